@@ -1,0 +1,164 @@
+"""The types that every corpus is read into. All are frozen."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+MemoryKind = Literal["persona", "personal_event", "mutual_event", "shared_memory"]
+
+
+@dataclass(frozen=True, slots=True)
+class Utterance:
+    id: str
+    speaker: str
+    text: str
+    caption: str = ""
+    """What an attached picture shows. It is context, never part of a scored reply."""
+    labels: tuple[str, ...] = field(default=(), repr=False)
+    """The texts of the gold memories that this utterance uses."""
+    callbacks: tuple[str, ...] = field(default=(), repr=False)
+    """The ids of the earlier sessions' utterances that it is marked as drawing on."""
+
+    @property
+    def content(self) -> str:
+        """The text with any caption, on one line."""
+        photo = f" [photo: {self.caption}]" if self.caption else ""
+        return one_line(self.text + photo)
+
+    @property
+    def line(self) -> str:
+        return f"{self.speaker}: {self.content}"
+
+
+@dataclass(frozen=True, slots=True)
+class Memory:
+    """One annotated fact, with the ids of the utterances that it was drawn from."""
+
+    text: str
+    kind: MemoryKind
+    owner: str | None = None
+    evidence: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Session:
+    number: int
+    """Its place in the episode, from 1."""
+    utterances: tuple[Utterance, ...] = field(repr=False)
+    date: datetime | None = None
+    memories: tuple[Memory, ...] = field(default=(), repr=False)
+    summary: str = field(default="", repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    text: str
+    answer: str | None
+    category: str
+    evidence: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """A past utterance of the other speaker (the cue) with the replier's answer to it.
+
+    One of the two is missing at a session's edge and within a run of one speaker.
+    """
+
+    cue: Utterance | None
+    answer: Utterance | None
+    session: int
+    position: int
+    """Where its first utterance stands in its session, from 0."""
+    date: datetime | None = None
+
+    @property
+    def utterances(self) -> tuple[Utterance, ...]:
+        return tuple(u for u in (self.cue, self.answer) if u is not None)
+
+    @property
+    def id(self) -> str:
+        return "+".join(u.id for u in self.utterances)
+
+    @property
+    def text(self) -> str:
+        return "\n".join(u.line for u in self.utterances)
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """An utterance to predict, with what came before it."""
+
+    episode: str
+    speakers: tuple[str, ...]
+    session: int
+    utterance: Utterance
+    context: tuple[Utterance, ...] = field(repr=False)
+    """The current session before the reply."""
+    past: tuple[Session, ...] = field(repr=False)
+    """The earlier sessions only; for a placebo, a stranger's."""
+
+    @property
+    def position(self) -> int:
+        """How many utterances of its session precede it."""
+        return len(self.context)
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.episode, self.utterance.id
+
+    def candidates(self) -> list[Turn]:
+        """The replier's turns in the past, oldest first."""
+        return list(turns(self.past, self.utterance.speaker))
+
+    def age(self, turn: Turn) -> int:
+        """How many sessions back a turn lies: 1 for the previous session."""
+        return self.past[-1].number + 1 - turn.session
+
+
+@dataclass(frozen=True, slots=True)
+class Episode:
+    """Two people's sessions, in time order."""
+
+    id: str
+    sessions: tuple[Session, ...] = field(repr=False)
+    questions: tuple[Question, ...] = field(default=(), repr=False)
+    corpus: str = ""
+
+    @property
+    def utterances(self) -> list[Utterance]:
+        return [u for session in self.sessions for u in session.utterances]
+
+    @property
+    def speakers(self) -> tuple[str, ...]:
+        """In order of first appearance."""
+        return tuple(dict.fromkeys(u.speaker for u in self.utterances))
+
+    def replies(self) -> Iterator[Reply]:
+        """Every utterance that has both a context and a past."""
+        speakers = self.speakers
+        for index, session in enumerate(self.sessions[1:], start=1):
+            past = self.sessions[:index]
+            for position, utterance in enumerate(session.utterances[1:], start=1):
+                context = session.utterances[:position]
+                yield Reply(self.id, speakers, session.number, utterance, context, past)
+
+
+def turns(sessions: Sequence[Session], replier: str) -> Iterator[Turn]:
+    """Cut sessions into the replier's turns. Each utterance is in exactly one."""
+    for session in sessions:
+        said, position = session.utterances, 0
+        while position < len(said):
+            cue = said[position] if said[position].speaker != replier else None
+            after = position + (cue is not None)
+            answer = said[after] if after < len(said) and said[after].speaker == replier else None
+            yield Turn(cue, answer, session.number, position, session.date)
+            position = after + (answer is not None)
+
+
+def one_line(text: str) -> str:
+    """In a prompt a line break ends an utterance, so none may stand inside one."""
+    return " ".join(text.split())

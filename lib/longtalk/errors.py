@@ -1,0 +1,31 @@
+"""The project's own error and warning, and checks that word their causes."""
+
+import difflib
+import warnings
+from collections.abc import Iterable
+from numbers import Integral
+
+
+class LongtalkError(Exception):
+    """Something that the user can put right; the message names the cause."""
+
+
+class LongtalkWarning(UserWarning):
+    """Something was repaired, skipped or replaced, and the result should be read with that in mind."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, LongtalkWarning, stacklevel=3)
+
+
+def unknown(kind: str, name: object, choices: Iterable[str]) -> LongtalkError:
+    """The error for a name that is not among `choices`, pointing at the nearest one."""
+    known = sorted(choices)
+    nearest = difflib.get_close_matches(str(name), known, n=1, cutoff=0.5)
+    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    return LongtalkError(f"Unknown {kind} {name!r}.{hint} Choices: {', '.join(known)}.")
+
+
+def require_count(name: str, value: object, minimum: int = 1) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < minimum:
+        raise LongtalkError(f"{name} must be a whole number from {minimum} up, not {value!r}.")

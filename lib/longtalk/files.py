@@ -1,0 +1,31 @@
+"""Where things lie on disk, in a checkout and when installed."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+_PACKAGE = Path(__file__).resolve().parent
+
+
+def checkout() -> Path | None:
+    """The repository's root, or None when longtalk was installed from a wheel."""
+    root = _PACKAGE.parents[1]
+    return root if _PACKAGE.parent.name == "lib" and (root / "notebooks").is_dir() else None
+
+
+def bundled(name: str) -> Path:
+    """A file or folder that ships with the project, by its path in the repository."""
+    return (checkout() or _PACKAGE / "bundled") / name
+
+
+def cache_folder() -> Path:
+    chosen = os.environ.get("LONGTALK_CACHE")
+    return Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("longtalk")
+
+
+def corpus_folders() -> list[Path]:
+    """Where named corpora are looked for, in order. Downloads go to the last."""
+    root, chosen = checkout(), os.environ.get("LONGTALK_DATA")
+    own = root / "data" / "raw" if root else cache_folder() / "corpora"
+    return [Path(chosen).expanduser(), own] if chosen else [own]

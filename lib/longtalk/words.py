@@ -1,0 +1,72 @@
+"""Word splitting, for retrievers and metrics alike."""
+
+import unicodedata
+from functools import cache, lru_cache
+from typing import Any
+
+import regex
+import Stemmer
+
+from longtalk.errors import LongtalkError, unknown
+
+LANGUAGES = ("en", "ja")
+
+# A run of letters, marks and digits in any script. Scripts that are written without spaces fall
+# back to single characters.
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+WORD = regex.compile(
+    rf"(?V1)[{_UNSPACED}]\p{{M}}*"
+    rf"|[[\p{{L}}\p{{N}}]--[{_UNSPACED}]][[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]*"
+)
+
+# English function words, and what is left of a contraction once it is split at the apostrophe.
+STOP_WORDS = frozenset(
+    WORD.findall("""
+    a an the this that these those some any each both all few more most other such same own no not
+    i me my myself we us our ours ourselves you your yours yourself he him his himself she her hers
+    herself it its itself they them their theirs themselves what which who whom when where why how
+    am is are was were be been being have has had having do does did doing will would can could
+    should and but or nor if so than then because as while until of at by for with about against
+    between into through during before after above below to from up down in out on off over under
+    again once here there only very too just now
+    s t d m ll re ve don doesn didn isn aren wasn weren hasn haven hadn wouldn couldn shouldn
+    """)
+)
+
+
+def split_words(text: str, language: str = "en") -> list[str]:
+    """Lower-case words, with no punctuation. Japanese is split by MeCab with UniDic."""
+    if language not in LANGUAGES:
+        raise unknown("language", language, LANGUAGES)
+    text = unicodedata.normalize("NFKC", text).lower()
+    if language == "ja":
+        # MeCab reads C strings, and would stop at a NUL.
+        tokens = _mecab()(text.replace("\0", " "))
+        return [token.surface for token in tokens if WORD.search(token.surface)]
+    return WORD.findall(text)
+
+
+@lru_cache(maxsize=100_000)
+def content_words(text: str, language: str = "en") -> tuple[str, ...]:
+    """The words that lexical matching uses: in English, stemmed and without stop words."""
+    words = split_words(text, language)
+    if language != "en":
+        return tuple(words)
+    return tuple(_stemmer().stemWords([word for word in words if word not in STOP_WORDS]))
+
+
+@cache
+def _stemmer() -> Any:
+    return Stemmer.Stemmer("english")
+
+
+@cache
+def _mecab() -> Any:
+    try:
+        import fugashi
+        import unidic_lite
+    except ImportError as error:
+        raise LongtalkError(
+            "Japanese needs MeCab and UniDic: in the checkout, run pip install '.[ja]'."
+        ) from error
+    return fugashi.Tagger(f'-d "{unidic_lite.DICDIR}" -r "{unidic_lite.DICDIR}/mecabrc"')
