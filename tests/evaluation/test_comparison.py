@@ -1,0 +1,215 @@
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
+
+from longtalk.errors import LongtalkError, LongtalkWarning
+from longtalk.evaluation import compare, estimate
+
+pytestmark = pytest.mark.filterwarnings("error")
+quick = settings(derandomize=True, max_examples=25, deadline=None, database=None)
+SIZES = (3, 5, 8, 9, 12, 14, 20, 25, 31, 60)
+TEST = ["net", "net_low", "net_high", "p", "p_holm"]
+
+
+def tidy(sizes=SIZES, conditions=("bm25", "bm25_placebo"), seed=0, per_session=4):
+    """Reply and session numbers start again in each episode, as they do in real corpora."""
+    rng = np.random.default_rng(seed)
+    rows = [
+        (f"e{episode}", reply // per_session, reply, condition, shift + rng.normal())
+        for condition in conditions
+        for episode, (size, shift) in enumerate(
+            zip(sizes, rng.normal(size=len(sizes)), strict=True)
+        )
+        for reply in range(size)
+    ]
+    return pd.DataFrame(rows, columns=["episode", "session", "reply", "condition", "pi"])
+
+
+def values(table, condition):
+    return table.loc[table.condition == condition, "pi"].to_numpy()
+
+
+def test_columns_and_order():
+    result = compare(tidy(conditions=["recent", "bm25", "bm25_placebo"]))
+    assert " ".join(result.columns) == (
+        "condition metric mean low high n net net_low net_high p p_holm significant "
+        "clusters clustered_by"
+    )
+    assert list(result.condition) == ["recent", "bm25", "bm25_placebo"]
+    assert result.loc[[0, 2], TEST].isna().all(axis=None)
+    assert result.loc[1, TEST].notna().all()
+    assert result.significant.dtype == bool and not result.significant[[0, 2]].any()
+    assert result.loc[0, ["n", "clusters", "clustered_by"]].tolist() == [187, 10, "episode"]
+
+
+def test_agrees_with_statsmodels():
+    table = tidy()
+    row = compare(table).iloc[0]
+    own, placebo = values(table, "bm25"), values(table, "bm25_placebo")
+    groups = np.repeat(range(10), SIZES)
+    for sample, found in (
+        (own, row[["mean", "low", "high"]]),
+        (own - placebo, row[["net", "net_low", "net_high"]]),
+    ):
+        model = sm.OLS(sample, np.ones(len(sample)))
+        fit = model.fit(cov_type="cluster-jk", cov_kwds={"groups": groups}, use_t=True)
+        assert list(found) == pytest.approx([fit.params[0], *fit.conf_int()[0]])
+    assert row.p == pytest.approx(fit.pvalues[0])
+
+
+def test_equal_clusters_give_the_paired_t_test_of_their_means():
+    table = tidy(sizes=[6] * 7)
+    means = [values(table, name).reshape(7, 6).mean(axis=1) for name in ("bm25", "bm25_placebo")]
+    assert compare(table).p[0] == pytest.approx(stats.ttest_rel(*means).pvalue)
+
+
+def test_groups_and_metrics_are_corrected_together():
+    table = pd.concat([tidy(seed=budget).assign(budget=budget) for budget in (64, 8)])
+    table["gain"] = table.pi + 10 * (table.condition == "bm25")
+    result = compare(table, ["pi", "gain"], by="budget")
+    assert list(result.budget) == [64] * 4 + [8] * 4
+    assert list(result.metric) == ["pi", "gain"] * 4
+    assert result["mean"][4] == pytest.approx(values(tidy(seed=8), "bm25").mean())
+    tests = result.dropna().sort_values("p")
+    holm = np.maximum.accumulate(tests.p.to_numpy() * [4, 3, 2, 1]).clip(max=1)
+    assert list(tests.p_holm) == pytest.approx(holm)
+    assert list(tests.significant) == [True, True, False, False]
+
+
+def test_a_group_without_a_label_is_kept():
+    table = pd.concat([tidy().assign(budget=8), tidy().assign(budget=np.nan)])
+    assert compare(table, by=["budget"]).budget.isna().tolist() == [False, False, True, True]
+
+
+def test_against_another_condition():
+    table = tidy(conditions=["bm25", "bm25_placebo", "dense"])
+    result = compare(table, against="dense")
+    assert list(result.net[:2]) == pytest.approx(list(result["mean"][:2] - result["mean"][2]))
+    assert result.loc[2, TEST].isna().all()
+
+
+@pytest.mark.parametrize(
+    ("sizes", "level", "clusters"), [([12, 12], "session", 6), ([8, 8], "reply", 16)]
+)
+def test_few_episodes_fall_back_with_one_warning(sizes, level, clusters):
+    table = pd.concat([tidy(sizes).assign(budget=budget) for budget in (1, 2)])
+    with pytest.warns(LongtalkWarning, match=f"clustered by {level}") as caught:
+        result = compare(table, by="budget")
+    assert len(caught) == 1
+    assert set(result.clustered_by) == {level} and set(result.clusters) == {clusters}
+
+
+def test_questions_need_no_session():
+    table = tidy([9, 9]).drop(columns="session").rename(columns={"reply": "question"})
+    with pytest.warns(LongtalkWarning, match="clustered by question"):
+        assert list(compare(table).n) == [18, 18]
+
+
+def test_only_common_replies_are_compared():
+    whole = tidy()
+    holed = whole.drop(index=[10, 11])
+    holed.loc[187 + 20, "pi"] = np.nan
+    with pytest.warns(LongtalkWarning, match="184 of 187 are left.*bm25 has the fewest, 185"):
+        result = compare(holed)
+    pd.testing.assert_frame_equal(result, compare(whole[~(whole.index % 187).isin([10, 11, 20])]))
+
+
+def test_a_condition_without_values_is_left_out_for_that_metric_alone():
+    table = tidy(conditions=["none", "bm25"])
+    table["consistency"] = table.pi.where(table.condition != "none")
+    result = compare(table.assign(unused=np.nan), ["consistency", "pi", "unused"])
+    assert result[["condition", "metric", "n"]].to_numpy().tolist() == [
+        ["none", "pi", 187],
+        ["bm25", "consistency", 187],
+        ["bm25", "pi", 187],
+    ]
+
+
+@pytest.mark.parametrize(("gap", "p"), [(0, 1), (0.1, 2 / 2**10)])
+def test_a_constant_difference_takes_the_sign_test(gap, p):
+    table = tidy()
+    table["pi"] = np.concatenate([values(table, "bm25") + gap, values(table, "bm25")])
+    assert compare(table).loc[0, TEST].tolist() == pytest.approx([gap, gap, gap, p, p])
+
+
+def test_corpus_distinct_gets_no_interval_and_no_test():
+    table = tidy()
+    row = compare(table.assign(distinct1=0.3 + (table.condition == "bm25") / 100), "distinct1").loc[
+        0
+    ]
+    assert row[["mean", "net"]].tolist() == pytest.approx([0.31, 0.01])
+    assert row[["low", "high", "net_low", "p"]].isna().all() and not row.significant
+
+
+def test_one_reply_has_a_mean_and_nothing_more():
+    with pytest.warns(LongtalkWarning):
+        row = compare(tidy([1])).loc[0]
+    assert row["mean"] == tidy([1]).pi[0] and row.n == 1
+    assert row[["low", "high", "net_low", "p", "p_holm"]].isna().all() and not row.significant
+
+
+def test_an_empty_table_gives_an_empty_result():
+    result = compare(tidy()[:0])
+    assert result.empty and list(result.columns) == list(compare(tidy()).columns)
+
+
+@pytest.mark.parametrize("dtype", [bool, "boolean", object])
+def test_booleans_are_shares(dtype):
+    table = tidy()
+    row = compare(table.assign(hit=(table.episode != "e9").astype(dtype)), "hit").loc[0]
+    assert row["mean"] == pytest.approx(127 / 187)
+    assert 0 <= row.low < row["mean"] < row.high == 1
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "message"),
+    [
+        (lambda t: pd.concat([t, t[:2]]), {}, "2 rows repeat a reply"),
+        (lambda t: t, {"metric": "pie"}, "Did you mean 'pi'"),
+        (lambda t: t, {"metric": []}, "at least one"),
+        (lambda t: t, {"by": "budget"}, "Unknown column 'budget'"),
+        (lambda t: t, {"by": "condition"}, "Cannot group"),
+        (lambda t: t, {"against": "bm52"}, "Did you mean 'bm25'"),
+        (lambda t: t.drop(columns="reply"), {}, "'reply' or a 'question'"),
+        (lambda t: t.assign(episode=None), {}, "'episode' is empty"),
+        (lambda t: t.assign(pi="high"), {}, "must hold numbers"),
+        (lambda t: t.assign(pi=np.inf), {}, "infinite"),
+        (lambda t: t.assign(reply=range(len(t))), {}, "No reply has a value under every"),
+        (lambda t: t.to_dict(), {}, "must be a DataFrame"),
+    ],
+)
+def test_bad_tables(change, options, message):
+    with pytest.raises(LongtalkError, match=message):
+        compare(change(tidy()), **options)
+
+
+tables = st.builds(
+    tidy, sizes=st.lists(st.integers(1, 12), min_size=2, max_size=8), seed=st.integers(0, 99)
+)
+
+
+@quick
+@given(tables, st.floats(0.01, 100), st.floats(-100, 100))
+def test_row_order_and_units_do_not_matter(table, scale, shift):
+    changed = table.assign(pi=table.pi * scale + shift).sample(frac=1, random_state=0)
+    with warnings.catch_warnings(action="ignore", category=LongtalkWarning):
+        before, after = (compare(t).set_index("condition").loc["bm25"] for t in (table, changed))
+    assert [after.low, after.net_high, after.p] == pytest.approx(
+        [before.low * scale + shift, before.net_high * scale, before.p], abs=1e-8
+    )
+    assert (before.p < 0.05) == (not before.net_low <= 0 <= before.net_high)
+
+
+@quick
+@given(tables)
+def test_estimate_of_a_mean_is_what_compare_gives(table):
+    with warnings.catch_warnings(action="ignore", category=LongtalkWarning):
+        row = compare(table).loc[0]
+        found = estimate(table, lambda part: values(part, "bm25").mean())
+    assert list(found) == pytest.approx(row[["mean", "low", "high", "n"]].tolist())
