@@ -1,0 +1,163 @@
+"""What a result came from: for run.json and for a figure's footer, both fit to be published."""
+
+import os
+import platform
+import re
+import subprocess
+import sys
+import textwrap
+from collections.abc import Iterator, Mapping
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
+
+from longtalk import files
+
+_URL = re.compile(r"\b[a-z][a-z0-9+]*://[^\s'\"]*[^\s'\".,;:)]")
+_FOLDERS = re.compile(r"(?<![^\s'\"(=\[])(?:~|[A-Za-z]:)?[/\\](?:[^\s/\\'\"]+[/\\])+")
+
+
+def parameters(namespace: Mapping[str, Any]) -> dict[str, Any]:
+    """A copy of the public globals that hold plain data. `In` and `Out` are IPython's history."""
+    found = {}
+    for name, value in namespace.items():
+        if not name.startswith("_") and name not in ("In", "Out"):
+            try:
+                found[name] = _plain(value)
+            except TypeError:
+                continue
+    return found
+
+
+def _plain(value: object) -> Any:
+    if isinstance(value, Path):
+        return str(value)
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, dict):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if value is None or isinstance(value, str | int | float):
+        return value
+    raise TypeError(type(value))
+
+
+def environment() -> dict[str, Any]:
+    """The packages, hardware and models of this process so far."""
+    torch, lm = sys.modules.get("torch"), sys.modules.get("longtalk.lm")
+    gpus = range(torch.cuda.device_count() if torch and torch.cuda.is_initialized() else 0)
+    return {
+        "models": lm.models_used() if lm else [],
+        "packages": {"python": platform.python_version(), **dict(_packages())},
+        "hardware": {
+            "system": platform.system(),
+            "processor": _processor(),
+            "cores": os.cpu_count(),
+            "threads": torch.get_num_threads() if torch else None,
+            "gpus": [torch.cuda.get_device_name(gpu) for gpu in gpus] if torch else [],
+        },
+    }
+
+
+def _packages() -> Iterator[tuple[str, str]]:
+    for requirement in ["longtalk", *(metadata.requires("longtalk") or [])]:
+        name = re.split(r"[^\w.-]", requirement)[0]
+        if "extra" not in requirement:
+            yield from ((name, found.version) for found in metadata.distributions(name=name))
+
+
+def _processor() -> str:
+    info = Path("/proc/cpuinfo")
+    named = re.search(r"model name\s*: (.+)", info.read_text()) if info.exists() else None
+    return named[1] if named else platform.machine()
+
+
+def commit() -> str | None:
+    """The checkout's commit, with `-dirty` after it if anything but figures/ has changed."""
+    root = files.checkout()
+    if root is None or not (root / ".git").exists():
+        return None
+
+    def git(*arguments: str) -> str:
+        command = ["git", "--no-optional-locks", *arguments]
+        return subprocess.run(command, cwd=root, capture_output=True, text=True, check=True).stdout
+
+    try:
+        dirty = git("status", "--porcelain", "--", ".", ":(exclude)figures")
+        return git("rev-parse", "HEAD").strip() + ("-dirty" if dirty else "")
+    except (OSError, subprocess.CalledProcessError):
+        return None
+
+
+def public(value: Any, given: Mapping[str, Any]) -> Any:
+    """`value` with no addresses, and with each path cut to its base name.
+
+    Paths are recognised by their shape, or by being among the parameters `given`, which also
+    catches those that are relative or hold spaces.
+    """
+    known = [files.checkout(), files.cache_folder(), *files.corpus_folders(), Path.home()]
+    paths = {str(path) for path in known if path}
+    for text in filter(_is_path, _strings(dict(given))):
+        paths |= {text, str(Path(text).expanduser().resolve())}
+    longest_first = sorted((path for path in paths if Path(path).name), key=len, reverse=True)
+    pattern = re.compile(rf"(?<![\w/.])(?:{'|'.join(map(re.escape, longest_first))})(?![\w-])")
+
+    def clean(item: Any) -> Any:
+        if isinstance(item, dict):
+            return {key: clean(inner) for key, inner in item.items()}
+        if isinstance(item, list):
+            return [clean(inner) for inner in item]
+        if not isinstance(item, str):
+            return item
+        # A stand-in root lets one rule drop the folders above and below a known path.
+        text = pattern.sub(lambda m: f"/root/{Path(m[0]).name}", _URL.sub("(address)", item))
+        return _FOLDERS.sub("", text)
+
+    return clean(value)
+
+
+def _strings(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _strings(item)
+
+
+def _is_path(text: str) -> bool:
+    # A model's id has a slash too, but is not on disk.
+    return os.sep in text and (text.startswith((os.sep, "~/")) or os.path.exists(text))  # noqa: PTH110
+
+
+def stamp(figure: Figure, text: str) -> Bbox:
+    """Write a footer under all that is drawn, and return the box to save, in inches.
+
+    The page grows by the footer's height, so the figure's own layout is left alone.
+    """
+    for earlier in [drawn for drawn in figure.texts if drawn.get_gid() == "stamp"]:
+        earlier.remove()
+    figure.draw_without_rendering()
+    page, margin = Bbox.union([figure.bbox_inches, figure.get_tightbbox()]), 0.04
+    footer = figure.text(
+        page.x0 + margin,
+        page.y0 - margin,
+        text,
+        transform=figure.dpi_scale_trans,
+        ha="left",
+        va="top",
+        fontsize=6,
+        color="0.35",
+        parse_math=False,
+        usetex=False,
+        in_layout=False,
+        gid="stamp",
+    )
+    # Matplotlib's own wrapping measures a line as mathtext whatever parse_math says.
+    width = len(text)
+    while footer.get_window_extent().width / figure.dpi > page.width - 2 * margin and width > 1:
+        width = int(width * 0.95)
+        footer.set_text(textwrap.fill(text, width, break_on_hyphens=False))
+    bottom = footer.get_window_extent().y0 / figure.dpi - margin
+    return Bbox.from_extents(page.x0, bottom, page.x1, page.y1)

@@ -1,0 +1,113 @@
+"""A DataFrame as CSV, LaTeX and HTML, in each of which text stays text."""
+
+import io
+import math
+import re
+from numbers import Integral, Real
+
+import pandas as pd
+
+from longtalk.dialogue import one_line
+
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+_FORMULA = re.compile(r"\s*[=+\-@]")
+_LATEX = str.maketrans(
+    {char: "\\" + char for char in "&%$#_{}"}
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "[": "{[}",  # At the start of a row, these two would be read as arguments of the \\ above.
+        "*": "{*}",
+        "−": "$-$",
+        "≤": r"$\leq$",
+        "≥": r"$\geq$",
+        "Δ": r"$\Delta$",
+        "ρ": r"$\rho$",
+    }
+)
+
+
+def to_csv(frame: pd.DataFrame) -> str:
+    """Full precision. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    table = _flat(frame).astype(object).map(_inert).rename(columns=_inert)
+    return table.to_csv(index=False, lineterminator="\n")
+
+
+def from_csv(text: str) -> pd.DataFrame:
+    """What `to_csv` wrote, without its apostrophes."""
+    cells = pd.read_csv(io.StringIO(text), dtype=str, keep_default_na=False, header=None)
+    rows = [[_restored(cell) for cell in row] for row in cells.to_numpy()]
+    return pd.DataFrame(rows[1:], columns=rows[0], dtype=object)
+
+
+def to_latex(frame: pd.DataFrame, caption: str = "") -> str:
+    """A booktabs `tabular` to `\\input`, with its caption as a comment above."""
+    table = _rounded(frame)
+    align = "".join("r" if _numeric(column) else "l" for _, column in table.items())
+    head, *body = (
+        " & ".join(map(_latex, row)) + r" \\" for row in [table.columns, *table.to_numpy()]
+    )
+    lines = [f"% {_latex(caption)}"] if caption else []
+    lines += [rf"\begin{{tabular}}{{{align}}}", r"\toprule", head, r"\midrule", *body]
+    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
+
+
+def to_html(frame: pd.DataFrame) -> str:
+    return _rounded(frame).to_html(index=False, border=0, escape=True, classes="tex2jax_ignore")
+
+
+def _flat(frame: pd.DataFrame) -> pd.DataFrame:
+    """One row of headings, and the index as columns unless it only numbers the rows."""
+    table = frame.set_axis(
+        [" ".join(map(str, c)).strip() if isinstance(c, tuple) else str(c) for c in frame.columns],
+        axis="columns",
+    )
+    if table.index.names == [None] and pd.api.types.is_integer_dtype(table.index):
+        return table.reset_index(drop=True)
+    names = ["" if name is None else str(name) for name in table.index.names]
+    return table.reset_index(names=names, allow_duplicates=True)
+
+
+def _inert(cell: object) -> object:
+    risky = isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell)
+    return f"'{cell}" if risky else cell
+
+
+def _restored(cell: str) -> str | float:
+    if cell.startswith("'") and _FORMULA.match(cell, 1):
+        return cell[1:]
+    # Only what Python itself writes for a float, so that an id such as 1.10 stays as it is.
+    return float(cell) if _NUMBER.fullmatch(cell) and repr(float(cell)) == cell else cell
+
+
+def _rounded(frame: pd.DataFrame) -> pd.DataFrame:
+    return _flat(frame).astype(object).map(_shown)
+
+
+def _shown(cell: object) -> str:
+    if pd.api.types.is_scalar(cell) and pd.isna(cell):
+        return ""
+    if isinstance(cell, Integral) or not isinstance(cell, Real):
+        return one_line(str(cell))
+    value = float(cell)
+    size = abs(value)
+    if value.is_integer() or size >= 1000:
+        return f"{value:z.0f}"
+    if not size >= 1e-4:
+        return f"{value:.1e}"
+    decimals = 1 if size >= 100 else 2 if size >= 1 else max(3, 1 - math.floor(math.log10(size)))
+    return f"{value:.{decimals}f}"
+
+
+def _numeric(column: pd.Series) -> bool:
+    return all(_NUMBER.fullmatch(cell) for cell in column if cell)
+
+
+def _latex(cell: str) -> str:
+    if cell.startswith("-") and _NUMBER.fullmatch(cell):
+        cell = "−" + cell[1:]
+    return one_line(cell).translate(_LATEX)
