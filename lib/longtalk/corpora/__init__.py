@@ -1,0 +1,8 @@
+"""Corpora in, episodes out; and the choice of replies and of strangers."""
+
+from longtalk.corpora.download import CorpusUnavailable
+from longtalk.corpora.registry import checksum, load
+from longtalk.corpora.sampling import sample_replies
+from longtalk.corpora.strangers import Strangers
+
+__all__ = ["CorpusUnavailable", "Strangers", "checksum", "load", "sample_replies"]

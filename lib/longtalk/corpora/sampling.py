@@ -1,0 +1,94 @@
+"""Which replies an analysis is run on."""
+
+import random
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from itertools import chain, zip_longest
+from typing import TypeVar
+
+from longtalk.corpora.registry import require_unique_ids
+from longtalk.dialogue import Episode, Reply
+from longtalk.errors import LongtalkError, require_count, warn
+
+Item = TypeVar("Item")
+
+
+def sample_replies(
+    episodes: Sequence[Episode],
+    n: int | None = None,
+    *,
+    seed: int = 0,
+    per_session: int = 1,
+    sessions: Collection[int] | None = None,
+    min_past: int = 0,
+    max_position: int | None = None,
+    among: Collection[tuple[str, str]] | None = None,
+) -> list[Reply]:
+    """A seeded draw of `n` replies (None: all), spread evenly over the episodes, in corpus order.
+
+    per_session: draw this many from a session at a time. Such replies can share a model pass.
+    sessions: only the sessions with these numbers.
+    min_past: prefer sessions with at least this many past utterances; an episode that has none
+        gives its last session.
+    max_position: only replies that at most this many utterances precede.
+    among: only the replies with these (episode id, utterance id) keys.
+    """
+    require_count("per_session", per_session)
+    if n is not None:
+        require_count("The number of replies", n)
+    require_unique_ids(list(episodes))
+    by_episode = []
+    for episode in episodes:
+        replies = [
+            reply
+            for reply in episode.replies()
+            if (sessions is None or reply.session in sessions)
+            and (max_position is None or reply.position <= max_position)
+            and (among is None or reply.key in among)
+        ]
+        if replies:
+            by_episode.append(_with_long_past(replies, min_past) if min_past else replies)
+    eligible = [reply for reply in chain(*by_episode) if reply.utterance.text.strip()]
+    if empty := sum(map(len, by_episode)) - len(eligible):
+        warn(f"{empty} replies have no text to score, and are left out.")
+    if not eligible:
+        raise LongtalkError(
+            "No reply qualifies. A reply needs an earlier session and an utterance before it in "
+            "its own, and must pass the limits on sessions, position and subset."
+        )
+    if n is None or n >= len(eligible):
+        if n is not None and n > len(eligible):
+            warn(f"{n} replies were asked for, but only {len(eligible)} qualify.")
+        return eligible
+
+    rng = random.Random(seed)
+    queues = [_in_drawing_order(replies, per_session, rng) for replies in by_episode]
+    rng.shuffle(queues)
+    drawn = [r.key for batch in _take_turns(queues) for r in batch if r.utterance.text.strip()]
+    chosen = set(drawn[:n])
+    return [reply for reply in eligible if reply.key in chosen]
+
+
+def _with_long_past(replies: list[Reply], min_past: int) -> list[Reply]:
+    def past_length(reply: Reply) -> int:
+        return sum(len(session.utterances) for session in reply.past)
+
+    reachable = min(min_past, past_length(replies[-1]))
+    return [reply for reply in replies if past_length(reply) >= reachable]
+
+
+def _in_drawing_order(replies: list[Reply], size: int, rng: random.Random) -> list[list[Reply]]:
+    by_session = defaultdict(list)
+    for reply in rng.sample(replies, len(replies)):
+        by_session[reply.session].append(reply)
+    batches = [
+        session[start : start + size]
+        for session in by_session.values()
+        for start in range(0, len(session), size)
+    ]
+    rng.shuffle(batches)
+    return sorted(batches, key=len, reverse=True)  # full batches first: they share the most
+
+
+def _take_turns(queues: Iterable[Sequence[Item]]) -> list[Item]:
+    return [item for row in zip_longest(*queues) for item in row if item is not None]

@@ -1,0 +1,17 @@
+"""Prompts, scoring and generation. Importing this does not import torch."""
+
+from longtalk.lm.cache import ResultCache
+from longtalk.lm.checkpoint import Checkpoint, models_used
+from longtalk.lm.model import LanguageModel
+from longtalk.lm.prompts import Prompt, build_prompt, continuation, transcript
+
+__all__ = [
+    "Checkpoint",
+    "LanguageModel",
+    "Prompt",
+    "ResultCache",
+    "build_prompt",
+    "continuation",
+    "models_used",
+    "transcript",
+]

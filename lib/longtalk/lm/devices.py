@@ -1,0 +1,81 @@
+"""Where and in what precision a model runs."""
+
+import platform
+from functools import cache
+from typing import TypeVar
+
+import torch
+
+from longtalk.errors import LongtalkError, unknown
+
+Model = TypeVar("Model", bound=torch.nn.Module)
+DTYPES = ("float32", "bfloat16", "float16")
+
+
+def best_device() -> str:
+    if torch.cuda.is_available():
+        return "cuda"
+    return "mps" if torch.backends.mps.is_available() else "cpu"
+
+
+def choose(device: str | None, dtype: str | None) -> tuple[str, str]:
+    """Fill in the device and dtype that the caller left open."""
+    device = device or best_device()
+    try:
+        torch.empty(0, device=device)
+    except (RuntimeError, AssertionError) as error:
+        cause = str(error).partition("\n")[0]
+        raise LongtalkError(f"The device {device!r} cannot be used: {cause}") from error
+    if dtype is None:
+        # A checkpoint's own dtype is ignored: bfloat16 on a CPU makes scores depend on batching.
+        halve = device.startswith("cuda") and torch.cuda.is_bf16_supported(False)
+        dtype = "bfloat16" if halve else "float32"
+    if dtype not in DTYPES:
+        raise unknown("dtype", dtype, DTYPES)
+    return device, dtype
+
+
+def smaller_batch(size: int, error: BaseException) -> int:
+    """The batch size to try after `error`. Any error but a lack of memory is raised again."""
+    signs = ("out of memory", "can't allocate memory")
+    if not isinstance(error, MemoryError) and not any(s in str(error).lower() for s in signs):
+        raise error
+    if size <= 1:
+        raise LongtalkError(
+            "Out of memory even at the smallest batch. Use a smaller model or less history."
+        ) from error
+    return size // 2
+
+
+@cache
+def _has_onednn() -> bool:
+    return (
+        platform.machine().lower() in ("x86_64", "amd64")
+        and torch.backends.mkldnn.is_available()
+        and hasattr(torch.ops.mkldnn, "_linear_pointwise")
+    )
+
+
+def linear(x: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None = None) -> torch.Tensor:
+    """`torch.nn.functional.linear`, through oneDNN where that applies.
+
+    The arithmetic is float32 either way, but torch's default, MKL, leaves AVX-512 unused on AMD
+    processors and runs at less than half the speed there.
+    """
+    plain = x.is_cpu and x.dtype == weight.dtype == torch.float32 and x.numel() > 0
+    if plain and not torch.is_grad_enabled() and _has_onednn():
+        return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
+    return torch.nn.functional.linear(x, weight, bias)
+
+
+class _FastLinear(torch.nn.Linear):
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return linear(x, self.weight, self.bias)
+
+
+def speed_up(model: Model) -> Model:
+    """Send a model's linear layers through `linear`, in place. Its weights are untouched."""
+    for module in model.modules():
+        if type(module) is torch.nn.Linear:
+            module.__class__ = _FastLinear
+    return model

@@ -1,0 +1,181 @@
+"""`LanguageModel`: any Hugging Face causal model, behind the result cache."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from longtalk.errors import LongtalkError, require_count, warn
+from longtalk.lm.cache import CacheChoice, ResultCache, digest
+from longtalk.lm.checkpoint import Checkpoint
+from longtalk.lm.prompts import Prompt
+from longtalk.lm.tokens import Tokens
+from longtalk.lm.tree import Request
+
+Pair = tuple[str | Prompt, str]
+# Part of every score's key. Raise it with any correction that changes scores.
+SCORER_VERSION = 1
+
+
+class LanguageModel:
+    """A causal model, by hub name or folder. Its weights load when a result is not in the cache.
+
+    device, dtype: by default CUDA, MPS or CPU, in that order; bfloat16 on CUDA, else float32.
+    cache: False for none, or a file to use in place of the user's cache.
+    chat: put prompts through the model's chat template.
+    window: the most tokens in a request; by default the model's own limit.
+    batch_tokens: the most tokens in a forward pass. It shrinks by itself if memory runs out.
+    share_prefixes: False forces one plain pass per request.
+    """
+
+    def __init__(
+        self,
+        name: str | PathLike[str],
+        *,
+        revision: str | None = None,
+        device: str | None = None,
+        dtype: str | None = None,
+        cache: CacheChoice = True,
+        chat: bool = False,
+        window: int | None = None,
+        batch_tokens: int | None = None,
+        share_prefixes: bool = True,
+    ) -> None:
+        from transformers import AutoConfig, AutoTokenizer
+
+        from longtalk.lm.devices import choose
+
+        if not isinstance(chat, bool):
+            raise LongtalkError(f"chat must be True or False, not {chat!r}.")
+        self.device, self.dtype = choose(device, dtype)
+        self.checkpoint = found = Checkpoint(name, revision, device=self.device, dtype=self.dtype)
+        self.name = found.name
+        with found.explained():
+            self.config = AutoConfig.from_pretrained(found.source, **found.pin)
+            self.tokens = Tokens(AutoTokenizer.from_pretrained(found.source, **found.pin), chat)
+        self.window = _window(self.config, window)
+        if batch_tokens is None:
+            batch_tokens = 1024 if self.device == "cpu" else 8192
+        require_count("batch_tokens", batch_tokens)
+        self.batch_tokens = batch_tokens
+        self.cache = ResultCache(cache)
+        self._may_share = share_prefixes
+        self._identity = digest(found.revision, self.dtype, self.device.partition(":")[0])
+
+    def __repr__(self) -> str:
+        return f"LanguageModel({self.name!r}, device={self.device!r}, dtype={self.dtype!r})"
+
+    def loglikelihood(self, pairs: Iterable[Pair]) -> list[float]:
+        """For each (context, reply), the reply's summed log-probability, in nats."""
+        return [float(row.sum(dtype=np.float64)) for row in self.token_logprobs(pairs)]
+
+    def token_logprobs(self, pairs: Iterable[Pair]) -> list[np.ndarray]:
+        """For each (context, reply), the log-probability of each of the reply's tokens.
+
+        Give all pairs in one call, in any order: whatever prefixes they share are computed once.
+        """
+        requests = self._requests(list(pairs))
+        asked = [request for request in requests if request.scored]
+        keys = [digest(SCORER_VERSION, self._identity, ids.tobytes(), n) for ids, n in asked]
+        stored = iter(self.cache.fetch(keys, asked, self._score))
+        return [np.frombuffer(next(stored) if r.scored else b"", "<f4").copy() for r in requests]
+
+    @cached_property
+    def model(self) -> Any:
+        """The transformers model itself."""
+        from transformers import AutoModelForCausalLM
+
+        from longtalk.lm.devices import speed_up
+
+        found = self.checkpoint
+        # The fused kernel leaves out Gemma-2's cap on attention scores.
+        capped = getattr(self.config.get_text_config(), "attn_logit_softcapping", None)
+        with found.explained():
+            model, loading = AutoModelForCausalLM.from_pretrained(
+                found.source,
+                dtype=self.dtype,
+                attn_implementation="eager" if capped else None,
+                output_loading_info=True,
+                **found.pin,
+            )
+        model = speed_up(model.to(self.device).eval())
+        _require_causal(model, self.name, sorted(loading["missing_keys"]))
+        return model
+
+    @cached_property
+    def shares_prefixes(self) -> bool:
+        """Whether scoring uses the prefix tree. It does only where that is exact."""
+        from longtalk.lm.scorer import can_share
+
+        return self._may_share and can_share(self.model)
+
+    def _requests(self, pairs: list[Pair]) -> list[Request]:
+        moved = [_move_spaces(pair) for pair in pairs]
+        prompts = self.tokens.prompts([context for context, _ in moved])
+        replies = self.tokens.replies([reply for _, reply in moved])
+        requests, cut = [], 0
+        for index, (prompt, reply) in enumerate(zip(prompts, replies, strict=True)):
+            room = self.window - len(reply)
+            if room < 1:
+                raise LongtalkError(
+                    f"The reply of pair {index} has {len(reply)} tokens, and cannot fit the "
+                    f"window of {self.window}."
+                )
+            cut += len(prompt) > room
+            ids = np.concatenate([self.tokens.shorten(prompt, room), reply])
+            requests.append(Request(ids, len(reply)))
+        if cut:
+            warn(f"{cut} contexts lost their oldest tokens to fit the window of {self.window}.")
+        return requests
+
+    def _score(self, requests: list[Request]) -> Iterator[dict[int, bytes]]:
+        from longtalk.lm.scorer import score_plain, score_shared
+
+        if self.shares_prefixes:
+            batches = score_shared(self.model, requests, self.batch_tokens)
+        else:
+            batches = score_plain(self.model, requests)
+        for batch in batches:
+            if not all(np.isfinite(row).all() for row in batch.values()):
+                raise LongtalkError(
+                    f"{self.name} gave scores that are not finite in {self.dtype}. "
+                    "Try dtype='float32'."
+                )
+            yield {index: row.astype("<f4").tobytes() for index, row in batch.items()}
+
+
+def _move_spaces(pair: Pair) -> Pair:
+    """A context's trailing spaces belong to the reply's first token."""
+    match pair:
+        case (Prompt() as prompt, str() as reply):
+            return prompt, reply
+        case (str() as context, str() as reply):
+            kept = context.rstrip(" ")
+            return kept, context[len(kept) :] + reply
+    raise LongtalkError(f"Expected a list of (context, reply) texts, but it holds {pair!r:.80}.")
+
+
+def _window(config: Any, chosen: int | None) -> int:
+    config = config.get_text_config()
+    limit = getattr(config, "max_position_embeddings", None) or getattr(config, "max_seq_len", None)
+    if chosen is None:
+        return limit or 2048  # recurrent models state none
+    require_count("window", chosen, minimum=2)
+    if limit and chosen > limit:
+        raise LongtalkError(f"window={chosen} is more than this model's limit of {limit} tokens.")
+    return chosen
+
+
+def _require_causal(model: Any, name: str, missing: list[str]) -> None:
+    """transformers also opens encoders as causal models, and fills missing weights at random."""
+    import torch
+
+    if missing:
+        raise LongtalkError(f"{name} is no complete causal language model: it lacks {missing[0]}.")
+    with torch.inference_mode():
+        ids = torch.tensor([[5, 6, 7], [5, 8, 9]], device=model.device)
+        first, second = model(ids, use_cache=False).logits[:, 0].float()
+    if (first - second).abs().max() > (1e-3 if model.dtype == torch.float32 else 0.5):
+        raise LongtalkError(f"{name} reads ahead, so it is no causal language model.")

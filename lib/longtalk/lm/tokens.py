@@ -1,0 +1,139 @@
+"""Text to token ids, so that a reply's ids are the same under every prompt."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from jinja2 import TemplateError
+
+from longtalk.errors import LongtalkError
+from longtalk.lm.prompts import Prompt
+
+_BATCH = 256  # texts tokenised at a time; Python lists of ids are large
+_HEADER, _BODY = "\ue000", "\ue001"  # private-use characters that stand for a prompt's parts
+_TASK = "Write the next line of the conversation."
+
+
+class Tokens:
+    def __init__(self, tokenizer: Any, chat: bool = False) -> None:
+        if chat and not tokenizer.chat_template:
+            raise LongtalkError("This model has no chat template; use chat=False.")
+        self.tokenizer = tokenizer
+        self._chat = chat
+        self._counts: dict[str, int] = {}
+        marked, bare = (tokenizer.encode("a", add_special_tokens=flag) for flag in (True, False))
+        leading = marked[: marked.index(bare[0])] if bare and bare[0] in marked else []
+        self.start: list[int] = leading[:1]
+        """The BOS token, if this tokenizer puts one before a text."""
+
+    def encode(self, texts: Sequence[str]) -> list[np.ndarray]:
+        """Ids with nothing added. A special token's name in a user's text stays text."""
+        encoded = []
+        for first in range(0, len(texts), _BATCH):
+            batch = self.tokenizer(
+                list(texts[first : first + _BATCH]),
+                add_special_tokens=False,
+                split_special_tokens=True,
+                return_attention_mask=False,
+                verbose=False,
+            )
+            encoded += [_ids(ids) for ids in batch["input_ids"]]
+        return encoded
+
+    def count(self, text: str) -> int:
+        if text not in self._counts:
+            self._counts[text] = len(self.encode([text])[0])
+        return self._counts[text]
+
+    def prompts(self, prompts: Sequence[str | Prompt]) -> list[np.ndarray]:
+        """Each prompt's ids, never empty, with one BOS where the tokenizer wants one."""
+        if self._chat:
+            return [self._as_chat(prompt) for prompt in prompts]
+        texts = [p.text if isinstance(p, Prompt) else p for p in prompts]
+        return [_ids(self.start, ids) if len(ids) else self._nothing for ids in self.encode(texts)]
+
+    def replies(self, texts: Sequence[str]) -> list[np.ndarray]:
+        """Ids for texts that continue another.
+
+        SentencePiece adds a space before any text that it takes for a beginning, so each is
+        encoded after an anchor, which is then cut off.
+        """
+        found: dict[str, np.ndarray] = {}
+        for anchor in ("\n", "0", ""):
+            pending = [text for text in dict.fromkeys(texts) if text not in found]
+            head, *encoded = self.encode([anchor, *(anchor + text for text in pending)])
+            for text, ids in zip(pending, encoded, strict=True):
+                if np.array_equal(ids[: len(head)], head):
+                    found[text] = ids[len(head) :]
+        return [found[text] for text in texts]
+
+    def shorten(self, ids: np.ndarray, length: int) -> np.ndarray:
+        """A prompt's last `length` ids, still opening with its BOS."""
+        if len(ids) <= length:
+            return ids
+        start = self.start if length > len(self.start) else []
+        return _ids(start, ids[len(ids) - length + len(start) :])
+
+    def pieces(self, text: str) -> list[str]:
+        """A reply cut at its tokens. A character that takes several tokens goes to the last."""
+        ids = self.replies([text])[0].tolist()
+        anchor = self.encode(["\n"])[0].tolist()
+        offset, pieces, done = len(self.decode(anchor)), [], 0
+        for end in range(1, len(ids) + 1):
+            so_far = self.decode(anchor + ids[:end])[offset:]
+            so_far = so_far if end == len(ids) else so_far.rstrip("\ufffd")
+            pieces.append(so_far[done:])
+            done = max(done, len(so_far))
+        return pieces
+
+    def decode(self, ids: Sequence[int]) -> str:
+        return self.tokenizer.decode(ids, clean_up_tokenization_spaces=False)
+
+    @cached_property
+    def _nothing(self) -> np.ndarray:
+        """What an empty context becomes, since the first token too needs one before it."""
+        marks = [*self.start, self.tokenizer.bos_token_id, self.tokenizer.eos_token_id]
+        for mark in marks:
+            if mark is not None:
+                return _ids([mark])
+        raise LongtalkError("A context is empty, and this model has no token to begin a text with.")
+
+    def _as_chat(self, prompt: str | Prompt) -> np.ndarray:
+        # The template's own markers are special tokens and the user's text must not be, so the
+        # two are encoded apart.
+        if isinstance(prompt, str):
+            before, after = self._frames[0]
+            return _ids(before, *self.replies([prompt]), after)
+        before, between, after = self._frames[1]
+        header, body, cue = self.replies([f"{prompt.header} {_TASK}", prompt.body, prompt.cue])
+        return _ids(before, header, between, body, after, cue)
+
+    @cached_property
+    def _frames(self) -> tuple[list[np.ndarray], list[np.ndarray]]:
+        """The template's ids around a lone message, and around a header and a body."""
+        user = {"role": "user", "content": _BODY}
+        try:
+            # A system message is always given, or the template might supply one of its own.
+            both = self._frame({"role": "system", "content": _HEADER}, user)
+        except TemplateError:
+            both = []
+        if len(both) != 3:  # no system role
+            both = self._frame({"role": "user", "content": f"{_HEADER}\n\n{_BODY}"})
+        return self._frame(user), both
+
+    def _frame(self, *messages: dict[str, str]) -> list[np.ndarray]:
+        text = self.tokenizer.apply_chat_template(
+            list(messages), tokenize=False, add_generation_prompt=True, enable_thinking=False
+        )
+        parts = [
+            self.tokenizer.encode(part, add_special_tokens=False)
+            for part in text.replace(_HEADER, _BODY).split(_BODY)
+        ]
+        if parts[0][:1] != self.start:
+            parts[0] = self.start + parts[0]
+        return [_ids(part) for part in parts]
+
+
+def _ids(*parts: Sequence[int] | np.ndarray) -> np.ndarray:
+    return np.concatenate([np.asarray(part, dtype=np.int32) for part in parts])

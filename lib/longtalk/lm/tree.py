@@ -1,0 +1,65 @@
+"""Requests as a prefix tree, in which each distinct token prefix is one node.
+
+Nodes are listed depth first. In that order their depths alone describe the tree: a node's depth is
+its token's position, and its descendants are the deeper nodes that follow it without a break.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Request(NamedTuple):
+    """Token ids, of which the last `scored` are the reply."""
+
+    ids: np.ndarray
+    scored: int
+
+
+@dataclass(frozen=True)
+class PrefixTree:
+    tokens: np.ndarray
+    depths: np.ndarray
+    predictors: list[np.ndarray]
+    """For each request, the nodes whose logits predict its reply's tokens."""
+
+    @classmethod
+    def of(cls, requests: Sequence[Request]) -> "PrefixTree":
+        # A request's last token is only predicted, never read.
+        inputs = [request.ids[:-1] for request in requests]
+        path = np.empty(max(map(len, inputs)), dtype=np.int64)
+        predictors = [path] * len(requests)
+        tokens, depths, size, previous = [], [], 0, inputs[0][:0]
+        for index in sorted(range(len(inputs)), key=lambda i: inputs[i].tobytes()):
+            ids = inputs[index]
+            shared = _common_length(previous, ids)
+            tokens.append(ids[shared:])
+            depths.append(np.arange(shared, len(ids), dtype=np.int32))
+            path[shared : len(ids)] = np.arange(size, size + len(ids) - shared)
+            predictors[index] = path[len(ids) - requests[index].scored : len(ids)].copy()
+            size, previous = size + len(ids) - shared, ids
+        return cls(np.concatenate(tokens), np.concatenate(depths), predictors)
+
+
+def ancestors(depths: np.ndarray, depth: int) -> np.ndarray:
+    """Which of these nodes are ancestors of a node at `depth` that follows them all."""
+    shallowest_after = np.minimum.accumulate(np.append(depths, depth)[::-1])[::-1][1:]
+    return np.flatnonzero(depths < shallowest_after)
+
+
+def visibility(depths: np.ndarray, n: int) -> np.ndarray:
+    """For each of the last `n` nodes, which nodes are it or its ancestors.
+
+    The nodes before those `n` must be the ancestors of the first of them.
+    """
+    rows, columns = np.arange(len(depths) - n, len(depths))[:, None], np.arange(len(depths))
+    after = np.where(rows > columns, depths[rows], np.iinfo(depths.dtype).max)
+    return (rows >= columns) & (depths < np.minimum.accumulate(after, axis=0))
+
+
+def _common_length(a: np.ndarray, b: np.ndarray) -> int:
+    length = min(len(a), len(b))
+    differences = np.flatnonzero(a[:length] != b[:length])
+    return int(differences[0]) if len(differences) else length
