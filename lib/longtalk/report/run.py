@@ -161,7 +161,7 @@ class Run:
         _show(text)
 
     def example(self, shown: Any, *, caption: str = "") -> None:
-        """Show an object by its `_repr_html_`. It quotes the corpus, so it stays out of figures/."""
+        """Show an object by its `_repr_html_`. It quotes the corpus, so stays out of figures/."""
         self._forget_cell()
         html = shown._repr_html_()
         self._results.append(_Result({"kind": "example", "caption": caption}, example=html))

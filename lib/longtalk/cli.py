@@ -1,0 +1,98 @@
+"""The `longtalk` command. Imports wait until a command runs, so that --help is quick."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperCommand
+
+from longtalk.dialogue import one_line
+from longtalk.errors import LongtalkError
+
+app = typer.Typer(
+    help="Which part of a conversation's past helps a language model with the next reply?",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+@contextmanager
+def _errors_as_one_line() -> Iterator[None]:
+    try:
+        yield
+    except (LongtalkError, OSError) as error:
+        typer.echo(f"Error: {one_line(str(error))}", err=True)
+        raise typer.Exit(2) from error
+
+
+class _PairedCommand(TyperCommand):
+    """Joins `-p KEY VALUE` into `-p KEY=VALUE`, as typer cannot repeat an option of two values."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        joined, words = [], iter(args)
+        for word in words:
+            joined.append(word)
+            if word in ("-p", "--parameter") and (key := next(words, None)) is not None:
+                joined.append(key if "=" in key else "=".join([key, *islice(words, 1)]))
+        return super().parse_args(ctx, joined)
+
+
+@app.command(cls=_PairedCommand)
+def run(
+    notebooks: Annotated[
+        list[str] | None,
+        typer.Argument(help="By number, name or path. With none, the analyses: 00 to 06."),
+    ] = None,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Also those that a default run leaves out.")
+    ] = False,
+    profile: Annotated[
+        str, typer.Option(metavar="NAME|FILE", help="quick, reference, paper or a YAML file.")
+    ] = "quick",
+    data: Annotated[
+        str | None, typer.Option(metavar="NAME|PATH", help="The corpus. LoCoMo if not given.")
+    ] = None,
+    model: Annotated[
+        str | None, typer.Option(metavar="ID", help="A Hugging Face causal model, or its folder.")
+    ] = None,
+    pairs: Annotated[
+        list[str] | None,
+        typer.Option(
+            "-p", "--parameter", metavar="KEY VALUE", help="Set a parameter. May be repeated."
+        ),
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Where figures/ and runs/ go.")
+    ] = None,
+) -> None:
+    """Run notebooks, and gather their figures and tables in one report."""
+    from longtalk import runner
+    from longtalk.report.page import Folders
+
+    with _errors_as_one_line():
+        typed = {}
+        for pair in pairs or []:
+            key, given, typed[key] = pair.partition("=")
+            if not given:
+                raise LongtalkError(f"-p {key} needs a value after it.")
+        typed |= {k: text for k, text in (("data", data), ("model", model)) if text is not None}
+        chosen, settings = runner.choose(notebooks or [], everything), runner.load_profile(profile)
+        folders = Folders(out, settings.name)
+        failed = runner.run_jobs(runner.plan(chosen, settings, typed, folders), folders)
+    raise typer.Exit(1 if failed else 0)
+
+
+@app.command()
+def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
+    """Copy the notebooks and profiles into a folder, to change them there."""
+    from longtalk import runner
+
+    with _errors_as_one_line():
+        copied, kept = runner.copy_bundled(folder)
+    for path in kept:
+        typer.echo(f"Left as it is: {path}")
+    typer.echo(f"Copied {len(copied)} files to {folder}")

@@ -1,0 +1,58 @@
+"""Notebook after notebook, past any that fail, and then the report."""
+
+import time
+from collections.abc import Sequence
+
+from longtalk.report.page import Folders, Outcome, write_report
+from longtalk.runner.kernel import execute
+from longtalk.runner.notebooks import LAST_BY_DEFAULT, LAST_OF_ALL, up_to
+from longtalk.runner.plan import Job
+from longtalk.runner.progress import Progress
+
+
+def run_jobs(jobs: Sequence[Job], folders: Folders) -> list[Outcome]:
+    """Returns the outcomes of those that failed."""
+    progress, failed = Progress(), []
+    try:
+        for number, job in enumerate(jobs, start=1):
+            progress.say(f"[{number}/{len(jobs)}] {job.notebook.name}")
+            outcome = _attempt(job, folders, progress)
+            if outcome.status == "failed":
+                failed.append(outcome)
+    except KeyboardInterrupt:
+        progress.say("Stopped. Run it again to go on from the cached results.")
+        raise
+    finally:
+        for outcome in failed:
+            progress.say(f"Failed: {outcome.notebook}: {outcome.reason}")
+        progress.say(f"Report: {write_report(folders, _note(folders))}")
+    return failed
+
+
+def _attempt(job: Job, folders: Folders, progress: Progress) -> Outcome:
+    name, clock = job.notebook.name, time.monotonic()
+    saved_as = folders.runs / f"{name}.ipynb"
+    # Saved first, so that however this ends, the report cannot take older results for its own.
+    Outcome(name).save(folders)
+    cause = execute(job, saved_as, progress)
+    outcome = Outcome.load(folders, name) or Outcome(name)
+    took = f"{time.monotonic() - clock:.0f} s"
+    if cause is None and outcome.status == "unfinished" and job.notebook.has_run:
+        cause = "It ended without calling run.finish()."
+    if cause is not None:
+        outcome.status, outcome.reason = "failed", cause
+        progress.say(f"  failed after {took}; the traceback is in {saved_as}")
+    elif outcome.status == "skipped":
+        progress.say(f"  skipped: {outcome.reason}")
+    else:
+        outcome.status = "finished"
+        progress.say(f"  done in {took}: {folders.figures / name if outcome.started else saved_as}")
+    outcome.save(folders)
+    return outcome
+
+
+def _note(folders: Folders) -> str:
+    """How to get the notebooks that a default run leaves out."""
+    further = sorted({*up_to(LAST_OF_ALL)} - {*up_to(LAST_BY_DEFAULT)})
+    missing = [path.stem for path in further if not (folders.figures / path.stem).exists()]
+    return f"Run with --all to add {', '.join(missing)}." if missing else ""

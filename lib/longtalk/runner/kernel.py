@@ -1,0 +1,90 @@
+"""One notebook through papermill, in a kernel that is this interpreter."""
+
+import logging
+import os
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import papermill
+from jupyter_client.kernelspec import KernelSpec
+from jupyter_client.manager import AsyncKernelManager
+from jupyter_core.utils import run_sync
+from nbclient.exceptions import DeadKernelError
+from nbformat import NotebookNode
+
+from longtalk.dialogue import one_line
+from longtalk.runner.plan import Job
+from longtalk.runner.progress import Progress
+
+# Imported before the kernel exists, tqdm.auto settles on text bars, which can be passed on to
+# the terminal. The notebook's folder goes on the path because it would be there in JupyterLab.
+_LAUNCH = """import sys, tqdm.auto
+from ipykernel.kernelapp import launch_new_instance
+sys.path.append(sys.argv.pop(1))
+launch_new_instance()"""
+
+
+def execute(job: Job, saved_as: Path, progress: Progress) -> str | None:
+    """Run it in the caller's working directory. Returns the cause, on one line, if it fails."""
+    launch = [sys.executable, "-P", "-c", _LAUNCH, str(job.notebook.path.parent)]
+    managers: list[AsyncKernelManager] = []
+    cells: list[int] = []
+
+    class Manager(AsyncKernelManager):
+        kernel_spec = KernelSpec(argv=[*launch, "-f", "{connection_file}"], language="python")
+
+        def __init__(self, **options: Any) -> None:
+            super().__init__(**options, **_address(Path(sockets)))
+            managers.append(self)
+
+    def on_start(notebook: NotebookNode) -> None:
+        cells.extend(i for i, cell in enumerate(notebook.cells) if cell.cell_type == "code")
+
+    def on_cell(cell: NotebookNode, cell_index: int) -> None:
+        progress.at(f"cell {cells.index(cell_index) + 1}/{len(cells)}")
+
+    # It would call an annotated parameter unknown, and repeat the errors that are returned here.
+    logging.getLogger("papermill").setLevel(logging.CRITICAL)
+    with tempfile.TemporaryDirectory(prefix="longtalk-") as sockets:
+        try:
+            papermill.execute_notebook(
+                _literal(job.notebook.path),
+                _literal(saved_as),
+                job.values,
+                kernel_name="python3",
+                language="python",
+                kernel_manager_class=Manager,
+                start_timeout=300,
+                progress_bar=False,
+                stderr_file=progress,
+                coalesce_streams=True,
+                on_notebook_start=on_start,
+                on_cell_execute=on_cell,
+            )
+        except papermill.PapermillExecutionError as error:
+            own = error.ename in ("LongtalkError", "CorpusUnavailable")
+            return one_line(error.evalue if own else f"{error.ename}: {error.evalue}")
+        except DeadKernelError:
+            return "The kernel died, most often for lack of memory."
+        except RuntimeError as error:
+            return one_line(str(error))
+        finally:
+            # papermill stops the kernel itself, except after Ctrl-C during start-up.
+            for manager in managers:
+                if manager.has_kernel:
+                    run_sync(manager._async_shutdown_kernel)(now=True)
+    return None
+
+
+def _address(folder: Path) -> dict[str, str]:
+    """Sockets in a private folder, or loopback where their paths (104 bytes at most) cannot be."""
+    if os.name == "posix" and len(bytes(folder)) < 90:
+        return {"transport": "ipc", "ip": str(folder / "kernel")}
+    return {"transport": "tcp", "ip": "127.0.0.1"}
+
+
+def _literal(path: Path) -> str:
+    """papermill takes a path as a format string."""
+    return str(path).replace("{", "{{").replace("}", "}}")

@@ -1,0 +1,92 @@
+"""Finding notebooks, and reading what they declare."""
+
+import re
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import nbformat
+
+from longtalk import files
+from longtalk.dialogue import one_line
+from longtalk.errors import LongtalkError, unknown
+from longtalk.report.page import plain_name
+from longtalk.runner.parameters import Parameter, declared
+
+LAST_BY_DEFAULT, LAST_OF_ALL = 6, 13
+_RUN = re.compile(r"""^[^#\n]*\bRun\(\s*["']([^"'\n]+)["']""", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Notebook:
+    path: Path
+    name: str
+    """What it calls its `Run`, which names its results; else the file's name."""
+    parameters: dict[str, Parameter]
+    has_run: bool
+
+
+def read_notebook(path: Path) -> Notebook:
+    try:
+        cells = [c for c in nbformat.read(path, as_version=4).cells if c.cell_type == "code"]
+        tagged = [c.source for c in cells if "parameters" in c.metadata.get("tags", [])]
+        parameters = declared(tagged[0]) if tagged else {}
+    except Exception as error:  # nbformat fails in many ways on JSON that is not a notebook.
+        raise LongtalkError(f"Cannot read the notebook {path}: {one_line(str(error))}") from error
+    run = _RUN.search("\n".join(cell.source for cell in cells))
+    name = plain_name("notebook", run[1] if run else path.stem)
+    return Notebook(path.resolve(), name, parameters, has_run=run is not None)
+
+
+def bundled() -> list[Path]:
+    return sorted(files.bundled("notebooks").glob("[0-9][0-9]_*.ipynb"))
+
+
+def up_to(last: int) -> list[Path]:
+    return [path for path in bundled() if int(path.name[:2]) <= last]
+
+
+def choose(names: Sequence[str], everything: bool = False) -> list[Notebook]:
+    """Notebooks by number, name or path; with no names, the default ones or `everything`."""
+    if names and everything:
+        raise LongtalkError("Name some notebooks or give --all, not both.")
+    paths = [_find(name) for name in names] or up_to(LAST_OF_ALL if everything else LAST_BY_DEFAULT)
+    if not paths:
+        raise LongtalkError(f"There are no notebooks in {files.bundled('notebooks')}.")
+    chosen: dict[str, Notebook] = {}
+    for notebook in map(read_notebook, paths):
+        first = chosen.setdefault(notebook.name, notebook)
+        if first.path != notebook.path:
+            raise LongtalkError(
+                f"{first.path} and {notebook.path} would both save as {notebook.name!r}; "
+                "give one's Run another name."
+            )
+    return list(chosen.values())
+
+
+def _find(name: str) -> Path:
+    path = Path(name).expanduser()
+    if path.suffix == ".ipynb" and path.is_file():
+        return path
+    for known in bundled():
+        if name.zfill(2) in (known.name, known.stem, *known.stem.split("_", 1)):
+            return known
+    if path.suffix == ".ipynb":
+        raise LongtalkError(f"There is no notebook at {path}.")
+    raise unknown("notebook", name, [known.stem for known in bundled()])
+
+
+def copy_bundled(folder: Path) -> tuple[list[Path], list[Path]]:
+    """Copy the notebooks and profiles. Returns those copied, and those left as they were found."""
+    source = files.bundled("notebooks")
+    copied: list[Path] = []
+    kept: list[Path] = []
+    for path in [*bundled(), *sorted(source.glob("profiles/*.yaml"))]:
+        target = folder / path.relative_to(source)
+        if target.exists():
+            kept.append(target)
+        else:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            copied.append(shutil.copyfile(path, target))
+    return copied, kept

@@ -1,0 +1,91 @@
+"""Each notebook's parameter values, all checked before the first notebook starts."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from longtalk import corpora
+from longtalk.errors import LongtalkError, unknown
+from longtalk.report.page import Folders
+from longtalk.runner.notebooks import Notebook, bundled, read_notebook
+from longtalk.runner.profiles import Profile
+
+_OWN_OPTION = ("profile", "out")
+
+
+@dataclass(frozen=True)
+class Job:
+    notebook: Notebook
+    values: dict[str, Any]
+
+
+def plan(
+    notebooks: Sequence[Notebook], profile: Profile, typed: Mapping[str, str], folders: Folders
+) -> list[Job]:
+    """What was `typed` overrides a notebook's section, which overrides `all`."""
+    for key in _OWN_OPTION:
+        if any(key in values for values in (typed, *profile.sections.values())):
+            raise LongtalkError(f"Set {key} with --{key}, not as a parameter.")
+    names = {name for notebook in notebooks for name in notebook.parameters}
+    for key in typed:
+        if key not in names:
+            raise unknown("parameter", key, names.difference(_OWN_OPTION))
+    try:
+        _check_names(profile, notebooks)
+        jobs = [Job(notebook, _profile_values(profile, notebook)) for notebook in notebooks]
+    except LongtalkError as error:
+        raise LongtalkError(f"{profile.path.name}: {error}") from error
+
+    for job in jobs:
+        has = job.notebook.parameters
+        own = {"profile": folders.profile, "out": str(folders.root)}
+        if job.notebook.has_run and not own.keys() <= has.keys():
+            raise LongtalkError(
+                f"{job.notebook.path.name} needs `profile` and `out` in a cell tagged `parameters`."
+            )
+        for key, text in typed.items():
+            if key in has:
+                # A corpus may lie in a folder called 2024 or [old], which YAML would not keep.
+                literal = key == "data" and text not in ("None", "null")
+                job.values[key] = text if literal else has[key].parse(text)
+        job.values.update({key: value for key, value in own.items() if key in has})
+    _check_corpora(jobs)
+    return jobs
+
+
+def _check_names(profile: Profile, chosen: Sequence[Notebook]) -> None:
+    """A profile may also speak of notebooks left out of this run: bundled, or lying near it."""
+    sections = {"all", *(notebook.name for notebook in chosen)}
+    keys = {name for notebook in chosen for name in notebook.parameters}
+    near = {profile.path.parent, *(notebook.path.parent for notebook in chosen)}
+    for path in {*bundled(), *(path for folder in near for path in folder.glob("*.ipynb"))}:
+        try:
+            other = read_notebook(path)
+        except LongtalkError:
+            continue
+        sections.add(other.name)
+        keys.update(other.parameters)
+    for section in profile.sections:
+        if section not in sections:
+            raise unknown("notebook", section, sections)
+    for key in profile.sections.get("all", {}):
+        if key not in keys:
+            raise unknown("parameter", key, keys.difference(_OWN_OPTION))
+
+
+def _profile_values(profile: Profile, notebook: Notebook) -> dict[str, Any]:
+    has = notebook.parameters
+    values = {key: value for key, value in profile.sections.get("all", {}).items() if key in has}
+    for key, value in profile.sections.get(notebook.name, {}).items():
+        if key not in has:
+            raise unknown(f"{notebook.name} parameter", key, has.keys() - _OWN_OPTION)
+        values[key] = value
+    return {key: has[key].check(value) for key, value in values.items()}
+
+
+def _check_corpora(jobs: Sequence[Job]) -> None:
+    named = [job.values["data"] for job in jobs if job.values.get("data") is not None]
+    with warnings.catch_warnings(action="ignore"):  # The notebooks give them again, on record.
+        for data in dict.fromkeys(map(str, named)):
+            corpora.load(data)
