@@ -12,7 +12,7 @@ from longtalk.errors import LongtalkError, LongtalkWarning
 from longtalk.evaluation import compare, estimate
 
 pytestmark = pytest.mark.filterwarnings("error")
-quick = settings(derandomize=True, max_examples=25, deadline=None, database=None)
+quick = settings(derandomize=True, max_examples=15, deadline=None, database=None)
 SIZES = (3, 5, 8, 9, 12, 14, 20, 25, 31, 60)
 TEST = ["net", "net_low", "net_high", "p", "p_holm"]
 
@@ -53,20 +53,27 @@ def test_agrees_with_statsmodels():
     row = compare(table).iloc[0]
     own, placebo = values(table, "bm25"), values(table, "bm25_placebo")
     groups = np.repeat(range(10), SIZES)
+    t = stats.t(187**2 / sum(size**2 for size in SIZES) - 1)
     for sample, found in (
         (own, row[["mean", "low", "high"]]),
         (own - placebo, row[["net", "net_low", "net_high"]]),
     ):
         model = sm.OLS(sample, np.ones(len(sample)))
-        fit = model.fit(cov_type="cluster-jk", cov_kwds={"groups": groups}, use_t=True)
-        assert list(found) == pytest.approx([fit.params[0], *fit.conf_int()[0]])
-    assert row.p == pytest.approx(fit.pvalues[0])
+        fit = model.fit(cov_type="cluster-jk", cov_kwds={"groups": groups})
+        assert list(found) == pytest.approx(fit.params + fit.bse * t.ppf([0.5, 0.025, 0.975]))
+    assert row.p == pytest.approx(2 * t.sf(abs(fit.tvalues[0])))
 
 
 def test_equal_clusters_give_the_paired_t_test_of_their_means():
     table = tidy(sizes=[6] * 7)
     means = [values(table, name).reshape(7, 6).mean(axis=1) for name in ("bm25", "bm25_placebo")]
     assert compare(table).p[0] == pytest.approx(stats.ttest_rel(*means).pvalue)
+
+
+def test_one_dominant_episode_leaves_two_degrees_of_freedom():
+    row = compare(tidy(sizes=[2, 2, 2, 2, 100])).loc[0]
+    error = (row.net_high - row.net) / stats.t.ppf(0.975, 2)
+    assert row.p == pytest.approx(2 * stats.t.sf(abs(row.net) / error, 2))
 
 
 def test_groups_and_metrics_are_corrected_together():

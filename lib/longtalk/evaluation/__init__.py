@@ -1,6 +1,9 @@
 """Statistics over tidy tables, and metrics of generated text."""
 
+from longtalk.evaluation.bertscore import BertScore
 from longtalk.evaluation.comparison import compare
+from longtalk.evaluation.diversity import distinct
 from longtalk.evaluation.jackknife import Estimate, estimate
+from longtalk.evaluation.text import text_metrics
 
-__all__ = ["Estimate", "compare", "estimate"]
+__all__ = ["BertScore", "Estimate", "compare", "distinct", "estimate", "text_metrics"]

@@ -14,7 +14,17 @@ MIN_CLUSTERS = 5
 class Clusters(NamedTuple):
     level: str  # episode, session, reply or question
     labels: np.ndarray  # one for each row, numbered from 0
-    total: int
+    sizes: np.ndarray
+
+    @property
+    def freedom(self) -> float:
+        """Degrees of freedom: one less than the number of equal clusters that these are worth.
+
+        With one less than their actual number, tests reject too often when a few clusters hold
+        most of the replies. Below 2, the tails of t are far heavier than the level needs.
+        """
+        effective = self.sizes.sum() ** 2 / (self.sizes**2).sum()
+        return min(len(self.sizes) - 1, max(float(effective) - 1, 2))
 
 
 def require_columns(table: pd.DataFrame, names: Iterable[str], filled: bool = False) -> None:
@@ -46,7 +56,10 @@ def find_clusters(table: pd.DataFrame, unit: str) -> Clusters:
         groups = table.groupby(["episode"] if level == "episode" else ["episode", level])
         if groups.ngroups >= MIN_CLUSTERS:
             break
-    return Clusters(level, groups.ngroup().to_numpy(), groups.ngroups)
+    labels = groups.ngroup().to_numpy()
+    # A reply counts once, however many rows it has.
+    first = ~table.duplicated(["episode", unit]).to_numpy()
+    return Clusters(level, labels, np.bincount(labels[first], minlength=groups.ngroups))
 
 
 def fallback_note(levels: Iterable[str]) -> str | None:

@@ -128,6 +128,7 @@ def _rows(
     replies: pd.DataFrame, values: pd.DataFrame, unit: str, metric: str, against: str | None
 ) -> Iterator[dict[str, Any]]:
     clusters = find_clusters(replies, unit)
+    basis = {"n": len(replies), "clusters": len(clusters.sizes), "clustered_by": clusters.level}
     columns = {condition: column.to_numpy() for condition, column in values.items()}
     # Distinct over a corpus is one number copied into every row. Its lack of spread is no
     # evidence of precision: only `estimate`, which sees the texts, can give it an interval.
@@ -143,7 +144,7 @@ def _rows(
         if twin in columns and twin != condition:
             net = infer(column - columns[twin])
             row |= {"net": net.value, "net_low": net.low, "net_high": net.high, "p": net.p}
-        yield row | {"n": len(column), "clusters": clusters.total, "clustered_by": clusters.level}
+        yield row | basis
 
 
 def _finish(result: pd.DataFrame, shares: list[str]) -> pd.DataFrame:

@@ -30,25 +30,25 @@ class Inference(NamedTuple):
     p: float = math.nan  # two-sided, against a true value of 0
 
 
-def jackknife(value: float, left_out: np.ndarray) -> Inference:
+def jackknife(value: float, left_out: np.ndarray, freedom: float) -> Inference:
     """Inference on `value`, given what it becomes without each cluster in turn."""
     count = len(left_out)
     error = math.sqrt((count - 1) * left_out.var())
     if error <= 1e-10 * abs(value):
         # All clusters agree to within rounding, so t would be infinite; the sign test is exact.
         return Inference(value, value, value, 0.5 ** (count - 1) if value else 1.0)
-    margin = error * float(stdtrit(count - 1, 1 - ALPHA / 2))
-    p = 2 * float(stdtr(count - 1, -abs(value) / error))
+    margin = error * float(stdtrit(freedom, 1 - ALPHA / 2))
+    p = 2 * float(stdtr(freedom, -abs(value) / error))
     return Inference(value, value - margin, value + margin, p)
 
 
 def jackknife_mean(values: np.ndarray, clusters: Clusters) -> Inference:
     """The jackknife of a mean, whose leave-one-out values follow from the clusters' sums."""
     mean = float(values.mean())
-    if clusters.total < 2:
+    if len(clusters.sizes) < 2:
         return Inference(mean)
-    sums, sizes = np.bincount(clusters.labels, values), np.bincount(clusters.labels)
-    return jackknife(mean, (sums.sum() - sums) / (len(values) - sizes))
+    sums = np.bincount(clusters.labels, values)
+    return jackknife(mean, (sums.sum() - sums) / (len(values) - clusters.sizes), clusters.freedom)
 
 
 def estimate(table: pd.DataFrame, statistic: Callable[[pd.DataFrame], float]) -> Estimate:
@@ -66,10 +66,10 @@ def estimate(table: pd.DataFrame, statistic: Callable[[pd.DataFrame], float]) ->
     if note := fallback_note([clusters.level]):
         warn(note)
     left_out = np.array(
-        [float(statistic(table[clusters.labels != label])) for label in range(clusters.total)]
+        [float(statistic(table[clusters.labels != label])) for label in np.unique(clusters.labels)]
     )
     if not np.isfinite([value, *left_out]).all():
         warn(f"No interval: leaving out one {clusters.level} makes the statistic undefined.")
         return Estimate(value, math.nan, math.nan, n)
-    result = jackknife(value, left_out)
+    result = jackknife(value, left_out, clusters.freedom)
     return Estimate(value, result.low, result.high, n)
