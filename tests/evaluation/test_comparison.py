@@ -1,3 +1,4 @@
+import gc
 import warnings
 
 import numpy as np
@@ -15,6 +16,14 @@ pytestmark = pytest.mark.filterwarnings("error")
 quick = settings(derandomize=True, max_examples=15, deadline=None, database=None)
 SIZES = (3, 5, 8, 9, 12, 14, 20, 25, 31, 60)
 TEST = ["net", "net_low", "net_high", "p", "p_holm"]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def cheap_collections():
+    """statsmodels' Holm collects garbage on each call, which is slow once torch is imported."""
+    gc.freeze()
+    yield
+    gc.unfreeze()
 
 
 def tidy(sizes=SIZES, conditions=("bm25", "bm25_placebo"), seed=0, per_session=4):
