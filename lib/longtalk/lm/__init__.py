@@ -2,6 +2,7 @@
 
 from longtalk.lm.cache import ResultCache
 from longtalk.lm.checkpoint import Checkpoint, models_used
+from longtalk.lm.improvement import Scored, score_cases
 from longtalk.lm.model import LanguageModel
 from longtalk.lm.prompts import Prompt, build_prompt, continuation, transcript
 
@@ -10,8 +11,10 @@ __all__ = [
     "LanguageModel",
     "Prompt",
     "ResultCache",
+    "Scored",
     "build_prompt",
     "continuation",
     "models_used",
+    "score_cases",
     "transcript",
 ]

@@ -7,12 +7,13 @@ kept, so memory depends on the longest request and not on how many there are.
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from transformers import AttentionInterface
 
+from longtalk.lm.devices import linear
 from longtalk.lm.tree import ancestors, visibility
 
 NAME = "longtalk_tree"
@@ -28,6 +29,13 @@ class Path:
     layers: list[tuple[torch.Tensor, torch.Tensor]] = field(default_factory=list)
 
 
+class _Block(NamedTuple):
+    seen: slice | torch.Tensor
+    """The nodes that any of the block's nodes may attend to."""
+    mask: torch.Tensor
+    """Added to the scores of the last of those; the ones before are open to the whole block."""
+
+
 class Pass:
     """One forward pass over consecutive nodes. It leaves `before` whole, so it can be retried."""
 
@@ -35,7 +43,7 @@ class Pass:
         self._before = before
         self._depths = np.concatenate([np.arange(before.length, dtype=depths.dtype), depths])
         self._kept = torch.from_numpy(ancestors(self._depths, next_depth))
-        self._blocks: dict[int | None, list[tuple[torch.Tensor, torch.Tensor]]] = {}
+        self._blocks: dict[int | None, list[_Block]] = {}
         self.after = Path(len(self._kept))
 
     @property
@@ -61,18 +69,14 @@ class Pass:
 
         if window not in self._blocks:
             self._blocks[window] = list(self._plan(window, query))
+        blocks = zip((query * scale).split(BLOCK, 1), self._blocks[window], strict=True)
         outputs = [
-            _attention(
-                block, key.index_select(1, seen), value.index_select(1, seen), mask, scale, softcap
-            ).transpose(0, 1)
-            for block, (seen, mask) in zip(query.split(BLOCK, 1), self._blocks[window], strict=True)
+            _attention(block, _take(key, seen), _take(value, seen), mask, softcap).transpose(0, 1)
+            for block, (seen, mask) in blocks
         ]
         return torch.cat(outputs)
 
-    def _plan(
-        self, window: int | None, like: torch.Tensor
-    ) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
-        """For each block, the nodes that it may see, and its additive mask over them."""
+    def _plan(self, window: int | None, like: torch.Tensor) -> Iterator[_Block]:
         for start in range(self._before.length, len(self._depths), BLOCK):
             block = np.arange(start, min(start + BLOCK, len(self._depths)))
             seen = np.concatenate([ancestors(self._depths[:start], self._depths[start]), block])
@@ -80,8 +84,20 @@ class Pass:
             visible = visibility(depths, len(block))
             if window:
                 visible &= self._depths[block, None] - depths < window
-            mask = torch.from_numpy(np.where(visible, np.float32(0), np.float32("-inf")))
-            yield torch.from_numpy(seen).to(like.device), mask.to(like)
+            first_hidden = min([*np.flatnonzero(~visible.all(0))[:1], len(seen) - 1])
+            mask = np.where(visible[:, first_hidden:], np.float32(0), np.float32("-inf"))
+            yield _Block(_selection(seen, like), torch.from_numpy(mask).to(like))
+
+
+def _selection(nodes: np.ndarray, like: torch.Tensor) -> slice | torch.Tensor:
+    """A slice where the nodes are consecutive, which saves copying a long history."""
+    if nodes[-1] - nodes[0] == len(nodes) - 1:
+        return slice(nodes[0], nodes[-1] + 1)
+    return torch.from_numpy(nodes).to(like.device)
+
+
+def _take(states: torch.Tensor, nodes: slice | torch.Tensor) -> torch.Tensor:
+    return states[:, nodes] if isinstance(nodes, slice) else states.index_select(1, nodes)
 
 
 def _attention(
@@ -89,20 +105,37 @@ def _attention(
     key: torch.Tensor,
     value: torch.Tensor,
     mask: torch.Tensor,
-    scale: float,
     softcap: float | None,
 ) -> torch.Tensor:
-    # Query heads that share a key head become its batch, which saves copying the keys.
-    grouped = query.unflatten(0, (len(key), -1))
+    grouped = query.unflatten(0, (len(key), -1))  # by the key head that they share
+    if query.is_cpu or softcap:
+        # On a CPU, two products through `linear` are up to twice as fast as the fused kernel.
+        heads = zip(grouped, key, value, strict=True)
+        return torch.cat([_one_key_head(*head, mask, softcap) for head in heads])
+    return _fused(grouped, key, value, mask)
+
+
+def _one_key_head(
+    queries: torch.Tensor,
+    key: torch.Tensor,
+    value: torch.Tensor,
+    mask: torch.Tensor,
+    softcap: float | None,
+) -> torch.Tensor:
+    scores = linear(queries, key.contiguous())
+    if softcap:
+        scores = torch.tanh(scores / softcap) * softcap
+    scores[..., -mask.shape[1] :] += mask
+    return linear(scores.softmax(-1, dtype=torch.float32).to(value.dtype), value.contiguous().T)
+
+
+def _fused(
+    grouped: torch.Tensor, key: torch.Tensor, value: torch.Tensor, mask: torch.Tensor
+) -> torch.Tensor:
+    mask = torch.nn.functional.pad(mask, (key.shape[1] - mask.shape[1], 0))
     key, value = (x[:, None].expand(-1, grouped.shape[1], -1, -1) for x in (key, value))
-    if softcap is None:
-        output = torch.nn.functional.scaled_dot_product_attention(
-            grouped, key, value, mask, scale=scale
-        )
-    else:
-        scores = torch.tanh(grouped @ key.mT * (scale / softcap)) * softcap + mask
-        output = scores.softmax(-1, dtype=torch.float32).to(value.dtype) @ value
-    return output.flatten(0, 1)
+    attend = torch.nn.functional.scaled_dot_product_attention
+    return attend(grouped, key, value, mask, scale=1.0).flatten(0, 1)
 
 
 def _forward(

@@ -1,10 +1,12 @@
 """Where and in what precision a model runs."""
 
+import ctypes
 import platform
 from functools import cache
 from typing import TypeVar
 
 import torch
+from transformers.pytorch_utils import Conv1D
 
 from longtalk.errors import LongtalkError, unknown
 
@@ -73,9 +75,27 @@ class _FastLinear(torch.nn.Linear):
         return linear(x, self.weight, self.bias)
 
 
+class _FastConv1D(Conv1D):
+    """GPT-2's linear layer, whose weight is stored transposed."""
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return linear(x, self.weight.T, self.bias)
+
+
+@cache
+def _reuse_freed_memory() -> None:
+    """Stop glibc from handing each large tensor back to the system, only to fault it in again."""
+    if platform.libc_ver()[0] == "glibc":
+        m_trim_threshold, m_mmap_threshold = -1, -3
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(m_mmap_threshold, 128 << 20)
+        mallopt(m_trim_threshold, 512 << 20)
+
+
 def speed_up(model: Model) -> Model:
     """Send a model's linear layers through `linear`, in place. Its weights are untouched."""
+    _reuse_freed_memory()
+    faster = {torch.nn.Linear: _FastLinear, Conv1D: _FastConv1D}
     for module in model.modules():
-        if type(module) is torch.nn.Linear:
-            module.__class__ = _FastLinear
+        module.__class__ = faster.get(type(module), type(module))
     return model

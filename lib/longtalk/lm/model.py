@@ -57,7 +57,7 @@ class LanguageModel:
             self.tokens = Tokens(AutoTokenizer.from_pretrained(found.source, **found.pin), chat)
         self.window = _window(self.config, window)
         if batch_tokens is None:
-            batch_tokens = 1024 if self.device == "cpu" else 8192
+            batch_tokens = 512 if self.device == "cpu" else 8192
         require_count("batch_tokens", batch_tokens)
         self.batch_tokens = batch_tokens
         self.cache = ResultCache(cache)
@@ -81,6 +81,14 @@ class LanguageModel:
         keys = [digest(SCORER_VERSION, self._identity, ids.tobytes(), n) for ids, n in asked]
         stored = iter(self.cache.fetch(keys, asked, self._score))
         return [np.frombuffer(next(stored) if r.scored else b"", "<f4").copy() for r in requests]
+
+    def fits(self, prompt: Prompt, reply: str) -> bool:
+        """Whether a prompt and its reply fit the window whole."""
+        # A token holds a byte at least, so most prompts need no tokenising.
+        if not self.tokens.chat and len((prompt.text + reply).encode()) + 4 <= self.window:
+            return True
+        length = len(self.tokens.prompts([prompt])[0]) + len(self.tokens.replies([reply])[0])
+        return length <= self.window
 
     @cached_property
     def model(self) -> Any:

@@ -43,7 +43,7 @@ def build_prompt(
         body = f"{earlier}Now:\n{context}"
     else:
         body = f"Now:\n{context}" + (f"\n{earlier}Now:\n" if recalled else "")
-    header = f"A conversation between {' and '.join(reply.speakers)}."
+    header = f"A conversation between {' and '.join(sorted(reply.speakers))}."
     return Prompt(header, body, f"{reply.utterance.speaker}:")
 
 

@@ -20,7 +20,7 @@ class Tokens:
         if chat and not tokenizer.chat_template:
             raise LongtalkError("This model has no chat template; use chat=False.")
         self.tokenizer = tokenizer
-        self._chat = chat
+        self.chat = chat
         self._counts: dict[str, int] = {}
         marked, bare = (tokenizer.encode("a", add_special_tokens=flag) for flag in (True, False))
         leading = marked[: marked.index(bare[0])] if bare and bare[0] in marked else []
@@ -48,7 +48,7 @@ class Tokens:
 
     def prompts(self, prompts: Sequence[str | Prompt]) -> list[np.ndarray]:
         """Each prompt's ids, never empty, with one BOS where the tokenizer wants one."""
-        if self._chat:
+        if self.chat:
             return [self._as_chat(prompt) for prompt in prompts]
         texts = [p.text if isinstance(p, Prompt) else p for p in prompts]
         return [_ids(self.start, ids) if len(ids) else self._nothing for ids in self.encode(texts)]

@@ -1,0 +1,79 @@
+"""Recalled text in, a tidy table of perplexity improvement out."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+import pandas as pd
+
+from longtalk.analysis.recall import Recall, best_turns, with_placebos
+from longtalk.corpora import Strangers, sample_replies
+from longtalk.dialogue import Episode, Reply
+from longtalk.errors import LongtalkError
+from longtalk.lm import LanguageModel, score_cases
+from longtalk.retrieval import Ranker, Settings, resolve
+
+
+def perplexity_improvement(
+    episodes: Sequence[Episode],
+    lm: LanguageModel,
+    retrievers: Iterable[str | Ranker] = ("random", "recent", "bm25", "dense"),
+    *,
+    replies: int | Sequence[Reply] | None = None,
+    k: int = 1,
+    max_context: int | None = None,
+    layout: str = "before_context",
+    language: str = "en",
+    seed: int = 0,
+) -> pd.DataFrame:
+    """The PI of each retriever's best `k` turns, and of its placebo twin's, for each reply.
+
+    `replies` is how many to draw, or the replies themselves; by default, all of them.
+    `max_context` caps how many utterances of the current session the model sees.
+    """
+    if replies is None or not isinstance(replies, Iterable):
+        replies = sample_replies(episodes, replies, seed=seed)
+    settings = Settings(
+        lm=lm,
+        seed=seed,
+        language=language,
+        max_context=max_context,
+        layout=layout,
+        cache=lm.cache.path or False,
+    )
+    method = best_turns(resolve(retrievers, settings), k)
+    recalls = with_placebos(method, list(replies), Strangers(episodes, seed))
+    return score_recalls(lm, recalls, max_context=max_context, layout=layout)
+
+
+def score_recalls(
+    lm: LanguageModel,
+    recalls: Sequence[Recall],
+    *,
+    max_context: int | None = None,
+    layout: str = "before_context",
+) -> pd.DataFrame:
+    """A row for each recall. `docs/methods.md` lists the columns."""
+    by_reply = defaultdict(list)
+    for recall in recalls:
+        by_reply[recall.reply.key].append(recall)
+    groups = list(by_reply.values())
+    cases = [(group[0].reply, [recall.text for recall in group]) for group in groups]
+    results = score_cases(lm, cases, max_context=max_context, layout=layout)
+    rows = [
+        recall.row()
+        | {
+            "pi": gains.mean(),
+            "loss": -logprobs.mean(),
+            "base_loss": -scored.alone.mean(),
+            "tokens": len(gains),
+            "recalled_tokens": lm.tokens.count(recall.text),
+            "dropped_context": scored.dropped,
+            "gains": gains,
+        }
+        for group, scored in zip(groups, results, strict=True)
+        if scored
+        for recall, logprobs, gains in zip(group, scored.recalled, scored.gains, strict=True)
+    ]
+    if not rows:
+        raise LongtalkError(f"There is no reply that fits {lm.name}'s window of {lm.window}.")
+    return pd.DataFrame(rows)

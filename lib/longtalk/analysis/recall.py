@@ -1,0 +1,156 @@
+"""Every condition does the same thing: given a reply's past, it recalls some text."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import Any
+
+from longtalk.corpora import Strangers
+from longtalk.dialogue import Reply, Turn, Utterance
+from longtalk.errors import require_count
+from longtalk.lm import LanguageModel, build_prompt, transcript
+from longtalk.retrieval import Ranker, ranking, score_candidates
+
+PLACEBO = "_placebo"
+_SLACK = 16  # tokens for the label above recalled text
+
+
+@dataclass(frozen=True)
+class Recall:
+    """What one condition puts before one reply."""
+
+    reply: Reply
+    condition: str
+    passages: tuple[tuple[Utterance, ...], ...] = ()
+    age: int | None = None
+    """How many sessions back the best-ranked turn lies."""
+    budget: int | None = None
+    limit: str = ""
+    """`past` or `window`, where that ran out before the budget did."""
+
+    @classmethod
+    def of(cls, reply: Reply, condition: str, turns: Sequence[Turn], **details: Any) -> "Recall":
+        age = reply.age(turns[0]) if turns else None
+        return cls(reply, condition, tuple(turn.utterances for turn in turns), age, **details)
+
+    @property
+    def text(self) -> str:
+        return transcript(self.passages)
+
+    def row(self) -> dict[str, Any]:
+        """The columns that say whose result this is. They hold no corpus text."""
+        ids = " ".join("+".join(u.id for u in passage) for passage in self.passages)
+        budget = {} if self.budget is None else {"budget": self.budget, "limit": self.limit}
+        own = {"condition": self.condition, **budget, "recalled": ids, "age": self.age}
+        return reply_columns(self.reply) | own
+
+
+Method = Callable[[Sequence[Reply]], Iterable[Recall]]
+
+
+def reply_columns(reply: Reply) -> dict[str, Any]:
+    return {
+        "episode": reply.episode,
+        "session": reply.session,
+        "reply": reply.utterance.id,
+        "position": reply.position,
+    }
+
+
+def with_placebos(method: Method, replies: Sequence[Reply], strangers: Strangers) -> list[Recall]:
+    """A method's recalls, each followed by its twin: the same method on a stranger's past."""
+    twins = method([strangers.swap(reply) for reply in replies])
+    return [
+        recall
+        for own, twin in zip(method(replies), twins, strict=True)
+        for recall in (own, replace(twin, condition=twin.condition + PLACEBO))
+    ]
+
+
+def best_turns(rankers: Mapping[str, Ranker], k: int = 1) -> Method:
+    """Each ranker's top `k` turns, best first."""
+    require_count("k", k)
+
+    def method(replies: Sequence[Reply]) -> Iterator[Recall]:
+        for name, reply, turns in _ranked(rankers, replies):
+            yield Recall.of(reply, name, turns[:k])
+
+    return method
+
+
+def turns_within(
+    rankers: Mapping[str, Ranker], budgets: Sequence[int], lm: LanguageModel
+) -> Method:
+    """Each ranker's turns, best first, up to the first that would exceed the token budget."""
+    _check(budgets)
+
+    def method(replies: Sequence[Reply]) -> Iterator[Recall]:
+        room = _room(lm, replies)
+        for name, reply, turns in _ranked(rankers, replies):
+            for budget in budgets:
+                passages = (turn.utterances for turn in turns)
+                n, limit = _fill(lm, passages, budget, room[reply.episode, reply.session])
+                yield Recall.of(reply, name, turns[:n], budget=budget, limit=limit)
+
+    return method
+
+
+def latest_history(budgets: Sequence[int], lm: LanguageModel) -> Method:
+    """The condition `history`: the end of the past, in whole utterances, within each budget."""
+    _check(budgets)
+
+    def method(replies: Sequence[Reply]) -> Iterator[Recall]:
+        room = _room(lm, replies)
+        for reply in replies:
+            said = [(session.number, u) for session in reply.past for u in session.utterances]
+            for budget in budgets:
+                passages = ((u,) for _, u in reversed(said))
+                n, limit = _fill(lm, passages, budget, room[reply.episode, reply.session])
+                sessions = groupby(said[len(said) - n :], key=lambda pair: pair[0])
+                kept = tuple(tuple(u for _, u in session) for _, session in sessions)
+                yield Recall(reply, "history", kept, budget=budget, limit=limit)
+
+    return method
+
+
+def _ranked(
+    rankers: Mapping[str, Ranker], replies: Sequence[Reply]
+) -> Iterator[tuple[str, Reply, list[Turn]]]:
+    for name, ranker in rankers.items():
+        for reply, scores in zip(replies, score_candidates(ranker, replies), strict=True):
+            candidates = reply.candidates()
+            yield name, reply, [candidates[index] for index in ranking(scores)]
+
+
+def _fill(
+    lm: LanguageModel, passages: Iterable[Sequence[Utterance]], budget: int, room: int
+) -> tuple[int, str]:
+    """How many of the passages fit, and what cut them short if the budget did not."""
+    used = n = 0
+    for passage in passages:
+        # A line break is one token in most vocabularies, and so is a blank line.
+        used += sum(lm.tokens.count(u.line) + 1 for u in passage) + (len(passage) > 1)
+        if used > min(budget, room):
+            return n, "window" if room < budget else ""
+        n += 1
+    return n, "past"
+
+
+def _room(lm: LanguageModel, replies: Sequence[Reply]) -> dict[tuple[str, int], int]:
+    """The tokens that the window leaves for recalled text, by session.
+
+    A session's replies all get the least of theirs, so that they can share one pass.
+    """
+    room: dict[tuple[str, int], int] = {}
+    for reply, prompt in zip(
+        replies, lm.tokens.prompts([build_prompt(r) for r in replies]), strict=True
+    ):
+        taken = len(prompt) + lm.tokens.count(reply.utterance.line) + _SLACK + 2 * len(reply.past)
+        key = reply.episode, reply.session
+        room[key] = min(room.get(key, lm.window), lm.window - taken)
+    return room
+
+
+def _check(budgets: Sequence[int]) -> None:
+    for budget in budgets:
+        require_count("A token budget", budget, minimum=0)

@@ -1,0 +1,36 @@
+"""Retrievers, which rank past turns by the context, and oracles, which also see the reply."""
+
+from longtalk.retrieval.base import (
+    Oracle,
+    Ranker,
+    Retriever,
+    ranking,
+    score_candidates,
+    score_queries,
+)
+from longtalk.retrieval.baselines import Random, Recent
+from longtalk.retrieval.dense import Dense
+from longtalk.retrieval.lexical import BM25
+from longtalk.retrieval.likelihood import Likelihood
+from longtalk.retrieval.oracles import BertScoreOracle, BowOracle, PIOracle
+from longtalk.retrieval.registry import RANKERS, Settings, resolve
+
+__all__ = [
+    "BM25",
+    "RANKERS",
+    "BertScoreOracle",
+    "BowOracle",
+    "Dense",
+    "Likelihood",
+    "Oracle",
+    "PIOracle",
+    "Random",
+    "Ranker",
+    "Recent",
+    "Retriever",
+    "Settings",
+    "ranking",
+    "resolve",
+    "score_candidates",
+    "score_queries",
+]

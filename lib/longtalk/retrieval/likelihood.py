@@ -1,0 +1,49 @@
+"""Ranking turns by the language model itself."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from longtalk.dialogue import Reply, Turn, Utterance
+from longtalk.lm import LanguageModel, score_cases
+from longtalk.retrieval.base import Batched, Query
+
+
+class Likelihood(Batched):
+    """The PI that each turn gives the last observed utterance. It costs a pass for each turn."""
+
+    name = "likelihood"
+
+    def __init__(
+        self, lm: LanguageModel, *, max_context: int | None = None, layout: str = "before_context"
+    ) -> None:
+        self.lm, self.max_context, self.layout = lm, max_context, layout
+
+    def scores_many(self, queries: Sequence[Query]) -> list[np.ndarray]:
+        cases = [(last_observed(context, turns), turns) for context, turns in queries]
+        return [
+            np.nan_to_num(pi)  # with nothing to go by, all turns tie
+            for pi in turn_improvements(self.lm, cases, self.max_context, self.layout)
+        ]
+
+
+def last_observed(context: Sequence[Utterance], candidates: Sequence[Turn]) -> Reply:
+    """The context's last utterance, as a reply to those before it."""
+    said = [*context, *(u for turn in candidates for u in turn.utterances)]
+    speakers = tuple(dict.fromkeys(u.speaker for u in said))
+    return Reply("observed", speakers, 0, context[-1], tuple(context[:-1]), ())
+
+
+def turn_improvements(
+    lm: LanguageModel,
+    cases: Sequence[tuple[Reply, Sequence[Turn]]],
+    max_context: int | None = None,
+    layout: str = "before_context",
+) -> list[np.ndarray]:
+    """For each reply, the PI of each of its turns; NaN if the reply cannot fit the window."""
+    texts = [(reply, [turn.text for turn in turns]) for reply, turns in cases]
+    scored = score_cases(lm, texts, max_context=max_context, layout=layout)
+    return [
+        result.pi if result else np.full(len(turns), np.nan)
+        for result, (_, turns) in zip(scored, cases, strict=True)
+    ]

@@ -1,0 +1,75 @@
+"""Rankers that see the reply."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from longtalk.dialogue import Reply, Turn
+from longtalk.evaluation import BertScore
+from longtalk.lm import LanguageModel
+from longtalk.retrieval.base import Retriever, ranking, score_candidates
+from longtalk.retrieval.lexical import BM25
+from longtalk.retrieval.likelihood import turn_improvements
+from longtalk.words import split_words
+
+
+class BowOracle:
+    """How many distinct words the reply shares with the replier's utterance in the turn.
+
+    Ties go to the turn that `tie_breaker` prefers, by default BM25.
+    """
+
+    name = "bow_oracle"
+
+    def __init__(self, tie_breaker: Retriever | None = None, language: str = "en") -> None:
+        self.tie_breaker = tie_breaker or BM25(language=language)
+        self.language = language
+
+    def scores_in_hindsight(self, replies: Sequence[Reply]) -> list[np.ndarray]:
+        results = []
+        for reply, second in zip(replies, score_candidates(self.tie_breaker, replies), strict=True):
+            words = set(split_words(reply.utterance.text, self.language))
+            answers = (split_words(_answer(turn), self.language) for turn in reply.candidates())
+            shared = np.array([len(words.intersection(answer)) for answer in answers], dtype=float)
+            shared[ranking(second)[::-1]] += np.arange(len(shared)) / len(
+                shared
+            )  # less than a word
+            results.append(shared)
+        return results
+
+
+class BertScoreOracle:
+    """BERTScore F1 between the reply and the replier's utterance in the turn."""
+
+    name = "bertscore_oracle"
+
+    def __init__(self, model: str | None = None, language: str = "en") -> None:
+        self.scorer = BertScore(model, language=language)
+
+    def scores_in_hindsight(self, replies: Sequence[Reply]) -> list[np.ndarray]:
+        answers = [[_answer(turn) for turn in reply.candidates()] for reply in replies]
+        references = [
+            r.utterance.text for r, own in zip(replies, answers, strict=True) for _ in own
+        ]
+        f1 = self.scorer.score([a for own in answers for a in own], references)["f1"].to_numpy()
+        return np.split(f1, np.cumsum([len(own) for own in answers])[:-1])
+
+
+class PIOracle:
+    """PI itself, over the whole past: no single turn does better."""
+
+    name = "pi_oracle"
+
+    def __init__(
+        self, lm: LanguageModel, *, max_context: int | None = None, layout: str = "before_context"
+    ) -> None:
+        self.lm, self.max_context, self.layout = lm, max_context, layout
+
+    def scores_in_hindsight(self, replies: Sequence[Reply]) -> list[np.ndarray]:
+        cases = [(reply, reply.candidates()) for reply in replies]
+        improvements = turn_improvements(self.lm, cases, self.max_context, self.layout)
+        return [np.nan_to_num(pi) for pi in improvements]
+
+
+def _answer(turn: Turn) -> str:
+    return turn.answer.text if turn.answer else ""

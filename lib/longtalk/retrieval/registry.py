@@ -1,0 +1,69 @@
+"""Retrievers and oracles by name."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from longtalk.errors import LongtalkError, unknown
+from longtalk.lm import LanguageModel
+from longtalk.lm.cache import CacheChoice
+from longtalk.retrieval.base import Oracle, Ranker, Retriever, name_of
+from longtalk.retrieval.baselines import Random, Recent
+from longtalk.retrieval.dense import DEFAULT_ENCODER, Dense
+from longtalk.retrieval.lexical import BM25
+from longtalk.retrieval.likelihood import Likelihood
+from longtalk.retrieval.oracles import BertScoreOracle, BowOracle, PIOracle
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """What a ranker that is made by name may draw on."""
+
+    lm: LanguageModel | None = None
+    seed: int = 0
+    language: str = "en"
+    encoder: str = DEFAULT_ENCODER
+    bertscore_model: str | None = None
+    max_context: int | None = None
+    layout: str = "before_context"
+    cache: CacheChoice = True
+
+    def model(self) -> LanguageModel:
+        if self.lm is None:
+            raise LongtalkError("likelihood and pi_oracle need a language model: pass lm=.")
+        return self.lm
+
+
+RANKERS: dict[str, Callable[[Settings], Ranker]] = {
+    "random": lambda s: Random(s.seed),
+    "recent": lambda s: Recent(),
+    "bm25": lambda s: BM25(language=s.language),
+    "dense": lambda s: Dense(s.encoder, cache=s.cache),
+    "likelihood": lambda s: Likelihood(s.model(), max_context=s.max_context, layout=s.layout),
+    "bow_oracle": lambda s: BowOracle(language=s.language),
+    "bertscore_oracle": lambda s: BertScoreOracle(s.bertscore_model, s.language),
+    "pi_oracle": lambda s: PIOracle(s.model(), max_context=s.max_context, layout=s.layout),
+}
+
+
+def resolve(rankers: Iterable[str | Ranker], settings: Settings | None = None) -> dict[str, Ranker]:
+    """Names and users' own objects alike, by the name that their condition gets."""
+    if isinstance(rankers, str | Retriever | Oracle):
+        raise LongtalkError(f"Retrievers come in a list, such as ['bm25'], not as {rankers!r}.")
+    found: dict[str, Ranker] = {}
+    for ranker in rankers:
+        if isinstance(ranker, str):
+            if ranker not in RANKERS:
+                raise unknown("retriever", ranker, RANKERS)
+            ranker = RANKERS[ranker](settings or Settings())
+        if isinstance(ranker, type) or not isinstance(ranker, Retriever | Oracle):
+            raise LongtalkError(
+                f"{ranker!r} is no retriever: give a name, or an instance of a class with "
+                "scores(context, candidates)."
+            )
+        name = name_of(ranker)
+        if name in found or name == "none" or name.endswith("_placebo"):
+            raise LongtalkError(f"The name {name!r} is taken. Give the retriever another `name`.")
+        found[name] = ranker
+    if not found:
+        raise LongtalkError("The list of retrievers is empty.")
+    return found
