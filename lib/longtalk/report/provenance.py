@@ -141,10 +141,9 @@ def stamp(figure: Figure, text: str) -> Bbox:
     figure.draw_without_rendering()
     page, margin = Bbox.union([figure.bbox_inches, figure.get_tightbbox()]), 0.04
     footer = figure.text(
-        page.x0 + margin,
-        page.y0 - margin,
+        (page.x0 + margin) / figure.get_figwidth(),
+        (page.y0 - margin) / figure.get_figheight(),
         text,
-        transform=figure.dpi_scale_trans,
         ha="left",
         va="top",
         fontsize=6,

@@ -41,7 +41,7 @@ def _attempt(job: Job, folders: Folders, progress: Progress) -> Outcome:
         cause = "It ended without calling run.finish()."
     if cause is not None:
         outcome.status, outcome.reason = "failed", cause
-        progress.say(f"  failed after {took}; the traceback is in {saved_as}")
+        progress.say(f"  failed after {took}; see {saved_as}")
     elif outcome.status == "skipped":
         progress.say(f"  skipped: {outcome.reason}")
     else:

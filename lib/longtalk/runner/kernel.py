@@ -29,11 +29,13 @@ launch_new_instance()"""
 def execute(job: Job, saved_as: Path, progress: Progress) -> str | None:
     """Run it in the caller's working directory. Returns the cause, on one line, if it fails."""
     launch = [sys.executable, "-P", "-c", _LAUNCH, str(job.notebook.path.parent)]
+    # Stopping a kernel interrupts it first, which it would log to the terminal as an error.
+    launch += ["--log-level=CRITICAL", "-f", "{connection_file}"]
     managers: list[AsyncKernelManager] = []
     cells: list[int] = []
 
     class Manager(AsyncKernelManager):
-        kernel_spec = KernelSpec(argv=[*launch, "-f", "{connection_file}"], language="python")
+        kernel_spec = KernelSpec(argv=launch, language="python")
 
         def __init__(self, **options: Any) -> None:
             super().__init__(**options, **_address(Path(sockets)))
@@ -74,7 +76,7 @@ def execute(job: Job, saved_as: Path, progress: Progress) -> str | None:
             # papermill stops the kernel itself, except after Ctrl-C during start-up.
             for manager in managers:
                 if manager.has_kernel:
-                    run_sync(manager._async_shutdown_kernel)(now=True)
+                    run_sync(manager.shutdown_kernel)(now=True)
     return None
 
 

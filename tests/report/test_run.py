@@ -1,0 +1,193 @@
+import json
+import os
+import subprocess
+import warnings
+from types import SimpleNamespace
+
+import matplotlib.pyplot as plt
+import pandas as pd
+import pytest
+
+from longtalk import corpora, files
+from longtalk.errors import LongtalkError, warn
+from longtalk.report import Run, provenance
+from longtalk.report import run as run_module
+
+ROWS = pd.DataFrame(
+    {"condition": ["bm25"], "metric": "pi", "mean": -0.25, "low": -1.0, "high": 1.0, "n": 9, "p": 1}
+)
+
+
+@pytest.fixture
+def start(tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "environ", os.environ.copy())
+    with plt.rc_context():
+        yield lambda **more: Run("nb", {"seed": 3, "profile": "t", "out": str(tmp_path), **more})
+
+
+def plot(width=3.0):
+    figure, axes = plt.subplots(figsize=(width, 2), layout="constrained")
+    axes.set_xlabel("PI")
+    return figure
+
+
+def record(run):
+    return json.loads((run.folder / "run.json").read_text())
+
+
+def listing(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def test_a_finished_run_leaves_its_files_and_record(start):
+    run = start(sizes=(1, 2), In=["history"], _private=1, module=json)
+    episodes = run.load("sample")
+    run.use(SimpleNamespace(name="org/model"))
+    figure = plot()
+    run.figure("hist", figure, ROWS, caption="One.", n=1400)
+    run.finding("Two.")
+    run.table("overall", ROWS, caption="Three.")
+    run.summarise("overall", ROWS)
+    run.finish()
+
+    saved, facts = listing(run.folder), record(run)
+    assert sorted(saved) == [
+        *("hist.csv", "hist.pdf", "hist.png", "overall.csv", "overall.tex"),
+        *("run.json", "summary.csv"),
+    ]
+    assert b"CreationDate" not in saved["hist.pdf"]
+    assert saved["summary.csv"].decode().splitlines() == [
+        "table,condition,metric,mean,low,high,n",
+        "overall,bm25,pi,-0.25,-1.0,1.0,9",
+    ]
+    assert not plt.fignum_exists(figure.number)
+    assert facts["parameters"] == {"seed": 3, "profile": "t", "sizes": [1, 2]}
+    assert facts["corpora"] == [{"name": "sample", "checksum": corpora.checksum(episodes)}]
+    assert facts["packages"]["pandas"] == pd.__version__
+    assert [r.get("caption") or r["text"] for r in facts["results"]] == ["One.", "Two.", "Three."]
+    stamp = "n = 1,400 replies · bundled sample (model-written) · org/model"
+    assert facts["results"][0]["stamp"] == stamp
+
+
+def test_an_unfinished_run_leaves_old_files_whole_and_a_finished_one_leaves_none(start):
+    first = start()
+    first.table("old", ROWS)
+    first.finish()
+    before = listing(first.folder)
+    second = start()
+    second.table("new", ROWS)
+    assert listing(first.folder) == before
+    second.finish()
+    assert sorted(listing(first.folder)) == ["new.csv", "new.tex", "run.json", "summary.csv"]
+    assert [path.name for path in first.folder.parent.iterdir()] == ["nb"]
+
+
+def test_the_record_holds_no_folder_or_address(start, tmp_path, monkeypatch):
+    model = tmp_path / "private place" / "my model"
+    model.mkdir(parents=True)
+    monkeypatch.chdir(tmp_path)
+    run = start(
+        data=tmp_path / "private place" / "chats.json",
+        model="private place/my model",
+        others=["org/model", "http://private.example:8000/v1"],
+    )
+    run.use(SimpleNamespace(name=str(model)))
+    run.figure("f", plot(), ROWS, caption="tokens/s, and/or 1/2")
+    warn(f"Repaired {model}/config.json and '/private/other/x.json'.")
+    run.finish()
+
+    facts = record(run)
+    assert "private" not in json.dumps(facts)
+    assert tmp_path.name not in json.dumps(facts)
+    shown = [facts["parameters"][key] for key in ("data", "model", "others")]
+    assert shown == ["chats.json", "my model", ["org/model", "(address)"]]
+    assert facts["results"][0]["stamp"] == "my model"
+    assert facts["results"][0]["caption"] == "tokens/s, and/or 1/2"
+
+
+def test_only_the_default_corpus_is_replaced_by_the_sample(start, monkeypatch):
+    sample = corpora.load("sample")
+
+    def load(name):
+        if name != "sample":
+            raise corpora.CorpusUnavailable("Offline.")
+        return sample
+
+    monkeypatch.setattr(corpora, "load", load)
+    run = start()
+    with pytest.raises(corpora.CorpusUnavailable):
+        run.load("locomo")
+    assert run.load(None) is sample
+    run.finish()
+    assert record(run)["warnings"][0].endswith("sample instead of LoCoMo. Offline.")
+
+
+def test_own_warnings_show_once_and_others_never(start, capsys):
+    start()
+    for _ in range(2):
+        warn("Dropped\ntwo.")
+        warnings.warn("Somebody else's.", FutureWarning, stacklevel=1)
+    assert capsys.readouterr().err == "Warning: Dropped two.\n"
+
+
+def test_clashes_are_refused(start):
+    run = start()
+    run.summarise("a", ROWS)
+    run.summarise("b", ROWS)
+    with pytest.raises(LongtalkError, match="already has a row"):
+        run.summarise("a", ROWS)
+    with pytest.raises(LongtalkError, match="lacks the columns low"):
+        run.summarise("c", ROWS.drop(columns="low"))
+    run.table("one", ROWS)
+    for name in ("one", "summary", "../up"):
+        with pytest.raises(LongtalkError, match=r"taken|may hold"):
+            run.figure(name, plt.Figure(), ROWS)
+
+
+def test_a_cell_run_again_in_jupyterlab_replaces_its_results(start, monkeypatch):
+    run = start()
+    for execution, (cell, text) in enumerate([("a", "first"), ("b", "other"), ("a", "second")]):
+        shell = SimpleNamespace(
+            parent_header={"metadata": {"cellId": cell}}, execution_count=execution
+        )
+        monkeypatch.setattr(run_module, "get_ipython", lambda shell=shell: shell)
+        run.summarise(cell, ROWS)
+        run.finding(text)
+    run.finish()
+    assert [result["text"] for result in record(run)["results"]] == ["other", "second"]
+    assert len(pd.read_csv(run.folder / "summary.csv")) == 2
+
+
+def test_variables_of_an_earlier_pass_are_not_parameters(start):
+    assert "quote" not in start(run=start(), quote="corpus text").parameters
+
+
+def test_the_stamp_wraps_below_the_axes_and_is_not_mathtext():
+    figure = plot(width=2)
+    box = provenance.stamp(figure, r"$\nosuch{$ 50%_& " + "long-name/" * 12)
+    (footer,) = figure.texts
+    extent = footer.get_window_extent().transformed(figure.dpi_scale_trans.inverted())
+    assert footer.get_window_extent().y1 < figure.axes[0].get_tightbbox().y0
+    assert box.x0 <= extent.x0 < extent.x1 <= box.x1
+    assert box.y0 <= extent.y0
+    assert box.width == pytest.approx(2)
+    plt.close(figure)
+
+
+def test_the_stamp_is_on_the_saved_page(start):
+    run = start()
+    run.figure("blank", plt.figure(figsize=(2, 1)), ROWS, n=400)
+    run.finish()
+    assert plt.imread(run.folder / "blank.png")[..., :3].min() < 0.6
+
+
+def test_new_figures_do_not_make_the_commit_dirty(tmp_path, monkeypatch):
+    git = ["git", "-C", tmp_path, "-c", "user.name=t", "-c", "user.email=t@example.org"]
+    subprocess.run([*git, "init", "-q"], check=True)
+    subprocess.run([*git, "commit", "-q", "--allow-empty", "--no-gpg-sign", "-m", "x"], check=True)
+    monkeypatch.setattr(files, "checkout", lambda: tmp_path)
+    (tmp_path / "figures").mkdir()
+    (tmp_path / "figures" / "a.png").touch()
+    clean = provenance.commit()
+    (tmp_path / "code.py").touch()
+    assert provenance.commit() == f"{clean}-dirty"

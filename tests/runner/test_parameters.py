@@ -1,0 +1,58 @@
+import pytest
+
+from longtalk.errors import LongtalkError
+from longtalk.runner.parameters import declared
+
+PARAMETERS = declared("""
+anything = None  # a comment
+count = 4
+cap: int | None = 4
+rate = 0.1
+flag = True
+text = "a"
+judge: str | None = "a"
+sizes = [
+    1,
+]
+computed = 2**10
+""")
+
+
+@pytest.mark.parametrize(
+    ("name", "typed", "value"),
+    [
+        ("flag", "false", False),
+        ("sizes", "[1,2]", [1, 2]),
+        ("count", "-3", -3),
+        ("rate", "1e-4", 1e-4),
+        ("rate", "2", 2.0),
+        ("cap", "null", None),
+        ("cap", "None", None),
+        ("judge", "null", None),
+        ("text", "null", "null"),
+        ("text", "no", "no"),
+        ("text", "007: [", "007: ["),
+        ("anything", "{a: [1e3, b]}", {"a": [1000.0, "b"]}),
+        ("computed", "5", 5),
+    ],
+)
+def test_a_value_takes_its_defaults_type(name, typed, value):
+    parsed = PARAMETERS[name].parse(typed)
+    assert (parsed, type(parsed)) == (value, type(value))
+
+
+@pytest.mark.parametrize(
+    ("name", "typed"),
+    [
+        ("count", "null"),
+        ("count", "2.5"),
+        ("count", "true"),
+        ("cap", "many"),
+        ("flag", "1"),
+        ("sizes", "1"),
+        ("sizes", "[1,"),
+    ],
+)
+def test_a_value_of_another_type_is_refused_by_name(name, typed):
+    with pytest.raises(LongtalkError, match=name):
+        PARAMETERS[name].parse(typed)

@@ -1,0 +1,84 @@
+import pytest
+
+from longtalk.errors import LongtalkError
+from longtalk.report.page import Folders
+from longtalk.runner import choose, load_profile, plan
+from runner.throwaway import bundle, write_notebook
+
+
+@pytest.fixture(autouse=True)
+def notebooks(tmp_path, monkeypatch):
+    bundle(
+        tmp_path, monkeypatch, pi="replies = 4\nbins = 9", recall="replies = 4", train="lr = 0.1"
+    )
+
+
+@pytest.fixture
+def values(tmp_path):
+    def planned(profile="", **typed):
+        (tmp_path / "mine.yaml").write_text(profile)
+        loaded = load_profile(str(tmp_path / "mine.yaml"))
+        jobs = plan(choose([]), loaded, typed, Folders(tmp_path, loaded.name))
+        return {job.notebook.name: job.values for job in jobs}
+
+    return planned
+
+
+def names(*arguments):
+    return [notebook.name for notebook in choose(*arguments)]
+
+
+def test_which_notebooks_run(tmp_path):
+    assert names([]) == ["00_tour", "02_pi", "06_recall"]
+    assert names([], True) == ["00_tour", "02_pi", "06_recall", "07_train", "13_build"]
+    own = str(write_notebook(tmp_path / "own.ipynb"))
+    assert names(["14", "2", "02_pi", "tour", own]) == ["14_speed", "02_pi", "00_tour", "own"]
+
+
+def test_a_wrong_notebook_is_refused(tmp_path):
+    (tmp_path / "bad.ipynb").write_text("[]")
+    copy = write_notebook(tmp_path / "copy.ipynb", 'run = lt.Run("02_pi", globals())')
+    for chosen, message in [
+        (["06_recal"], "Did you mean '06_recall'"),
+        (["gone.ipynb"], "no notebook at"),
+        ([str(tmp_path / "bad.ipynb")], "Cannot read"),
+        (["2", str(copy)], "both save as '02_pi'"),
+    ]:
+        with pytest.raises(LongtalkError, match=message):
+            choose(chosen)
+
+
+def test_typed_values_override_a_section_which_overrides_all(values, tmp_path):
+    profile = "all: {replies: 1, bins: 1, lr: 1}\n02_pi: {replies: 2, bins: 2}\n07_train: {lr: 2}"
+    own = {"profile": "mine", "out": str(tmp_path)}
+    assert values(profile, bins="3") == {
+        "00_tour": own,
+        "02_pi": {"replies": 2, "bins": 3, **own},
+        "06_recall": {"replies": 1, **own},
+    }
+
+
+@pytest.mark.parametrize(
+    ("profile", "typed", "message"),
+    [
+        ("", {"replys": "1"}, "Did you mean 'replies'"),
+        ("", {"lr": "1"}, "Unknown parameter 'lr'"),
+        ("", {"out": "x"}, "--out"),
+        ("", {"data": "no/such/corpus.json"}, "corpus.json"),
+        ("all: {data: no/such/corpus.json}", {}, "corpus.json"),
+        ("all: {bin: 1}", {}, "mine.yaml: .* Did you mean 'bins'"),
+        ("02_pi: {bin: 1}", {}, "Did you mean 'bins'"),
+        ("02_pie: {bins: 1}", {}, "Did you mean '02_pi'"),
+        ("02_pi: {bins: null}", {}, "takes a whole number"),
+        ("bins: 1", {}, "go under `all:`"),
+        ("all: [", {}, "not valid YAML"),
+    ],
+)
+def test_a_mistake_stops_the_run_before_it_starts(values, profile, typed, message):
+    with pytest.raises(LongtalkError, match=message):
+        values(profile, **typed)
+
+
+def test_an_unknown_profile_names_the_nearest():
+    with pytest.raises(LongtalkError, match="Did you mean 'quick'"):
+        load_profile("quik")
