@@ -1,7 +1,7 @@
 """`LanguageModel`: any Hugging Face causal model, behind the result cache."""
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from os import PathLike
 from typing import Any
 
@@ -9,7 +9,8 @@ import numpy as np
 
 from longtalk.errors import LongtalkError, require_count, warn
 from longtalk.lm.cache import CacheChoice, ResultCache, digest
-from longtalk.lm.checkpoint import Checkpoint
+from longtalk.lm.checkpoint import Checkpoint, record_use
+from longtalk.lm.decoding import GENERATOR_VERSION, Decoding, as_replies, checked
 from longtalk.lm.prompts import Prompt
 from longtalk.lm.tokens import Tokens
 from longtalk.lm.tree import Request
@@ -82,6 +83,38 @@ class LanguageModel:
         stored = iter(self.cache.fetch(keys, asked, self._score))
         return [np.frombuffer(next(stored) if r.scored else b"", "<f4").copy() for r in requests]
 
+    def generate(
+        self,
+        prompts: Iterable[str | Prompt],
+        decoding: Decoding | None = None,
+        *,
+        batch_size: int | None = None,
+    ) -> list[str]:
+        """For each prompt, the text that follows it up to the end of the utterance.
+
+        Give all prompts in one call, in any order. `batch_size` is the most that run together: by
+        default 16 on a CPU, else 64. It shrinks by itself if memory runs out.
+        """
+        prompts, decoding = checked(prompts, decoding)
+        if batch_size is None:
+            batch_size = 16 if self.device == "cpu" else 64
+        require_count("batch_size", batch_size)
+        room = self.window - decoding.max_tokens
+        if room <= len(self.tokens.start):
+            raise LongtalkError(
+                f"max_tokens={decoding.max_tokens} leaves no room for a prompt in the window of "
+                f"{self.window}."
+            )
+        whole = self.tokens.prompts(prompts)
+        if cut := sum(len(ids) > room for ids in whole):
+            warn(f"{cut} prompts lost their oldest tokens to fit the window of {self.window}.")
+        asked = [self.tokens.shorten(ids, room) for ids in whole]
+        settings = decoding.settings
+        record_use(name=self.name, chat=self.tokens.chat, decoding=settings)
+        keys = [digest(GENERATOR_VERSION, settings, self._identity, ids.tobytes()) for ids in asked]
+        compute = partial(self._generate, decoding, batch_size)
+        return as_replies(self.cache.fetch(keys, asked, compute), self.name)
+
     def fits(self, prompt: Prompt, reply: str) -> bool:
         """Whether a prompt and its reply fit the window whole."""
         # A token holds a byte at least, so most prompts need no tokenising.
@@ -152,6 +185,16 @@ class LanguageModel:
                     "Try dtype='float32'."
                 )
             yield {index: row.astype("<f4").tobytes() for index, row in batch.items()}
+
+    def _generate(
+        self, decoding: Decoding, batch_size: int, prompts: list[np.ndarray]
+    ) -> Iterator[dict[int, bytes]]:
+        from longtalk.lm.generation import generate_batches
+
+        for batch in generate_batches(
+            self.model, self.tokens.tokenizer, prompts, decoding, batch_size, self.batch_tokens
+        ):
+            yield {index: reply.encode() for index, reply in batch.items()}
 
 
 def _move_spaces(pair: Pair) -> Pair:
