@@ -3,6 +3,7 @@
 from longtalk.lm.cache import ResultCache
 from longtalk.lm.checkpoint import Checkpoint, models_used
 from longtalk.lm.decoding import Decoding, Generator
+from longtalk.lm.endpoint import Endpoint
 from longtalk.lm.improvement import Scored, score_cases
 from longtalk.lm.model import LanguageModel
 from longtalk.lm.prompts import Prompt, build_prompt, continuation, transcript
@@ -10,6 +11,7 @@ from longtalk.lm.prompts import Prompt, build_prompt, continuation, transcript
 __all__ = [
     "Checkpoint",
     "Decoding",
+    "Endpoint",
     "Generator",
     "LanguageModel",
     "Prompt",

@@ -1,0 +1,321 @@
+import json
+import logging
+import socket
+import subprocess
+import sys
+import threading
+import time
+import traceback
+from base64 import b64encode
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from longtalk.errors import LongtalkError, LongtalkWarning
+from longtalk.lm import Decoding, Endpoint, Generator, LanguageModel, Prompt, models_used
+
+INSTRUCT = "HuggingFaceTB/SmolLM2-135M-Instruct"
+KEY = "sk-made-up-for-these-tests"
+PROMPT = Prompt("A conversation between Ann and Bob.", "Now:\nAnn: Tea or coffee?\n", "Bob:")
+
+
+def completion(text, reason="stop"):
+    choice = {"text": text, "message": {"content": text}, "finish_reason": reason}
+    return 200, {"choices": [choice]}
+
+
+def asked(body):
+    return body["messages"][-1]["content"]
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.bodies.append(body)
+        self.server.logins.append(self.headers["Authorization"])
+        status, answer = self.server.answer(body)
+        data = json.dumps(answer).encode()
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(data)))
+        self.send_header("retry-after-ms", "1")
+        with suppress(ConnectionError):  # a client that timed out has left
+            self.end_headers()
+            self.wfile.write(data)
+
+    def log_message(self, *_):
+        """Keeps the test output quiet."""
+
+
+@pytest.fixture(autouse=True)
+def no_settings_from_outside(monkeypatch):
+    for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+
+
+@pytest.fixture
+def mock():
+    """A server whose `answer` maps a request's body to a status and a JSON value."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.url = f"http://127.0.0.1:{server.server_port}/v1"
+        server.bodies, server.logins = [], []
+        server.answer = lambda body: completion(asked(body).upper())
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture(scope="module")
+def served(tmp_path_factory):
+    """The address of a real `transformers serve`."""
+    port, log = free_port(), tmp_path_factory.mktemp("serve") / "log"
+    command = [sys.executable, "-m", "transformers.cli.transformers", "serve", INSTRUCT]
+    command += ["--host=127.0.0.1", f"--port={port}", "--device=cpu", "--dtype=float32"]
+    with log.open("w") as file, subprocess.Popen(command, stdout=file, stderr=file) as process:
+        try:
+            deadline = time.monotonic() + 300
+            while "running on" not in log.read_text():
+                assert process.poll() is None and time.monotonic() < deadline, log.read_text()
+                time.sleep(0.2)
+            yield f"http://127.0.0.1:{port}/v1"
+        finally:
+            process.kill()
+
+
+def endpoint(mock, **options):
+    return Endpoint("m", mock.url, **{"cache": False, **options})
+
+
+@pytest.mark.parametrize(
+    ("chat", "prompts"),
+    [
+        (True, ["Name a colour.", "What is the capital of France?"]),
+        (False, [PROMPT, "The capital of France is ", "Ann: Hi\nBob: Hello.\n\nShopping list:"]),
+    ],
+)
+def test_a_real_server_writes_what_the_local_model_does(served, chat, prompts):
+    decoding = Decoding(max_tokens=10)
+    replies = Endpoint(INSTRUCT, served, chat=chat, cache=False).generate(prompts, decoding)
+    assert replies == LanguageModel(INSTRUCT, chat=chat, device="cpu", cache=False).generate(
+        prompts, decoding
+    )
+    assert all(replies)
+
+
+def test_a_real_server_continues_a_transcript_and_refuses_another_model(served):
+    (reply,) = Endpoint(INSTRUCT, served, cache=False).generate([PROMPT], Decoding(max_tokens=10))
+    assert reply and "\n" not in reply and not reply.startswith("Bob:")
+    with pytest.raises(LongtalkError, match="HTTP 4"):
+        Endpoint("another", served, cache=False, retries=0).generate(["Hi"])
+
+
+def test_a_request_states_the_transcript_the_speaker_and_the_settings(mock):
+    decoding = Decoding(max_tokens=9, temperature=0.5, top_p=0.8, stop=list("12345"))
+    for prompts in ([PROMPT, "Hi"], ["Hi", PROMPT]):
+        endpoint(mock, concurrency=1).generate(prompts, decoding)
+    assert mock.bodies[:2] == mock.bodies[:1:-1]
+    first = mock.bodies[0]
+    assert first.pop("seed") != mock.bodies[1]["seed"]
+    assert first == {
+        "model": "m",
+        "messages": [
+            {"role": "system", "content": PROMPT.header},
+            {"role": "user", "content": f"{PROMPT.body}\nWrite Bob's next line, and nothing else."},
+        ],
+        "max_tokens": 9,
+        "temperature": 0.5,
+        "top_p": 0.8,
+        "stop": list("1234"),
+    }
+    record = {"name": "m", "endpoint": mock.url, "chat": True, "decoding": decoding.settings}
+    assert record in models_used()
+
+
+@pytest.mark.parametrize("honours_stop", [True, False])
+@pytest.mark.parametrize(
+    "text",
+    ["Tea.\nAnn: Oh", "\n\nTea.", " Bob: Tea.", "Bob:\nTea.\n", "**Bob:** Tea.", "**Bob**: Tea."],
+)
+def test_a_reply_is_the_utterance_alone(mock, text, honours_stop):
+    mock.answer = lambda body: completion(
+        text.partition("\n")[0] if honours_stop and "stop" in body else text
+    )
+    assert endpoint(mock).generate([PROMPT]) == ["Tea."]
+
+
+@pytest.mark.parametrize(
+    ("answer", "cause"),
+    [
+        (completion(None), "withheld"),
+        (completion("Te", "content_filter"), "withheld"),
+        (completion(None, "length"), "no text in 48 tokens"),
+        (completion("<think>\nBob likes"), "reasoning"),
+        ((200, {"choices": []}), "no completion"),
+        ((200, {"error": "busy"}), "no completion"),
+        ((200, "<html>"), "no completion"),
+        ((400, {"error": {"message": "Too long.\nShorten it."}}), "HTTP 400, Too long. Shorten it"),
+    ],
+)
+def test_a_failure_is_one_line_and_never_an_empty_reply(mock, answer, cause):
+    mock.answer = lambda _: answer
+    with pytest.raises(LongtalkError, match=cause) as caught:
+        endpoint(mock).generate([PROMPT])
+    assert "\n" not in str(caught.value)
+
+
+def test_a_model_that_chooses_to_say_nothing_is_counted(mock):
+    mock.answer = lambda _: completion("")
+    with pytest.warns(LongtalkWarning, match="1 of 1 replies are empty"):
+        assert endpoint(mock).generate([PROMPT]) == [""]
+
+
+def test_passing_faults_are_retried(mock):
+    answers = iter([(429, {}), (503, {}), completion("Tea."), (500, {}), (500, {})])
+    mock.answer = lambda _: next(answers)
+    assert endpoint(mock, retries=2).generate([PROMPT]) == ["Tea."]
+    with pytest.raises(LongtalkError, match="HTTP 500"):
+        endpoint(mock, retries=1).generate([PROMPT])
+    assert len(mock.bodies) == 5
+
+
+def test_a_silent_server_times_out(mock):
+    released = threading.Event()
+    mock.answer = lambda _: released.wait(30) and completion("Late.")
+    with pytest.raises(LongtalkError, match=r"timed out after 0\.3 s"):
+        endpoint(mock, timeout=0.3, retries=1).generate([PROMPT])
+    released.set()
+    assert len(mock.bodies) == 2
+
+
+def test_a_server_that_has_gone_is_named(mock):
+    mock.shutdown()
+    mock.server_close()
+    with pytest.raises(LongtalkError, match=f"{mock.url} gave no reply: it cannot be reached"):
+        endpoint(mock, retries=0).generate([PROMPT])
+
+
+def test_requests_run_together_up_to_the_limit_and_keep_their_order(mock):
+    together, running, counts = threading.Barrier(3, timeout=30), set(), []
+
+    def answer(body):
+        running.add(asked(body))
+        counts.append(len(running))
+        time.sleep(0.03 * together.wait())
+        running.remove(asked(body))
+        return completion(asked(body).upper())
+
+    mock.answer = answer
+    assert endpoint(mock, concurrency=3).generate(list("abcdefghia")) == list("ABCDEFGHIA")
+    assert (max(counts), len(counts)) == (3, 9)
+
+
+def test_a_failure_loses_nothing_finished_or_in_flight_and_starts_nothing_more(mock, tmp_path):
+    echo, failed = mock.answer, threading.Event()
+
+    def answer(body):
+        if asked(body) == "c":
+            failed.set()
+            return 400, {}
+        if asked(body) == "b":
+            failed.wait(30)
+            time.sleep(0.5)
+        return echo(body)
+
+    mock.answer = answer
+    remote = endpoint(mock, concurrency=2, cache=tmp_path / "results.sqlite")
+    with pytest.raises(LongtalkError, match="HTTP 400"):
+        remote.generate(list("abcde"))
+    assert sorted(map(asked, mock.bodies)) == list("abc")
+    mock.answer, mock.bodies = echo, []
+    assert remote.generate(list("abcde")) == list("ABCDE")
+    assert sorted(map(asked, mock.bodies)) == list("cde")
+
+
+def test_the_cache_tells_models_servers_modes_and_settings_apart(mock, tmp_path):
+    mock.answer = lambda _: completion(str(len(mock.bodies)))
+    cache = tmp_path / "results.sqlite"
+    first = endpoint(mock, cache=cache)
+    others = [
+        Endpoint("n", mock.url, cache=cache),
+        Endpoint("m", f"{mock.url}/other", cache=cache),
+        endpoint(mock, cache=cache, chat=False),
+    ]
+    assert [e.generate(["Hi"])[0] for e in (first, *others, first)] == list("12341")
+    assert first.generate(["Hi"], Decoding(stop=["x"])) == ["5"]
+
+
+@pytest.mark.parametrize("status", [200, 400, 401, 500])
+@pytest.mark.parametrize("in_address", [False, True])
+def test_credentials_reach_the_server_and_nothing_else(
+    mock, tmp_path, monkeypatch, caplog, capfd, status, in_address
+):
+    basic = b64encode(f"ann:{KEY}".encode()).decode()
+    if in_address:
+        monkeypatch.setenv("OPENAI_BASE_URL", mock.url.replace("//", f"//ann:{KEY}@"))
+    else:
+        monkeypatch.setenv("OPENAI_BASE_URL", mock.url)
+        monkeypatch.setenv("OPENAI_API_KEY", f"{KEY}\n")
+    caplog.set_level(logging.DEBUG)
+    remote = Endpoint("m", retries=1, cache=tmp_path / "results.sqlite")
+    assert remote.generate(["a"]) == ["A"]
+    assert mock.logins == [f"Basic {basic}" if in_address else f"Bearer {KEY}"]
+
+    echo = f"{mock.logins[0]} {KEY}"
+    mock.answer = lambda _: (status, {"error": {"message": echo}, **completion(echo)[1]})
+    with pytest.raises(LongtalkError) as caught:
+        remote.generate(["b"])
+    assert caught.value.__cause__ is None and caught.value.__context__ is None
+    assert mock.url in caplog.text
+    written = [repr(remote), json.dumps(models_used()), caplog.text, *capfd.readouterr()]
+    written += traceback.format_exception(caught.value)
+    written += [path.read_text("latin-1") for path in tmp_path.glob("results.sqlite*")]
+    assert not any(secret in text for secret in (KEY, basic) for text in written)
+
+
+def test_only_the_named_variable_gives_the_key(mock, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.delenv("OTHER_KEY", raising=False)
+    remote = endpoint(mock, api_key_env="OTHER_KEY")
+    assert isinstance(remote, Generator)
+    assert remote.generate(["a"]) == ["A"]
+    monkeypatch.setenv("OTHER_KEY", "EMPTY")
+    assert remote.generate(["empty"]) == ["EMPTY"]
+    assert mock.logins == ["Bearer none", "Bearer EMPTY"]
+    monkeypatch.setenv("OTHER_KEY", f"{KEY}\nmore")
+    with pytest.raises(LongtalkError, match=r"^OTHER_KEY holds characters that no key can have\.$"):
+        remote.generate(["a"])
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"base_url": None}, "needs an address"),
+        ({"base_url": "127.0.0.1:8000"}, "must look like"),
+        ({"base_url": f"http://127.0.0.1/v1?key={KEY}"}, "must look like"),
+        ({"base_url": f"http://ann:{KEY}/x@127.0.0.1/v1"}, "must look like"),
+        ({"model": f"http://ann:{KEY}@127.0.0.1/v1"}, "model must be"),
+        ({"api_key_env": KEY}, "not the key"),
+        ({"chat": "no"}, "chat must be"),
+        ({"concurrency": 0}, "concurrency must be"),
+        ({"timeout": 0}, "timeout must be"),
+        ({"retries": -1}, "retries must be"),
+    ],
+)
+def test_a_bad_argument_is_named_without_quoting_a_key(mock, options, cause):
+    with pytest.raises(LongtalkError, match=cause) as caught:
+        Endpoint(**{"model": "m", "base_url": mock.url, **options})
+    assert KEY not in "".join(traceback.format_exception(caught.value))
+
+
+def test_a_penalty_that_a_server_might_ignore_is_refused(mock):
+    with pytest.raises(LongtalkError, match="no repetition penalty"):
+        endpoint(mock).generate([PROMPT], Decoding(repetition_penalty=1.2))
+    assert not mock.bodies
