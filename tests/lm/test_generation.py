@@ -1,0 +1,320 @@
+import json
+import shutil
+from dataclasses import FrozenInstanceError, replace
+
+import pytest
+import torch
+from transformers import AutoModelForCausalLM, Phi3Config
+
+from longtalk.errors import LongtalkError, LongtalkWarning
+from longtalk.lm import Decoding, Generator, LanguageModel, Prompt, models_used
+
+PROMPTS = [
+    "Ann: Did you water the beans?\nBob:",
+    "Hi",
+    "Ann: I went to the coast last week, and it rained on every single day of the trip.\n"
+    "Bob: That is a pity. Did you get out at all?\nAnn:",
+    "Bob: Tea or coffee?\nAnn:",
+]
+GREEDY = Decoding(max_tokens=6, stop=())
+SAMPLED = replace(GREEDY, temperature=1.0, top_p=0.9)
+
+
+def lively(folder, **options):
+    """Freshly initialised weights are so small that a model ignores most of its prompt."""
+    lm = LanguageModel(folder, **{"cache": False, **options})
+    generator = torch.Generator().manual_seed(0)
+    for weight in lm.model.parameters():
+        if weight.dim() == 2:
+            weight.data.normal_(0, 0.3, generator=generator)
+    return lm
+
+
+@torch.inference_mode()
+def plainly(lm, ids, tokens=GREEDY.max_tokens):
+    """Greedy text by one whole pass for each token: no batch, padding or cache."""
+    made = []
+    for _ in range(tokens):
+        logits = lm.model(torch.tensor([[*ids, *made]]), use_cache=False).logits
+        made.append(int(logits[0, -1].argmax()))
+    return lm.tokens.decode(made).strip()
+
+
+def passes(lm):
+    """The shapes of the model's inputs from now on."""
+    shapes = []
+    lm.model.register_forward_pre_hook(lambda _, inputs: shapes.append(tuple(inputs[0].shape)))
+    return shapes
+
+
+def dictate(lm, ids):
+    """Make the model write these tokens, one a pass."""
+    script = iter(ids)
+
+    def favour(_module, _inputs, output):
+        output.logits[..., next(script)] = 1e4
+
+    lm.model.register_forward_hook(favour)
+
+
+def with_generation_config(folder, copy, **settings):
+    shutil.copytree(folder, copy)
+    (copy / "generation_config.json").write_text(json.dumps(settings))
+    return copy
+
+
+@pytest.fixture
+def llama(tiny_model):
+    return lively(tiny_model("llama"))
+
+
+@pytest.mark.parametrize("kind", ["llama", "gpt2", "neox", "gemma2", "mamba"])
+def test_greedy_batches_equal_plain_passes(tiny_model, kind):
+    lm = lively(tiny_model(kind), batch_tokens=128)
+    expected = [plainly(lm, ids.tolist()) for ids in lm.tokens.prompts(PROMPTS)]
+    shapes = passes(lm)
+    assert lm.generate(PROMPTS, GREEDY) == expected
+    assert len(set(expected)) == len(PROMPTS)
+    assert shapes[0][0] == (1 if kind == "mamba" else len(PROMPTS))
+    assert max(rows * width for rows, width in shapes) <= 128
+    assert lm.generate(PROMPTS, GREEDY, batch_size=1) == expected
+
+
+def test_a_reply_may_cross_the_length_at_which_rotary_frequencies_change(tiny_model, tmp_path):
+    folder = shutil.copytree(tiny_model("llama"), tmp_path / "phi3")
+    rope = {"rope_type": "longrope", "short_factor": [1.0] * 4, "long_factor": [9.0] * 4}
+    config = Phi3Config(
+        vocab_size=49152,
+        hidden_size=16,
+        intermediate_size=32,
+        num_hidden_layers=2,
+        num_attention_heads=2,
+        original_max_position_embeddings=12,
+        rope_parameters=rope,
+    )
+    AutoModelForCausalLM.from_config(config).save_pretrained(folder)
+    lm = lively(folder)
+    expected = [plainly(lm, ids.tolist()) for ids in lm.tokens.prompts(PROMPTS)]
+    assert lm.generate(PROMPTS, GREEDY) == expected
+
+
+def test_a_finished_row_leaves_the_batch_without_disturbing_the_rest(llama):
+    whole = llama.generate(PROMPTS, GREEDY)
+    early = replace(GREEDY, stop=[whole[2][1:5]])
+    shapes = passes(llama)
+    assert llama.generate(PROMPTS, early) == [early.cut(text) for text in whole]
+    assert (shapes[0][0], shapes[-1][0]) == (4, 3)
+
+
+@pytest.mark.parametrize(
+    ("written", "stop", "reply"),
+    [
+        (" Yes.\nAnn: No.", ["\n"], "Yes."),
+        (" \n\n Yes.\nAnn: No.", ["\n"], "Yes."),
+        (" Yes.<|endoftext|> No.", ["\n"], "Yes."),
+        (" Yes.\nAnd no.\nAnn: Oh", ["Ann:", "\nAnn"], "Yes.\nAnd no."),
+        (" 猫が好き\n犬", ["\n"], "猫が好き"),
+    ],
+)
+def test_a_reply_ends_with_the_utterance(llama, written, stop, reply):
+    dictate(llama, llama.tokens.tokenizer.encode(written))
+    assert llama.generate(["Bob:"], Decoding(stop=stop)) == [reply]
+
+
+def test_an_empty_reply_is_counted(llama):
+    dictate(llama, [llama.tokens.tokenizer.eos_token_id])
+    with pytest.warns(LongtalkWarning, match="1 of 1 replies are empty"):
+        assert llama.generate(["Bob:"]) == [""]
+
+
+def test_only_end_tokens_are_taken_from_the_checkpoint(tiny_model, llama, tmp_path):
+    words = llama.tokens.tokenizer.encode(" one two three")
+    folder = with_generation_config(
+        tiny_model("llama"),
+        tmp_path / "opinionated",
+        eos_token_id=[0, words[2]],
+        do_sample=True,
+        temperature=5.0,
+        top_k=2,
+        repetition_penalty=9.0,
+        min_new_tokens=20,
+    )
+    lm = lively(folder)
+    for decoding in (GREEDY, SAMPLED):
+        assert lm.generate(PROMPTS, decoding) == llama.generate(PROMPTS, decoding)
+    dictate(lm, words)
+    assert lm.generate(["Bob:"]) == ["one two"]
+
+
+def test_a_sample_depends_on_its_seed_and_prompt_alone(llama):
+    state = torch.get_rng_state()
+    together = llama.generate(PROMPTS, SAMPLED)
+    assert torch.equal(state, torch.get_rng_state())
+    assert llama.generate(PROMPTS[::-1], SAMPLED, batch_size=3) == together[::-1]
+    assert [llama.generate([prompt], SAMPLED)[0] for prompt in PROMPTS] == together
+    assert set(llama.generate(PROMPTS, replace(SAMPLED, seed=1))).isdisjoint(together)
+
+
+@pytest.mark.parametrize("narrow", [{"top_p": 1e-9}, {"temperature": 1e-5}])
+def test_narrow_sampling_is_greedy(llama, narrow):
+    assert llama.generate(PROMPTS, replace(SAMPLED, **narrow)) == llama.generate(PROMPTS, GREEDY)
+
+
+def test_the_repetition_penalty_covers_the_prompt_and_not_the_padding(llama):
+    (tea,), (cake,), (jam,) = map(llama.tokens.tokenizer.encode, [" tea", " cake", " jam"])
+    end = llama.tokens.tokenizer.eos_token_id
+    assert end == 0  # the id that pads
+
+    def prefer(_module, _inputs, output):
+        output.logits[...] = 0
+        output.logits[..., [tea, cake, end, jam]] = torch.tensor([9.0, 8.0, 7.0, 6.0])
+
+    llama.model.register_forward_hook(prefer)
+    penalised = replace(GREEDY, repetition_penalty=2)
+    assert llama.generate(["Hi", "I would like some tea"], penalised) == ["tea cake", "cake"]
+
+
+def test_a_trailing_space_belongs_to_the_reply(llama):
+    assert llama.generate(["Bob: "], GREEDY) == llama.generate(["Bob:"], GREEDY)
+
+
+def test_a_long_prompt_loses_its_oldest_tokens_and_keeps_its_bos(tiny_model):
+    lm = lively(tiny_model("llama"), window=16)
+    lm.tokens.start = [1]
+    ids = lm.tokens.prompts([PROMPTS[2]])[0].tolist()
+    with pytest.warns(LongtalkWarning, match="1 prompts lost their oldest tokens"):
+        assert lm.generate(PROMPTS[1:3], GREEDY)[1] == plainly(lm, [1, *ids[-9:]])
+    with pytest.raises(LongtalkError, match="no room for a prompt"):
+        lm.generate(PROMPTS, Decoding(max_tokens=15))
+
+
+def test_prompts_of_very_different_lengths_do_not_share_a_batch(tiny_model):
+    lm = lively(tiny_model("llama"), batch_tokens=20)
+    shapes = passes(lm)
+    lm.generate(["Hi", PROMPTS[2], "Oh"], Decoding(max_tokens=1))
+    assert sum(rows * width for rows, width in shapes) == lm.tokens.count(PROMPTS[2]) + 2
+    assert shapes[-1] == (2, 1)
+
+
+def test_the_batch_shrinks_when_memory_runs_out(llama):
+    expected = llama.generate(PROMPTS, SAMPLED)
+
+    def overflow(_module, inputs):
+        if inputs[0].shape in [(4, 1), (2, 1)]:  # after the first token has been drawn
+            raise torch.OutOfMemoryError("CUDA out of memory")
+
+    llama.model.register_forward_pre_hook(overflow)
+    assert llama.generate(PROMPTS, SAMPLED) == expected
+
+
+def test_logits_that_are_not_finite_are_an_error(llama):
+    llama.model.lm_head.weight.data[5] = float("nan")
+    with pytest.raises(LongtalkError, match="not finite"):
+        llama.generate(PROMPTS)
+
+
+def test_finished_batches_outlive_an_interrupt_and_a_warm_run_loads_no_weights(
+    tiny_model, tmp_path
+):
+    folder, cache = tiny_model("llama"), tmp_path / "results.sqlite"
+    lm = lively(folder, cache=cache)
+    shapes = passes(lm)
+
+    def interrupt(*_):
+        if len(shapes) > GREEDY.max_tokens:
+            raise KeyboardInterrupt
+
+    hook = lm.model.register_forward_pre_hook(interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        lm.generate(PROMPTS, GREEDY, batch_size=3)
+    hook.remove()
+    shapes.clear()
+    replies = lm.generate(PROMPTS, GREEDY)
+    assert {rows for rows, _ in shapes} == {1}
+
+    warm = LanguageModel(folder, cache=cache)
+    assert warm.generate(iter(PROMPTS), replace(GREEDY, temperature=0, stop=[])) == replies
+    assert warm.generate([]) == []
+    assert "model" not in vars(warm)
+
+
+def test_every_setting_is_in_the_cache_key_and_the_record(tiny_model, tmp_path):
+    lm = lively(tiny_model("llama"), cache=tmp_path / "results.sqlite")
+    lm.generate(["Hi"], SAMPLED)
+    shapes = passes(lm)
+    changes = {
+        "max_tokens": 2,
+        "temperature": 0.5,
+        "top_p": 0.5,
+        "repetition_penalty": 1.5,
+        "stop": ["@@"],
+        "seed": 7,
+    }
+    assert changes.keys() == SAMPLED.settings.keys()
+    for name, value in changes.items():
+        shapes.clear()
+        lm.generate(["Hi"], replace(SAMPLED, **{name: value}))
+        assert shapes, name
+        recorded = [use.get("decoding") for use in json.loads(json.dumps(models_used()))]
+        assert {**SAMPLED.settings, name: value} in recorded
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        {"max_tokens": 0},
+        {"max_tokens": 2.5},
+        {"temperature": -1},
+        {"temperature": float("inf")},
+        {"temperature": "0.7"},
+        {"top_p": 0},
+        {"top_p": 1.1},
+        {"repetition_penalty": 0},
+        {"stop": "\n\n"},
+        {"stop": [""]},
+        {"seed": None},
+    ],
+)
+def test_a_bad_setting_is_named(setting):
+    with pytest.raises(LongtalkError, match=f"^{next(iter(setting))} must be"):
+        Decoding(**setting)
+
+
+def test_misuse_is_refused(llama):
+    assert isinstance(llama, Generator)
+    with pytest.raises(FrozenInstanceError):
+        GREEDY.seed = 1
+    for arguments, cause in [
+        (["Hi"], "a single one"),
+        ([[("Hi", " there")]], "it holds"),
+        ([["Hi"], {"seed": 1}], "must be a Decoding"),
+    ]:
+        with pytest.raises(LongtalkError, match=cause):
+            llama.generate(*arguments)
+    with pytest.raises(LongtalkError, match="batch_size"):
+        llama.generate(["Hi"], batch_size=0)
+
+
+def test_a_real_model_writes_what_transformers_does(smol):
+    expected = []
+    for ids in smol.tokens.prompts(PROMPTS[::3]):
+        made = smol.model.generate(torch.tensor([ids.tolist()]), max_new_tokens=12, do_sample=False)
+        expected.append(smol.tokens.decode(made[0, len(ids) :]).strip().partition("\n")[0].strip())
+    assert smol.generate(PROMPTS[::3], Decoding(max_tokens=12)) == expected
+    assert all(expected)
+
+
+def test_a_chat_model_answers_from_recalled_text():
+    lm = LanguageModel("HuggingFaceTB/SmolLM2-135M-Instruct", chat=True, cache=False)
+    names = ["Biscuit", "Rex"]
+    prompts = [
+        Prompt(
+            "A conversation between Ann and Bob.",
+            f"Earlier:\nBob: My dog is called {name}.\n\nNow:\nAnn: What is your dog called?\n",
+            "Bob:",
+        )
+        for name in names
+    ]
+    for name, reply in zip(names, lm.generate(prompts, Decoding(max_tokens=16)), strict=True):
+        assert name in reply
+        assert not any(stray in reply for stray in ("\n", "<|", "Bob:"))
