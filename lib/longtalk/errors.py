@@ -11,7 +11,7 @@ class LongtalkError(Exception):
 
 
 class LongtalkWarning(UserWarning):
-    """Something was repaired, skipped or replaced, and the result should be read with that in mind."""
+    """Something was repaired, skipped or replaced: read the result with that in mind."""
 
 
 def warn(message: str) -> None:

@@ -1,5 +1,65 @@
 """Episodes in, tidy tables out."""
 
+from longtalk.analysis.context_length import (
+    curves,
+    generate_contexts,
+    per_budget,
+    placebo_share,
+    score_contexts,
+    side_by_side,
+    tokens_to_match,
+)
+from longtalk.analysis.corpus import corpus_statistics, session_means, session_table
+from longtalk.analysis.distributions import by_age, by_position, histogram
+from longtalk.analysis.evidence import (
+    beside_published,
+    evidence_recall,
+    fit_hybrid,
+    searches,
+    time_per_query,
+)
+from longtalk.analysis.generated import generate_replies
+from longtalk.analysis.matrix import oracle_shares, read_off, session_cells, turn_matrix
 from longtalk.analysis.pi import perplexity_improvement, score_recalls
+from longtalk.analysis.recall import (
+    Recall,
+    best_turns,
+    latest_history,
+    turns_within,
+    with_placebos,
+)
+from longtalk.analysis.select import subset_keys
 
-__all__ = ["perplexity_improvement", "score_recalls"]
+__all__ = [
+    "Recall",
+    "beside_published",
+    "best_turns",
+    "by_age",
+    "by_position",
+    "corpus_statistics",
+    "curves",
+    "evidence_recall",
+    "fit_hybrid",
+    "generate_contexts",
+    "generate_replies",
+    "histogram",
+    "latest_history",
+    "oracle_shares",
+    "per_budget",
+    "perplexity_improvement",
+    "placebo_share",
+    "read_off",
+    "score_contexts",
+    "score_recalls",
+    "searches",
+    "session_cells",
+    "session_means",
+    "session_table",
+    "side_by_side",
+    "subset_keys",
+    "time_per_query",
+    "tokens_to_match",
+    "turn_matrix",
+    "turns_within",
+    "with_placebos",
+]

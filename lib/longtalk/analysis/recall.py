@@ -79,13 +79,16 @@ def best_turns(rankers: Mapping[str, Ranker], k: int = 1) -> Method:
 
 
 def turns_within(
-    rankers: Mapping[str, Ranker], budgets: Sequence[int], lm: LanguageModel
+    rankers: Mapping[str, Ranker],
+    budgets: Sequence[int],
+    lm: LanguageModel,
+    max_context: int | None = None,
 ) -> Method:
     """Each ranker's turns, best first, up to the first that would exceed the token budget."""
     _check(budgets)
 
     def method(replies: Sequence[Reply]) -> Iterator[Recall]:
-        room = _room(lm, replies)
+        room = _room(lm, replies, max_context)
         for name, reply, turns in _ranked(rankers, replies):
             for budget in budgets:
                 passages = (turn.utterances for turn in turns)
@@ -95,12 +98,14 @@ def turns_within(
     return method
 
 
-def latest_history(budgets: Sequence[int], lm: LanguageModel) -> Method:
+def latest_history(
+    budgets: Sequence[int], lm: LanguageModel, max_context: int | None = None
+) -> Method:
     """The condition `history`: the end of the past, in whole utterances, within each budget."""
     _check(budgets)
 
     def method(replies: Sequence[Reply]) -> Iterator[Recall]:
-        room = _room(lm, replies)
+        room = _room(lm, replies, max_context)
         for reply in replies:
             said = [(session.number, u) for session in reply.past for u in session.utterances]
             for budget in budgets:
@@ -136,15 +141,16 @@ def _fill(
     return n, "past"
 
 
-def _room(lm: LanguageModel, replies: Sequence[Reply]) -> dict[tuple[str, int], int]:
+def _room(
+    lm: LanguageModel, replies: Sequence[Reply], max_context: int | None
+) -> dict[tuple[str, int], int]:
     """The tokens that the window leaves for recalled text, by session.
 
     A session's replies all get the least of theirs, so that they can share one pass.
     """
     room: dict[tuple[str, int], int] = {}
-    for reply, prompt in zip(
-        replies, lm.tokens.prompts([build_prompt(r) for r in replies]), strict=True
-    ):
+    prompts = lm.tokens.prompts([build_prompt(r, max_context=max_context) for r in replies])
+    for reply, prompt in zip(replies, prompts, strict=True):
         taken = len(prompt) + lm.tokens.count(reply.utterance.line) + _SLACK + 2 * len(reply.past)
         key = reply.episode, reply.session
         room[key] = min(room.get(key, lm.window), lm.window - taken)

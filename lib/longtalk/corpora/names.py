@@ -2,10 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from os.path import commonprefix
+from collections.abc import Iterable, Mapping, Sequence
 
 from longtalk.dialogue import Utterance
+from longtalk.words import split_words
 
 # A capitalised word that follows another and ends its clause, as in "Thanks, Mel!".
 _ADDRESS = re.compile(r"(?<=[\w,] )([^\W\d_]{2,})(?=[,.!?]|$)")
@@ -23,8 +23,14 @@ def nicknames(utterances: Iterable[Utterance], name: str) -> list[str]:
     return [word for word, _ in addressed.most_common() if _shortens(word, name.title())]
 
 
+def name_words(utterances: Sequence[Utterance], speakers: Iterable[str]) -> set[str]:
+    """The words, in lower case, of the speakers' names and nicknames."""
+    names = [form for s in speakers if is_name(s) for form in (s, *nicknames(utterances, s))]
+    return set(split_words(" ".join(names)))
+
+
 def _shortens(word: str, name: str) -> bool:
-    shared = commonprefix([word, name])
+    shared = next(word[:n] for n in range(len(word), -1, -1) if name.startswith(word[:n]))
     ending = word[len(shared) :]
     if word == name or not shared:
         return False

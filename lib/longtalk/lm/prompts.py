@@ -53,5 +53,5 @@ def continuation(text: str) -> str:
 
 
 def transcript(passages: Sequence[Sequence[Utterance]]) -> str:
-    """Recalled text: a line for each utterance, and a blank one where the talk is not continuous."""
+    """Recalled text: a line for each utterance, and a blank one between passages."""
     return "\n\n".join("\n".join(u.line for u in passage) for passage in passages)

@@ -1,5 +1,8 @@
-"""Figures, tables and the HTML report."""
+"""Figures, tables, findings and the HTML report."""
 
+from longtalk.report import plots
+from longtalk.report.examples import shaded
+from longtalk.report.findings import interval, matching_tokens, rank_agreement, verdicts
 from longtalk.report.run import Run
 
-__all__ = ["Run"]
+__all__ = ["Run", "interval", "matching_tokens", "plots", "rank_agreement", "shaded", "verdicts"]

@@ -10,6 +10,7 @@ from longtalk.retrieval.base import (
 )
 from longtalk.retrieval.baselines import Random, Recent
 from longtalk.retrieval.dense import Dense
+from longtalk.retrieval.hybrid import Hybrid
 from longtalk.retrieval.lexical import BM25
 from longtalk.retrieval.likelihood import Likelihood
 from longtalk.retrieval.oracles import BertScoreOracle, BowOracle, PIOracle
@@ -21,6 +22,7 @@ __all__ = [
     "BertScoreOracle",
     "BowOracle",
     "Dense",
+    "Hybrid",
     "Likelihood",
     "Oracle",
     "PIOracle",

@@ -9,6 +9,7 @@ from longtalk.lm.cache import CacheChoice
 from longtalk.retrieval.base import Oracle, Ranker, Retriever, name_of
 from longtalk.retrieval.baselines import Random, Recent
 from longtalk.retrieval.dense import DEFAULT_ENCODER, Dense
+from longtalk.retrieval.hybrid import Hybrid
 from longtalk.retrieval.lexical import BM25
 from longtalk.retrieval.likelihood import Likelihood
 from longtalk.retrieval.oracles import BertScoreOracle, BowOracle, PIOracle
@@ -38,6 +39,7 @@ RANKERS: dict[str, Callable[[Settings], Ranker]] = {
     "recent": lambda s: Recent(),
     "bm25": lambda s: BM25(language=s.language),
     "dense": lambda s: Dense(s.encoder, cache=s.cache),
+    "hybrid": lambda s: Hybrid(language=s.language, cache=s.cache),
     "likelihood": lambda s: Likelihood(s.model(), max_context=s.max_context, layout=s.layout),
     "bow_oracle": lambda s: BowOracle(language=s.language),
     "bertscore_oracle": lambda s: BertScoreOracle(s.bertscore_model, s.language),

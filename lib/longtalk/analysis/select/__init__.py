@@ -1,0 +1,41 @@
+"""Select: the replies that demonstrably draw on an earlier session."""
+
+from longtalk.analysis.select.checks import callback_check, model_check, reading_check
+from longtalk.analysis.select.labels import select_replies
+from longtalk.analysis.select.profile import (
+    by_label,
+    group_difference,
+    matched_controls,
+    second_opinion,
+    threshold_curve,
+    whereabouts,
+    whole_sessions,
+    with_evidence,
+)
+from longtalk.analysis.select.stored import (
+    keys_of,
+    read_selection,
+    save_selection,
+    selection,
+    subset_keys,
+)
+
+__all__ = [
+    "by_label",
+    "callback_check",
+    "group_difference",
+    "keys_of",
+    "matched_controls",
+    "model_check",
+    "read_selection",
+    "reading_check",
+    "save_selection",
+    "second_opinion",
+    "select_replies",
+    "selection",
+    "subset_keys",
+    "threshold_curve",
+    "whereabouts",
+    "whole_sessions",
+    "with_evidence",
+]

@@ -1,0 +1,85 @@
+"""Select labels on disk, and the `subset` parameter that uses them."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from longtalk.analysis.select.labels import EVIDENCE, select_replies
+from longtalk.corpora import checksum
+from longtalk.dialogue import Episode
+from longtalk.errors import LongtalkError, unknown
+from longtalk.files import bundled
+from longtalk.lm import LanguageModel
+
+FORMAT_VERSION = 1
+SUBSETS = ("all", "select")
+LOCOMO_SELECT = "data/locomo_select.csv"
+
+
+def selection(
+    episodes: Sequence[Episode], lm: LanguageModel, *, language: str = "en", seed: int = 0
+) -> pd.DataFrame:
+    """Locomo Select as shipped, if these are LoCoMo's episodes; else the rule, run with `lm`.
+
+    `attrs` name the model that selected and the threshold, and `attrs["shipped"]` says which case.
+    """
+    table = read_selection(bundled(LOCOMO_SELECT), episodes)
+    shipped = table is not None
+    if table is None:
+        table = select_replies(episodes, lm, language=language, seed=seed)
+    table.attrs["shipped"] = shipped
+    return table
+
+
+def subset_keys(
+    subset: str,
+    episodes: Sequence[Episode],
+    lm: LanguageModel,
+    *,
+    language: str = "en",
+    with_evidence: bool = False,
+) -> set[tuple[str, str]] | None:
+    """The replies of a named subset, for `sample_replies(among=...)`. None stands for all.
+
+    `with_evidence` adds the utterances that those replies draw on.
+    """
+    if subset not in SUBSETS:
+        raise unknown("subset", subset, SUBSETS)
+    if subset == "all":
+        return None
+    table = selection(episodes, lm, language=language)
+    if not table["selected"].any():
+        raise LongtalkError("The Select rule picks no reply in this corpus; use subset='all'.")
+    keys, sources = keys_of(table[table["selected"]]), table.dropna(subset="evidence")
+    return keys | keys_of(sources.assign(reply=sources["evidence"])) if with_evidence else keys
+
+
+def keys_of(table: pd.DataFrame) -> set[tuple[str, str]]:
+    return set(zip(table["episode"], table["reply"], strict=True))
+
+
+def save_selection(table: pd.DataFrame, path: str | Path, episodes: Sequence[Episode]) -> None:
+    """Write the labels as CSV, and beside them as JSON how and on what text they were made."""
+    path = Path(path)
+    table.to_csv(path, index=False, lineterminator="\n")
+    about = {"format": FORMAT_VERSION, **table.attrs}
+    about["episodes"] = {episode.id: checksum([episode]) for episode in episodes}
+    path.with_suffix(".json").write_text(json.dumps(about, indent=1) + "\n")
+
+
+def read_selection(path: str | Path, episodes: Sequence[Episode]) -> pd.DataFrame | None:
+    """The saved labels of these episodes, or None if they were made on other text."""
+    path = Path(path)
+    about = json.loads(path.with_suffix(".json").read_text())
+    if about.pop("format") > FORMAT_VERSION:
+        raise LongtalkError(f"{path} was written by a newer longtalk.")
+    known = about.pop("episodes")
+    if any(known.get(episode.id) != checksum([episode]) for episode in episodes):
+        return None
+    types = {"episode": "str", "reply": "str", **EVIDENCE}
+    table = pd.read_csv(path, dtype=types, keep_default_na=False, na_values=[""])
+    table = table[table["episode"].isin([e.id for e in episodes])].reset_index(drop=True)
+    table.attrs = about
+    return table

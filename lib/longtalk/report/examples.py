@@ -1,0 +1,51 @@
+"""A reply with its tokens shaded by gain. It quotes the corpus, so is never saved in figures/."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from html import escape
+
+from longtalk.dialogue import Reply
+from longtalk.errors import LongtalkError
+from longtalk.lm import LanguageModel, continuation, score_cases
+
+_FULL_SHADE = 4.0  # nats
+_CONTEXT = 2  # utterances shown; the model sees them all
+
+
+@dataclass(frozen=True)
+class Example:
+    reply: Reply
+    recalled: str
+    pieces: Sequence[str]
+    gains: Sequence[float]
+
+    def _repr_html_(self) -> str:
+        tokens = "".join(map(_token, self.pieces, self.gains))
+        rows = {
+            "Recalled": escape(self.recalled),
+            "Context": escape("\n".join(u.line for u in self.reply.context[-_CONTEXT:])),
+            "Reply": f"{escape(self.reply.utterance.speaker)}:{tokens}",
+            "PI": f"{sum(self.gains) / len(self.gains):+.3f} nats per token",
+        }
+        cell = "text-align:left;vertical-align:top;white-space:pre-wrap"
+        body = "".join(
+            f'<tr><th style="{cell}">{name}</th><td style="{cell}">{content}</td></tr>'
+            for name, content in rows.items()
+        )
+        return f'<table class="tex2jax_ignore mathjax_ignore" style="max-width:52em">{body}</table>'
+
+
+def shaded(lm: LanguageModel, reply: Reply, recalled: str) -> Example:
+    """Blue tokens become likelier when `recalled` is in the prompt, and red ones less likely."""
+    [scored] = score_cases(lm, [(reply, [recalled])])
+    if scored is None:
+        raise LongtalkError(f"This reply and its recalled text do not fit {lm.name}'s window.")
+    pieces = lm.tokens.pieces(continuation(reply.utterance.text))
+    return Example(reply, recalled, pieces, scored.gains[0].tolist())
+
+
+def _token(piece: str, gain: float) -> str:
+    shade = "0,114,178" if gain > 0 else "213,94,0"
+    strength = 0.7 * min(abs(gain) / _FULL_SHADE, 1)
+    style = f"background:rgba({shade},{strength:.2f})"
+    return f'<span style="{style}" title="{gain:+.2f} nats">{escape(piece)}</span>'

@@ -1,0 +1,19 @@
+"""Each plot takes only the numbers that are saved beside it, so restyling needs no model."""
+
+from longtalk.report.plots.counts import bars, counts_above, spreads
+from longtalk.report.plots.curves import curves
+from longtalk.report.plots.histograms import histograms
+from longtalk.report.plots.intervals import intervals, scatter
+from longtalk.report.plots.turns import heat_map, turn_gains
+
+__all__ = [
+    "bars",
+    "counts_above",
+    "curves",
+    "heat_map",
+    "histograms",
+    "intervals",
+    "scatter",
+    "spreads",
+    "turn_gains",
+]

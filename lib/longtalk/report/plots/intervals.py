@@ -1,0 +1,57 @@
+"""Means with their intervals."""
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from longtalk.report.style import GREY, INK, colour, is_oracle, is_placebo, label, line, panels
+
+_WHISKER = {"color": INK, "linewidth": 0.7}
+
+
+def intervals(numbers: pd.DataFrame, columns: str = "metric") -> Figure:
+    """A bar for each condition above its placebo's, in a panel for each value of `columns`."""
+    names = [name for name in numbers["condition"].unique() if not is_placebo(name)]
+    groups = list(numbers.groupby(columns, sort=False))
+    twins = any(map(is_placebo, numbers["condition"]))
+    height = 0.8 + len(names) * (0.27 if twins else 0.2)
+    figure, grid = panels(1, len(groups), height, sharey=True, sharex=columns != "metric")
+    for ax, (key, group) in zip(grid.flat, groups, strict=True):
+        for row in group.itertuples():
+            place = names.index(row.condition.removesuffix("_placebo"))
+            shift = (0.19 if is_placebo(row.condition) else -0.19) if twins else 0
+            _bar(ax, row, place + shift, 0.36 if twins else 0.6)
+        ax.axvline(0, color=INK, linewidth=0.6)
+        ax.set_xlabel(label(group["metric"].iloc[0]))
+        ax.spines["left"].set_visible(False)
+        ax.tick_params(left=False)
+        if columns != "metric":
+            ax.set_title(str(key), loc="left", fontweight="bold")
+    grid[0, 0].set_yticks(range(len(names)), names)
+    grid[0, 0].invert_yaxis()
+    if twins:
+        figure.legend(handles=[Patch(color=GREY, label="placebo")], loc="outside upper right")
+    return figure
+
+
+def _bar(ax: Axes, row: pd.Series, place: float, thickness: float) -> None:
+    hatch = "/////" if is_oracle(row.condition) else None
+    look = {"facecolor": colour(row.condition), "edgecolor": "white", "hatch": hatch}
+    ax.barh(place, row.mean, thickness, linewidth=0, **look)
+    ax.plot([row.low, row.high], [place, place], **_WHISKER)
+
+
+def scatter(numbers: pd.DataFrame, x: str, y: str) -> Figure:
+    """Each condition's mean on one metric against its mean on another."""
+    figure, grid = panels(1, 1, 2.5)
+    ax = grid[0, 0]
+    across, up = (numbers[numbers["metric"] == m].set_index("condition") for m in (x, y))
+    for name in across.index.intersection(up.index):
+        a, b, look = across.loc[name], up.loc[name], line(name) | {"linestyle": "none"}
+        ax.plot([a["low"], a["high"]], [b["mean"]] * 2, color=look["color"], linewidth=0.8)
+        ax.plot([a["mean"]] * 2, [b["low"], b["high"]], color=look["color"], linewidth=0.8)
+        ax.plot(a["mean"], b["mean"], label=name, markersize=5, **look)
+    ax.set(xlabel=label(x), ylabel=label(y))
+    figure.legend(loc="outside upper center", ncols=3)
+    return figure

@@ -1,0 +1,45 @@
+"""The PI of single past turns."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from longtalk.report.style import GREY, INK, PAGE, colour, label, panels
+
+
+def turn_gains(numbers: pd.DataFrame) -> Figure:
+    """One reply's rows of the turn matrix: its own past beside a stranger's."""
+    figure, grid = panels(1, 2, 2.0, sharey=True)
+    looks = {"own": ("Own past", colour("history")), "stranger": ("A stranger's past", GREY)}
+    for ax, (past, (title, shade)) in zip(grid.flat, looks.items(), strict=True):
+        pi = numbers.loc[numbers["past"] == past, "pi"]
+        ax.bar(np.arange(1, len(pi) + 1), pi, color=shade, linewidth=0)
+        ax.axhline(0, color=INK, linewidth=0.6)
+        ax.set_title(title, loc="left", fontweight="bold")
+        ax.set_xlabel("Past turn, oldest first")
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    grid[0, 0].set_ylabel(label("pi"))
+    return figure
+
+
+def heat_map(cells: pd.DataFrame) -> Figure:
+    """Draw `analysis.session_cells`. A dot marks each reply's best turn."""
+    replies = list(cells.groupby("position"))
+    figure, grid = panels(1, 1, 0.9 + 0.17 * len(replies), PAGE)
+    ax, reach = grid[0, 0], cells["pi"].abs().max() or 1
+    values = np.full((len(replies), (cells["place"] + cells["size"]).max() - 1), np.nan)
+    for row, (_, turns) in enumerate(replies):
+        values[row, : turns["size"].sum()] = turns["pi"].repeat(turns["size"])
+        best = turns.loc[turns["pi"].idxmax()]
+        middle = best["place"] + (best["size"] - 1) / 2
+        ax.plot(middle, row, "o", color=INK, markeredgecolor="white", markeredgewidth=0.5)
+    columns, rows = np.arange(values.shape[1] + 1) + 0.5, np.arange(len(replies) + 1) - 0.5
+    mesh = ax.pcolormesh(columns, rows, values, cmap="RdBu", vmin=-reach, vmax=reach)
+    for start in cells.groupby("age")["place"].min().iloc[:-1]:
+        ax.axvline(start - 0.5, color=INK, linewidth=0.7)
+    ax.set_yticks(range(len(replies)), [str(position) for position, _ in replies])
+    ax.invert_yaxis()
+    ax.set(xlabel="Past utterance (lines divide sessions)", ylabel="Reply's position")
+    figure.colorbar(mesh, label=label("pi"), pad=0.015, aspect=14)
+    return figure

@@ -1,0 +1,119 @@
+"""One look for every figure, and one colour for each condition."""
+
+import zlib
+from typing import Any
+
+import numpy as np
+import seaborn as sns
+from matplotlib import pyplot as plt
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+COLUMN, PAGE = 3.3, 6.9
+"""Widths in inches, as in a two-column paper."""
+GREY = "#8c8c8c"
+INK = "#222222"
+
+# From the colour-blind-safe palettes of Okabe and Ito, and of Paul Tol.
+_COLOURS = {
+    "random": "#ddcc77",
+    "recent": "#56b4e9",
+    "bm25": "#e69f00",
+    "dense": "#0072b2",
+    "hybrid": "#009e73",
+    "likelihood": "#cc79a7",
+    "bow_oracle": "#d55e00",
+    "bertscore_oracle": "#882255",
+    "pi_oracle": INK,
+    "history": "#332288",
+    "context": "#117733",
+    "selected": "#332288",
+    "mirror": GREY,
+    "none": INK,
+}
+_SPARE = ("#44aa99", "#aa4499", "#999933", "#661100", "#6699cc")
+_LABELS = {
+    "pi": "PI (nats per token)",
+    "perplexity": "Perplexity",
+    "rouge1": "ROUGE-1 F",
+    "rouge2": "ROUGE-2 F",
+    "rougeL": "ROUGE-L F",
+    "bleu2": "BLEU-2",
+    "consistency_rouge1": "Knowledge consistency\n(ROUGE-1 F)",
+    "consistency_gain": "Gain in consistency\n(ROUGE-1 F)",
+    "share": "Share of the oracle's gain",
+    "net_share": "The same, net of placebos",
+    "spearman": "Rank correlation with PI",
+}
+
+
+def use_style() -> None:
+    sns.set_theme(
+        context="paper",
+        style="ticks",
+        font="DejaVu Sans",
+        rc={
+            **dict.fromkeys(("font.size", "axes.labelsize", "axes.titlesize"), 8),
+            **dict.fromkeys(("xtick.labelsize", "ytick.labelsize", "legend.fontsize"), 7),
+            **dict.fromkeys(("figure.labelsize", "figure.titlesize"), 8),
+            **dict.fromkeys(("axes.linewidth", "xtick.major.width", "ytick.major.width"), 0.6),
+            **dict.fromkeys(("xtick.major.size", "ytick.major.size"), 2.5),
+            "axes.spines.top": False,
+            "axes.spines.right": False,
+            "legend.frameon": False,
+            "lines.linewidth": 1.1,
+            "lines.markersize": 3.5,
+            "hatch.linewidth": 0.5,
+            "pdf.fonttype": 42,  # embedded TrueType, as publishers require
+            "text.parse_math": False,  # a user's `$x$` is text
+        },
+    )
+
+
+def is_placebo(condition: str) -> bool:
+    return condition.endswith("_placebo")
+
+
+def is_oracle(condition: str) -> bool:
+    return condition.removesuffix("_placebo").endswith("_oracle")
+
+
+def colour(condition: str) -> str:
+    if is_placebo(condition):
+        return GREY
+    return _COLOURS.get(condition) or _SPARE[zlib.crc32(condition.encode()) % len(_SPARE)]
+
+
+def line(condition: str) -> dict[str, Any]:
+    """A placebo takes its twin's marker, so that several grey lines can be told apart."""
+    base = condition.removesuffix("_placebo")
+    place = list(_COLOURS).index(base) if base in _COLOURS else zlib.crc32(base.encode())
+    return {
+        "color": colour(condition),
+        "linestyle": "--" if is_oracle(condition) else "-",
+        "marker": "vPosD^X<>"[place % 9],
+    }
+
+
+def label(metric: str) -> str:
+    return _LABELS.get(metric, metric[:1].upper() + metric[1:].replace("_", " "))
+
+
+def panels(
+    rows: int, columns: int, height: float, width: float | None = None, **options: Any
+) -> tuple[Figure, np.ndarray]:
+    """A grid of axes, each row `height` inches tall; a column wide for one panel, else a page."""
+    use_style()
+    size = (width or (COLUMN if columns == 1 else PAGE), rows * height)
+    return plt.subplots(rows, columns, figsize=size, layout="constrained", squeeze=False, **options)
+
+
+def legend_above(figure: Figure, axes: list[Axes], columns: int = 6) -> None:
+    entries = {
+        name: handle
+        for ax in axes
+        for handle, name in zip(*ax.get_legend_handles_labels(), strict=True)
+    }
+    order = sorted(entries, key=lambda name: "placebo" in name)
+    if order:
+        figure.legend([entries[n] for n in order], order, loc="outside upper center", ncols=columns)

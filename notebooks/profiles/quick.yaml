@@ -1,0 +1,2 @@
+# A first run anywhere. The notebooks' own defaults are these settings.
+all: {}

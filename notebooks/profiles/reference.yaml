@@ -1,0 +1,48 @@
+# The committed figures: small models, on LoCoMo, on two cores.
+all:
+  data: locomo
+
+02_pi_histograms: &replies
+  retrievers: [random, recent, bm25, dense, hybrid]
+  n_replies: 400
+  sessions: null
+  max_context: 4
+
+03_context_length:
+  second_model: HuggingFaceTB/SmolLM2-360M-Instruct
+  n_replies: 100
+  per_session: 10
+  max_position: 10
+  sessions: null
+  min_past: 260
+  context_sizes: [0, 1, 2, 4, 8]
+  history_budgets: [128, 256, 512, 2048, 8192]
+  retrieved_budgets: [128, 256, 512]
+  second_budgets: [128, 512, 2048]
+  generation_budgets: [0, 128, 256]
+  generation_sizes: [0, 1, 2]
+  max_tokens: 32
+
+04_oracles:
+  retrievers: [random, recent, bm25, dense, hybrid, likelihood]
+  n_replies: null
+  sessions: [3, 4]
+  max_position: 10
+  generation_retrievers: [pi_oracle]
+  max_tokens: 32
+
+05_locomo_select:
+  second_model: HuggingFaceTB/SmolLM2-360M-Instruct
+  retrievers: [random, recent, bm25, dense, hybrid, bow_oracle]
+  n_selected: 100
+  per_session: 2
+  sessions: null
+  history_budgets: [256, 768]
+  check_episodes: 8
+  check_sessions: 10
+
+06_evidence_recall:
+  <<: *replies
+  n_episodes: null
+  n_questions: null
+  n_timed: 20
