@@ -20,7 +20,7 @@ WORD = regex.compile(
 )
 
 # English function words, and what is left of a contraction once it is split at the apostrophe.
-STOP_WORDS = frozenset(
+FUNCTION_WORDS = frozenset(
     WORD.findall("""
     a an the this that these those some any each both all few more most other such same own no not
     i me my myself we us our ours ourselves you your yours yourself he him his himself she her hers
@@ -30,6 +30,13 @@ STOP_WORDS = frozenset(
     between into through during before after above below to from up down in out on off over under
     again once here there only very too just now
     s t d m ll re ve don doesn didn isn aren wasn weren hasn haven hadn wouldn couldn shouldn
+    """)
+)
+# The 33 that search engines built on Lucene leave out, and so most published BM25 baselines.
+LUCENE_STOP_WORDS = frozenset(
+    WORD.findall("""
+    a an and are as at be but by for if in into is it no not of on or such that the their then
+    there these they this to was will with
     """)
 )
 
@@ -47,12 +54,14 @@ def split_words(text: str, language: str = "en") -> list[str]:
 
 
 @lru_cache(maxsize=100_000)
-def content_words(text: str, language: str = "en") -> tuple[str, ...]:
+def content_words(
+    text: str, language: str = "en", stop_words: frozenset[str] = FUNCTION_WORDS
+) -> tuple[str, ...]:
     """The words that lexical matching uses: in English, stemmed and without stop words."""
     words = split_words(text, language)
     if language != "en":
         return tuple(words)
-    return tuple(_stemmer().stemWords([word for word in words if word not in STOP_WORDS]))
+    return tuple(_stemmer().stemWords([word for word in words if word not in stop_words]))
 
 
 @cache

@@ -1,6 +1,7 @@
 """Where and in what precision a model runs."""
 
 import ctypes
+import os
 import platform
 from functools import cache
 from typing import TypeVar
@@ -83,8 +84,11 @@ class _FastConv1D(Conv1D):
 
 
 @cache
-def _reuse_freed_memory() -> None:
-    """Stop glibc from handing each large tensor back to the system, only to fault it in again."""
+def _tune_memory() -> None:
+    # oneDNN keeps a compiled kernel for every shape, and attention has many: gigabytes, uncapped.
+    for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(name, "96")
+    # glibc would hand each large tensor back to the system, only to fault it in again.
     if platform.libc_ver()[0] == "glibc":
         m_trim_threshold, m_mmap_threshold = -1, -3
         mallopt = ctypes.CDLL(None).mallopt
@@ -94,7 +98,7 @@ def _reuse_freed_memory() -> None:
 
 def speed_up(model: Model) -> Model:
     """Send a model's linear layers through `linear`, in place. Its weights are untouched."""
-    _reuse_freed_memory()
+    _tune_memory()
     faster = {torch.nn.Linear: _FastLinear, Conv1D: _FastConv1D}
     for module in model.modules():
         module.__class__ = faster.get(type(module), type(module))

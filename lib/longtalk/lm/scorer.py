@@ -119,8 +119,9 @@ def _run(
 
 
 def _pick(logits: torch.Tensor, rows: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    logprobs = logits.log_softmax(-1, dtype=torch.float32)
-    return logprobs[rows.tolist(), targets.tolist()].cpu().numpy()
+    # A few rows at a time, or a second copy of the logits would be the largest thing in memory.
+    totals = torch.cat([part.float().logsumexp(-1) for part in logits.split(8)])
+    return (logits[rows.tolist(), targets.tolist()].float() - totals[rows.tolist()]).cpu().numpy()
 
 
 def _row(values: np.ndarray, model: Any) -> torch.Tensor:

@@ -1,4 +1,4 @@
-"""Lexical and dense matches fused with their surroundings, then reranked by a cross-encoder."""
+"""Lexical and dense matches fused with their surroundings, and optionally reranked."""
 
 import copy
 from collections.abc import Collection, Sequence
@@ -15,6 +15,7 @@ from longtalk.retrieval.dense import Dense
 from longtalk.retrieval.lexical import BM25
 from longtalk.retrieval.rerank import Reranker
 from longtalk.retrieval.signals import SIGNALS, signals
+from longtalk.words import FUNCTION_WORDS
 
 _RIDGE = 1e-3
 
@@ -27,29 +28,50 @@ class Weights:
 
 
 # Fitted on the questions of all ten LoCoMo episodes; `06_evidence_recall` prints them.
-LOCOMO_WEIGHTS = Weights(dict.fromkeys(SIGNALS, 0.0), 0.0)
+LOCOMO_WEIGHTS = Weights(
+    {
+        "bm25": 0.258,
+        "bm25_two_before": 0.157,
+        "bm25_before": 0.151,
+        "bm25_after": 0.045,
+        "bm25_two_after": 0.053,
+        "bm25_session_best": 0.057,
+        "dense": 0.771,
+        "dense_two_before": 0.119,
+        "dense_before": 0.188,
+        "dense_after": 0.293,
+        "dense_two_after": -0.018,
+        "dense_session_best": 0.807,
+        "session_bm25": 0.462,
+        "date": 3.166,
+        "speaker": 0.787,
+        "length": 1.087,
+        "asks": -1.143,
+        "opens": 0.591,
+    },
+    reranker=1.0,
+)
 
 
 class Hybrid(Batched):
     """A weighted sum of `SIGNALS`, with a cross-encoder's score added for the best `depth`."""
-
-    name = "hybrid"
 
     def __init__(
         self,
         encoder: str = "intfloat/e5-small-v2",
         reranker: str = "cross-encoder/ms-marco-MiniLM-L6-v2",
         *,
-        depth: int = 20,
+        depth: int = 0,
         weights: Weights = LOCOMO_WEIGHTS,
         language: str = "en",
         cache: CacheChoice = True,
+        name: str = "hybrid",
     ) -> None:
         require_count("depth", depth, minimum=0)
-        self.depth, self.weights = depth, weights
-        self._bm25 = BM25(language=language)
+        self.name, self.depth, self.weights = name, depth, weights
+        self._bm25 = BM25(language=language, stop_words=FUNCTION_WORDS)
         self._dense = Dense(encoder, cache=cache)
-        self._reranker = Reranker(reranker, cache)
+        self._reranker = Reranker(reranker, cache) if depth else None
 
     def scores_many(self, queries: Sequence[Query]) -> list[np.ndarray]:
         return self.rank(queries, self.signals(queries))
@@ -67,10 +89,9 @@ class Hybrid(Batched):
         fused = [
             rows @ np.array([self.weights.signals[name] for name in SIGNALS]) for rows in signals
         ]
-        for scores, (pool, logits) in zip(fused, self._rerank(queries, fused), strict=True):
-            if len(pool):
-                bonus = self.weights.reranker * logits
-                scores[pool] += bonus - bonus.min()  # the pool stays above the rest
+        for scores, (pool, logits) in zip(fused, self._rerank(queries, fused), strict=False):
+            bonus = self.weights.reranker * logits
+            scores[pool] += bonus - bonus.min()  # the pool stays above the rest
         return fused
 
     def fitted(
@@ -86,9 +107,8 @@ class Hybrid(Batched):
         ]
         first = _fit(signals, targets)
         fused = [rows @ first for rows in signals]
-        worth = 0.0
-        if self.depth:
-            pools = self._rerank(queries, fused)
+        worth = self.weights.reranker
+        if pools := self._rerank(queries, fused):
             scale, logit = _fit(
                 [
                     np.column_stack([f[pool], logits])
@@ -105,6 +125,8 @@ class Hybrid(Batched):
         self, queries: Sequence[Query], fused: Sequence[np.ndarray]
     ) -> list[tuple[np.ndarray, np.ndarray]]:
         """For each query, the indices of its best candidates and the cross-encoder's logits."""
+        if self._reranker is None:
+            return []
         pools = [ranking(scores)[: self.depth] for scores in fused]
         pairs = [
             (context[-1].content, _passage(turns, index))

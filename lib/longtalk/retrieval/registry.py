@@ -13,6 +13,7 @@ from longtalk.retrieval.hybrid import Hybrid
 from longtalk.retrieval.lexical import BM25
 from longtalk.retrieval.likelihood import Likelihood
 from longtalk.retrieval.oracles import BertScoreOracle, BowOracle, PIOracle
+from longtalk.words import FUNCTION_WORDS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +39,9 @@ RANKERS: dict[str, Callable[[Settings], Ranker]] = {
     "random": lambda s: Random(s.seed),
     "recent": lambda s: Recent(),
     "bm25": lambda s: BM25(language=s.language),
+    "bm25_content": lambda s: BM25(
+        language=s.language, stop_words=FUNCTION_WORDS, name="bm25_content"
+    ),
     "dense": lambda s: Dense(s.encoder, cache=s.cache),
     "hybrid": lambda s: Hybrid(language=s.language, cache=s.cache),
     "likelihood": lambda s: Likelihood(s.model(), max_context=s.max_context, layout=s.layout),

@@ -9,7 +9,7 @@ from longtalk.analysis.select.rule import Trial, Word, find_threshold, run_trial
 from longtalk.dialogue import Episode, Reply, Turn, Utterance
 from longtalk.lm import LanguageModel, score_cases
 from longtalk.retrieval import BM25, ranking
-from longtalk.words import content_words
+from longtalk.words import FUNCTION_WORDS, content_words
 
 SUSPECTS = 3
 EVIDENCE = {
@@ -89,7 +89,9 @@ def _suspects(trial: Trial, word: Word, language: str) -> dict[Turn, Utterance]:
     stems = set(content_words(word.text, language))
     holders = [u for u in trial.picked if stems & set(content_words(u.content, language))]
     pool = holders or trial.picked
-    likeness = BM25(language=language).match(trial.reply.utterance.text, [u.content for u in pool])
+    likeness = BM25(language=language, stop_words=FUNCTION_WORDS).match(
+        trial.reply.utterance.text, [u.content for u in pool]
+    )
     turn_of = {u.id: turn for turn in trial.reply.candidates() for u in turn.utterances}
     suspects: dict[Turn, Utterance] = {}
     for index in ranking(likeness)[:SUSPECTS]:

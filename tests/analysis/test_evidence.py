@@ -1,0 +1,50 @@
+from dataclasses import replace
+
+import pytest
+
+import longtalk as lt
+from longtalk import analysis
+from longtalk.dialogue import Question
+from longtalk.retrieval import Hybrid, resolve
+from made_up import episode
+
+TALK = replace(
+    episode("e", ["A: a red kite", "B: rain"], ["A: snow", "B: wind"]),
+    questions=(Question("The kite?", None, "c", ("D1:1", "D1:2")), Question("Why?", None, "c", ())),
+)
+
+
+def test_recall_is_the_share_of_the_evidence_in_the_top_k():
+    table = analysis.evidence_recall(
+        analysis.searches([TALK]), resolve(["bm25", "recent"]), ks=[1, 3, 4]
+    )
+    assert table.filter(like="recall").to_numpy().tolist() == [[0.5, 0.5, 1], [0, 0.5, 1]]
+    assert analysis.searches([TALK], among={("e", "D2:1")}) == []
+    with pytest.raises(lt.LongtalkError, match="needs a reply"):
+        analysis.evidence_recall(analysis.searches([TALK]), resolve(["bow_oracle"]))
+
+
+def test_bm25_matches_an_independent_run_on_locomo(locomo):
+    table = analysis.evidence_recall(analysis.searches(locomo), resolve(["bm25"]))
+    assert len(table) == 1982 and table["recall@10"].mean() == pytest.approx(0.572, abs=0.02)
+
+
+def test_an_episodes_own_evidence_never_shapes_its_ranking(sample, monkeypatch):
+    asked, fitted, rank = analysis.searches(sample[:2]), Hybrid.fitted, Hybrid.rank
+    episode_of = {id(search.candidates): search.episode for search in asked}
+    folds = []
+
+    def watch_fit(self, queries, *rest):
+        folds.append([{episode_of[id(turns)] for _, turns in queries}])
+        return fitted(self, queries, *rest)
+
+    def watch_rank(self, queries, signals):
+        assert self.weights != Hybrid().weights
+        folds[-1].append({episode_of[id(turns)] for _, turns in queries})
+        return rank(self, queries, signals)
+
+    monkeypatch.setattr(Hybrid, "fitted", watch_fit)
+    monkeypatch.setattr(Hybrid, "rank", watch_rank)
+    table = analysis.evidence_recall(asked, {"hybrid": Hybrid(depth=0)})
+    first, second = ({e.id} for e in sample[:2])
+    assert folds == [[second, first], [first, second]] and table["recall@10"].mean() > 0.4

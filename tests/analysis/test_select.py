@@ -1,0 +1,138 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import longtalk as lt
+from longtalk.analysis import select
+from longtalk.analysis.select.cover import Cover
+from longtalk.analysis.select.rule import Trial, find_threshold, words_of
+from longtalk.corpora import sample_replies
+from longtalk.lm import Scored
+from made_up import episode, numbered
+
+PLANTED = [
+    episode(
+        "a",
+        ["Ann: What is your cat called, Bart?", "Bartholomew: Zanzibar."],
+        ["Ann: Nice day.", "Bartholomew: It is."],
+        ["Bartholomew: Hello.", "Ann: Hi Bart!", "Bartholomew: My cat Zanzibar is ill."],
+    ),
+    episode("b", ["Cy: Tea?", "Di: Please.", "Cy: Milk?", "Di: No."]),
+]
+
+
+@pytest.fixture(scope="module")
+def planted(smol):
+    return select.select_replies(PLANTED, smol)
+
+
+def test_a_planted_callback_is_selected_with_its_evidence_and_a_nickname_is_not(planted):
+    assert list(planted["selected"]) == [False, False, True] and not planted["mirror"].any()
+    row = planted.iloc[-1]
+    assert (row["evidence"], row["distance"], row["confirmed"]) == ("D1:2", 2, True)
+    assert PLANTED[0].utterances[-1].text[row["word_start"] : row["word_end"]] == "Zanzibar"
+    [(reply, turn)] = select.with_evidence(planted, PLANTED)
+    assert (reply.utterance.id, turn.id) == ("D3:3", "D1:1+D1:2")
+
+
+def test_saved_labels_read_back_whole_and_only_for_the_same_text(planted, tmp_path):
+    select.save_selection(planted, tmp_path / "s.csv", PLANTED)
+    read = select.read_selection(tmp_path / "s.csv", PLANTED)
+    pd.testing.assert_frame_equal(read, planted)
+    assert read.attrs == planted.attrs and "Zanzibar" not in (tmp_path / "s.csv").read_text()
+    assert select.read_selection(tmp_path / "s.csv", [numbered("a", 2, 2, 3)]) is None
+
+
+def test_the_subset_is_computed_on_another_corpus(smol, planted):
+    assert select.subset_keys("select", PLANTED, smol) == {("a", "D3:3")}
+    assert select.subset_keys("select", PLANTED, smol, with_evidence=True) == {
+        ("a", "D3:3"),
+        ("a", "D1:2"),
+    }
+    assert select.subset_keys("all", PLANTED, smol) is None
+    with pytest.raises(lt.LongtalkError, match="Did you mean 'select'"):
+        select.subset_keys("selected", PLANTED, smol)
+    with pytest.raises(lt.LongtalkError, match="another second_model"):
+        select.second_opinion(smol.name, planted)
+
+
+def test_a_words_margin_is_over_the_better_of_no_past_and_the_other_past():
+    words = list(words_of([" Mel", " ka", "yak", ",", " tea"], {"mel"}))
+    assert [(w.text, w.start, w.tokens) for w in words] == [
+        ("kayak", 4, slice(1, 3)),
+        ("tea", 11, slice(4, 5)),
+    ]
+    alone, own, stranger = [-9, -6, -5, -9, -4], [0, -2, -1, 0, -6], [-9, -3, -7, -9, -2]
+    trial = Trial(None, [], words, Scored(np.array(alone), np.array([own, stranger]), 0))
+    assert trial.best() == (1 + 4, words[0]) and trial.best(mirror=True) == (2, words[1])
+
+
+@pytest.mark.parametrize(
+    ("mirror", "expected"), [([3.1, 3.1], 3), ([3.1, 3.4, 3.4, 3.6], 3.5), ([9] * 3, 9)]
+)
+def test_the_threshold_is_the_lowest_step_with_a_fifth_as_many_mirrored(mirror, expected):
+    table = pd.DataFrame({"margin": [5.0] * 10, "mirror_margin": mirror + [0] * (10 - len(mirror))})
+    assert find_threshold(table) == expected
+
+
+def test_the_cover_takes_each_rare_word_once_and_no_names(tiny):
+    past = [
+        "A: kayak trip",
+        "B: kayak trip",
+        "A: Mel here",
+        "B: oboe solo",
+        "A: good day",
+        "B: good day",
+    ]
+    talk = episode("e", past, ["A: good", "B: Mel, a good kayak and an oboe"])
+    picked = Cover([talk], tiny, budget=16).pick(talk.sessions[:1], talk.sessions[1], {"mel"})
+    assert [u.text for u in picked] == ["kayak trip", "oboe solo"]
+
+
+def test_controls_match_episode_and_position_and_are_unselected():
+    episodes = [numbered(f"e{i}", 2, 6, 6, 6) for i in range(2)]
+    replies = sample_replies(episodes)
+    chosen = [r for r in replies if (r.session, r.position) in {(2, 1), (3, 1), (3, 4)}]
+    labels = pd.DataFrame(
+        [(*r.key, r in chosen) for r in replies], columns=["episode", "reply", "selected"]
+    )
+    controls = select.matched_controls(chosen, labels, episodes)
+    assert len({r.key for r in controls} - {r.key for r in chosen}) == 6
+    assert [r.episode for r in controls] == [r.episode for r in chosen]
+    assert [r.position for r in controls] == [1, 2, 4] * 2
+
+
+def test_the_checks_count_what_they_say(sample):
+    replies = list(sample[0].replies())
+    marked = [r for r in replies if r.utterance.callbacks]
+    labels = pd.DataFrame(
+        [
+            (
+                *r.key,
+                0.0,
+                r in marked[:3],
+                marked[0].utterance.callbacks[0] if r is marked[0] else None,
+            )
+            for r in replies
+        ],
+        columns=["episode", "reply", "margin", "selected", "evidence"],
+    )
+    assert list(select.callback_check(labels, sample)["mean"]) == pytest.approx(
+        [3 / len(marked), 0, 1 / 3]
+    )
+    assert list(select.model_check(labels, labels)["mean"]) == [1, 0, 1]
+
+
+def test_locomo_select_ships_whole_and_follows_its_own_rule(locomo):
+    labels = select.selection(locomo, lm=None)
+    assert list(zip(labels["episode"], labels["reply"], strict=True)) == [
+        r.key for r in sample_replies(locomo)
+    ]
+    threshold = find_threshold(labels)
+    assert threshold == labels.attrs["threshold"]
+    assert labels["selected"].equals(labels["margin"] > threshold)
+    assert labels["mirror"].equals(labels["mirror_margin"] > threshold)
+    traced = select.with_evidence(labels, locomo)
+    assert len(traced) == labels["selected"].sum() == labels["evidence"].notna().sum()
+    assert sorted(reply.age(turn) for reply, turn in traced) == sorted(labels["distance"].dropna())
+    assert set(select.selection(locomo[:2], lm=None)["episode"]) == {e.id for e in locomo[:2]}

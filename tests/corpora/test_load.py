@@ -1,0 +1,74 @@
+import json
+
+import pytest
+
+import longtalk as lt
+from longtalk.corpora import checksum
+from longtalk.files import bundled
+
+
+def annotated(**utterance):
+    said = [
+        {"id": "1", "speaker": "A", "text": "hi"},
+        {"id": "2", "speaker": "B", "text": "é", **utterance},
+    ]
+    return {"id": "e", "speakers": ["A", "B"], "sessions": [{"utterances": said}]}
+
+
+def test_the_sample_has_all_that_the_notebooks_need(sample):
+    assert len(sample) >= 6
+    for episode in sample:
+        assert len(episode.sessions) >= 6 and len(episode.speakers) == 2
+        assert sum(bool(u.callbacks) for u in episode.utterances) >= 10
+        assert any(u.labels for u in episode.utterances)
+        assert len({m.kind for s in episode.sessions for m in s.memories}) == 4
+        assert episode.questions and all(q.evidence for q in episode.questions)
+
+
+def test_a_name_a_folder_and_a_file_agree(sample):
+    assert checksum(lt.load(bundled("data/sample"))) == checksum(sample)
+    assert (
+        checksum(lt.load(bundled("data/sample/bakery.yaml")))
+        == checksum(sample[1:2])
+        != checksum(sample[:1])
+    )
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_usual_encodings_read_alike(tmp_path, encoding):
+    path = tmp_path / "talk.json"
+    path.write_text(json.dumps(annotated(), ensure_ascii=False), encoding)
+    assert lt.load(path)[0].utterances[1].text == "é"
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "cannot be read"),
+        ('[{"a": 1', "line 1"),
+        ("[" * 100_000, "cannot be read"),
+        ('{"a": 1}', "none of the known formats"),
+        (
+            '[{"sample_id": "x", "conversation": {"session_1": [{"speaker": "A"}]}}]',
+            "session_1.*dia_id",
+        ),
+        (json.dumps(annotated(id="1")), "2 utterances of e have the id '1'"),
+        (json.dumps(annotated(callbacks=["1"])), "no earlier session's utterance"),
+        (json.dumps(annotated(labels=["m9"])), "'m9'"),
+        (json.dumps(annotated(lables=[])), "lables"),
+    ],
+    ids=range(9),
+)
+def test_a_bad_file_is_refused_with_its_cause(tmp_path, content, cause):
+    (tmp_path / "bad.json").write_text(content)
+    with pytest.raises(lt.LongtalkError, match=cause):
+        lt.load(tmp_path / "bad.json")
+
+
+def test_wrong_names_and_empty_folders_are_refused(tmp_path):
+    with pytest.raises(lt.LongtalkError, match="Did you mean 'locomo'"):
+        lt.load("lokomo")
+    with pytest.raises(lt.LongtalkError, match="no conversation"):
+        lt.load(tmp_path)
+    with pytest.raises(lt.LongtalkError, match="list of conversations"):
+        lt.load("sample", format="locomo")

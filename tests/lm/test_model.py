@@ -1,0 +1,129 @@
+import shutil
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
+import pytest
+import torch
+import transformers as tf
+
+import longtalk as lt
+from longtalk.errors import LongtalkWarning
+from longtalk.lm import ResultCache, devices
+
+PAIRS = [(f"Question number {i} is", f" answer {i}") for i in range(12)]
+
+
+def test_a_trailing_space_moves_to_the_reply(tiny):
+    spaced, clean = tiny.token_logprobs([("Bob: ", "Yes"), ("Bob:", " Yes")])
+    assert len(spaced) == 1 and spaced == clean
+
+
+def test_empty_texts_and_lists(tiny):
+    nothing, from_nothing = tiny.loglikelihood([("Hi", ""), ("", "Hi")])
+    assert nothing == 0 and from_nothing < 0 and tiny.loglikelihood([]) == []
+
+
+def test_a_long_context_loses_its_oldest_tokens_and_a_long_reply_is_refused(tiny, tiny_model):
+    narrow = lt.LanguageModel(tiny_model("llama"), window=4, device="cpu")
+    with pytest.warns(LongtalkWarning, match="1 contexts lost"):
+        assert narrow.loglikelihood([("a b c d e", " f")]) == tiny.loglikelihood([(" c d e", " f")])
+    with pytest.raises(lt.LongtalkError, match="pair 1 has 4 tokens"):
+        narrow.loglikelihood([("a", " b"), ("a", " b c d e")])
+
+
+def test_a_warm_cache_loads_no_weights(tiny_model, tmp_path, monkeypatch):
+    first = lt.LanguageModel(tiny_model("llama"), cache=tmp_path / "c").loglikelihood(PAIRS)
+    monkeypatch.setattr(tf.AutoModelForCausalLM, "from_pretrained", None)
+    again = lt.LanguageModel(tiny_model("llama"), cache=tmp_path / "c")
+    assert again.loglikelihood(PAIRS[::-1]) == first[::-1] and "model" not in vars(again)
+
+
+def test_the_key_holds_the_weights_the_dtype_and_where_the_reply_starts(tiny_model, tmp_path):
+    folder = shutil.copytree(tiny_model("llama"), tmp_path / "model")
+
+    def score(pair=("a b", " c d"), dtype="float32"):
+        return lt.LanguageModel(folder, cache=tmp_path / "c", dtype=dtype).loglikelihood([pair])[0]
+
+    scores = [score(), score(dtype="bfloat16"), score(("a b c", " d"))]
+    shutil.copytree(tiny_model("neox"), folder, dirs_exist_ok=True)
+    assert len({*scores, score()}) == 4
+
+
+def test_a_killed_run_resumes(tiny_model, tmp_path):
+    script = f"""
+import os, longtalk as lt
+folder, cache = {str(tiny_model("llama"))!r}, {str(tmp_path / "c")!r}
+lm = lt.LanguageModel(folder, cache=cache, batch_tokens=8, device="cpu")
+assert lm.shares_prefixes
+passes = iter(range(99))
+lm.model.register_forward_hook(lambda *_: os.kill(os.getpid(), 9) if next(passes) == 5 else None)
+lm.loglikelihood({PAIRS!r})
+"""
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == -9
+    lm, asked = lt.LanguageModel(tiny_model("llama"), cache=tmp_path / "c", device="cpu"), []
+    score = lm._score
+    lm._score = lambda requests: asked.extend(requests) or score(requests)
+    whole = lt.LanguageModel(tiny_model("llama"), cache=False, device="cpu").loglikelihood(PAIRS)
+    assert lm.loglikelihood(PAIRS) == pytest.approx(whole, abs=1e-4)
+    assert 0 < len(asked) < len(PAIRS) - 3
+
+
+def test_a_newer_or_damaged_cache_is_refused_and_left_alone(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "newer")) as db:
+        db.execute("PRAGMA user_version = 99")
+    (tmp_path / "damaged").write_bytes(b"no database" * 99)
+    for name, cause in (("newer", "newer longtalk"), ("damaged", "not a database")):
+        before = (tmp_path / name).read_bytes()
+        with pytest.raises(lt.LongtalkError, match=cause):
+            ResultCache(tmp_path / name).fetch([b"k"], [0], lambda _: [{0: b"v"}])
+        assert (tmp_path / name).read_bytes() == before
+
+
+def test_bad_arguments_name_their_cause(tiny, tiny_model, tmp_path):
+    for options, cause in [
+        ({"dtype": "int8"}, "Unknown dtype"),
+        ({"device": "abacus"}, "abacus"),
+        ({"chat": "false"}, "True or False"),
+        ({"chat": True}, "no chat template"),
+        ({"window": 10**6}, "limit of 2048"),
+    ]:
+        with pytest.raises(lt.LongtalkError, match=cause):
+            lt.LanguageModel(tiny_model("llama"), **options)
+    for name in (tmp_path, tmp_path / "absent"):
+        with pytest.raises(lt.LongtalkError, match="cannot be loaded"):
+            lt.LanguageModel(name)
+    with pytest.raises(lt.LongtalkError, match="list of"):
+        tiny.loglikelihood(("ab", "cd"))
+
+
+def test_an_encoder_is_not_taken_for_a_causal_model(tiny, tmp_path):
+    torch.manual_seed(0)
+    sizes = {
+        "hidden_size": 8,
+        "num_hidden_layers": 1,
+        "num_attention_heads": 2,
+        "intermediate_size": 8,
+    }
+    tf.BertForMaskedLM(tf.BertConfig(initializer_range=0.5, **sizes)).save_pretrained(tmp_path)
+    tiny.tokens.tokenizer.save_pretrained(tmp_path)
+    with pytest.raises(lt.LongtalkError, match="causal"):
+        lt.LanguageModel(tmp_path).loglikelihood([("a", " b")])
+
+
+@pytest.mark.parametrize(
+    ("cuda", "bf16", "mps", "expected"),
+    [
+        (True, True, True, ("cuda", "bfloat16")),
+        (True, False, False, ("cuda", "float32")),
+        (False, False, True, ("mps", "float32")),
+        (False, True, False, ("cpu", "float32")),
+    ],
+)
+def test_the_device_and_dtype_fit_the_machine(monkeypatch, cuda, bf16, mps, expected):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
+    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda _: bf16)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
+    monkeypatch.setattr(torch, "empty", lambda *_, **__: None)
+    assert devices.choose(None, None) == expected

@@ -1,0 +1,147 @@
+from functools import cache
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from transformers import AutoModelForCausalLM
+
+import longtalk as lt
+from longtalk.lm import attention, build_prompt, continuation
+from longtalk.lm.scorer import score_shared
+from longtalk.lm.tree import PrefixTree, Request
+
+SHARING = ["gpt2", "llama", "neox", "gemma2", "mistral"]
+
+
+@st.composite
+def request_trees(draw):
+    """Each request branches off an earlier one at any point, or repeats it."""
+    requests, sequences = [], [[]]
+    for _ in range(draw(st.integers(1, 8))):
+        parent = draw(st.sampled_from(sequences))
+        ids = parent[: draw(st.integers(0, len(parent)))]
+        ids += draw(st.lists(st.integers(255, 258), min_size=max(0, 2 - len(ids)), max_size=20))
+        sequences.append(ids)
+        requests.append(Request(np.array(ids, np.int32), draw(st.integers(1, len(ids) - 1))))
+    return requests
+
+
+@cache
+def untouched(source):
+    """The model as transformers alone runs it."""
+    return AutoModelForCausalLM.from_pretrained(
+        source, dtype="float32", attn_implementation="eager"
+    )
+
+
+@cache
+def opened(folder):
+    return lt.LanguageModel(folder, cache=False, device="cpu")
+
+
+@torch.no_grad()
+def plain_pass(source, request):
+    ids = torch.tensor(request.ids).long()
+    logprobs = untouched(source)(ids[None]).logits[0, -request.scored - 1 : -1].log_softmax(-1)
+    return logprobs.gather(1, ids[-request.scored :, None])[:, 0].numpy()
+
+
+def shared(model, requests, batch_tokens):
+    found = {
+        i: row for batch in score_shared(model, requests, batch_tokens) for i, row in batch.items()
+    }
+    return [found[index] for index in range(len(requests))]
+
+
+@pytest.mark.parametrize("kind", SHARING)
+@settings(max_examples=20)
+@given(request_trees(), st.sampled_from([3, 16, 512]), st.sampled_from([2, 7, 128]))
+def test_the_tree_equals_plain_passes(tiny_model, kind, requests, batch_tokens, block):
+    lm = opened(tiny_model(kind))
+    assert lm.shares_prefixes
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(attention, "BLOCK", block)
+        results = shared(lm.model, requests, batch_tokens)
+    for request, result in zip(requests, results, strict=True):
+        assert np.abs(result - plain_pass(tiny_model(kind), request)).sum() < 1e-3
+
+
+@given(request_trees())
+def test_each_distinct_prefix_is_one_node(requests):
+    prefixes = {tuple(r.ids[:n]) for r in requests for n in range(1, len(r.ids))}
+    assert len(PrefixTree.of(requests).tokens) == len(prefixes)
+
+
+def test_smollm2_equals_plain_passes_in_float32(smol, sample):
+    replies = list(sample[0].replies())[:2]
+    recalled = ["", replies[0].candidates()[2].text]
+    pairs = [
+        (build_prompt(r, text), continuation(r.utterance.text))
+        for r in replies
+        for text in recalled
+    ]
+    expected = [plain_pass(smol.name, request).sum() for request in smol._requests(pairs)]
+    assert smol.loglikelihood(pairs) == pytest.approx(expected, abs=1e-3)
+    assert smol.shares_prefixes and smol.model.dtype == torch.float32
+
+
+@pytest.mark.parametrize("kind", ["mamba", "bloom", "hybrid", "dynamic_rope"])
+def test_a_model_that_cannot_share_takes_the_plain_path(tiny_model, kind):
+    lm = opened(tiny_model(kind))
+    pairs = [("One two three", " four five"), ("One two", " six"), ("Seven", " eight")]
+    expected = [plain_pass(tiny_model(kind), request).sum() for request in lm._requests(pairs)]
+    assert lm.loglikelihood(pairs) == pytest.approx(expected, abs=1e-3)
+    assert not lm.shares_prefixes
+
+
+def test_only_distinct_tokens_are_fed_and_only_reply_positions_get_logits(tiny_model):
+    model, sizes = opened(tiny_model("llama")).model, {"fed": [], "logits": []}
+    layers = {"fed": model.get_input_embeddings(), "logits": model.get_output_embeddings()}
+    requests = [Request(np.array([*range(100), 200 + i, 7, 8], np.int32), 2) for i in range(5)]
+    with (
+        layers["fed"].register_forward_hook(lambda _, __, out: sizes["fed"].append(out.shape[1])),
+        layers["logits"].register_forward_hook(
+            lambda _, __, out: sizes["logits"].append(out.shape[1])
+        ),
+    ):
+        shared(model, requests, 32)
+    assert (sum(sizes["fed"]), max(sizes["fed"]), sum(sizes["logits"])) == (110, 32, 10)
+
+
+@pytest.mark.parametrize("room", [9, 0])
+def test_the_batch_shrinks_when_memory_runs_out(tiny_model, room):
+    model = opened(tiny_model("llama")).model
+    requests = [Request(np.array([*range(30), 50 + i, 7], np.int32), 5) for i in range(3)]
+    expected = shared(model, requests, 512)
+
+    def run_out(_, inputs):
+        if inputs[0].shape[1] > room:
+            raise torch.OutOfMemoryError("CUDA out of memory.")
+
+    with model.model.layers[1].mlp.register_forward_pre_hook(run_out):
+        if room:
+            assert np.allclose(shared(model, requests, 512), expected, atol=1e-4)
+        else:
+            with pytest.raises(lt.LongtalkError, match="smallest batch"):
+                shared(model, requests, 512)
+
+
+def test_the_fused_kernel_for_accelerators_agrees_with_the_cpu_path():
+    torch.manual_seed(0)
+    query, key, value = torch.randn(4, 3, 8), torch.randn(2, 9, 8), torch.randn(2, 9, 8)
+    mask = torch.full((3, 2), -torch.inf).triu()
+    fused = attention._fused(query.unflatten(0, (2, 2)), key, value, mask)
+    assert torch.allclose(fused, attention._attention(query, key, value, mask, None), atol=1e-5)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+@pytest.mark.parametrize("kind", SHARING)
+def test_a_gpu_agrees_with_the_cpu(tiny_model, kind):
+    pairs = [("a b c " * 80, " d e"), ("a b c " * 70, " f g")]
+    gpu = lt.LanguageModel(tiny_model(kind), cache=False, dtype="float32", batch_tokens=150)
+    assert gpu.device == "cuda" and gpu.shares_prefixes
+    assert gpu.loglikelihood(pairs) == pytest.approx(
+        opened(tiny_model(kind)).loglikelihood(pairs), abs=1e-3
+    )

@@ -1,0 +1,28 @@
+"""Small episodes for tests."""
+
+from longtalk.dialogue import Episode, Session, Utterance
+
+
+def episode(id, *sessions):
+    """Each session is a list of `Speaker: text` lines."""
+    return Episode(
+        id,
+        tuple(
+            Session(
+                s,
+                tuple(
+                    Utterance(f"D{s}:{n}", *line.split(": ", 1)) for n, line in enumerate(lines, 1)
+                ),
+            )
+            for s, lines in enumerate(sessions, 1)
+        ),
+    )
+
+
+def numbered(id, *lengths, speakers=("Ann", "Bob")):
+    """An episode in which each utterance says where it stands, as `e1s2u3`."""
+    sessions = [
+        [f"{speakers[n % 2]}: {id}s{s}u{n}" for n in range(length)]
+        for s, length in enumerate(lengths, 1)
+    ]
+    return episode(id, *sessions)

@@ -1,0 +1,138 @@
+import math
+
+import numpy as np
+import pytest
+
+import longtalk as lt
+from longtalk.dialogue import Turn, Utterance
+from longtalk.lm import score_cases
+from longtalk.retrieval import (
+    BM25,
+    BertScoreOracle,
+    BowOracle,
+    Dense,
+    Likelihood,
+    PIOracle,
+    Random,
+    Recent,
+    Retriever,
+    ranking,
+    resolve,
+    score_candidates,
+    score_queries,
+)
+from made_up import episode, numbered
+
+TALK = episode(
+    "e",
+    [
+        "Ann: What do you drink?",
+        "Bob: Green tea, mostly.",
+        "Ann: Any pets?",
+        "Bob: An old dog called Rex.",
+    ],
+    ["Bob: Hello again.", "Ann: How is your puppy?", "Bob: Rex is a very old dog now."],
+)
+REPLY = list(TALK.replies())[-1]
+
+
+def ask(retriever, query, *texts):
+    turns = [Turn(None, Utterance(str(i), "A", text), 1, i) for i, text in enumerate(texts)]
+    return retriever.scores([Utterance("q", "B", query)], turns)
+
+
+def test_bm25_ranks_a_match_first_however_common_the_word():
+    assert ask(BM25(), "tea", "tea", "dog") == pytest.approx([math.log(2), 0])
+    assert ranking(ask(BM25(), "tea", "tea", "tea", "dog"))[-1] == 2
+    assert ask(BM25(), "the paintings", "she paints", "the the").nonzero()[0].tolist() == [0]
+
+
+def test_an_empty_past_or_query_is_no_error():
+    assert len(ask(BM25(), "tea")) == len(ask(Dense(), "tea")) == 0
+    assert ask(BM25(), "the", "the", "...").tolist() == [0, 0]
+    assert len(score_queries(Recent(), [(REPLY.context, [])])[0]) == 0
+
+
+def test_ties_go_to_the_more_recent_turn():
+    assert ranking(np.array([1.0, 0, 1, 0])).tolist() == [2, 0, 3, 1]
+
+
+def test_random_is_seeded_uniform_and_independent_of_order():
+    replies = [r for i in range(100) for r in numbered(f"e{i}", 8, 4).replies() if r.position != 2]
+    picks = [scores.argmax() for scores in score_candidates(Random(), replies)]
+    assert picks[::-1] == [scores.argmax() for scores in score_candidates(Random(), replies[::-1])]
+    assert picks != [scores.argmax() for scores in score_candidates(Random(1), replies)]
+    assert np.bincount(picks).min() > 30
+
+
+def test_dense_finds_a_paraphrase_and_reruns_without_its_model():
+    first = score_candidates(Dense(), [REPLY])[0]
+    again = Dense()
+    assert first.argmax() == 1 and np.array_equal(score_candidates(again, [REPLY])[0], first)
+    assert "_model" not in vars(again)
+
+
+def test_dense_gives_e5_the_prefixes_that_it_expects():
+    from sentence_transformers import SentenceTransformer
+
+    query, passage = SentenceTransformer("intfloat/e5-small-v2").encode(
+        ["query: tea?", "passage: A: coffee"]
+    )
+    assert ask(Dense("intfloat/e5-small-v2"), "tea?", "coffee")[0] == pytest.approx(
+        query @ passage, abs=1e-4
+    )
+
+
+def test_likelihood_is_the_pi_of_the_last_observed_utterance(tiny):
+    texts = [turn.text for turn in REPLY.candidates()]
+    before, own = score_cases(tiny, [(reply, texts) for reply in TALK.replies()])
+    assert score_candidates(Likelihood(tiny), [REPLY])[0] == pytest.approx(before.pi)
+    assert score_candidates(PIOracle(tiny), [REPLY])[0] == pytest.approx(own.pi)
+
+
+def test_the_bow_oracle_counts_the_repliers_words_and_breaks_ties_as_told():
+    assert np.floor(score_candidates(BowOracle(), [REPLY])[0]).tolist() == [0, 3]
+    tied = next(
+        episode(
+            "e", ["A: yes sure", "B: yes", "A: x", "B: yes"], ["A: sure", "B: yes sure"]
+        ).replies()
+    )
+    assert [score_candidates(BowOracle(r), [tied])[0].argmax() for r in (BM25(), Recent())] == [
+        0,
+        1,
+    ]
+
+
+def test_the_bertscore_oracle_finds_the_like_answer():
+    scores = score_candidates(BertScoreOracle("FacebookAI/roberta-base"), list(TALK.replies()))
+    assert [len(own) for own in scores] == [3, 2] and scores[1].argmax() == 1
+
+
+def test_an_oracle_is_no_retriever():
+    assert not isinstance(BowOracle(), Retriever)
+
+
+@pytest.mark.parametrize("answer", [[1], [1, 2, 3], [1, math.nan], None, "ab", [[1], [2]]])
+def test_wrong_scores_from_a_users_retriever_are_refused(answer):
+    class Mine:
+        def scores(self, context, candidates):
+            return answer
+
+    with pytest.raises(lt.LongtalkError, match="Mine must give one number"):
+        score_candidates(Mine(), [REPLY])
+
+
+@pytest.mark.parametrize(
+    ("given", "cause"),
+    [
+        (["bm52"], "Did you mean 'bm25'"),
+        ("bm25", "in a list"),
+        ([BM25], "an instance"),
+        (["bm25", BM25(k1=2)], "is taken"),
+        (["likelihood"], "need a language model"),
+        ([], "empty"),
+    ],
+)
+def test_a_wrong_list_of_retrievers_is_refused(given, cause):
+    with pytest.raises(lt.LongtalkError, match=cause):
+        resolve(given)
