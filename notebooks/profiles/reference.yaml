@@ -6,7 +6,7 @@ all:
   retrievers: [random, recent, bm25, dense, hybrid]
   n_replies: 400
   sessions: null
-  max_context: 4
+  max_context: 2
 
 03_context_length:
   second_model: HuggingFaceTB/SmolLM2-360M-Instruct
@@ -26,7 +26,7 @@ all:
 04_oracles:
   retrievers: [random, recent, bm25, dense, hybrid, likelihood]
   n_replies: null
-  sessions: [3, 4]
+  sessions: [2, 3]
   max_position: 10
   generation_retrievers: [pi_oracle]
   max_tokens: 32

@@ -32,6 +32,12 @@ def test_budgets_are_kept_on_real_text(tiny, sample):
             assert recall.budget - 130 < tiny.tokens.count(recall.text) <= recall.budget
 
 
+def test_a_turn_longer_than_the_budget_is_passed_over(tiny):
+    talk = episode("e", ["A: hi", "B: tea", "A: " + "long " * 50, "B: yes"], ["A: so", "B: ok"])
+    (recall,) = analysis.turns_within(resolve(["recent"]), [20], tiny)(list(talk.replies()))
+    assert (recall.text, recall.limit) == ("A: hi\nB: tea", "")
+
+
 def test_a_budget_beyond_the_window_is_marked_and_costs_no_context(tiny_model):
     narrow = lt.LanguageModel(tiny_model("llama"), window=150)
     recalls = analysis.with_placebos(

@@ -34,3 +34,10 @@ def test_shortfalls_are_reported():
         sample_replies([numbered("e", 9)])
     with pytest.raises(lt.LongtalkError, match="whole number"):
         sample_replies(EPISODES, 0)
+
+
+def test_a_subset_is_made_up_with_its_earliest_replies_when_the_limits_leave_too_few(sample):
+    subset = [r for r in sample[0].replies() if r.position == 3]
+    with pytest.warns(UserWarning, match="Only 1 replies of the subset"):
+        drawn = sample_replies(sample, 3, sessions=[6], among={r.key for r in subset})
+    assert [reply.session for reply in drawn] == [2, 3, 6]

@@ -177,6 +177,12 @@ def test_a_model_that_chooses_to_say_nothing_is_counted(mock):
         assert endpoint(mock).generate([PROMPT]) == [""]
 
 
+def test_a_base_models_next_line_is_not_its_reply(mock):
+    mock.answer = lambda _: (200, {"choices": [{"text": "\nAnn: Oh", "finish_reason": "length"}]})
+    with pytest.warns(LongtalkWarning, match="1 of 1 replies are empty"):
+        assert endpoint(mock, chat=False).generate([PROMPT]) == [""]
+
+
 def test_passing_faults_are_retried(mock):
     answers = iter([(429, {}), (503, {}), completion("Tea."), (500, {}), (500, {})])
     mock.answer = lambda _: next(answers)

@@ -110,7 +110,6 @@ def test_a_finished_row_leaves_the_batch_without_disturbing_the_rest(llama):
     ("written", "stop", "reply"),
     [
         (" Yes.\nAnn: No.", ["\n"], "Yes."),
-        (" \n\n Yes.\nAnn: No.", ["\n"], "Yes."),
         (" Yes.<|endoftext|> No.", ["\n"], "Yes."),
         (" Yes.\nAnd no.\nAnn: Oh", ["Ann:", "\nAnn"], "Yes.\nAnd no."),
         (" 猫が好き\n犬", ["\n"], "猫が好き"),
@@ -121,8 +120,9 @@ def test_a_reply_ends_with_the_utterance(llama, written, stop, reply):
     assert llama.generate(["Bob:"], Decoding(stop=stop)) == [reply]
 
 
-def test_an_empty_reply_is_counted(llama):
-    dictate(llama, [llama.tokens.tokenizer.eos_token_id])
+@pytest.mark.parametrize("written", ["<|endoftext|>", " \nAnn: No."])
+def test_an_empty_reply_is_counted_and_never_borrows_the_next_line(llama, written):
+    dictate(llama, llama.tokens.tokenizer.encode(written))
     with pytest.warns(LongtalkWarning, match="1 of 1 replies are empty"):
         assert llama.generate(["Bob:"]) == [""]
 

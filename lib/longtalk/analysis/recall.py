@@ -84,16 +84,23 @@ def turns_within(
     lm: LanguageModel,
     max_context: int | None = None,
 ) -> Method:
-    """Each ranker's turns, best first, up to the first that would exceed the token budget."""
+    """Each ranker's turns, best first, up to the first that would exceed the token budget.
+
+    A turn that alone exceeds it is passed over, or a ranker that favours long turns would often
+    recall nothing.
+    """
     _check(budgets)
 
     def method(replies: Sequence[Reply]) -> Iterator[Recall]:
         room = _room(lm, replies, max_context)
         for name, reply, turns in _ranked(rankers, replies):
             for budget in budgets:
-                passages = (turn.utterances for turn in turns)
+                short = [turn for turn in turns if _cost(lm, turn.utterances) <= budget]
+                passages = (turn.utterances for turn in short)
                 n, limit = _fill(lm, passages, budget, room[reply.episode, reply.session])
-                yield Recall.of(reply, name, turns[:n], budget=budget, limit=limit)
+                if limit == "past" and len(short) < len(turns):
+                    limit = ""
+                yield Recall.of(reply, name, short[:n], budget=budget, limit=limit)
 
     return method
 
@@ -133,12 +140,16 @@ def _fill(
     """How many of the passages fit, and what cut them short if the budget did not."""
     used = n = 0
     for passage in passages:
-        # A line break is one token in most vocabularies, and so is a blank line.
-        used += sum(lm.tokens.count(u.line) + 1 for u in passage) + (len(passage) > 1)
+        used += _cost(lm, passage)
         if used > min(budget, room):
             return n, "window" if room < budget else ""
         n += 1
     return n, "past"
+
+
+def _cost(lm: LanguageModel, passage: Sequence[Utterance]) -> int:
+    # A line break is one token in most vocabularies, and so is a blank line.
+    return sum(lm.tokens.count(u.line) + 1 for u in passage) + (len(passage) > 1)
 
 
 def _room(

@@ -31,7 +31,8 @@ def sample_replies(
     min_past: prefer sessions with at least this many past utterances; an episode that has none
         gives its last session.
     max_position: only replies that at most this many utterances precede.
-    among: only the replies with these (episode id, utterance id) keys.
+    among: only the replies with these (episode id, utterance id) keys. If the limits leave fewer
+        than `n` of them, the earliest of the others make up the number, with a warning.
     """
     require_count("per_session", per_session)
     if n is not None:
@@ -48,6 +49,8 @@ def sample_replies(
         ]
         if replies:
             by_episode.append(_with_long_past(replies, min_past) if min_past else replies)
+    if among is not None and n is not None and sum(map(len, by_episode)) < n:
+        by_episode = _made_up(by_episode, episodes, among, n)
     eligible = [reply for reply in chain(*by_episode) if reply.utterance.text.strip()]
     if empty := sum(map(len, by_episode)) - len(eligible):
         warn(f"{empty} replies have no text to score, and are left out.")
@@ -67,6 +70,25 @@ def sample_replies(
     drawn = [r.key for batch in _take_turns(queues) for r in batch if r.utterance.text.strip()]
     chosen = set(drawn[:n])
     return [reply for reply in eligible if reply.key in chosen]
+
+
+def _made_up(
+    within: list[list[Reply]],
+    episodes: Sequence[Episode],
+    among: Collection[tuple[str, str]],
+    n: int,
+) -> list[list[Reply]]:
+    kept = {reply.key for reply in chain(*within)}
+    subset = [[reply for reply in episode.replies() if reply.key in among] for episode in episodes]
+    others = [reply for reply in chain(*subset) if reply.key not in kept]
+    added = sorted(others, key=lambda reply: (reply.session, reply.position))[: n - len(kept)]
+    if added:
+        warn(
+            f"Only {len(kept)} replies of the subset pass the limits on sessions and position, so "
+            f"its {len(added)} earliest others are added."
+        )
+    kept |= {reply.key for reply in added}
+    return [[reply for reply in replies if reply.key in kept] for replies in subset]
 
 
 def _with_long_past(replies: list[Reply], min_past: int) -> list[Reply]:

@@ -144,6 +144,10 @@ def _rows(
         if twin in columns and twin != condition:
             net = infer(column - columns[twin])
             row |= {"net": net.value, "net_low": net.low, "net_high": net.high, "p": net.p}
+            if (column == columns[twin]).all():
+                row["p"] = (
+                    np.nan
+                )  # one condition twice, as at a budget of 0: no test to correct for
         yield row | basis
 
 

@@ -58,12 +58,12 @@ class Decoding:
 
     def stops(self, text: str) -> bool:
         """Whether this much generated text holds the whole reply."""
-        return any(stop in text.lstrip() for stop in self.stop)
+        return any(stop in text.lstrip(" ") for stop in self.stop)
 
     def cut(self, text: str) -> str:
-        """The reply: from the first visible character up to the earliest stop string."""
-        text = text.lstrip()
-        return text[: min((text.index(s) for s in self.stop if s in text), default=None)].rstrip()
+        """The reply: what stands before the earliest stop string, stripped."""
+        text = text.lstrip(" ")
+        return text[: min((text.index(s) for s in self.stop if s in text), default=None)].strip()
 
 
 @runtime_checkable

@@ -51,23 +51,27 @@ def smaller_batch(size: int, error: BaseException) -> int:
 
 
 @cache
-def _has_onednn() -> bool:
-    return (
-        platform.machine().lower() in ("x86_64", "amd64")
-        and torch.backends.mkldnn.is_available()
-        and hasattr(torch.ops.mkldnn, "_linear_pointwise")
-    )
+def _kernel() -> str:
+    """Which library multiplies float32 matrices fastest on this CPU. Torch's own is MKL."""
+    if torch.backends.cpu.get_cpu_capability() == "AVX512":
+        # MKL leaves AVX-512 unused on AMD processors, at less than half the speed.
+        onednn = torch.backends.mkldnn.is_available()
+        return "onednn" if onednn and hasattr(torch.ops.mkldnn, "_linear_pointwise") else "torch"
+    # NumPy's OpenBLAS is a quarter faster on AMD with AVX2, but its threads fight with torch's.
+    alone = os.environ.get("OMP_NUM_THREADS") == "1" and "OPENBLAS_NUM_THREADS" not in os.environ
+    return "numpy" if alone else "torch"
 
 
 def linear(x: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None = None) -> torch.Tensor:
-    """`torch.nn.functional.linear`, through oneDNN where that applies.
-
-    The arithmetic is float32 either way, but torch's default, MKL, leaves AVX-512 unused on AMD
-    processors and runs at less than half the speed there.
-    """
+    """`torch.nn.functional.linear`, by the fastest kernel. The arithmetic is float32 in each."""
     plain = x.is_cpu and x.dtype == weight.dtype == torch.float32 and x.numel() > 0
-    if plain and not torch.is_grad_enabled() and _has_onednn():
+    kernel = _kernel() if plain and not torch.is_grad_enabled() else "torch"
+    if kernel == "onednn":
         return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
+    if kernel == "numpy":
+        rows = x.reshape(-1, x.shape[-1]).numpy() @ weight.numpy().T
+        product = torch.from_numpy(rows).view(*x.shape[:-1], -1)
+        return product if bias is None else product.add_(bias)
     return torch.nn.functional.linear(x, weight, bias)
 
 

@@ -133,16 +133,16 @@ class Endpoint:
     def _reply(self, client: Any, prompt: str | Prompt, decoding: Decoding) -> str:
         create = client.chat.completions.create if self.chat else client.completions.create
         request = self._request(prompt, decoding)
-        # A server also stops at a line break before the reply, so an empty one is asked for again
-        # without the stop strings.
-        tries = [{"stop": list(decoding.stop[:MOST_STOPS])}, {}] if decoding.stop else [{}]
+        tries = [{"stop": list(decoding.stop[:MOST_STOPS])} if decoding.stop else {}]
+        if self.chat and decoding.stop:
+            tries.append({})  # a server also stops at a line break before a message's first word
         for stop in tries:
             text, reason = self._read(create(**request, **stop))
             if self.chat and (tag := _tag(prompt)):
                 text = re.sub(rf"^\s*(\**){re.escape(tag)}(:\1|\1:)", "", text)
-            if reply := decoding.cut(text):
+            if reply := decoding.cut(text.lstrip() if self.chat else text):
                 return reply
-        if reason != "stop":
+        if reason != "stop" and (self.chat or not decoding.stops(text)):
             raise LongtalkError(
                 f"it wrote no text in {decoding.max_tokens} tokens. If the model reasons first, "
                 "turn that off on the server or raise max_tokens"

@@ -16,6 +16,7 @@ from transformers import RepetitionPenaltyLogitsProcessor, TopPLogitsWarper
 from longtalk.errors import LongtalkError
 from longtalk.lm.decoding import Decoding
 from longtalk.lm.devices import smaller_batch
+from longtalk.lm.tokens import Tokens
 
 # A batch holds the keys and values of at most this many forward passes' worth of tokens.
 PASSES_HELD = 16
@@ -23,14 +24,14 @@ PASSES_HELD = 16
 
 def generate_batches(
     model: Any,
-    tokenizer: Any,
+    tokens: Tokens,
     prompts: Sequence[np.ndarray],
     decoding: Decoding,
     batch_size: int,
     batch_tokens: int,
 ) -> Iterator[dict[int, str]]:
     """Replies as they are finished, by the index of their prompt."""
-    ends = {tokenizer.eos_token_id, *np.ravel(model.generation_config.eos_token_id).tolist()}
+    ends = {tokens.tokenizer.eos_token_id, *np.ravel(model.generation_config.eos_token_id).tolist()}
     batch_size = batch_size if _can_pad(model) else 1
     # Longest first, so that a lack of memory shows at once.
     waiting = sorted(range(len(prompts)), key=lambda index: -len(prompts[index]))
@@ -38,7 +39,7 @@ def generate_batches(
         while waiting:
             lengths = [len(prompts[index]) for index in waiting[:batch_size]]
             batch = waiting[: _how_many(lengths, decoding.max_tokens, batch_tokens)]
-            rows = [_Row(prompts[index], decoding, tokenizer, ends) for index in batch]
+            rows = [_Row(prompts[index], decoding, tokens, ends) for index in batch]
             try:
                 _complete(model, rows, batch_tokens)
             except (RuntimeError, MemoryError) as error:
@@ -60,12 +61,12 @@ class _Row:
     """One reply in the making. It chooses its tokens knowing nothing of its batch."""
 
     def __init__(
-        self, prompt: np.ndarray, decoding: Decoding, tokenizer: Any, ends: set[int]
+        self, prompt: np.ndarray, decoding: Decoding, tokens: Tokens, ends: set[int]
     ) -> None:
         self.ids: list[int] = prompt.tolist()
         self.text = ""
         self._start = len(prompt)
-        self._decoding, self._tokenizer, self._ends = decoding, tokenizer, ends
+        self._decoding, self._tokens, self._ends = decoding, tokens, ends
         self._random = np.random.default_rng(list(decoding.seed_for(prompt.tobytes())))
 
     def grow(self, logits: torch.Tensor) -> bool:
@@ -75,9 +76,11 @@ class _Row:
             return False
         self.ids.append(token)
         reply = self.ids[self._start :]
-        self.text = self._tokenizer.decode(
+        text = self._tokens.tokenizer.decode(
             reply, skip_special_tokens=True, clean_up_tokenization_spaces=False
         )
+        # In a plain transcript, what follows a leading line break is the next speaker's line.
+        self.text = text.lstrip() if self._tokens.chat else text
         return len(reply) < self._decoding.max_tokens and not self._decoding.stops(self.text)
 
     def _choose(self, logits: torch.Tensor) -> int:

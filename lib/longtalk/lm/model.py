@@ -192,7 +192,7 @@ class LanguageModel:
         from longtalk.lm.generation import generate_batches
 
         for batch in generate_batches(
-            self.model, self.tokens.tokenizer, prompts, decoding, batch_size, self.batch_tokens
+            self.model, self.tokens, prompts, decoding, batch_size, self.batch_tokens
         ):
             yield {index: reply.encode() for index, reply in batch.items()}
 

@@ -67,7 +67,7 @@ def resolve(rankers: Iterable[str | Ranker], settings: Settings | None = None) -
                 "scores(context, candidates)."
             )
         name = name_of(ranker)
-        if name in found or name == "none" or name.endswith("_placebo"):
+        if name in found or name in ("none", "history", "context") or name.endswith("_placebo"):
             raise LongtalkError(f"The name {name!r} is taken. Give the retriever another `name`.")
         found[name] = ranker
     if not found:

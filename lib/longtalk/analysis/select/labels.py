@@ -85,9 +85,10 @@ def _evidence(trials: list[Trial], lm: LanguageModel, language: str) -> Iterator
 
 
 def _suspects(trial: Trial, word: Word, language: str) -> dict[Turn, Utterance]:
-    """The recalled utterances that hold the key word, or else any; those most like the reply."""
+    """Those most like the reply, of the past's holders of the key word or else of the recalled."""
     stems = set(content_words(word.text, language))
-    holders = [u for u in trial.picked if stems & set(content_words(u.content, language))]
+    said = (u for session in trial.reply.past for u in session.utterances)
+    holders = [u for u in said if stems & set(content_words(u.content, language))]
     pool = holders or trial.picked
     likeness = BM25(language=language, stop_words=FUNCTION_WORDS).match(
         trial.reply.utterance.text, [u.content for u in pool]

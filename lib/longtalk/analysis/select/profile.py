@@ -24,13 +24,13 @@ def threshold_curve(labels: pd.DataFrame) -> pd.DataFrame:
 
 
 def whereabouts(labels: pd.DataFrame) -> pd.DataFrame:
-    """The share selected at each position, and the share of those at each distance."""
+    """The share selected at each position, and of those confirmed, the share at each distance."""
     labels = labels.sort_values("position", kind="stable").assign(condition="selected")
     bands = band(labels["position"], (1, 2, 4, 8, 16)).astype(str)
     where = compare(
         labels.assign(band=bands, share_selected=labels["selected"]), "share_selected", by="band"
     )
-    reaching = labels.dropna(subset="distance")
+    reaching = labels[labels["confirmed"].fillna(False)]
     reach = band(reaching["distance"].astype(int), (1, 2, 4, 8, 16))
     far = [
         reaching.assign(band=name, share_of_selected=reach == name) for name in reach.cat.categories
@@ -40,9 +40,10 @@ def whereabouts(labels: pd.DataFrame) -> pd.DataFrame:
 
 
 def with_evidence(labels: pd.DataFrame, episodes: Sequence[Episode]) -> list[tuple[Reply, Turn]]:
-    """Each selected reply with the turn that holds its evidence, largest margin first."""
+    """Each confirmed reply with the turn that holds its evidence, largest margin first."""
     replies = {reply.key: reply for episode in episodes for reply in episode.replies()}
-    rows = labels.dropna(subset="evidence").sort_values("margin", ascending=False, kind="stable")
+    confirmed = labels[labels["confirmed"].fillna(False)]
+    rows = confirmed.sort_values("margin", ascending=False, kind="stable")
     return [
         (replies[row.episode, row.reply], turn)
         for row in rows.itertuples()
@@ -73,20 +74,19 @@ def matched_controls(
 ) -> list[Reply]:
     """For each chosen reply, another of its episode that is unselected, at the nearest position.
 
-    Of equally near ones, those in the chosen replies' sessions come first: their pasts match too.
+    Of equally near ones, that of the nearest session is taken, so that the pasts match too.
     """
     pool = sample_replies(episodes, among=keys_of(labels[~labels["selected"]]))
     if len(pool) < len(chosen):
         raise LongtalkError(f"Only {len(pool)} replies are unselected, too few for {len(chosen)}.")
     random.Random(seed).shuffle(pool)
-    used = {(reply.episode, reply.session) for reply in chosen}
     controls = []
     for reply in chosen:
         unlikeness = [
             (
                 r.episode != reply.episode,
                 abs(r.position - reply.position),
-                (r.episode, r.session) not in used,
+                abs(r.session - reply.session),
             )
             for r in pool
         ]

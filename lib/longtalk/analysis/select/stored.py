@@ -52,7 +52,7 @@ def subset_keys(
     table = selection(episodes, lm, language=language)
     if not table["selected"].any():
         raise LongtalkError("The Select rule picks no reply in this corpus; use subset='all'.")
-    keys, sources = keys_of(table[table["selected"]]), table.dropna(subset="evidence")
+    keys, sources = keys_of(table[table["selected"]]), table[table["confirmed"].fillna(False)]
     return keys | keys_of(sources.assign(reply=sources["evidence"])) if with_evidence else keys
 
 
