@@ -1,6 +1,8 @@
 # The committed figures: small models, on LoCoMo, on two cores.
 all:
   data: locomo
+  second_model: EleutherAI/pythia-160m
+  max_tokens: 48
 
 02_pi_histograms: &replies
   retrievers: [random, recent, bm25, dense, hybrid]
@@ -9,7 +11,6 @@ all:
   max_context: 2
 
 03_context_length:
-  second_model: HuggingFaceTB/SmolLM2-360M-Instruct
   n_replies: 100
   per_session: 10
   max_position: 10
@@ -21,7 +22,6 @@ all:
   second_budgets: [128, 512, 2048]
   generation_budgets: [0, 128, 256]
   generation_sizes: [0, 1, 2]
-  max_tokens: 32
 
 04_oracles:
   retrievers: [random, recent, bm25, dense, hybrid, likelihood]
@@ -29,10 +29,8 @@ all:
   sessions: [2, 3]
   max_position: 10
   generation_retrievers: [pi_oracle]
-  max_tokens: 32
 
 05_locomo_select:
-  second_model: HuggingFaceTB/SmolLM2-360M-Instruct
   retrievers: [random, recent, bm25, dense, hybrid, bow_oracle]
   n_selected: 100
   per_session: 2

@@ -2,7 +2,24 @@
 
 from longtalk.report import plots
 from longtalk.report.examples import shaded
-from longtalk.report.findings import interval, matching_tokens, rank_agreement, verdicts
+from longtalk.report.findings import (
+    extent,
+    generated_with,
+    interval,
+    matching_tokens,
+    rank_agreement,
+    verdicts,
+)
 from longtalk.report.run import Run
 
-__all__ = ["Run", "interval", "matching_tokens", "plots", "rank_agreement", "shaded", "verdicts"]
+__all__ = [
+    "Run",
+    "extent",
+    "generated_with",
+    "interval",
+    "matching_tokens",
+    "plots",
+    "rank_agreement",
+    "shaded",
+    "verdicts",
+]

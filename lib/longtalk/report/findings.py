@@ -1,10 +1,13 @@
 """Results as sentences, worded from the numbers so that no run can contradict them."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
+
+from longtalk.dialogue import Reply
+from longtalk.lm import Decoding
 
 Row = Mapping[str, Any] | pd.Series
 
@@ -14,6 +17,34 @@ def interval(row: Row, spec: str = ".3f", net: bool = False) -> str:
     keys = ("net", "net_low", "net_high") if net else ("mean", "low", "high")
     mean, low, high = (format(row[key], "z" + spec).replace("-", "−") for key in keys)
     return f"{mean} (no interval)" if math.isnan(row[keys[1]]) else f"{mean} [{low}, {high}]"
+
+
+def extent(replies: Sequence[Reply], max_context: int | None = None) -> str:
+    """Where in the corpus a sample lies, which bounds what its results speak for."""
+
+    def span(values: list[int]) -> str:
+        return f"{min(values)} to {max(values)}" if min(values) < max(values) else f"{values[0]}"
+
+    sessions = {(reply.episode, reply.session) for reply in replies}
+    return (
+        f"The {len(replies):,} replies come from {len(sessions):,} session(s) of "
+        f"{len({episode for episode, _ in sessions}):,} episode(s): session "
+        f"{span([r.session for r in replies])}, after {span([r.position for r in replies])} "
+        f"utterance(s). The model sees {_seen(max_context)}."
+    )
+
+
+def generated_with(decoding: Decoding, max_context: int | None) -> str:
+    return (
+        f"Replies have at most {decoding.max_tokens} tokens. After any recalled text, the "
+        f"generator sees {_seen(max_context)}."
+    )
+
+
+def _seen(max_context: int | None) -> str:
+    if max_context is None:
+        return "the whole session so far"
+    return f"at most {max_context} utterance(s) of the session"
 
 
 def verdicts(summary: pd.DataFrame, against: str = "its placebo") -> str:
