@@ -41,6 +41,7 @@ all:
 
 06_evidence_recall:
   <<: *replies
+  retrievers: [random, recent, bm25, bm25_content, dense, hybrid]
   n_episodes: null
   n_questions: null
   n_timed: 20

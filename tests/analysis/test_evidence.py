@@ -30,21 +30,21 @@ def test_bm25_matches_an_independent_run_on_locomo(locomo):
 
 
 def test_an_episodes_own_evidence_never_shapes_its_ranking(sample, monkeypatch):
-    asked, fitted, rank = analysis.searches(sample[:2]), Hybrid.fitted, Hybrid.rank
-    episode_of = {id(search.candidates): search.episode for search in asked}
+    asked, fitted, fuse = analysis.searches(sample[:2]), Hybrid.fitted, Hybrid.fuse
+    first, second = [{len(episode.utterances)} for episode in sample[:2]]
+    assert first != second  # so the number of candidates tells the episodes apart
     folds = []
 
-    def watch_fit(self, queries, *rest):
-        folds.append([{episode_of[id(turns)] for _, turns in queries}])
-        return fitted(self, queries, *rest)
+    def watch_fit(self, signals, evidence):
+        folds.append([set(map(len, signals))])
+        return fitted(self, signals, evidence)
 
-    def watch_rank(self, queries, signals):
+    def watch_fuse(self, signals):
         assert self.weights != Hybrid().weights
-        folds[-1].append({episode_of[id(turns)] for _, turns in queries})
-        return rank(self, queries, signals)
+        folds[-1].append(set(map(len, signals)))
+        return fuse(self, signals)
 
     monkeypatch.setattr(Hybrid, "fitted", watch_fit)
-    monkeypatch.setattr(Hybrid, "rank", watch_rank)
-    table = analysis.evidence_recall(asked, {"hybrid": Hybrid(depth=0)})
-    first, second = ({e.id} for e in sample[:2])
+    monkeypatch.setattr(Hybrid, "fuse", watch_fuse)
+    table = analysis.evidence_recall(asked, {"hybrid": Hybrid()})
     assert folds == [[second, first], [first, second]] and table["recall@10"].mean() > 0.4

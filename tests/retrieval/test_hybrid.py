@@ -5,6 +5,7 @@ import pytest
 
 from longtalk.analysis import searches
 from longtalk.dialogue import Turn, Utterance
+from longtalk.errors import LongtalkError
 from longtalk.retrieval import BM25, Hybrid, ranking
 from longtalk.retrieval.hybrid import _fit
 from longtalk.retrieval.signals import SIGNALS, signals
@@ -50,16 +51,17 @@ def test_fitting_recovers_planted_weights():
     assert _fit(list(features), list(np.eye(10)[picks])) == pytest.approx([1, -0.5, 0], abs=0.08)
 
 
-def test_the_shipped_weights_find_the_samples_evidence_and_reranking_stays_in_the_pool(sample):
+def test_the_shipped_weights_find_the_samples_evidence(sample):
     asked = searches(sample[:1], 6)
-    queries = [search.query for search in asked]
-    fused, reranked = (Hybrid(depth=depth).scores_many(queries) for depth in (0, 8))
-    for before, after in zip(fused, reranked, strict=True):
-        assert set(ranking(before)[:8]) == set(ranking(after)[:8])
-    assert any(
-        not np.array_equal(ranking(a), ranking(b)) for a, b in zip(fused, reranked, strict=True)
-    )
-    assert (
-        sum(bool(s.evidence & set(ranking(x)[:5])) for s, x in zip(asked, reranked, strict=True))
-        >= 4
-    )
+    scores = Hybrid().scores_many([search.query for search in asked])
+    found = [bool(s.evidence & set(ranking(x)[:5])) for s, x in zip(asked, scores, strict=True)]
+    assert sum(found) >= 4
+
+
+def test_fitting_weighs_only_the_signals_given():
+    rows = np.random.default_rng(0).normal(size=(50, 10, len(SIGNALS)))
+    best = [[own[:, SIGNALS.index("dense")].argmax()] for own in rows]
+    weights = Hybrid(weights={"dense": 0, "bm25": 1}).fitted(list(rows), best).weights
+    assert list(weights) == ["dense", "bm25"] and weights["dense"] > 3 * abs(weights["bm25"])
+    with pytest.raises(LongtalkError, match="dense"):
+        Hybrid(weights={"dens": 1})

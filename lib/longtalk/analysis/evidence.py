@@ -110,7 +110,7 @@ def beside_published(
 def fit_hybrid(hybrid: Hybrid, asked: Sequence[Search]) -> Hybrid:
     """A copy of `hybrid` with weights fitted on these questions."""
     queries = [search.query for search in asked]
-    return hybrid.fitted(queries, hybrid.signals(queries), [search.evidence for search in asked])
+    return hybrid.fitted(hybrid.signals(queries), [search.evidence for search in asked])
 
 
 def _cross_validated(hybrid: Hybrid, asked: Sequence[Search], folds: int) -> list[np.ndarray]:
@@ -125,12 +125,8 @@ def _cross_validated(hybrid: Hybrid, asked: Sequence[Search], folds: int) -> lis
     scores: dict[int, np.ndarray] = {}
     for held_out in np.unique(fold):
         train, test = np.flatnonzero(fold != held_out), np.flatnonzero(fold == held_out)
-        trained = hybrid.fitted(
-            [queries[i] for i in train],
-            [signals[i] for i in train],
-            [asked[i].evidence for i in train],
-        )
-        ranked = trained.rank([queries[i] for i in test], [signals[i] for i in test])
+        trained = hybrid.fitted([signals[i] for i in train], [asked[i].evidence for i in train])
+        ranked = trained.fuse([signals[i] for i in test])
         scores |= zip(test.tolist(), ranked, strict=True)
     return [scores[index] for index in range(len(asked))]
 

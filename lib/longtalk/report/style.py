@@ -30,8 +30,9 @@ _COLOURS = {
     "selected": "#332288",
     "mirror": GREY,
     "none": INK,
+    "bm25_content": "#999933",
 }
-_SPARE = ("#44aa99", "#aa4499", "#999933", "#661100", "#6699cc")
+_SPARE = ("#44aa99", "#aa4499", "#661100", "#6699cc")
 _LABELS = {
     "pi": "PI (nats per token)",
     "perplexity": "Perplexity",

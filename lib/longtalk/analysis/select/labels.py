@@ -12,6 +12,7 @@ from longtalk.retrieval import BM25, ranking
 from longtalk.words import FUNCTION_WORDS, content_words
 
 SUSPECTS = 3
+SUSPECTS_CONTEXT = 2  # utterances; these passes share nothing, so whole sessions would be dear
 EVIDENCE = {
     "word_start": "Int64",
     "word_end": "Int64",
@@ -66,9 +67,8 @@ def _evidence(trials: list[Trial], lm: LanguageModel, language: str) -> Iterator
     cases = [
         (t.reply, [turn.text for turn in own]) for t, own in zip(trials, suspects, strict=True)
     ]
-    for trial, word, own, scored in zip(
-        trials, words, suspects, score_cases(lm, cases), strict=True
-    ):
+    results = score_cases(lm, cases, max_context=SUSPECTS_CONTEXT)
+    for trial, word, own, scored in zip(trials, words, suspects, results, strict=True):
         row: dict[str, Any] = {"word_start": word.start, "word_end": word.start + len(word.text)}
         if scored and own:
             gains = scored.gains[:, word.tokens].sum(axis=1)
