@@ -32,6 +32,7 @@ all:
   generation_retrievers: [hybrid, bow_oracle, pi_oracle]
 
 05_locomo_select:
+  n_sessions: null
   retrievers: [random, recent, bm25, dense, hybrid, bow_oracle]
   n_selected: null
   history_budgets: [128, 512, 2048, 8192]

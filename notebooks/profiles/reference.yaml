@@ -1,7 +1,6 @@
 # The committed figures: small models, on LoCoMo, on two cores.
 all:
   data: locomo
-  second_model: EleutherAI/pythia-160m
   max_tokens: 48
 
 02_pi_histograms: &replies
@@ -11,6 +10,7 @@ all:
   max_context: 2
 
 03_context_length:
+  second_model: EleutherAI/pythia-160m
   n_replies: 100
   per_session: 10
   max_position: 10
@@ -26,11 +26,13 @@ all:
 04_oracles:
   retrievers: [random, recent, bm25, dense, hybrid, likelihood]
   n_replies: null
-  sessions: [2, 3]
+  sessions: [3, 4]
   max_position: 10
   generation_retrievers: [pi_oracle]
 
 05_locomo_select:
+  second_model: HuggingFaceTB/SmolLM2-360M-Instruct
+  n_sessions: null
   retrievers: [random, recent, bm25, dense, hybrid, bow_oracle]
   n_selected: 100
   per_session: 2

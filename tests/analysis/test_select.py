@@ -123,16 +123,10 @@ def test_the_checks_count_what_they_say(sample):
     assert list(select.model_check(labels, labels)["mean"]) == [1, 0, 1]
 
 
-def test_locomo_select_ships_whole_and_follows_its_own_rule(locomo):
-    labels = select.selection(locomo, lm=None)
-    assert list(zip(labels["episode"], labels["reply"], strict=True)) == [
-        r.key for r in sample_replies(locomo)
-    ]
-    threshold = find_threshold(labels)
-    assert threshold == labels.attrs["threshold"]
-    assert labels["selected"].equals(labels["margin"] > threshold)
-    assert labels["mirror"].equals(labels["mirror_margin"] > threshold)
-    traced = select.with_evidence(labels, locomo)
-    assert len(traced) == labels["selected"].sum() == labels["evidence"].notna().sum()
-    assert sorted(reply.age(turn) for reply, turn in traced) == sorted(labels["distance"].dropna())
-    assert set(select.selection(locomo[:2], lm=None)["episode"]) == {e.id for e in locomo[:2]}
+def test_saved_labels_are_used_in_place_of_a_model(planted, tmp_path, monkeypatch):
+    select.save_selection(planted, tmp_path / "s.csv", PLANTED)
+    monkeypatch.setattr(select.stored, "bundled", lambda _: tmp_path / "s.csv")
+    labels = select.selection(PLANTED[:1], lm=None)
+    assert labels.attrs["shipped"] and set(labels["episode"]) == {"a"}
+    ((reply, turn),) = select.with_evidence(labels, PLANTED)
+    assert reply.utterance.id == "D3:3" and "Zanzibar" in turn.text

@@ -15,6 +15,7 @@ from longtalk.analysis.select.profile import (
 from longtalk.analysis.select.stored import (
     keys_of,
     read_selection,
+    require_subset,
     save_selection,
     selection,
     subset_keys,
@@ -29,6 +30,7 @@ __all__ = [
     "model_check",
     "read_selection",
     "reading_check",
+    "require_subset",
     "save_selection",
     "second_opinion",
     "select_replies",

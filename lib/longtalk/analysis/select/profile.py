@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -63,9 +64,11 @@ def second_opinion(name: str, labels: pd.DataFrame) -> LanguageModel:
     return lm
 
 
-def whole_sessions(episodes: Sequence[Episode], n: int, seed: int = 0) -> list[Reply]:
-    """All the replies of up to `n` sessions, drawn evenly from the episodes."""
-    drawn = {(reply.episode, reply.session) for reply in sample_replies(episodes, n, seed=seed)}
+def whole_sessions(
+    episodes: Sequence[Episode], n: int | None, seed: int = 0, **limits: Any
+) -> list[Reply]:
+    """All the replies of up to `n` sessions, drawn as by `sample_replies` with these limits."""
+    drawn = {(r.episode, r.session) for r in sample_replies(episodes, n, seed=seed, **limits)}
     return [reply for reply in sample_replies(episodes) if (reply.episode, reply.session) in drawn]
 
 

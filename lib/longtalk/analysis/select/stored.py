@@ -8,7 +8,7 @@ import pandas as pd
 
 from longtalk.analysis.select.labels import EVIDENCE, select_replies
 from longtalk.corpora import checksum
-from longtalk.dialogue import Episode
+from longtalk.dialogue import Episode, Reply
 from longtalk.errors import LongtalkError, unknown
 from longtalk.files import bundled
 from longtalk.lm import LanguageModel
@@ -19,16 +19,22 @@ LOCOMO_SELECT = "data/locomo_select.csv"
 
 
 def selection(
-    episodes: Sequence[Episode], lm: LanguageModel, *, language: str = "en", seed: int = 0
+    episodes: Sequence[Episode],
+    lm: LanguageModel,
+    replies: Sequence[Reply] | None = None,
+    *,
+    language: str = "en",
+    seed: int = 0,
 ) -> pd.DataFrame:
-    """Locomo Select as shipped, if these are LoCoMo's episodes; else the rule, run with `lm`.
+    """The labels in `LOCOMO_SELECT`, if they are these episodes'; else the rule's on `replies`.
 
     `attrs` name the model that selected and the threshold, and `attrs["shipped"]` says which case.
     """
-    table = read_selection(bundled(LOCOMO_SELECT), episodes)
+    saved = bundled(LOCOMO_SELECT)
+    table = read_selection(saved, episodes) if saved.exists() else None
     shipped = table is not None
     if table is None:
-        table = select_replies(episodes, lm, language=language, seed=seed)
+        table = select_replies(episodes, lm, replies, language=language, seed=seed)
     table.attrs["shipped"] = shipped
     return table
 
@@ -45,8 +51,7 @@ def subset_keys(
 
     `with_evidence` adds the utterances that those replies draw on.
     """
-    if subset not in SUBSETS:
-        raise unknown("subset", subset, SUBSETS)
+    require_subset(subset)
     if subset == "all":
         return None
     table = selection(episodes, lm, language=language)
@@ -54,6 +59,11 @@ def subset_keys(
         raise LongtalkError("The Select rule picks no reply in this corpus; use subset='all'.")
     keys, sources = keys_of(table[table["selected"]]), table[table["confirmed"].fillna(False)]
     return keys | keys_of(sources.assign(reply=sources["evidence"])) if with_evidence else keys
+
+
+def require_subset(subset: str) -> None:
+    if subset not in SUBSETS:
+        raise unknown("subset", subset, SUBSETS)
 
 
 def keys_of(table: pd.DataFrame) -> set[tuple[str, str]]:

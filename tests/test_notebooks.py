@@ -1,0 +1,114 @@
+"""Every notebook runs through papermill, at tiny settings."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import nbformat
+import pandas as pd
+import pytest
+import yaml
+
+from longtalk import runner
+from longtalk.files import bundled
+from longtalk.report.page import Folders
+
+NOTEBOOKS = sorted(path.stem for path in bundled("notebooks").glob("*.ipynb"))
+EXPECTED = {
+    "00_tour": ("retrievers", "longest_placebo", "pi"),
+    "01_corpus": ("sessions", "session", "utterances"),
+    "02_pi_histograms": ("overall", "bm25_placebo", "pi"),
+    "03_context_length": ("retrieved", "bow_oracle_placebo", "perplexity@128"),
+    "04_oracles": ("exhaustive", "bertscore_oracle_placebo", "pi"),
+    "05_locomo_select": ("selected", "bm25_placebo", "pi"),
+    "06_evidence_recall": ("all", "hybrid", "recall@10"),
+}
+SELECT = {"n_sessions": None, "check_episodes": 1, "n_selected": 3}
+
+
+def run(folder, profile, *notebooks):
+    (folder / "tiny.yaml").write_text(yaml.safe_dump(profile))
+    command = [Path(sys.executable).with_name("longtalk"), "run", *notebooks]
+    command += ["--profile", "tiny.yaml", "--out", "."]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return folder / "figures/tiny"
+
+
+@pytest.fixture(scope="module")
+def models(tiny_model):
+    return {"model": str(tiny_model("llama")), "second_model": str(tiny_model("gpt2"))}
+
+
+@pytest.fixture(scope="module")
+def talks(tmp_path_factory):
+    """Two episodes of the sample, cut to three sessions."""
+    folder = tmp_path_factory.mktemp("a user's folder")
+    (folder / "talks").mkdir()
+    for name in ("allotment.yaml", "boat.yaml"):
+        talk = yaml.safe_load((bundled("data/sample") / name).read_text("utf-8"))
+        talk["sessions"] = talk["sessions"][:3]
+        talk["questions"] = [q for q in talk["questions"] if max(q["evidence"]) < "D4"]
+        (folder / "talks" / name).write_text(yaml.safe_dump(talk))
+    return folder / "talks"
+
+
+@pytest.fixture(scope="module")
+def figures(talks, models, smol):
+    profile = {
+        "all": {"data": "talks", "n_replies": 4, "max_tokens": 4, **models},
+        # Only a trained model selects anything.
+        "05_locomo_select": SELECT | {"model": smol.name},
+    }
+    return run(talks.parent, profile)
+
+
+@pytest.mark.parametrize("notebook", NOTEBOOKS)
+def test_a_notebook_writes_its_figures_numbers_and_record(figures, notebook):
+    folder = figures / notebook
+    record = json.loads((folder / "run.json").read_text())
+    drawn = [result["name"] for result in record["results"] if result["kind"] == "figure"]
+    assert record["status"] == "finished" and drawn
+    assert all(
+        (folder / f"{name}.{kind}").stat().st_size
+        for name in drawn
+        for kind in ("pdf", "png", "csv")
+    )
+    summary = pd.read_csv(folder / "summary.csv").set_index(["table", "condition", "metric"])
+    assert summary.loc[EXPECTED[notebook], ["mean", "n"]].notna().all()
+
+
+def test_no_corpus_text_reaches_the_figures_folder(figures, sample):
+    written = "".join(
+        f.read_text("utf-8") for f in figures.rglob("*.*") if f.suffix not in (".png", ".pdf")
+    )
+    said = [u.text for e in sample for u in e.utterances if len(u.text) > 30]
+    assert written and not [text for text in said if text[:30] in written]
+    assert "Recalled" in (figures.parents[1] / "runs/tiny/report.html").read_text("utf-8")
+
+
+def test_every_notebook_takes_the_select_subset(tmp_path, talks, models, smol, figures):
+    settings = {"data": str(talks), "subset": "select", "max_tokens": 2, "n_replies": 2, **models}
+    cheap = {"retrievers": ["bm25"], "oracles": ["pi_oracle"], "history_budgets": [32]}
+    cheap |= {"retrieved_budgets": [64], "generation_budgets": [0], "generation_sizes": [0]}
+    narrow = run(tmp_path, {"all": settings | cheap | SELECT | {"model": smol.name}})
+    counts = pd.read_csv(figures / "05_locomo_select/summary.csv").set_index("metric")
+    selected = round(counts.loc["selected", ["mean", "n"]].iloc[0].prod())
+    statistics = pd.read_csv(narrow / "01_corpus/statistics.csv", index_col=0)["talks"]
+    assert statistics["Replies with a past"] == str(selected)
+    tables = set(pd.read_csv(narrow / "05_locomo_select/summary.csv")["table"])
+    assert "selected" in tables and "matched" not in tables
+
+
+@pytest.mark.parametrize("notebook", NOTEBOOKS)
+def test_a_notebook_is_stored_without_outputs(notebook):
+    cells = nbformat.read(bundled("notebooks") / f"{notebook}.ipynb", 4).cells
+    assert not any(cell.get("outputs") or cell.get("execution_count") for cell in cells)
+
+
+@pytest.mark.parametrize("profile", ["quick", "reference", "paper"])
+def test_a_profile_fits_the_notebooks(tmp_path, profile):
+    chosen, folders = runner.choose([], True), Folders(tmp_path, profile)
+    jobs = runner.plan(chosen, runner.load_profile(profile), {"data": "sample"}, folders)
+    assert len(jobs) == len(NOTEBOOKS)
