@@ -147,11 +147,11 @@ def test_a_condition_without_values_is_left_out_for_that_metric_alone():
     ]
 
 
-@pytest.mark.parametrize(("gap", "p"), [(0, 1), (0.1, 2 / 2**10)])
-def test_a_constant_difference_takes_the_sign_test(gap, p):
+@pytest.mark.parametrize(("gap", "p"), [(0, np.nan), (0.1, 2 / 2**10)])
+def test_a_constant_difference_takes_the_sign_test_and_none_takes_no_test(gap, p):
     table = tidy()
     table["pi"] = np.concatenate([values(table, "bm25") + gap, values(table, "bm25")])
-    assert compare(table).loc[0, TEST].tolist() == pytest.approx([gap, gap, gap, p, p])
+    assert compare(table).loc[0, TEST].tolist() == pytest.approx([gap, gap, gap, p, p], nan_ok=True)
 
 
 def test_corpus_distinct_gets_no_interval_and_no_test():

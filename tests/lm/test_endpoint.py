@@ -98,7 +98,7 @@ def endpoint(mock, **options):
     ("chat", "prompts"),
     [
         (True, ["Name a colour.", "What is the capital of France?"]),
-        (False, [PROMPT, "The capital of France is ", "Ann: Hi\nBob: Hello.\n\nShopping list:"]),
+        (False, [PROMPT, "The capital of France is ", "Ann: Hi\nBob: Hello.\nAnn:"]),
     ],
 )
 def test_a_real_server_writes_what_the_local_model_does(served, chat, prompts):

@@ -124,10 +124,12 @@ def _cross_validated(hybrid: Hybrid, asked: Sequence[Search], folds: int) -> lis
     fold = np.array([episodes.index(search.episode) % folds for search in asked])
     scores: dict[int, np.ndarray] = {}
     for held_out in np.unique(fold):
-        train, test = np.flatnonzero(fold != held_out), np.flatnonzero(fold == held_out)
+        train, test = (
+            np.flatnonzero(part).tolist() for part in (fold != held_out, fold == held_out)
+        )
         trained = hybrid.fitted([signals[i] for i in train], [asked[i].evidence for i in train])
         ranked = trained.fuse([signals[i] for i in test])
-        scores |= zip(test.tolist(), ranked, strict=True)
+        scores |= zip(test, ranked, strict=True)
     return [scores[index] for index in range(len(asked))]
 
 

@@ -74,7 +74,7 @@ def _renamed(donor: Episode, reply: Reply) -> Iterator[tuple[Utterance, ...]]:
     """The donor's sessions, as if our speakers had held them."""
     speakers = dict(zip(donor.speakers, cycle(reply.speakers)))
     our_past = [u for session in reply.past for u in session.utterances]
-    names = {}
+    names: dict[str, str] = {}
     for theirs, ours in speakers.items():
         our_nickname = next(iter(nicknames(our_past, ours)), ours)
         names |= dict.fromkeys(nicknames(donor.utterances, theirs), our_nickname)

@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
 from longtalk.dialogue import Reply
 from longtalk.lm import Decoding
 
-Row = Mapping[str, Any] | pd.Series
+Row: TypeAlias = Mapping[str, Any] | pd.Series
 
 
 def interval(row: Row, spec: str = ".3f", net: bool = False) -> str:

@@ -76,7 +76,7 @@ def ranking(scores: np.ndarray) -> np.ndarray:
 def _checked(ranker: object, answers: Sequence[ArrayLike], sizes: list[int]) -> list[np.ndarray]:
     remaining, checked = iter(answers), []
     for size in sizes:
-        answer = next(remaining, None) if size else []
+        answer: ArrayLike | None = next(remaining, None) if size else []
         try:
             scores = np.asarray(answer, dtype=np.float64)
         except (TypeError, ValueError):

@@ -45,8 +45,8 @@ def _panel(ax: Axes, name: str, numbers: pd.DataFrame) -> None:
         text = f"{who}: {median:z.3f}, {positive:.0%}".replace("-", "−")
         if who == "own":
             hatch = "////" if is_oracle(name) else None
-            look = {"facecolor": colour(name), "edgecolor": "white", "alpha": 0.8, "hatch": hatch}
-            ax.stairs(bins["share"], edges, fill=True, linewidth=0, label=text, **look)
+            patch = ax.stairs(bins["share"], edges, fill=True, linewidth=0, label=text)
+            patch.set(facecolor=colour(name), edgecolor="white", alpha=0.8, hatch=hatch)
         else:
             ax.stairs(bins["share"], edges, color=GREY, linewidth=1.2, label=text)
         ax.axvline(median, ymax=0.72, color=colour(condition), linestyle=":", linewidth=1.2)

@@ -7,8 +7,6 @@ from matplotlib.patches import Patch
 
 from longtalk.report.style import GREY, INK, colour, is_oracle, is_placebo, label, line, panels
 
-_WHISKER = {"color": INK, "linewidth": 0.7}
-
 
 def intervals(numbers: pd.DataFrame, columns: str = "metric") -> Figure:
     """A bar for each condition above its placebo's, in a panel for each value of `columns`."""
@@ -37,9 +35,9 @@ def intervals(numbers: pd.DataFrame, columns: str = "metric") -> Figure:
 
 def _bar(ax: Axes, row: pd.Series, place: float, thickness: float) -> None:
     hatch = "/////" if is_oracle(row.condition) else None
-    look = {"facecolor": colour(row.condition), "edgecolor": "white", "hatch": hatch}
-    ax.barh(place, row.mean, thickness, linewidth=0, **look)
-    ax.plot([row.low, row.high], [place, place], **_WHISKER)
+    shade = colour(row.condition)
+    ax.barh(place, row.mean, thickness, linewidth=0, color=shade, edgecolor="white", hatch=hatch)
+    ax.plot([row.low, row.high], [place, place], color=INK, linewidth=0.7)
 
 
 def scatter(numbers: pd.DataFrame, x: str, y: str) -> Figure:
