@@ -2,6 +2,7 @@
 all:
   model: meta-llama/Meta-Llama-3-8B-Instruct
   second_model: google/gemma-2b-it
+  dtype: float32  # PI is small beside the rounding of bfloat16
   max_tokens: 64
   generation_context: null
   max_context: null
@@ -28,6 +29,7 @@ all:
   retrievers: [random, recent, bm25, dense, hybrid, likelihood]
   bertscore_model: null
   n_replies: 1000
+  per_session: 8
   max_position: null
   generation_retrievers: [hybrid, bow_oracle, pi_oracle]
 

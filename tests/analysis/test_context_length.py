@@ -6,7 +6,7 @@ import pytest
 import longtalk as lt
 from longtalk import analysis
 from longtalk.corpora import Strangers, sample_replies
-from longtalk.report import matching_tokens
+from longtalk.report import interval, matching_tokens
 from longtalk.retrieval import resolve
 from made_up import episode, numbered
 
@@ -16,7 +16,7 @@ REPLIES = sample_replies(EPISODES, sessions=[3])
 
 
 def test_history_is_the_end_of_the_past_in_whole_utterances(tiny):
-    nothing, some, everything = analysis.latest_history([0, 31, 999], tiny)(REPLIES[:1])
+    nothing, some, everything = analysis.latest_history([0, 999, 31, 0], tiny)(REPLIES[:1])
     assert nothing.text == "" and some.text == "Bob: e0s2u7\nAnn: e0s2u8\nBob: e0s2u9"
     assert [len(passage) for passage in everything.passages] == [10, 10]
     assert [r.limit for r in (nothing, some, everything)] == ["", "", "past"]
@@ -74,12 +74,19 @@ def test_perplexity_is_pooled_over_tokens():
 def test_the_placebos_share_is_a_ratio_of_means_at_the_largest_budget():
     table = pd.concat(
         [
-            rows("history", pi=[0.1, 0.3] * 3),
+            rows("history", pi=[0.15, 0.25] * 3),
             rows("history_placebo", pi=0.05),
             rows("history", pi=9.0, budget=1),
         ]
     )
     assert analysis.placebo_share(table)["mean"] == pytest.approx(0.25)
+
+
+@pytest.mark.parametrize("gains", [[-0.02] * 6, [0.3, -0.2] * 3])
+def test_there_is_no_share_of_a_gain_that_may_be_none(gains):
+    table = pd.concat([rows("history", pi=gains), rows("history_placebo", pi=-0.05)])
+    with pytest.warns(UserWarning, match="share is left empty"):
+        assert interval(analysis.placebo_share(table)) == "undefined"
 
 
 def test_tokens_to_match_interpolates_and_never_extrapolates():

@@ -72,3 +72,14 @@ def test_wrong_names_and_empty_folders_are_refused(tmp_path):
         lt.load(tmp_path)
     with pytest.raises(lt.LongtalkError, match="list of conversations"):
         lt.load("sample", format="locomo")
+
+
+def test_sessions_out_of_date_order_are_reported(tmp_path):
+    sessions = [
+        {"date": f"2024-0{month}-01", "utterances": [{"id": month, "speaker": "A", "text": "Hi"}]}
+        for month in "51"
+    ]
+    path = tmp_path / "talk.json"
+    path.write_text(json.dumps({"id": "e", "speakers": ["A"], "sessions": sessions}))
+    with pytest.warns(UserWarning, match="not in date order"):
+        lt.load(path)

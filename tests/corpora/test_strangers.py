@@ -76,3 +76,10 @@ def test_no_name_of_a_locomo_stranger_is_left(locomo):
         assert not [
             name for name in everyone - ours if f"Hey {name}" in text and f"Hey {name}!" in text
         ]
+
+
+def test_shared_tags_keep_their_roles():
+    ours = episode("ours", ["user: hi", "bot: hello"], ["user: again", "bot: yes"])
+    theirs = episode("theirs", ["bot: how can I help?", "user: my dog is ill"])
+    (past,) = Strangers([ours, theirs]).swap(next(ours.replies())).past
+    assert [u.line for u in past.utterances] == ["bot: how can I help?", "user: my dog is ill"]

@@ -127,3 +127,19 @@ def test_the_device_and_dtype_fit_the_machine(monkeypatch, cuda, bf16, mps, expe
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
     monkeypatch.setattr(torch, "empty", lambda *_, **__: None)
     assert devices.choose(None, None) == expected
+
+
+def test_half_precision_reports_its_error_and_keeps_its_weights(tiny_model):
+    pairs = [("Ann: Is it far?\nBob:", " Two miles or so."), ("Bob:", " Tea, please.")]
+    half = lt.LanguageModel(tiny_model("llama"), device="cpu", dtype="bfloat16", cache=False)
+    with pytest.warns(LongtalkWarning, match=r"shifts a reply's loss by 0\.0*[1-9]"):
+        first = half.loglikelihood(pairs)
+    assert {str(weight.dtype) for weight in half.model.parameters()} == {"torch.bfloat16"}
+    assert half.loglikelihood(pairs) == first
+
+
+def test_plain_passes_are_not_answered_by_shared_ones(tiny_model):
+    lt.LanguageModel(tiny_model("llama")).loglikelihood([("a", " b")])
+    plain = lt.LanguageModel(tiny_model("llama"), share_prefixes=False)
+    plain.loglikelihood([("a", " b")])
+    assert "model" in vars(plain)

@@ -16,6 +16,7 @@ from longtalk.retrieval import (
     Random,
     Recent,
     Retriever,
+    Settings,
     ranking,
     resolve,
     score_candidates,
@@ -136,3 +137,10 @@ def test_wrong_scores_from_a_users_retriever_are_refused(answer):
 def test_a_wrong_list_of_retrievers_is_refused(given, cause):
     with pytest.raises(lt.LongtalkError, match=cause):
         resolve(given)
+
+
+def test_japanese_is_never_read_by_an_english_encoder():
+    settings = Settings(language="ja", bertscore_model="FacebookAI/roberta-base")
+    assert "multilingual" in resolve(["dense"], settings)["dense"].checkpoint.name
+    with pytest.raises(lt.LongtalkError, match="English only"):
+        resolve(["bertscore_oracle"], settings)

@@ -11,7 +11,7 @@ from scipy.stats import spearmanr
 from longtalk.analysis.recall import PLACEBO, reply_columns
 from longtalk.corpora import Strangers
 from longtalk.dialogue import Episode, Reply
-from longtalk.errors import LongtalkError
+from longtalk.errors import LongtalkError, warn
 from longtalk.evaluation import estimate
 from longtalk.lm import LanguageModel
 from longtalk.retrieval import Ranker, Settings, ranking, resolve, score_candidates
@@ -111,8 +111,17 @@ def oracle_shares(table: pd.DataFrame, oracle: str = "pi_oracle") -> pd.DataFram
 
 
 def ratio(part: pd.Series, whole: pd.Series) -> dict[str, float]:
-    """The ratio of two means over the replies in their index, with its interval."""
+    """The ratio of two means over the replies in their index, with its interval.
+
+    It is NaN unless the whole is shown to be positive: near or below 0 it would mean nothing.
+    """
     both = pd.DataFrame({"part": part, "whole": whole}).reset_index()
+    divisor = estimate(both, lambda rows: rows["whole"].mean())
+    if not divisor.low > 0:
+        warn(
+            "A share is left empty, because the gain that it divides by is not shown to be above 0."
+        )
+        return {"mean": np.nan, "low": np.nan, "high": np.nan, "n": divisor.n}
     return estimate(both, lambda rows: rows["part"].mean() / rows["whole"].mean())._asdict()
 
 

@@ -89,7 +89,7 @@ def turns_within(
     A turn that alone exceeds it is passed over, or a ranker that favours long turns would often
     recall nothing.
     """
-    _check(budgets)
+    budgets = _distinct(budgets)
 
     def method(replies: Sequence[Reply]) -> Iterator[Recall]:
         room = _room(lm, replies, max_context)
@@ -109,7 +109,7 @@ def latest_history(
     budgets: Sequence[int], lm: LanguageModel, max_context: int | None = None
 ) -> Method:
     """The condition `history`: the end of the past, in whole utterances, within each budget."""
-    _check(budgets)
+    budgets = _distinct(budgets)
 
     def method(replies: Sequence[Reply]) -> Iterator[Recall]:
         room = _room(lm, replies, max_context)
@@ -168,6 +168,7 @@ def _room(
     return room
 
 
-def _check(budgets: Sequence[int]) -> None:
+def _distinct(budgets: Sequence[int]) -> list[int]:
     for budget in budgets:
         require_count("A token budget", budget, minimum=0)
+    return sorted(set(budgets))

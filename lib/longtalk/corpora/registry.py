@@ -47,6 +47,12 @@ def load(source: str | PathLike[str], format: str | None = None) -> list[Episode
     if not episodes:
         raise LongtalkError(f"{path} holds no conversation in a JSON or YAML file.")
     require_unique_ids(episodes)
+    for episode in episodes:
+        dates = [session.date.replace(tzinfo=None) for session in episode.sessions if session.date]
+        if dates != sorted(dates):
+            repairs.note(
+                "episodes whose sessions are not in date order, kept as listed", episode.id
+            )
     repairs.report(name)
     return [replace(episode, corpus=name) for episode in episodes]
 

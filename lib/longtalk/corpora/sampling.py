@@ -27,6 +27,7 @@ def sample_replies(
     """A seeded draw of `n` replies (None: all), spread evenly over the episodes, in corpus order.
 
     per_session: draw this many from a session at a time. Such replies can share a model pass.
+        Sessions with fewer to give are drawn last, so keep it below a usual session's length.
     sessions: only the sessions with these numbers.
     min_past: prefer sessions with at least this many past utterances; an episode that has none
         gives its last session.

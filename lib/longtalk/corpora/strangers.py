@@ -72,7 +72,10 @@ class Strangers:
 
 def _renamed(donor: Episode, reply: Reply) -> Iterator[tuple[Utterance, ...]]:
     """The donor's sessions, as if our speakers had held them."""
-    speakers = dict(zip(donor.speakers, cycle(reply.speakers)))
+    # A tag that both have, such as `user`, is a role, and keeps its lines.
+    free = [s for s in reply.speakers if s not in donor.speakers] or reply.speakers
+    speakers = dict(zip((s for s in donor.speakers if s not in reply.speakers), cycle(free)))
+    speakers |= {s: s for s in donor.speakers if s in reply.speakers}
     our_past = [u for session in reply.past for u in session.utterances]
     names: dict[str, str] = {}
     for theirs, ours in speakers.items():

@@ -46,6 +46,11 @@ class BertScore:
         if layer is not None:
             require_count("layer", layer, minimum=0)
         self.name = str(model or DEFAULT_MODELS[language])
+        if language != "en" and self.name.removeprefix("FacebookAI/").startswith("roberta-"):
+            raise LongtalkError(
+                f"{self.name} reads English only. For {language!r}, name no BERTScore model, or "
+                "a multilingual one."
+            )
         self.layer = _tuned_layer(self.name) if layer is None else int(layer)
         self.rescale = rescale
         self._baseline = _baseline(self.name, language, self.layer) if rescale else np.zeros(3)

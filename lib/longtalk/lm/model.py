@@ -24,6 +24,7 @@ class LanguageModel:
     """A causal model, by hub name or folder. Its weights load when a result is not in the cache.
 
     device, dtype: by default CUDA, MPS or CPU, in that order; bfloat16 on CUDA, else float32.
+        Scoring in less than float32 measures its error, and warns of it.
     cache: False for none, or a file to use in place of the user's cache.
     chat: put prompts through the model's chat template.
     window: the most tokens in a request; by default the model's own limit.
@@ -63,6 +64,7 @@ class LanguageModel:
         self.batch_tokens = batch_tokens
         self.cache = ResultCache(cache)
         self._may_share = share_prefixes
+        self._rounding_reported = False
         self._identity = digest(found.revision, self.dtype, self.device.partition(":")[0])
 
     def __repr__(self) -> str:
@@ -79,7 +81,9 @@ class LanguageModel:
         """
         requests = self._requests(list(pairs))
         asked = [request for request in requests if request.scored]
-        keys = [digest(SCORER_VERSION, self._identity, ids.tobytes(), n) for ids, n in asked]
+        # Plain passes are asked for to check the shared ones, so must not be answered by them.
+        identity = self._identity if self._may_share else digest(self._identity, "plain")
+        keys = [digest(SCORER_VERSION, identity, ids.tobytes(), n) for ids, n in asked]
         stored = iter(self.cache.fetch(keys, asked, self._score))
         return [np.frombuffer(next(stored) if r.scored else b"", "<f4").copy() for r in requests]
 
@@ -172,8 +176,12 @@ class LanguageModel:
         return requests
 
     def _score(self, requests: list[Request]) -> Iterator[dict[int, bytes]]:
+        from longtalk.lm.rounding import report_rounding
         from longtalk.lm.scorer import score_plain, score_shared
 
+        if self.dtype != "float32" and not self._rounding_reported:
+            report_rounding(self.model, self.name, self.dtype, requests)
+            self._rounding_reported = True
         if self.shares_prefixes:
             batches = score_shared(self.model, requests, self.batch_tokens)
         else:

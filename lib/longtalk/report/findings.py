@@ -15,6 +15,8 @@ Row: TypeAlias = Mapping[str, Any] | pd.Series
 def interval(row: Row, spec: str = ".3f", net: bool = False) -> str:
     """A mean with its 95% interval, as `0.035 [0.021, 0.049]`."""
     keys = ("net", "net_low", "net_high") if net else ("mean", "low", "high")
+    if math.isnan(row[keys[0]]):
+        return "undefined"
     mean, low, high = (format(row[key], "z" + spec).replace("-", "−") for key in keys)
     return f"{mean} (no interval)" if math.isnan(row[keys[1]]) else f"{mean} [{low}, {high}]"
 

@@ -13,6 +13,7 @@ from longtalk.lm.checkpoint import Checkpoint
 from longtalk.retrieval.base import Batched, Query
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 # Families that were trained with (query, passage) prefixes but do not declare them in their files.
 _PREFIXES = {
     r"(^|[/-])e5-(small|base|large)(?!.*instruct)": ("query: ", "passage: "),
@@ -20,6 +21,11 @@ _PREFIXES = {
 }
 _BATCH = 32
 _BATCHES_PER_COMMIT = 16
+
+
+def encoder_for(language: str, english: str = DEFAULT_ENCODER) -> str:
+    """An English encoder reads other scripts as unknown tokens, and still gives scores."""
+    return english if language == "en" else MULTILINGUAL_ENCODER
 
 
 class Dense(Batched):

@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 from longtalk.errors import unknown
 from longtalk.lm.cache import CacheChoice
 from longtalk.retrieval.base import Batched, Query
-from longtalk.retrieval.dense import Dense
+from longtalk.retrieval.dense import Dense, encoder_for
 from longtalk.retrieval.lexical import BM25
 from longtalk.retrieval.signals import SIGNALS, signals
 from longtalk.words import FUNCTION_WORDS
@@ -44,7 +44,7 @@ class Hybrid(Batched):
 
     def __init__(
         self,
-        encoder: str = "intfloat/e5-small-v2",
+        encoder: str | None = None,
         *,
         weights: Mapping[str, float] = LOCOMO_WEIGHTS,
         language: str = "en",
@@ -56,7 +56,7 @@ class Hybrid(Batched):
                 raise unknown("signal", signal, SIGNALS)
         self.name, self.weights = name, dict(weights)
         self._bm25 = BM25(language=language, stop_words=FUNCTION_WORDS)
-        self._dense = Dense(encoder, cache=cache)
+        self._dense = Dense(encoder or encoder_for(language, "intfloat/e5-small-v2"), cache=cache)
 
     def scores_many(self, queries: Sequence[Query]) -> list[np.ndarray]:
         return self.fuse(self.signals(queries))

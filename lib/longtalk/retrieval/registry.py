@@ -8,7 +8,7 @@ from longtalk.lm import LanguageModel
 from longtalk.lm.cache import CacheChoice
 from longtalk.retrieval.base import Oracle, Ranker, Retriever, name_of
 from longtalk.retrieval.baselines import Random, Recent
-from longtalk.retrieval.dense import DEFAULT_ENCODER, Dense
+from longtalk.retrieval.dense import Dense, encoder_for
 from longtalk.retrieval.hybrid import Hybrid
 from longtalk.retrieval.lexical import BM25
 from longtalk.retrieval.likelihood import Likelihood
@@ -23,7 +23,7 @@ class Settings:
     lm: LanguageModel | None = None
     seed: int = 0
     language: str = "en"
-    encoder: str = DEFAULT_ENCODER
+    encoder: str | None = None
     bertscore_model: str | None = None
     max_context: int | None = None
     layout: str = "before_context"
@@ -42,7 +42,7 @@ RANKERS: dict[str, Callable[[Settings], Ranker]] = {
     "bm25_content": lambda s: BM25(
         language=s.language, stop_words=FUNCTION_WORDS, name="bm25_content"
     ),
-    "dense": lambda s: Dense(s.encoder, cache=s.cache),
+    "dense": lambda s: Dense(s.encoder or encoder_for(s.language), cache=s.cache),
     "hybrid": lambda s: Hybrid(language=s.language, cache=s.cache),
     "likelihood": lambda s: Likelihood(s.model(), max_context=s.max_context, layout=s.layout),
     "bow_oracle": lambda s: BowOracle(language=s.language),

@@ -53,9 +53,9 @@ def with_evidence(labels: pd.DataFrame, episodes: Sequence[Episode]) -> list[tup
     ]
 
 
-def second_opinion(name: str, labels: pd.DataFrame) -> LanguageModel:
+def second_opinion(name: str, labels: pd.DataFrame, dtype: str | None = None) -> LanguageModel:
     """A model to measure the labels with, which must not be the one that made them."""
-    lm = LanguageModel(name)
+    lm = LanguageModel(name, dtype=dtype)
     if lm.checkpoint.revision == labels.attrs["revision"]:
         raise LongtalkError(
             f"{lm.name} selected these replies, and would overrate its gains on them. "
