@@ -33,7 +33,7 @@ def compare(
     metrics, by = _names(metric), _names(by)
     unit = unit_of(table)
     _check(table, unit, metrics, by, against)
-    shares = [name for name in metrics if _is_boolean(table[name])]
+    shares = [name for name in metrics if _is_boolean(table[name]) or name.startswith("recall@")]
     table = table.assign(**{name: _numbers(table[name]) for name in metrics})
 
     rows: list[dict[str, Any]] = []

@@ -17,6 +17,7 @@ def curves(
     *,
     columns: str | None = None,
     log: bool = False,
+    sharey: bool = True,
 ) -> Figure:
     """A line for each condition, a row of panels for each metric, and a column for each `columns`.
 
@@ -30,7 +31,7 @@ def curves(
     one_scale = isinstance(xlabel, str)
     height = 1.55 + 0.75 / len(metrics)
     figure, grid = panels(
-        len(metrics), len(groups), height, sharex="col", sharey="row" if one_scale else False
+        len(metrics), len(groups), height, sharex="col", sharey="row" if sharey else False
     )
     for axes, (key, group) in zip(grid.T, groups, strict=True):
         ticks = list(numbers[x].unique() if one_scale else group[x].unique())

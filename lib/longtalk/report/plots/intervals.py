@@ -4,8 +4,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
+from matplotlib.patheffects import withStroke
 
 from longtalk.report.style import GREY, INK, colour, is_oracle, is_placebo, label, line, panels
+
+_HALO = [withStroke(linewidth=1.5, foreground="white")]  # so that a whisker shows on a dark bar
 
 
 def intervals(numbers: pd.DataFrame, columns: str = "metric") -> Figure:
@@ -37,7 +40,7 @@ def _bar(ax: Axes, row: pd.Series, place: float, thickness: float) -> None:
     hatch = "/////" if is_oracle(row.condition) else None
     shade = colour(row.condition)
     ax.barh(place, row.mean, thickness, linewidth=0, color=shade, edgecolor="white", hatch=hatch)
-    ax.plot([row.low, row.high], [place, place], color=INK, linewidth=0.7)
+    ax.plot([row.low, row.high], [place, place], color=INK, linewidth=0.7, path_effects=_HALO)
 
 
 def scatter(numbers: pd.DataFrame, x: str, y: str) -> Figure:
