@@ -27,8 +27,8 @@ all:
 04_oracles:
   retrievers: [random, recent, bm25, dense, hybrid, likelihood]
   n_replies: null
-  sessions: [3, 4]
-  max_position: 10
+  sessions: [3]
+  max_position: null
   generation_retrievers: [pi_oracle]
 
 05_locomo_select:
