@@ -42,6 +42,9 @@ def curves(
                 ax.axhline(0, color=INK, linewidth=0.5, zorder=0)
         if len(ticks) <= 10:
             axes[-1].set_xticks(list(places.values()), [_tick(tick) for tick in places])
+        low, high = min(places.values()), max(places.values())
+        margin = 0.09 * (high - low) or 1
+        axes[-1].set_xlim(low - margin, high + margin)
         axes[0].set_title(str(key), loc="left", fontweight="bold")
         if not isinstance(xlabel, str):
             axes[-1].set_xlabel(xlabel[str(key)])
@@ -69,7 +72,7 @@ def _tick(tick: str | float) -> str:
 
 def _panel(ax: Axes, numbers: pd.DataFrame, x: str, places: dict) -> None:
     conditions = list(numbers.groupby("condition", sort=False))
-    spread = 0.013 * (max(places.values()) - min(places.values()))
+    spread = 0.02 * (max(places.values()) - min(places.values()))
     for index, (condition, rows) in enumerate(conditions):
         # Side by side, so that the intervals do not hide one another.
         rows = rows.assign(at=rows[x].map(places) + spread * (index - (len(conditions) - 1) / 2))
