@@ -22,7 +22,6 @@ all:
   second_budgets: [128, 512, 2048]
   generation_budgets: [0, 128, 256]
   generation_sizes: [0, 1, 2]
-  generation_retrievers: [bm25, bow_oracle]
 
 04_oracles:
   retrievers: [random, recent, bm25, dense, hybrid, likelihood]
