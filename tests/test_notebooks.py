@@ -88,16 +88,16 @@ def test_no_corpus_text_reaches_the_figures_folder(figures, sample):
     assert "Recalled" in (figures.parents[1] / "runs/tiny/report.html").read_text("utf-8")
 
 
-def test_every_notebook_takes_the_select_subset(tmp_path, talks, models, smol, figures):
+def test_every_notebook_takes_the_select_subset(tmp_path, talks, models, smol):
     settings = {"data": str(talks), "subset": "select", "max_tokens": 2, "n_replies": 2, **models}
     cheap = {"retrievers": ["bm25"], "oracles": ["pi_oracle"], "history_budgets": [32]}
     cheap |= {"retrieved_budgets": [64], "generation_budgets": [0], "generation_sizes": [0]}
     narrow = run(tmp_path, {"all": settings | cheap | SELECT | {"model": smol.name}})
-    counts = pd.read_csv(figures / "05_locomo_select/summary.csv").set_index("metric")
+    counts = pd.read_csv(narrow / "05_locomo_select/summary.csv").set_index("metric")
     selected = round(counts.loc["selected", ["mean", "n"]].iloc[0].prod())
     statistics = pd.read_csv(narrow / "01_corpus/statistics.csv", index_col=0)["talks"]
     assert statistics["Replies with a past"] == str(selected)
-    tables = set(pd.read_csv(narrow / "05_locomo_select/summary.csv")["table"])
+    tables = set(counts["table"])
     assert "selected" in tables and "matched" not in tables
 
 

@@ -19,7 +19,7 @@ from longtalk.lm.devices import smaller_batch
 from longtalk.lm.tokens import Tokens
 
 # A batch holds the keys and values of at most this many forward passes' worth of tokens.
-PASSES_HELD = 16
+PASSES_HELD = 24
 
 
 def generate_batches(

@@ -97,11 +97,11 @@ class LanguageModel:
         """For each prompt, the text that follows it up to the end of the utterance.
 
         Give all prompts in one call, in any order. `batch_size` is the most that run together: by
-        default 16 on a CPU, else 64. It shrinks by itself if memory runs out.
+        default 32 on a CPU, else 64. It shrinks by itself if memory runs out.
         """
         prompts, decoding = checked(prompts, decoding)
         if batch_size is None:
-            batch_size = 16 if self.device == "cpu" else 64
+            batch_size = 32 if self.device == "cpu" else 64
         require_count("batch_size", batch_size)
         room = self.window - decoding.max_tokens
         if room <= len(self.tokens.start):

@@ -55,7 +55,9 @@ def verdicts(summary: pd.DataFrame, against: str = "its placebo") -> str:
     groups = {
         f"Above {against}": tested[tested["significant"] & (tested["net"] > 0)],
         f"Below {against}": tested[tested["significant"] & (tested["net"] < 0)],
-        f"Not shown to differ from {against}": tested[~tested["significant"]],
+        f"Not shown to differ from {against} after Holm's correction": tested[
+            ~tested["significant"]
+        ],
     }
     return " ".join(
         f"{verdict}: "
