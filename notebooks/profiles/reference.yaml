@@ -10,7 +10,7 @@ all:
   max_context: 2
 
 03_context_length:
-  second_model: EleutherAI/pythia-160m
+  second_model: EleutherAI/pythia-70m
   n_replies: 100
   per_session: 10
   max_position: 10
@@ -20,7 +20,7 @@ all:
   history_budgets: [128, 256, 512, 2048, 8192]
   retrieved_budgets: [128, 256, 512]
   second_budgets: [128, 512, 2048]
-  generation_budgets: [0, 128, 256]
+  generation_budgets: [0, 64, 128]
   generation_sizes: [0, 1, 2]
 
 04_oracles:

@@ -120,7 +120,9 @@ def _run(
 
 def _pick(logits: torch.Tensor, rows: np.ndarray, targets: np.ndarray) -> np.ndarray:
     # A few rows at a time, or a second copy of the logits would be the largest thing in memory.
-    totals = torch.cat([part.float().logsumexp(-1) for part in logits.split(8)])
+    # The totals are log_softmax's own: logsumexp rounds otherwise, by up to 1e-3 over a long reply.
+    parts = (part.float() for part in logits.split(8))
+    totals = torch.cat([part.amax(-1) - part.log_softmax(-1).amax(-1) for part in parts])
     return (logits[rows.tolist(), targets.tolist()].float() - totals[rows.tolist()]).cpu().numpy()
 
 
