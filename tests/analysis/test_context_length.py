@@ -82,11 +82,13 @@ def test_the_placebos_share_is_a_ratio_of_means_at_the_largest_budget():
     assert analysis.placebo_share(table)["mean"] == pytest.approx(0.25)
 
 
-@pytest.mark.parametrize("gains", [[-0.02] * 6, [0.3, -0.2] * 3])
-def test_there_is_no_share_of_a_gain_that_may_be_none(gains):
+@pytest.mark.parametrize(
+    ("gains", "told"), [([-0.02] * 6, "undefined"), ([0.3, -0.2] * 3, "−1.000 (no interval)")]
+)
+def test_there_is_no_interval_for_a_share_of_a_gain_that_may_be_none(gains, told):
     table = pd.concat([rows("history", pi=gains), rows("history_placebo", pi=-0.05)])
-    with pytest.warns(UserWarning, match="share is left empty"):
-        assert interval(analysis.placebo_share(table)) == "undefined"
+    with pytest.warns(UserWarning, match="share has no interval"):
+        assert interval(analysis.placebo_share(table)) == told
 
 
 def test_tokens_to_match_interpolates_and_never_extrapolates():

@@ -113,16 +113,16 @@ def oracle_shares(table: pd.DataFrame, oracle: str = "pi_oracle") -> pd.DataFram
 def ratio(part: pd.Series, whole: pd.Series) -> dict[str, float]:
     """The ratio of two means over the replies in their index, with its interval.
 
-    It is NaN unless the whole is shown to be positive: near or below 0 it would mean nothing.
+    A whole that may be 0 leaves the ratio unbounded, so it then has no interval. It is NaN if the
+    whole's mean is not positive.
     """
     both = pd.DataFrame({"part": part, "whole": whole}).reset_index()
     divisor = estimate(both, lambda rows: rows["whole"].mean())
-    if not divisor.low > 0:
-        warn(
-            "A share is left empty, because the gain that it divides by is not shown to be above 0."
-        )
-        return {"mean": np.nan, "low": np.nan, "high": np.nan, "n": divisor.n}
-    return estimate(both, lambda rows: rows["part"].mean() / rows["whole"].mean())._asdict()
+    if divisor.low > 0:
+        return estimate(both, lambda rows: rows["part"].mean() / rows["whole"].mean())._asdict()
+    warn("A share has no interval, because the gain that it divides by is not shown to be above 0.")
+    mean = part.mean() / divisor.mean if divisor.mean > 0 else np.nan
+    return {"mean": mean, "low": np.nan, "high": np.nan, "n": divisor.n}
 
 
 def session_cells(matrix: pd.DataFrame) -> pd.DataFrame:
