@@ -100,6 +100,7 @@ class Reply:
     """The current session before the reply."""
     past: tuple[Session, ...] = field(repr=False)
     """The earlier sessions only; for a placebo, a stranger's."""
+    language: str = "en"
 
     @property
     def position(self) -> int:
@@ -127,6 +128,8 @@ class Episode:
     sessions: tuple[Session, ...] = field(repr=False)
     questions: tuple[Question, ...] = field(default=(), repr=False)
     corpus: str = ""
+    language: str = "en"
+    """Its replies' prompts are worded in it."""
 
     @property
     def utterances(self) -> list[Utterance]:
@@ -144,7 +147,9 @@ class Episode:
             past = self.sessions[:index]
             for position, utterance in enumerate(session.utterances[1:], start=1):
                 context = session.utterances[:position]
-                yield Reply(self.id, speakers, session.number, utterance, context, past)
+                yield Reply(
+                    self.id, speakers, session.number, utterance, context, past, self.language
+                )
 
 
 def turns(sessions: Sequence[Session], replier: str) -> Iterator[Turn]:

@@ -119,7 +119,7 @@ def test_only_the_default_corpus_is_replaced_by_the_sample(start, monkeypatch):
         run.load("locomo")
     assert run.load(None) is sample
     run.finish()
-    assert record(run)["warnings"][0].endswith("sample instead of LoCoMo. Offline.")
+    assert record(run)["warnings"][0].endswith("sample instead of locomo. Offline.")
 
 
 def test_own_warnings_show_once_and_others_never(start, capsys):

@@ -29,9 +29,11 @@ from longtalk.analysis.recall import (
     with_placebos,
 )
 from longtalk.analysis.select import subset_keys
+from longtalk.analysis.systems import System
 
 __all__ = [
     "Recall",
+    "System",
     "beside_published",
     "best_turns",
     "by_age",

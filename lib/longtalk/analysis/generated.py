@@ -1,6 +1,7 @@
 """Recalled text in, generated replies and their metrics out."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import pandas as pd
 
@@ -19,16 +20,20 @@ def generate_replies(
     *,
     max_context: int | None = None,
     layout: str = "before_context",
-    language: str = "en",
+    language: str | None = None,
 ) -> pd.DataFrame:
     """A row for each recall, with the `generated` reply and its overlap with the real one.
 
     The `consistency_` columns hold its overlap with what the replier says in the recalled text,
     and are empty where that is nothing. `consistency_gain` is `consistency_rouge1` less that of the
     reply generated with nothing recalled, which overlaps somewhat with any text.
+    `language` is by default the replies' own.
     """
+    language = language or (recalls[0].reply.language if recalls else "en")
     prompts = [
-        build_prompt(recall.reply, text, max_context=max_context, layout=layout)
+        build_prompt(
+            replace(recall.reply, language=language), text, max_context=max_context, layout=layout
+        )
         for recall in recalls
         for text in (recall.text, "")
     ]

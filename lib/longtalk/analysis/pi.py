@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import pandas as pd
 
@@ -22,16 +23,19 @@ def perplexity_improvement(
     k: int = 1,
     max_context: int | None = None,
     layout: str = "before_context",
-    language: str = "en",
+    language: str | None = None,
     seed: int = 0,
 ) -> pd.DataFrame:
     """The PI of each retriever's best `k` turns, and of its placebo twin's, for each reply.
 
     `replies` is how many to draw, or the replies themselves; by default, all of them.
     `max_context` caps how many utterances of the current session the model sees.
+    `language`, by default the episodes' own, sets the prompts' wording, word splitting and encoder.
     """
     if replies is None or not isinstance(replies, Iterable):
         replies = sample_replies(episodes, replies, seed=seed)
+    language = language or (episodes[0].language if episodes else "en")
+    replies = [replace(reply, language=language) for reply in replies]
     settings = Settings(
         lm=lm,
         seed=seed,
@@ -41,7 +45,7 @@ def perplexity_improvement(
         cache=lm.cache.path or False,
     )
     method = best_turns(resolve(retrievers, settings), k)
-    recalls = with_placebos(method, list(replies), Strangers(episodes, seed))
+    recalls = with_placebos(method, replies, Strangers(episodes, seed))
     return score_recalls(lm, recalls, max_context=max_context, layout=layout)
 
 

@@ -1,8 +1,18 @@
-"""Corpora in, episodes out; and the choice of replies and of strangers."""
+"""Corpora in, episodes out; and the choice of splits, of replies and of strangers."""
 
 from longtalk.corpora.download import CorpusUnavailable
 from longtalk.corpora.registry import checksum, load
 from longtalk.corpora.sampling import sample_replies
+from longtalk.corpora.splits import Splits, TooFewEpisodes, split_episodes
 from longtalk.corpora.strangers import Strangers
 
-__all__ = ["CorpusUnavailable", "Strangers", "checksum", "load", "sample_replies"]
+__all__ = [
+    "CorpusUnavailable",
+    "Splits",
+    "Strangers",
+    "TooFewEpisodes",
+    "checksum",
+    "load",
+    "sample_replies",
+    "split_episodes",
+]

@@ -2,11 +2,32 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from longtalk.dialogue import Reply, Utterance, one_line
 from longtalk.errors import unknown
 
 LAYOUTS = ("before_context", "before_reply")
+
+
+class _Wording(NamedTuple):
+    header: str
+    conjunction: str
+    earlier: str
+    now: str
+    task: str
+
+
+_WORDING = {
+    "en": _Wording(
+        "A conversation between {}.",
+        " and ",
+        "Earlier:",
+        "Now:",
+        "Write the next line of the conversation.",
+    ),
+    "ja": _Wording("{}の会話。", "と", "以前:", "現在:", "会話の次の発言を書いてください。"),
+}
 
 
 @dataclass(frozen=True)
@@ -17,6 +38,8 @@ class Prompt:
     body: str
     cue: str = ""
     """How the reply's line begins: its speaker's tag, which is never scored."""
+    task: str = _WORDING["en"].task
+    """What a chat model is told to do, after the header."""
 
     @property
     def text(self) -> str:
@@ -36,15 +59,18 @@ def build_prompt(
     """
     if layout not in LAYOUTS:
         raise unknown("layout", layout, LAYOUTS)
+    if reply.language not in _WORDING:
+        raise unknown("language", reply.language, _WORDING)
+    words = _WORDING[reply.language]
     first = 0 if max_context is None else max(0, reply.position - max_context)
     context = "".join(f"{utterance.line}\n" for utterance in reply.context[first:])
-    earlier = f"Earlier:\n{recalled}\n\n" if recalled else ""
+    earlier = f"{words.earlier}\n{recalled}\n\n" if recalled else ""
     if layout == "before_context":
-        body = f"{earlier}Now:\n{context}"
+        body = f"{earlier}{words.now}\n{context}"
     else:
-        body = f"Now:\n{context}" + (f"\n{earlier}Now:\n" if recalled else "")
-    header = f"A conversation between {' and '.join(sorted(reply.speakers))}."
-    return Prompt(header, body, f"{reply.utterance.speaker}:")
+        body = f"{words.now}\n{context}" + (f"\n{earlier}{words.now}\n" if recalled else "")
+    header = words.header.format(words.conjunction.join(sorted(reply.speakers)))
+    return Prompt(header, body, f"{reply.utterance.speaker}:", words.task)
 
 
 def continuation(text: str) -> str:

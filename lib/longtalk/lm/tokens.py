@@ -12,7 +12,6 @@ from longtalk.lm.prompts import Prompt
 
 _BATCH = 256  # texts tokenised at a time; Python lists of ids are large
 _HEADER, _BODY = "\ue000", "\ue001"  # private-use characters that stand for a prompt's parts
-_TASK = "Write the next line of the conversation."
 
 
 class Tokens:
@@ -106,7 +105,8 @@ class Tokens:
             before, after = self._frames[0]
             return _ids(before, *self.replies([prompt]), after)
         before, between, after = self._frames[1]
-        header, body, cue = self.replies([f"{prompt.header} {_TASK}", prompt.body, prompt.cue])
+        system = f"{prompt.header} {prompt.task}"
+        header, body, cue = self.replies([system, prompt.body, prompt.cue])
         return _ids(before, header, between, body, after, cue)
 
     @cached_property

@@ -8,7 +8,7 @@ import sys
 import time
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from html import escape
 from pathlib import Path
@@ -22,10 +22,11 @@ from matplotlib.figure import Figure
 
 from longtalk import corpora
 from longtalk.dialogue import Episode, one_line
-from longtalk.errors import LongtalkError, LongtalkWarning, warn
+from longtalk.errors import LongtalkError, LongtalkWarning, unknown, warn
 from longtalk.report import provenance, tables
 from longtalk.report.page import FORMAT, Folders, Outcome, plain_name
 from longtalk.report.style import use_style
+from longtalk.words import LANGUAGES
 
 SUMMARY = ["table", "condition", "metric", "mean", "low", "high", "n"]
 WARNING = "Warning: "
@@ -69,6 +70,7 @@ class Run:
         self._clock, self._commit = time.monotonic(), provenance.commit()
         self._corpora: dict[str, str] = {}
         self._models: list[str] = []
+        self._holds_out = False
         self._results: list[_Result] = []
         self._outcome = Outcome(notebook, started=datetime.now(UTC).isoformat())
         self._outcome.save(self.folders)
@@ -77,17 +79,36 @@ class Run:
         warnings.simplefilter("always", LongtalkWarning)
         warnings.showwarning = self._show_warning
 
-    def load(self, data: str | Path | None) -> list[Episode]:
-        """The named corpus. None means LoCoMo, or the bundled sample if that cannot be had."""
+    def load(self, data: str | Path | None, default: str = "locomo") -> list[Episode]:
+        """The named corpus, in the notebook's `language` if it sets one.
+
+        None means the `default` corpus, or the bundled sample if that cannot be had.
+        """
         try:
-            episodes = corpora.load("locomo" if data is None else data)
+            episodes = corpora.load(default if data is None else data)
         except corpora.CorpusUnavailable as error:
             if data is not None:
                 raise
-            warn(f"Using the bundled, model-written sample instead of LoCoMo. {error}")
+            warn(f"Using the bundled, model-written sample instead of {default}. {error}")
             episodes = corpora.load("sample")
         self._corpora[episodes[0].corpus] = corpora.checksum(episodes)
+        if language := self.parameters.get("language"):
+            if language not in LANGUAGES:
+                raise unknown("language", language, LANGUAGES)
+            # English is only what a corpus is taken for when its reader cannot tell.
+            if (own := episodes[0].language) not in ("en", language):
+                warn(f"This corpus is in {own!r}, but is treated as {language!r}: set language.")
+            episodes = [replace(episode, language=language) for episode in episodes]
         return episodes
+
+    def split(self, episodes: Sequence[Episode], dev: float, test: float) -> corpora.Splits:
+        """`split_episodes` with this run's seed. Too small a corpus skips the notebook."""
+        try:
+            splits = corpora.split_episodes(episodes, dev, test, self.seed)
+        except corpora.TooFewEpisodes as error:
+            self.skip(str(error))
+        self._holds_out = True
+        return splits
 
     def use(self, model: Model) -> Model:
         """Stamp this model's `name` on the figures that follow."""

@@ -1,0 +1,120 @@
+"""Training, development and test episodes, with no person or session in two of them."""
+
+import random
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from longtalk.corpora.registry import require_unique_ids
+from longtalk.dialogue import Episode
+from longtalk.errors import LongtalkError, warn
+
+_TELLING = 200  # characters; two pairs may well hold the same shorter session by chance
+Marks = dict[str, set[str]]
+"""By episode id, what would give its content away: its people, and its sessions' texts."""
+
+
+class TooFewEpisodes(LongtalkError):
+    """The corpus cannot fill every split."""
+
+
+@dataclass(frozen=True)
+class Splits:
+    train: list[Episode]
+    half_a: list[Episode]
+    """Of `train`: the proposed response model learns from it."""
+    half_b: list[Episode]
+    """Of `train`: that model labels it, and the proposed retriever learns from the labels."""
+    dev: list[Episode]
+    test: list[Episode]
+
+    def sizes(self) -> pd.DataFrame:
+        return pd.DataFrame(
+            {
+                "split": name,
+                "episodes": len(episodes),
+                "sessions": sum(len(episode.sessions) for episode in episodes),
+                "utterances": sum(len(episode.utterances) for episode in episodes),
+            }
+            for name, episodes in vars(self).items()
+        )
+
+
+def split_episodes(
+    episodes: Sequence[Episode], dev: float = 0.1, test: float = 0.2, seed: int = 0
+) -> Splits:
+    """A seeded split by episode, in about these shares, and of the training episodes in halves.
+
+    Episodes that share a speaker, or a whole session, stay together. Where a web of them is too
+    large for that, it is cut, and the episodes that would bridge the cut are left out. A tag that
+    over half of the episodes have, such as `user`, is taken for a role and ties nothing together.
+    """
+    if not (dev > 0 and test > 0 and dev + test < 1):
+        raise LongtalkError(
+            f"The shares of dev and test must be above 0 and sum to less than 1, not {dev} and "
+            f"{test}."
+        )
+    require_unique_ids(list(episodes))
+    usable = sorted((e for e in episodes if any(e.replies())), key=lambda episode: episode.id)
+    random.Random(seed).shuffle(usable)
+    marks = _marks(usable)
+    tested, rest = _take(usable, test * len(usable), marks)
+    tuned, train = _take(rest, dev * len(usable), marks)
+    half_a, half_b = _take(train, len(train) / 2, marks)
+    if not half_b:
+        raise TooFewEpisodes(
+            "Training needs four groups of episodes that have a second session and share no "
+            f"speaker, which this corpus's {len(episodes)} episode(s) do not give."
+        )
+    for count, why in (
+        (len(episodes) - len(usable), "have no reply with a past, and are in no split"),
+        (len(usable) - len(tested + tuned + train), "would bridge two splits, and are in none"),
+        (len(train) - len(half_a + half_b), "would bridge the two halves, and are in neither"),
+    ):
+        if count:
+            warn(f"{count} episodes {why}.")
+    parts = ({episode.id for episode in part} for part in (train, half_a, half_b, tuned, tested))
+    return Splits(*([episode for episode in episodes if episode.id in ids] for ids in parts))
+
+
+def _marks(episodes: Sequence[Episode]) -> Marks:
+    tags = Counter(speaker for episode in episodes for speaker in episode.speakers)
+    people = {tag for tag, count in tags.items() if count <= len(episodes) / 2}
+    marks = {}
+    for episode in episodes:
+        texts = ("\n".join(u.content for u in session.utterances) for session in episode.sessions)
+        marks[episode.id] = people.intersection(episode.speakers)
+        marks[episode.id].update(text for text in texts if len(text) >= _TELLING)
+    return marks
+
+
+def _take(pool: list[Episode], wanted: float, marks: Marks) -> tuple[list[Episode], list[Episode]]:
+    """About `wanted` episodes, and those of the others that share nothing with them."""
+    n, taken, too_large = max(1, round(wanted)), list[Episode](), list[Episode]()
+    for web in _webs(pool, marks):
+        (taken if len(taken) + len(web) <= n else too_large).extend(web)
+    if len(taken) < 0.75 * n:
+        taken += too_large[: n - len(taken)]
+    ids, used = {e.id for e in taken}, {mark for e in taken for mark in marks[e.id]}
+    return taken, [e for e in pool if e.id not in ids and used.isdisjoint(marks[e.id])]
+
+
+def _webs(pool: list[Episode], marks: Marks) -> Iterator[list[Episode]]:
+    """The connected groups, each breadth first, so that any beginning of one hangs together."""
+    holders: dict[str, list[Episode]] = {}
+    for episode in pool:
+        for mark in marks[episode.id]:
+            holders.setdefault(mark, []).append(episode)
+    seen = set()
+    for first in pool:
+        if first.id not in seen:
+            seen.add(first.id)
+            web = [first]
+            for episode in web:  # which grows meanwhile
+                for mark in sorted(marks[episode.id]):
+                    near = [other for other in holders.pop(mark, []) if other.id not in seen]
+                    seen.update(other.id for other in near)
+                    web += near
+            yield web
