@@ -2,14 +2,14 @@
 
 import hashlib
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
-from longtalk.corpora import annotated, locomo
+from longtalk.corpora import annotated, gapchat, locomo
 from longtalk.corpora.reading import SUFFIXES, Repairs, parse
 from longtalk.dialogue import Episode
 from longtalk.errors import LongtalkError, unknown
@@ -21,10 +21,18 @@ class Reader(Protocol):
     def read(self, data: Any, repairs: Repairs) -> list[Episode]: ...
 
 
-FORMATS: dict[str, Reader] = {"locomo": locomo, "annotated": annotated}
-CORPORA: dict[str, Callable[[], Path]] = {
-    "locomo": lambda: locomo.DOWNLOAD.fetch(),
-    "sample": lambda: bundled("data/sample"),
+@runtime_checkable
+class Joiner(Protocol):
+    """A reader that must see all its files' episodes together, as when one spans files."""
+
+    def join(self, parts: list[Episode], repairs: Repairs) -> list[Episode]: ...
+
+
+FORMATS: dict[str, Reader] = {"locomo": locomo, "gapchat": gapchat, "annotated": annotated}
+CORPORA: dict[str, Callable[[], list[Path]]] = {
+    "locomo": lambda: [locomo.DOWNLOAD.fetch()],
+    "gapchat": lambda: [download.fetch() for download in gapchat.DOWNLOADS],
+    "sample": lambda: [bundled("data/sample")],
 }
 
 
@@ -37,15 +45,15 @@ def load(source: str | PathLike[str], format: str | None = None) -> list[Episode
     if format is not None and format not in FORMATS:
         raise unknown("format", format, FORMATS)
     named = isinstance(source, str) and source in CORPORA
-    path = CORPORA[str(source)]() if named else Path(source).expanduser()
-    if not source or not path.exists():
+    paths = CORPORA[str(source)]() if named else [Path(source).expanduser()]
+    if not source or not paths[0].exists():
         raise unknown("corpus, file or folder", str(source), CORPORA)
-    name = str(source) if named else path.resolve().name
+    name = str(source) if named else paths[0].resolve().name
 
     repairs = Repairs()
-    episodes = [e for file in _files(path, repairs) for e in _read(file, format, repairs)]
+    episodes = _episodes([f for path in paths for f in _files(path, repairs)], format, repairs)
     if not episodes:
-        raise LongtalkError(f"{path} holds no conversation in a JSON or YAML file.")
+        raise LongtalkError(f"{paths[0]} holds no conversation in a JSON or YAML file.")
     require_unique_ids(episodes)
     for episode in episodes:
         dates = [session.date.replace(tzinfo=None) for session in episode.sessions if session.date]
@@ -90,12 +98,24 @@ def _files(path: Path, repairs: Repairs) -> list[Path]:
     return files
 
 
-def _read(file: Path, format: str | None, repairs: Repairs) -> list[Episode]:
+def _episodes(files: list[Path], format: str | None, repairs: Repairs) -> list[Episode]:
+    by_reader: dict[Reader, list[Episode]] = defaultdict(list)
+    for file in files:
+        reader, parts = _read(file, format, repairs)
+        by_reader[reader] += parts
+    return [
+        episode
+        for reader, parts in by_reader.items()
+        for episode in (reader.join(parts, repairs) if isinstance(reader, Joiner) else parts)
+    ]
+
+
+def _read(file: Path, format: str | None, repairs: Repairs) -> tuple[Reader, list[Episode]]:
     data = parse(file)
     format = format or next((name for name, r in FORMATS.items() if r.recognises(data)), None)
     if format is None:
         raise LongtalkError(f"{file} is in none of the known formats: {', '.join(FORMATS)}.")
     try:
-        return FORMATS[format].read(data, repairs)
+        return FORMATS[format], FORMATS[format].read(data, repairs)
     except LongtalkError as error:
         raise LongtalkError(f"{file}: {error}.") from error

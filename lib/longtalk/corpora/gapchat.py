@@ -1,0 +1,103 @@
+"""GapChat (Zhang, Naradowsky and Miyao 2023): episodes of a few sessions, set days apart."""
+
+import hashlib
+import json
+import re
+from collections import Counter
+from dataclasses import replace
+from typing import Any
+
+from pydantic import BaseModel
+
+from longtalk.corpora.download import Download
+from longtalk.corpora.reading import Repairs, validate
+from longtalk.dialogue import Episode, Session, Utterance
+from longtalk.errors import LongtalkError
+
+_ADDRESS = (
+    "https://raw.githubusercontent.com/QZx7/MindTheTime/"
+    "888bd6682e13381277da6f03ea0e55764abe3f8e/mtt/chat/data/gap_chat"
+)
+_SHA256 = {
+    "eval/3_session.json": "7e92eab8ae202272de1eb903879cb2020243c50680219cc02bc57fe1d31ecb8c",
+    "eval/4_session.json": "cbcb20b744a545c87e87535165d049c416e978fe01fc8aecd87201798f637193",
+    "eval/5_session.json": "51f40f702e82a7ef83295d5427147edbc76b219b5cdbb214fb6c7e4de5b0cd93",
+    "test/3_session.json": "2b9ce66ca060f061556ebdd45eb3246d9b085e2fc98a325d54af48bb89b00622",
+    "test/4_session.json": "b4890743829e9caddbe580bc967e51713312a91ed801c1f4ed01bd2edbc0487b",
+    "test/5_session.json": "85e657fe7dab86535fe93a358409565a01fd80d153f90d94aa045e44cf7212e1",
+    "train/3_session.json": "8ef4c750528ad2524ab332db1c9aaa3a1879830b72d280d831da49866170c101",
+}
+DOWNLOADS = [Download(f"gapchat/{p}", f"{_ADDRESS}/{p}", sha256) for p, sha256 in _SHA256.items()]
+SPEAKERS = ("speaker_1", "speaker_2")
+# The lines were cut at fixed columns, so one that lacks its "s" lacks its text's first letter too.
+_SHIFTED = {"peaker_1:": "speaker_1", "peaker_2:": "speaker_2"}
+_LOST_LETTERS = {"hat": "T", "he": "T", "hank": "T", "bsolutely": "A"}
+
+
+class _Line(BaseModel):
+    speaker: str
+    text: str
+    time: str = ""  # when the line was collected: neither a story date nor in session order
+
+
+class _Episode(BaseModel):
+    gap: list[str] = []
+    sessions: list[list[_Line]]
+
+
+def recognises(data: Any) -> bool:
+    first = data[0] if isinstance(data, list) and data else None
+    return isinstance(first, dict) and "gap" in first and "sessions" in first
+
+
+def read(data: Any, repairs: Repairs) -> list[Episode]:
+    if not isinstance(data, list):
+        raise LongtalkError("a GapChat file is a list of episodes")
+    records = [validate(_Episode, item, f"episode {n}") for n, item in enumerate(data, 1)]
+    return [_episode(record, repairs) for record in records]
+
+
+def join(parts: list[Episode], repairs: Repairs) -> list[Episode]:
+    """Every episode of every file. An exact copy has its original's id, and so gets a number."""
+    episodes, copies, said = [], Counter[str](), set()
+    for episode in parts:
+        copies[episode.id] += 1
+        if copies[episode.id] > 1:
+            episode = replace(episode, id=f"{episode.id}-{copies[episode.id]}")
+        if not episode.sessions:
+            repairs.note("episodes without an utterance, kept", episode.id)
+        elif episode.sessions in said:
+            repairs.note("episodes that repeat another, kept", episode.id)
+        said.add(episode.sessions)
+        episodes.append(episode)
+    return episodes
+
+
+def _episode(record: _Episode, repairs: Repairs) -> Episode:
+    sessions: list[Session] = []
+    for source, lines in enumerate(record.sessions, start=1):
+        found = (_utterance(f"D{source}:{n}", line, repairs) for n, line in enumerate(lines, 1))
+        if utterances := tuple(filter(None, found)):
+            sessions.append(Session(len(sessions) + 1, utterances))
+        else:
+            repairs.note("empty sessions, dropped")
+    # The files hold no ids and share their names, so only the content can name an episode.
+    content = [record.gap, [[(u.speaker, u.text, u.time) for u in s] for s in record.sessions]]
+    digest = hashlib.sha256(json.dumps(content).encode()).hexdigest()
+    return Episode(f"gap-{digest[:10]}", tuple(sessions))
+
+
+def _utterance(id: str, line: _Line, repairs: Repairs) -> Utterance | None:
+    speaker, text = _SHIFTED.get(line.speaker, line.speaker), line.text.strip()
+    if speaker not in SPEAKERS:
+        repairs.note("headings, notes and other lines without a speaker, dropped")
+        return None
+    if not text:
+        repairs.note("lines without text, dropped")
+        return None
+    if line.speaker in _SHIFTED:
+        repairs.note("clipped speakers, repaired")
+        letter = _LOST_LETTERS.get(re.split(r"\W", text)[0], "")
+        repairs.note(f"lost first letters, {'restored' if letter else 'left missing'}")
+        text = letter + text
+    return Utterance(id, speaker, text)
