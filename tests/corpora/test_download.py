@@ -1,11 +1,15 @@
 import hashlib
+import io
+import json
 import threading
+import zipfile
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
 import longtalk as lt
-from longtalk.corpora import CorpusUnavailable, download
+from longtalk.corpora import CorpusUnavailable, download, gapchat, real_persona_chat
 
 BODY = b"a corpus" * 1000
 
@@ -14,9 +18,10 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.hits += 1
         self.send_response(404 if self.path == "/missing" else 200)
-        self.send_header("Content-Length", str(len(BODY)))
+        body = self.server.files.get(self.path, BODY)
+        self.send_header("Content-Length", str(len(body)))
         self.end_headers()
-        self.wfile.write({"/cut": BODY[:100], "/altered": BODY.upper()}.get(self.path, BODY))
+        self.wfile.write({"/cut": body[:100], "/altered": body.upper()}.get(self.path, body))
 
     def log_message(self, *_):
         pass
@@ -27,7 +32,7 @@ def server(tmp_path, monkeypatch):
     monkeypatch.setattr(download, "corpus_folders", lambda: [tmp_path / "given", tmp_path / "raw"])
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with HTTPServer(("127.0.0.1", 0), Handler) as running:
-        running.hits = 0
+        running.hits, running.files = 0, {}
         threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
         yield running
         running.shutdown()
@@ -60,3 +65,92 @@ def test_a_supplied_file_is_used_if_right_and_kept_if_wrong(server, tmp_path):
     with pytest.raises(lt.LongtalkError, match="checksum differs"):
         pinned(server, "good").fetch()
     assert supplied.read_bytes() == b"edited" and server.hits == 0
+
+
+def served(server, name, body):
+    server.files[f"/{name}"] = body
+    return f"http://127.0.0.1:{server.server_port}/{name}"
+
+
+def test_only_the_missing_files_of_gapchat_are_downloaded(server, tmp_path, monkeypatch):
+    downloads = []
+    for part in ("eval", "test"):
+        line = {"speaker": "speaker_1", "text": part}
+        body = json.dumps([{"gap": [], "sessions": [[line]]}]).encode()
+        sha256 = hashlib.sha256(body).hexdigest()
+        downloads.append(download.Download(f"g/{part}.json", served(server, part, body), sha256))
+    monkeypatch.setattr(gapchat, "DOWNLOADS", downloads)
+    (tmp_path / "given/g").mkdir(parents=True)
+    (tmp_path / "given/g/test.json").write_bytes(body)
+    assert [e.utterances[0].text for e in lt.load("gapchat")] == ["eval", "test"]
+    assert server.hits == 1
+
+
+def chat(number, *pair):
+    line = {"interlocutor_id": pair[0], "text": "やあ", "timestamp": "2022-08-01T10:00:00"}
+    return json.dumps({"dialogue_id": number, "interlocutors": pair, "utterances": [line]}).encode()
+
+
+def packed(**dialogues):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("top/real_persona_chat/interlocutors.json", "{}")
+        for name, content in dialogues.items():
+            archive.writestr(f"top/real_persona_chat/dialogues/{name}.json", content)
+    return buffer.getvalue()
+
+
+KEPT = chat(1, "AE", "AD")
+WHOLE = packed(a=KEPT, b=chat(2, "YY", "ZZ"))
+
+
+def serve_archive(server, monkeypatch, body, name="all.zip"):
+    listing = f"{hashlib.sha256(KEPT).hexdigest()}  a.json\n"
+    sha256 = hashlib.sha256(listing.encode()).hexdigest()
+    archive = replace(real_persona_chat.DOWNLOAD, url=served(server, name, body), sha256=sha256)
+    monkeypatch.setattr(real_persona_chat, "DOWNLOAD", archive)
+
+
+def test_an_archive_gives_its_pinned_files_once(server, tmp_path, monkeypatch):
+    serve_archive(server, monkeypatch, WHOLE)
+    (tmp_path / "given/real_persona_chat").mkdir(parents=True)  # an empty folder is no corpus
+    for _ in range(2):
+        assert [episode.id for episode in lt.load("real_persona_chat")] == ["AD-AE"]
+    files = [found for found in tmp_path.rglob("*") if found.is_file()]
+    assert files == [tmp_path / "raw/real_persona_chat/dialogues/a.json"] and server.hits == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "body", "cause"),
+    [
+        ("missing", WHOLE, "404"),
+        ("cut", WHOLE, "cannot be unpacked"),
+        ("all.zip", packed(a=b"{}"), "cannot be unpacked"),
+        ("all.zip", packed(a=KEPT + b" "), "wrong checksum"),
+        ("all.zip", packed(), "wrong checksum"),
+    ],
+    ids=range(5),
+)
+def test_a_bad_archive_leaves_no_file(server, tmp_path, monkeypatch, name, body, cause):
+    serve_archive(server, monkeypatch, body, name)
+    with pytest.raises(CorpusUnavailable, match=f"{cause}.*LONGTALK_DATA"):
+        lt.load("real_persona_chat")
+    assert not [found for found in tmp_path.rglob("*") if found.is_file()]
+
+
+def test_a_supplied_folder_is_read_as_it_is(server, tmp_path, monkeypatch):
+    serve_archive(server, monkeypatch, WHOLE)
+    (tmp_path / "given/real_persona_chat").mkdir(parents=True)
+    (tmp_path / "given/real_persona_chat/2.json").write_bytes(chat(2, "YY", "ZZ"))
+    assert [e.id for e in lt.load("real_persona_chat")] == ["YY-ZZ"] and server.hits == 0
+
+
+def test_the_real_files_packed_as_upstream_pass_the_pinned_checksum(request):
+    archive = real_persona_chat.DOWNLOAD
+    folder = archive.find()
+    files = {file.stem: file.read_bytes() for file in folder.rglob("*.json")} if folder else {}
+    if len(files) != 631:
+        pytest.skip("RealPersonaChat's 20 pairs are not on disk; set LONGTALK_DATA")
+    server = request.getfixturevalue("server")  # only now, as it hides the real folders
+    url = served(server, "all.zip", packed(**files, other=chat(0, "YY", "ZZ")))
+    assert len(list(replace(archive, url=url).fetch().rglob("*.json"))) == 631

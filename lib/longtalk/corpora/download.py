@@ -4,9 +4,12 @@ import hashlib
 import shutil
 import tempfile
 import urllib.request
+import zipfile
+import zlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from http.client import HTTPException
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from longtalk.errors import LongtalkError
 from longtalk.files import corpus_folders
@@ -51,14 +54,76 @@ class Download:
         # The file gets its real name only once it is whole and verified.
         with tempfile.TemporaryDirectory(dir=target.parent, prefix=".") as staging:
             partial = Path(staging) / target.name
-            with (
-                urllib.request.urlopen(self.url, timeout=TIMEOUT_SECONDS) as response,
-                partial.open("wb") as file,
-            ):
-                shutil.copyfileobj(response, file)
+            _save(self.url, partial)
             if _sha256(partial) != self.sha256:
                 raise OSError("what arrived has the wrong checksum")
             partial.replace(target)
+
+
+@dataclass(frozen=True)
+class Archive:
+    """A corpus of many small files, which are taken from one ZIP file."""
+
+    path: str
+    """Its folder within a corpus folder."""
+    url: str
+    sha256: str
+    """Of the kept files' `sha256sum` listing, since GitHub may pack a commit differently later."""
+    members: str
+    """A pattern for the ends of the wanted files' paths."""
+    keeps: Callable[[bytes], bool]
+    """Chooses among those by content."""
+
+    def find(self) -> Path | None:
+        """The first folder that holds any of it, unchecked: a user may keep a part, or all."""
+        places = (folder / self.path for folder in corpus_folders())
+        return next((p for p in places if any(p.rglob(PurePosixPath(self.members).name))), None)
+
+    def fetch(self) -> Path:
+        """The folder, downloaded and verified if no corpus folder holds it."""
+        if found := self.find():
+            return found
+        place = corpus_folders()[-1] / self.path
+        try:
+            self._download(place / PurePosixPath(self.members).parent.name)
+        except (OSError, HTTPException) as error:
+            raise CorpusUnavailable(
+                f"{self.path} is not on disk, and the download failed ({error}). Unpack {self.url} "
+                f"into data/raw/{self.path}, or into {self.path} under the folder that "
+                "LONGTALK_DATA names."
+            ) from error
+        return place
+
+    def _download(self, target: Path) -> None:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        # Staged outside the corpus's folder, where `find` cannot take a part for the whole.
+        with tempfile.TemporaryDirectory(dir=corpus_folders()[-1], prefix=".") as staging:
+            packed, partial = Path(staging) / "packed.zip", Path(staging) / "files"
+            _save(self.url, packed)
+            files = self._unpack(packed)
+            listing = "".join(
+                f"{hashlib.sha256(files[name]).hexdigest()}  {name}\n" for name in sorted(files)
+            )
+            if hashlib.sha256(listing.encode()).hexdigest() != self.sha256:
+                raise OSError("what arrived has the wrong checksum")
+            partial.mkdir()
+            for name, content in files.items():
+                (partial / name).write_bytes(content)
+            partial.replace(target)
+
+    def _unpack(self, packed: Path) -> dict[str, bytes]:
+        try:
+            with zipfile.ZipFile(packed) as archive:
+                paths = (PurePosixPath(name) for name in archive.namelist())
+                files = ((p.name, archive.read(str(p))) for p in paths if p.match(self.members))
+                return {name: content for name, content in files if self.keeps(content)}
+        except (zipfile.BadZipFile, zlib.error, ValueError, LookupError, TypeError) as error:
+            raise OSError(f"what arrived cannot be unpacked: {error}") from error
+
+
+def _save(url: str, path: Path) -> None:
+    with urllib.request.urlopen(url, timeout=TIMEOUT_SECONDS) as response, path.open("wb") as file:
+        shutil.copyfileobj(response, file)
 
 
 def _sha256(path: Path) -> str:

@@ -1,4 +1,4 @@
-"""GapChat (Zhang, Naradowsky and Miyao 2023): episodes of a few sessions, set days apart."""
+"""GapChat (Zhang, Naradowsky and Miyao 2023): a few sessions to an episode, with time gaps."""
 
 import hashlib
 import json
@@ -59,16 +59,17 @@ def read(data: Any, repairs: Repairs) -> list[Episode]:
 
 def join(parts: list[Episode], repairs: Repairs) -> list[Episode]:
     """Every episode of every file. An exact copy has its original's id, and so gets a number."""
-    episodes, copies, said = [], Counter[str](), set()
+    episodes, copies, said = [], Counter[str](), set[tuple[str, ...]]()
     for episode in parts:
         copies[episode.id] += 1
         if copies[episode.id] > 1:
             episode = replace(episode, id=f"{episode.id}-{copies[episode.id]}")
-        if not episode.sessions:
+        sessions = {tuple(u.line for u in session.utterances) for session in episode.sessions}
+        if not sessions:
             repairs.note("episodes without an utterance, kept", episode.id)
-        elif episode.sessions in said:
-            repairs.note("episodes that repeat another, kept", episode.id)
-        said.add(episode.sessions)
+        elif sessions & said:
+            repairs.note("episodes that repeat another's sessions, kept", episode.id)
+        said |= sessions
         episodes.append(episode)
     return episodes
 

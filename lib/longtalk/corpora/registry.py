@@ -9,7 +9,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
-from longtalk.corpora import annotated, gapchat, locomo
+from longtalk.corpora import annotated, gapchat, locomo, real_persona_chat
 from longtalk.corpora.reading import SUFFIXES, Repairs, parse
 from longtalk.dialogue import Episode
 from longtalk.errors import LongtalkError, unknown
@@ -28,10 +28,16 @@ class Joiner(Protocol):
     def join(self, parts: list[Episode], repairs: Repairs) -> list[Episode]: ...
 
 
-FORMATS: dict[str, Reader] = {"locomo": locomo, "gapchat": gapchat, "annotated": annotated}
+FORMATS: dict[str, Reader] = {
+    "locomo": locomo,
+    "gapchat": gapchat,
+    "real_persona_chat": real_persona_chat,
+    "annotated": annotated,
+}
 CORPORA: dict[str, Callable[[], list[Path]]] = {
     "locomo": lambda: [locomo.DOWNLOAD.fetch()],
     "gapchat": lambda: [download.fetch() for download in gapchat.DOWNLOADS],
+    "real_persona_chat": lambda: [real_persona_chat.DOWNLOAD.fetch()],
     "sample": lambda: [bundled("data/sample")],
 }
 
