@@ -1,9 +1,14 @@
 """The project's own error and warning, and checks that word their causes."""
 
 import difflib
+import math
 import warnings
-from collections.abc import Iterable
-from numbers import Integral
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import MISSING, fields
+from numbers import Integral, Real
+from typing import Any, TypeVar
+
+Settings = TypeVar("Settings")
 
 
 class LongtalkError(Exception):
@@ -29,3 +34,20 @@ def unknown(kind: str, name: object, choices: Iterable[str]) -> LongtalkError:
 def require_count(name: str, value: object, minimum: int = 1) -> None:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < minimum:
         raise LongtalkError(f"{name} must be a whole number from {minimum} up, not {value!r}.")
+
+
+def require_number(name: str, value: Any, bounds: str, within: Callable[[Any], bool]) -> None:
+    finite = isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+    if not finite or not within(value):
+        raise LongtalkError(f"{name} must be a number {bounds}, not {value!r}.")
+
+
+def settings_from(kind: type[Settings], values: Mapping[str, Any], **defaults: Any) -> Settings:
+    """A dataclass from a notebook's parameter, with a clear error for a wrong or missing key."""
+    known = {field.name: field.default for field in fields(kind)}  # type: ignore[arg-type]
+    for name in values:
+        if name not in known:
+            raise unknown(f"{kind.__name__} setting", name, known)
+    if missing := [n for n, default in known.items() if default is MISSING and n not in values]:
+        raise LongtalkError(f"The {kind.__name__} settings {values} lack {', '.join(missing)}.")
+    return kind(**{**defaults, **values})

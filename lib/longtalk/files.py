@@ -1,6 +1,9 @@
-"""Where things lie on disk, in a checkout and when installed."""
+"""Where things lie on disk, in a checkout and when installed; and how they are replaced."""
 
 import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import platformdirs
@@ -29,3 +32,17 @@ def corpus_folders() -> list[Path]:
     root, chosen = checkout(), os.environ.get("LONGTALK_DATA")
     own = root / "data" / "raw" if root else cache_folder() / "corpora"
     return [Path(chosen).expanduser(), own] if chosen else [own]
+
+
+@contextmanager
+def replacing_folder(folder: Path) -> Iterator[Path]:
+    """An empty folder that takes `folder`'s place once filled, so that it never mixes two runs."""
+    new, old = (folder.with_name(f".{folder.name}.{age}") for age in ("new", "old"))
+    for leftover in (new, old):
+        shutil.rmtree(leftover, ignore_errors=True)
+    new.mkdir(parents=True)
+    yield new
+    if folder.exists():
+        folder.rename(old)
+    new.rename(folder)
+    shutil.rmtree(old, ignore_errors=True)

@@ -29,7 +29,7 @@ from longtalk.analysis.recall import (
     with_placebos,
 )
 from longtalk.analysis.select import subset_keys
-from longtalk.analysis.systems import System
+from longtalk.analysis.systems import System, generate_systems, score_systems
 
 __all__ = [
     "Recall",
@@ -44,6 +44,7 @@ __all__ = [
     "fit_hybrid",
     "generate_contexts",
     "generate_replies",
+    "generate_systems",
     "histogram",
     "latest_history",
     "oracle_shares",
@@ -53,6 +54,7 @@ __all__ = [
     "read_off",
     "score_contexts",
     "score_recalls",
+    "score_systems",
     "searches",
     "session_cells",
     "session_means",

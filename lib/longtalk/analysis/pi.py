@@ -55,14 +55,18 @@ def score_recalls(
     *,
     max_context: int | None = None,
     layout: str = "before_context",
+    baseline: LanguageModel | None = None,
 ) -> pd.DataFrame:
-    """A row for each recall. `docs/methods.md` lists the columns."""
+    """A row for each recall. `docs/methods.md` lists the columns.
+
+    `baseline`, if given, is the model of PI's first term, which has nothing recalled.
+    """
     by_reply = defaultdict(list)
     for recall in recalls:
         by_reply[recall.reply.key].append(recall)
     groups = list(by_reply.values())
     cases = [(group[0].reply, [recall.text for recall in group]) for group in groups]
-    results = score_cases(lm, cases, max_context=max_context, layout=layout)
+    results = score_cases(lm, cases, max_context=max_context, layout=layout, baseline=baseline)
     rows = [
         recall.row()
         | {

@@ -1,6 +1,7 @@
 """Which model a name stands for, settled without loading its weights."""
 
 import hashlib
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
@@ -9,7 +10,11 @@ from typing import Any
 
 from longtalk.errors import LongtalkError
 
+RECORD, RECORD_FORMAT = "longtalk.json", 1
+"""The file, in a trained model's folder, that says how it was made."""
+
 _used: list[dict[str, Any]] = []
+_learnt: dict[str, set[str]] = {}
 
 
 def models_used() -> list[dict[str, Any]]:
@@ -20,6 +25,36 @@ def models_used() -> list[dict[str, Any]]:
 def record_use(**details: Any) -> None:
     if details not in _used:
         _used.append(details)
+
+
+def training_episodes() -> dict[str, set[str]]:
+    """For each trained model that this process has opened, the ids of the episodes behind it."""
+    return dict(_learnt)
+
+
+def read_record(folder: Path) -> dict[str, Any]:
+    """How longtalk trained the model in this folder; empty if it did not."""
+    path = folder / RECORD
+    try:
+        record = json.loads(path.read_bytes()) if path.is_file() else {}
+        newer = record and record["format"] > RECORD_FORMAT
+    except (ValueError, TypeError, KeyError) as error:
+        raise LongtalkError(f"{path} is damaged. Move its folder away to train again.") from error
+    if newer:
+        raise LongtalkError(f"{path} was written by a newer longtalk.")
+    return record
+
+
+def adapter_base(folder: Path) -> tuple[str, str | None] | None:
+    """If the folder holds a peft adapter, its base model's name and revision."""
+    path = folder / "adapter_config.json"
+    if not path.is_file():
+        return None
+    try:
+        config = json.loads(path.read_bytes())
+        return str(config["base_model_name_or_path"]), config.get("revision")
+    except (ValueError, TypeError, KeyError) as error:
+        raise LongtalkError(f"{path} does not name the adapter's base model.") from error
 
 
 class Checkpoint:
@@ -37,6 +72,9 @@ class Checkpoint:
         self.name = folder.resolve().name if self.local else str(name)
         with self.explained():
             self.revision = _folder_digest(folder) if self.local else _commit(str(name), revision)
+        self.record = read_record(folder) if self.local else {}
+        if self.record:
+            _learnt[f"{folder.resolve().parent.name}/{self.name}"] = set(self.record["episodes"])
         record_use(name=self.name, revision=self.revision, **details)
 
     @property

@@ -1,12 +1,10 @@
 """How a reply is generated and where it ends: what local models and endpoints have in common."""
 
-import math
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
-from numbers import Real
 from typing import Any, Protocol, runtime_checkable
 
-from longtalk.errors import LongtalkError, require_count, warn
+from longtalk.errors import LongtalkError, require_count, require_number, warn
 from longtalk.lm.cache import digest
 from longtalk.lm.prompts import Prompt
 
@@ -36,9 +34,7 @@ class Decoding:
             ("repetition_penalty", "above 0", lambda x: x > 0),
         ):
             value = getattr(self, name)
-            finite = isinstance(value, Real) and math.isfinite(value)
-            if isinstance(value, bool) or not finite or not within(value):
-                raise LongtalkError(f"{name} must be a number {bounds}, not {value!r}.")
+            require_number(name, value, bounds, within)
             # Equal settings must make equal keys, however they were written.
             object.__setattr__(self, name, float(value))
         listed = isinstance(self.stop, tuple | list)

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from longtalk.dialogue import Reply
-from longtalk.errors import require_count, warn
+from longtalk.errors import LongtalkError, require_count, warn
 from longtalk.lm.model import LanguageModel
-from longtalk.lm.prompts import build_prompt, continuation
+from longtalk.lm.prompts import Prompt, build_prompt, continuation
 
 Case = tuple[Reply, Sequence[str]]
 """A reply, and the recalled texts to try with it."""
@@ -41,32 +41,34 @@ def score_cases(
     *,
     max_context: int | None = None,
     layout: str = "before_context",
+    baseline: LanguageModel | None = None,
 ) -> list[Scored | None]:
     """Score each reply with nothing recalled, and under each of its texts.
 
+    `baseline`, if given, scores it with nothing recalled in place of `lm`.
     A reply that does not fit beside its recalled text, even with no context, gives None.
     """
     if max_context is not None:
         require_count("max_context", max_context, minimum=0)
+    if baseline and baseline.tokens.tokenizer.get_vocab() != lm.tokens.tokenizer.get_vocab():
+        raise LongtalkError(f"{baseline.name} and {lm.name} have different tokens, so give no PI.")
     wanted = [r.position if max_context is None else min(r.position, max_context) for r, _ in cases]
-    kept = [_context_that_fits(lm, case, n, layout) for case, n in zip(cases, wanted, strict=True)]
-    pairs = [
-        (
-            build_prompt(reply, text, max_context=n, layout=layout),
-            continuation(reply.utterance.text),
-        )
-        for (reply, texts), n in zip(cases, kept, strict=True)
-        if n >= 0
-        for text in ("", *texts)
-    ]
-    logprobs = iter(lm.token_logprobs(pairs))
+    kept = [context_that_fits(lm, case, n, layout) for case, n in zip(cases, wanted, strict=True)]
+    fitting = [(reply, texts, n) for (reply, texts), n in zip(cases, kept, strict=True) if n >= 0]
+    bare = [reply_pair(reply, "", n, layout) for reply, _, n in fitting]
+    aided = [reply_pair(reply, text, n, layout) for reply, texts, n in fitting for text in texts]
+    if baseline:
+        found = baseline.token_logprobs(bare) + lm.token_logprobs(aided)
+    else:
+        found = lm.token_logprobs(bare + aided)  # in one call, so that they share their prefixes
+    alone, recalled = iter(found[: len(bare)]), iter(found[len(bare) :])
 
     results: list[Scored | None] = []
     for (_, texts), n, whole in zip(cases, kept, wanted, strict=True):
         if n < 0:
             results.append(None)
         else:
-            rows = np.array([next(logprobs) for _ in ("", *texts)], dtype=np.float64)
+            rows = np.array([next(alone), *(next(recalled) for _ in texts)], dtype=np.float64)
             results.append(Scored(rows[0], rows[1:], whole - n))
     if cut := sum(1 for scored in results if scored and scored.dropped):
         warn(f"{cut} replies lost their oldest context to fit {lm.name}'s window of {lm.window}.")
@@ -78,12 +80,19 @@ def score_cases(
     return results
 
 
-def _context_that_fits(lm: LanguageModel, case: Case, most: int, layout: str) -> int:
+def reply_pair(reply: Reply, recalled: str, context: int, layout: str) -> tuple[Prompt, str]:
+    """A prompt with that many utterances of context, and the text that should follow it."""
+    prompt = build_prompt(reply, recalled, max_context=context, layout=layout)
+    return prompt, continuation(reply.utterance.text)
+
+
+def context_that_fits(
+    lm: LanguageModel, case: Case, most: int, layout: str, limit: int | None = None
+) -> int:
     """The most context utterances that leave room for each of the texts; -1 if none do."""
     reply, texts = case
 
     def overflows(n: int) -> bool:
-        prompts = (build_prompt(reply, t, max_context=n, layout=layout) for t in ("", *texts))
-        return not all(lm.fits(prompt, continuation(reply.utterance.text)) for prompt in prompts)
+        return not all(lm.fits(*reply_pair(reply, text, n, layout), limit) for text in ("", *texts))
 
     return bisect_left(range(most), True, key=overflows) - 1 if overflows(most) else most

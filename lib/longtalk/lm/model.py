@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Iterator
 from functools import cached_property, partial
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from longtalk.errors import LongtalkError, require_count, warn
 from longtalk.lm.cache import CacheChoice, ResultCache, digest
-from longtalk.lm.checkpoint import Checkpoint, record_use
+from longtalk.lm.checkpoint import Checkpoint, adapter_base, record_use
 from longtalk.lm.decoding import GENERATOR_VERSION, Decoding, as_replies, checked
 from longtalk.lm.prompts import Prompt
 from longtalk.lm.tokens import Tokens
@@ -22,6 +23,8 @@ SCORER_VERSION = 1
 
 class LanguageModel:
     """A causal model, by hub name or folder. Its weights load when a result is not in the cache.
+
+    The folder may also hold a peft adapter, which names its base model.
 
     device, dtype: by default CUDA, MPS or CPU, in that order; bfloat16 on CUDA, else float32.
         Scoring in less than float32 measures its error, and warns of it.
@@ -52,8 +55,12 @@ class LanguageModel:
         if not isinstance(chat, bool):
             raise LongtalkError(f"chat must be True or False, not {chat!r}.")
         self.device, self.dtype = choose(device, dtype)
-        self.checkpoint = found = Checkpoint(name, revision, device=self.device, dtype=self.dtype)
-        self.name = found.name
+        base = adapter_base(Path(name).expanduser())
+        self.checkpoint = found = Checkpoint(
+            *base or (name, revision), device=self.device, dtype=self.dtype
+        )
+        self.adapter = Checkpoint(name) if base else None
+        self.name = f"{found.name} + {self.adapter.name}" if self.adapter else found.name
         with found.explained():
             self.config = AutoConfig.from_pretrained(found.source, **found.pin)
             self.tokens = Tokens(AutoTokenizer.from_pretrained(found.source, **found.pin), chat)
@@ -66,6 +73,12 @@ class LanguageModel:
         self._may_share = share_prefixes
         self._rounding_reported = False
         self._identity = digest(found.revision, self.dtype, self.device.partition(":")[0])
+        if self.adapter:
+            self._identity = digest(self._identity, self.adapter.revision)
+            if self.adapter.record.get("revision", found.revision) != found.revision:
+                raise LongtalkError(f"{found.name} has changed since {name} was trained on it.")
+            if self.adapter.record.get("chat", chat) != chat:
+                warn(f"{self.name} was trained with chat={not chat}, but is used with chat={chat}.")
 
     def __repr__(self) -> str:
         return f"LanguageModel({self.name!r}, device={self.device!r}, dtype={self.dtype!r})"
@@ -119,20 +132,56 @@ class LanguageModel:
         compute = partial(self._generate, decoding, batch_size)
         return as_replies(self.cache.fetch(keys, asked, compute), self.name)
 
-    def fits(self, prompt: Prompt, reply: str) -> bool:
-        """Whether a prompt and its reply fit the window whole."""
+    def with_adapter(self, folder: str | PathLike[str]) -> "LanguageModel":
+        """The model in an adapter's folder, run with this one's settings."""
+        return LanguageModel(
+            folder,
+            device=self.device,
+            dtype=self.dtype,
+            cache=self.cache.path or False,
+            chat=self.tokens.chat,
+            window=self.window,
+            batch_tokens=self.batch_tokens,
+            share_prefixes=self._may_share,
+        )
+
+    def encode(self, pairs: Iterable[Pair]) -> list[tuple[np.ndarray, np.ndarray]]:
+        """The ids of each context and of its reply, uncut."""
+        moved = [_move_spaces(pair) for pair in pairs]
+        prompts = self.tokens.prompts([context for context, _ in moved])
+        return list(zip(prompts, self.tokens.replies([reply for _, reply in moved]), strict=True))
+
+    def fits(self, prompt: Prompt, reply: str, limit: int | None = None) -> bool:
+        """Whether a prompt and its reply fit the window whole, and within any `limit`."""
+        limit = min(limit or self.window, self.window)
         # A token holds a byte at least, so most prompts need no tokenising.
-        if not self.tokens.chat and len((prompt.text + reply).encode()) + 4 <= self.window:
+        if not self.tokens.chat and len((prompt.text + reply).encode()) + 4 <= limit:
             return True
         length = len(self.tokens.prompts([prompt])[0]) + len(self.tokens.replies([reply])[0])
-        return length <= self.window
+        return length <= limit
 
     @cached_property
     def model(self) -> Any:
         """The transformers model itself."""
-        from transformers import AutoModelForCausalLM
-
         from longtalk.lm.devices import speed_up
+
+        model = self.load_base()
+        if self.adapter:
+            from peft import PeftModel
+
+            with self.adapter.explained():
+                model = PeftModel.from_pretrained(model, self.adapter.source)
+            # Merged into weights of 16 bits, most of what it learnt would be rounded away.
+            model = model.merge_and_unload() if self.dtype == "float32" else model.get_base_model()
+        return speed_up(model.eval())
+
+    def unload(self) -> None:
+        """Free the weights' memory, until they are needed again."""
+        vars(self).pop("model", None)
+
+    def load_base(self) -> Any:
+        """A fresh copy of the weights, without any adapter."""
+        from transformers import AutoModelForCausalLM
 
         found = self.checkpoint
         # The fused kernel leaves out Gemma-2's cap on attention scores.
@@ -145,7 +194,7 @@ class LanguageModel:
                 output_loading_info=True,
                 **found.pin,
             )
-        model = speed_up(model.to(self.device).eval())
+        model = model.to(self.device).eval()
         _require_causal(model, self.name, sorted(loading["missing_keys"]))
         return model
 
@@ -157,11 +206,8 @@ class LanguageModel:
         return self._may_share and can_share(self.model)
 
     def _requests(self, pairs: list[Pair]) -> list[Request]:
-        moved = [_move_spaces(pair) for pair in pairs]
-        prompts = self.tokens.prompts([context for context, _ in moved])
-        replies = self.tokens.replies([reply for _, reply in moved])
         requests, cut = [], 0
-        for index, (prompt, reply) in enumerate(zip(prompts, replies, strict=True)):
+        for index, (prompt, reply) in enumerate(self.encode(pairs)):
             room = self.window - len(reply)
             if room < 1:
                 raise LongtalkError(

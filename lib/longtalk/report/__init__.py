@@ -1,7 +1,7 @@
 """Figures, tables, findings and the HTML report."""
 
 from longtalk.report import plots
-from longtalk.report.examples import shaded
+from longtalk.report.examples import SideBySide, shaded
 from longtalk.report.findings import (
     extent,
     generated_with,
@@ -14,6 +14,7 @@ from longtalk.report.run import Run
 
 __all__ = [
     "Run",
+    "SideBySide",
     "extent",
     "generated_with",
     "interval",

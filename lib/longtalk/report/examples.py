@@ -1,8 +1,10 @@
-"""A reply with its tokens shaded by gain. It quotes the corpus, so is never saved in figures/."""
+"""Single replies, for reading. They quote the corpus, so are never saved in figures/."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
+
+import pandas as pd
 
 from longtalk.dialogue import Reply
 from longtalk.errors import LongtalkError
@@ -27,12 +29,28 @@ class Example:
             "Reply": f"{escape(self.reply.utterance.speaker)}:{tokens}",
             "PI": f"{sum(self.gains) / len(self.gains):+.3f} nats per token",
         }
-        cell = "text-align:left;vertical-align:top;white-space:pre-wrap"
-        body = "".join(
-            f'<tr><th style="{cell}">{name}</th><td style="{cell}">{content}</td></tr>'
-            for name, content in rows.items()
-        )
-        return f'<table class="tex2jax_ignore mathjax_ignore" style="max-width:52em">{body}</table>'
+        return _table({name: [content] for name, content in rows.items()})
+
+
+@dataclass(frozen=True)
+class SideBySide:
+    """What each system recalled and wrote for one reply, out of `generate_systems`' table."""
+
+    reply: Reply
+    generated: pd.DataFrame
+
+    def _repr_html_(self) -> str:
+        reply, table = self.reply, self.generated
+        own = table[(table["episode"] == reply.episode) & (table["reply"] == reply.utterance.id)]
+        turns = {turn.id: turn.text for turn in reply.candidates()}
+        rows = {
+            "Context": ["\n".join(u.line for u in reply.context[-_CONTEXT:])],
+            "Real reply": [reply.utterance.line],
+            "System": own["condition"].tolist(),
+            "Recalled": [turns.get(turn, "") for turn in own["recalled"]],
+            "Generated": own["generated"].tolist(),
+        }
+        return _table({name: [escape(text) for text in texts] for name, texts in rows.items()})
 
 
 def shaded(lm: LanguageModel, reply: Reply, recalled: str) -> Example:
@@ -49,3 +67,16 @@ def _token(piece: str, gain: float) -> str:
     strength = 0.7 * min(abs(gain) / _FULL_SHADE, 1)
     style = f"background:rgba({shade},{strength:.2f})"
     return f'<span style="{style}" title="{gain:+.2f} nats">{escape(piece)}</span>'
+
+
+def _table(rows: dict[str, list[str]]) -> str:
+    """A heading and some cells of HTML in each row. A lone cell spans the others' columns."""
+    style = 'style="text-align:left;vertical-align:top;white-space:pre-wrap"'
+    columns = max(map(len, rows.values()))
+    body = "".join(
+        f"<tr><th {style}>{name}</th>"
+        + "".join(f'<td colspan="{columns // len(cells)}" {style}>{cell}</td>' for cell in cells)
+        + "</tr>"
+        for name, cells in rows.items()
+    )
+    return f'<table class="tex2jax_ignore mathjax_ignore" style="max-width:52em">{body}</table>'

@@ -3,7 +3,6 @@
 import io
 import json
 import os
-import shutil
 import sys
 import time
 import warnings
@@ -23,6 +22,8 @@ from matplotlib.figure import Figure
 from longtalk import corpora
 from longtalk.dialogue import Episode, one_line
 from longtalk.errors import LongtalkError, LongtalkWarning, unknown, warn
+from longtalk.files import replacing_folder
+from longtalk.lm.checkpoint import training_episodes
 from longtalk.report import provenance, tables
 from longtalk.report.page import FORMAT, Folders, Outcome, plain_name
 from longtalk.report.style import use_style
@@ -70,7 +71,7 @@ class Run:
         self._clock, self._commit = time.monotonic(), provenance.commit()
         self._corpora: dict[str, str] = {}
         self._models: list[str] = []
-        self._holds_out = False
+        self._measured: set[str] = set()
         self._results: list[_Result] = []
         self._outcome = Outcome(notebook, started=datetime.now(UTC).isoformat())
         self._outcome.save(self.folders)
@@ -92,6 +93,7 @@ class Run:
             warn(f"Using the bundled, model-written sample instead of {default}. {error}")
             episodes = corpora.load("sample")
         self._corpora[episodes[0].corpus] = corpora.checksum(episodes)
+        self._measured |= {episode.id for episode in episodes}
         if language := self.parameters.get("language"):
             if language not in LANGUAGES:
                 raise unknown("language", language, LANGUAGES)
@@ -107,7 +109,7 @@ class Run:
             splits = corpora.split_episodes(episodes, dev, test, self.seed)
         except corpora.TooFewEpisodes as error:
             self.skip(str(error))
-        self._holds_out = True
+        self._measured = {episode.id for episode in splits.dev + splits.test}
         return splits
 
     def use(self, model: Model) -> Model:
@@ -195,6 +197,12 @@ class Run:
         raise _Stop() if get_ipython() else SystemExit()
 
     def finish(self) -> None:
+        for name, learnt in training_episodes().items():
+            if shared := len(learnt & self._measured):
+                warn(
+                    f"{name} was trained on {shared} of the episodes that this run draws from, so "
+                    "results on them flatter it."
+                )
         self._save("finished")
         print(f"Saved in {self.folder}")
 
@@ -245,24 +253,12 @@ class Run:
         }
         contents["summary.csv"] = tables.to_csv(summary).encode()
         contents["run.json"] = (json.dumps(record, indent=1, default=str) + "\n").encode()
-        _replace_folder(self.folder, contents)
+        with replacing_folder(self.folder) as new:
+            for name, content in contents.items():
+                (new / name).write_bytes(content)
         self._outcome.status, self._outcome.reason = status, reason
         self._outcome.examples = [r.example for r in self._results if r.example is not None]
         self._outcome.save(self.folders)
-
-
-def _replace_folder(folder: Path, contents: Mapping[str, bytes]) -> None:
-    """Swap in a whole new folder, so that it never holds files of two runs."""
-    new, old = (folder.with_name(f".{folder.name}.{age}") for age in ("new", "old"))
-    for leftover in (new, old):
-        shutil.rmtree(leftover, ignore_errors=True)
-    new.mkdir(parents=True)
-    for name, content in contents.items():
-        (new / name).write_bytes(content)
-    if folder.exists():
-        folder.rename(old)
-    new.rename(folder)
-    shutil.rmtree(old, ignore_errors=True)
 
 
 def _show(text: str, html: str = "") -> None:

@@ -31,6 +31,16 @@ _COLOURS = {
     "mirror": GREY,
     "none": INK,
     "bm25_content": "#999933",
+    "longest": "#ddcc77",
+    "chance": GREY,
+    "nopast": INK,
+    "keynext": "#6699cc",
+    "keynext_half_a": "#88ccee",
+    "proposed": "#aa4499",
+    "proposed_keynext_model": "#cc6677",
+    "proposed_keynext_retriever": "#661100",
+    "reference_ablation": "#999933",
+    "listwise": "#44aa99",
 }
 _SPARE = ("#44aa99", "#aa4499", "#661100", "#6699cc")
 _LABELS = {

@@ -8,7 +8,7 @@ from longtalk.retrieval.base import (
     score_candidates,
     score_queries,
 )
-from longtalk.retrieval.baselines import Random, Recent
+from longtalk.retrieval.baselines import Longest, Random, Recent
 from longtalk.retrieval.dense import Dense
 from longtalk.retrieval.hybrid import Hybrid
 from longtalk.retrieval.lexical import BM25
@@ -24,6 +24,7 @@ __all__ = [
     "Dense",
     "Hybrid",
     "Likelihood",
+    "Longest",
     "Oracle",
     "PIOracle",
     "Random",

@@ -1,4 +1,4 @@
-"""Retrievers that ignore what was said."""
+"""Retrievers that ignore the context."""
 
 from collections.abc import Sequence
 
@@ -25,3 +25,10 @@ class Recent:
 
     def scores(self, context: Sequence[Utterance], candidates: Sequence[Turn]) -> np.ndarray:
         return np.arange(len(candidates), dtype=np.float64)
+
+
+class Longest:
+    name = "longest"
+
+    def scores(self, context: Sequence[Utterance], candidates: Sequence[Turn]) -> np.ndarray:
+        return np.array([len(turn.text) for turn in candidates], dtype=np.float64)

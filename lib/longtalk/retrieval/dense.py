@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from tqdm.auto import tqdm
 
+from longtalk.dialogue import Turn
 from longtalk.lm.cache import CacheChoice, ResultCache, digest
 from longtalk.lm.checkpoint import Checkpoint
 from longtalk.retrieval.base import Batched, Query
@@ -32,7 +33,8 @@ class Dense(Batched):
     """The cosine of the last utterance and each turn.
 
     `prefixes` are put before queries and passages. By default they are those that the encoder
-    declares, or that its family is known to need.
+    declares, or that its family is known to need. An encoder that longtalk trained is used as it
+    was trained: on a turn's cue or all of it, and by distance or dot product.
     """
 
     def __init__(
@@ -47,21 +49,40 @@ class Dense(Batched):
         self.checkpoint = Checkpoint(encoder)
         known = (p for family, p in _PREFIXES.items() if re.search(family, self.checkpoint.name))
         self.prefixes = prefixes or next(known, None)
+        self._by_cue = self.checkpoint.record.get("key") == "cue"
+        self._similarity = self.checkpoint.record.get("similarity", "cosine")
         self._cache = ResultCache(cache)
         self._vectors: dict[tuple[bool, str], np.ndarray] = {}
 
     def scores_many(self, queries: Sequence[Query]) -> list[np.ndarray]:
         asked = self.embed([context[-1].content for context, _ in queries], query=True)
-        self._learn([turn.text for _, turns in queries for turn in turns], query=False)
+        self._learn([self._key(turn) for _, turns in queries for turn in turns], query=False)
         return [
-            self.embed([turn.text for turn in turns], query=False) @ vector
+            self._compare(self.embed([self._key(turn) for turn in turns], query=False), vector)
             for vector, (_, turns) in zip(asked, queries, strict=True)
         ]
 
     def embed(self, texts: Sequence[str], *, query: bool) -> np.ndarray:
-        """A unit vector for each text."""
+        """A vector for each text; of unit length, unless the encoder was trained otherwise."""
         self._learn(texts, query)
         return np.array([self._vectors[query, text] for text in texts])
+
+    def load(self) -> Any:
+        """A fresh copy of the sentence-transformers model."""
+        from sentence_transformers import SentenceTransformer
+
+        found = self.checkpoint
+        with found.explained():
+            return SentenceTransformer(found.source, model_kwargs={"dtype": "float32"}, **found.pin)
+
+    def _key(self, turn: Turn) -> str:
+        # A turn without a cue goes by its answer, and so stays retrievable.
+        return turn.utterances[0].content if self._by_cue else turn.text
+
+    def _compare(self, keys: np.ndarray, query: np.ndarray) -> np.ndarray:
+        if self._similarity == "euclidean":
+            return -np.linalg.norm(keys - query, axis=1)
+        return keys @ query
 
     def _learn(self, texts: Sequence[str], query: bool) -> None:
         new = sorted(
@@ -83,20 +104,13 @@ class Dense(Batched):
                 texts[first : first + step],
                 prompt=prompt,
                 batch_size=_BATCH,
-                normalize_embeddings=True,
+                normalize_embeddings=self._similarity == "cosine",
                 show_progress_bar=False,
             )
             yield {i: vector.astype("<f4").tobytes() for i, vector in enumerate(vectors, first)}
 
     @cached_property
     def _model(self) -> Any:
-        from sentence_transformers import SentenceTransformer
-
         from longtalk.lm.devices import speed_up
 
-        found = self.checkpoint
-        with found.explained():
-            model = SentenceTransformer(
-                found.source, model_kwargs={"dtype": "float32"}, **found.pin
-            )
-        return speed_up(model)
+        return speed_up(self.load())

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
 from longtalk.errors import LongtalkError, unknown
 from longtalk.lm import LanguageModel
 from longtalk.lm.cache import CacheChoice
 from longtalk.retrieval.base import Oracle, Ranker, Retriever, name_of
-from longtalk.retrieval.baselines import Random, Recent
+from longtalk.retrieval.baselines import Longest, Random, Recent
 from longtalk.retrieval.dense import Dense, encoder_for
 from longtalk.retrieval.hybrid import Hybrid
 from longtalk.retrieval.lexical import BM25
@@ -38,6 +39,7 @@ class Settings:
 RANKERS: dict[str, Callable[[Settings], Ranker]] = {
     "random": lambda s: Random(s.seed),
     "recent": lambda s: Recent(),
+    "longest": lambda s: Longest(),
     "bm25": lambda s: BM25(language=s.language),
     "bm25_content": lambda s: BM25(
         language=s.language, stop_words=FUNCTION_WORDS, name="bm25_content"
@@ -52,15 +54,13 @@ RANKERS: dict[str, Callable[[Settings], Ranker]] = {
 
 
 def resolve(rankers: Iterable[str | Ranker], settings: Settings | None = None) -> dict[str, Ranker]:
-    """Names and users' own objects alike, by the name that their condition gets."""
+    """Names, encoders' folders and users' own objects, by the name that their condition gets."""
     if isinstance(rankers, str | Retriever | Oracle):
         raise LongtalkError(f"Retrievers come in a list, such as ['bm25'], not as {rankers!r}.")
     found: dict[str, Ranker] = {}
     for ranker in rankers:
         if isinstance(ranker, str):
-            if ranker not in RANKERS:
-                raise unknown("retriever", ranker, RANKERS)
-            ranker = RANKERS[ranker](settings or Settings())
+            ranker = _named(ranker, settings or Settings())
         if isinstance(ranker, type) or not isinstance(ranker, Retriever | Oracle):
             raise LongtalkError(
                 f"{ranker!r} is no retriever: give a name, or an instance of a class with "
@@ -73,3 +73,17 @@ def resolve(rankers: Iterable[str | Ranker], settings: Settings | None = None) -
     if not found:
         raise LongtalkError("The list of retrievers is empty.")
     return found
+
+
+def _named(name: str, settings: Settings) -> Ranker:
+    if name in RANKERS:
+        return RANKERS[name](settings)
+    folder = Path(name).expanduser().resolve()
+    if (folder / "modules.json").is_file():
+        return Dense(str(folder), name=folder.name, cache=settings.cache)
+    if folder.name in ("keynext", "proposed", "listwise"):
+        raise LongtalkError(
+            f"{name!r} is no trained retriever's folder. 08_pi_retriever writes those, as "
+            f"runs/<profile>/retrievers/{folder.name}."
+        )
+    raise unknown("retriever", name, RANKERS)

@@ -4,6 +4,7 @@ from longtalk.report.plots.counts import bars, counts_above, spreads
 from longtalk.report.plots.curves import curves
 from longtalk.report.plots.histograms import histograms
 from longtalk.report.plots.intervals import intervals, scatter
+from longtalk.report.plots.losses import loss_curves
 from longtalk.report.plots.turns import heat_map, turn_gains
 
 __all__ = [
@@ -13,6 +14,7 @@ __all__ = [
     "heat_map",
     "histograms",
     "intervals",
+    "loss_curves",
     "scatter",
     "spreads",
     "turn_gains",

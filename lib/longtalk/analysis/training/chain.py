@@ -1,0 +1,156 @@
+"""The stages of Nishida et al.'s algorithm: which data each learns from, and where it is kept."""
+
+from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from longtalk.analysis.systems import System
+from longtalk.corpora import Splits, Strangers, sample_replies
+from longtalk.dialogue import Episode, Reply
+from longtalk.errors import require_count, settings_from, warn
+from longtalk.lm import LanguageModel
+from longtalk.lm.improvement import context_that_fits, reply_pair
+from longtalk.lm.lora import Lora, train_adapter
+from longtalk.lm.training import Training, loss_curves
+from longtalk.retrieval import BowOracle, Dense, Ranker
+from longtalk.retrieval.dense import encoder_for
+from longtalk.retrieval.training import Pool, train_keynext, train_retriever
+
+_LAYOUT = "before_context"
+
+
+class Chain:
+    """Each stage is trained when it is first asked for, unless `folder` holds it already.
+
+    n_train: replies for the response models; the proposed one gets those in half A.
+    n_triplets: for KeyNext; the one of half A gets half as many.
+    last_session: take replies from each episode's last session only, as the paper does.
+    among: take only replies with these keys, as in `sample_replies`.
+    The three mappings hold the fields of `Training` and `Lora`.
+    """
+
+    def __init__(
+        self,
+        splits: Splits,
+        lm: LanguageModel,
+        folder: str | Path,
+        *,
+        response_training: Mapping[str, Any],
+        retriever_training: Mapping[str, Any],
+        lora: Mapping[str, Any] | None = None,
+        encoder: str | None = None,
+        n_train: int | None = None,
+        n_triplets: int | None = None,
+        max_context: int | None = None,
+        last_session: bool = True,
+        among: Collection[tuple[str, str]] | None = None,
+        seed: int = 0,
+    ) -> None:
+        if max_context is not None:
+            require_count("max_context", max_context, minimum=0)
+        self.splits, self.lm, self.max_context = splits, lm, max_context
+        self.language = splits.train[0].language
+        self.encoder = encoder or encoder_for(self.language)
+        self._folder, self._cache = Path(folder), lm.cache.path or False
+        self._responses = settings_from(Training, response_training, seed=seed)
+        self._retrieval = settings_from(Training, retriever_training, seed=seed)
+        self._lora = settings_from(Lora, lora or {})
+        self._n_train, self._n_triplets = n_train, n_triplets
+        self._last_session, self._among, self._seed = last_session, among, seed
+        self._trained: dict[str, dict[str, str]] = {"retriever": {}, "response model": {}}
+
+    def replies(self, episodes: Sequence[Episode], n: int | None, **options: Any) -> list[Reply]:
+        """A seeded draw from one split."""
+        keys = {
+            (episode.id, utterance.id)
+            for episode in episodes
+            for session in episode.sessions[-1 if self._last_session else 0 :]
+            for utterance in session.utterances
+        }
+        among = keys if self._among is None else keys.intersection(self._among)
+        return sample_replies(episodes, n, seed=self._seed, among=among, **options)
+
+    @cached_property
+    def strangers(self) -> Strangers:
+        """From the held-out episodes, since a model would know a training episode's lines."""
+        return Strangers(self.splits.dev + self.splits.test, self._seed)
+
+    @cached_property
+    def untrained(self) -> Dense:
+        """The encoder that every retriever here starts from."""
+        return Dense(self.encoder, cache=self._cache)
+
+    @cached_property
+    def keynext_retriever(self) -> Dense:
+        return self._keynext("keynext", self.splits.train, self._n_triplets)
+
+    @cached_property
+    def half_a_retriever(self) -> Dense:
+        """KeyNext again, without a sight of half B."""
+        half = self._n_triplets and (self._n_triplets + 1) // 2
+        return self._keynext("keynext_half_a", self.splits.half_a, half)
+
+    @cached_property
+    def bow_oracle(self) -> BowOracle:
+        return BowOracle(self.half_a_retriever, self.language)
+
+    @cached_property
+    def nopast_model(self) -> LanguageModel:
+        return self._responder("nopast", None, self._training_replies)
+
+    @cached_property
+    def keynext_model(self) -> LanguageModel:
+        return self._responder("keynext", self.keynext_retriever, self._training_replies)
+
+    @cached_property
+    def proposed_model(self) -> LanguageModel:
+        half = {episode.id for episode in self.splits.half_a}
+        replies = [reply for reply in self._training_replies if reply.episode in half]
+        return self._responder("proposed", self.bow_oracle, replies)
+
+    def retriever(self, name: str, pools: Sequence[Pool], **loss: Any) -> Dense:
+        """One trained on labelled pools, as by `train_retriever`."""
+        folder = self._folder / "retrievers" / name
+        trained = train_retriever(
+            pools, self.encoder, folder, self._retrieval, cache=self._cache, **loss
+        )
+        self._trained["retriever"][name] = str(folder)
+        return trained
+
+    def losses(self) -> pd.DataFrame:
+        """The training loss of each stage that has been asked for, at each step."""
+        curves = [loss_curves(stages).assign(kind=kind) for kind, stages in self._trained.items()]
+        return pd.concat([curve for curve in curves if len(curve)], ignore_index=True)
+
+    @cached_property
+    def _training_replies(self) -> list[Reply]:
+        return self.replies(self.splits.train, self._n_train)
+
+    def _keynext(self, name: str, episodes: Sequence[Episode], n: int | None) -> Dense:
+        folder = self._folder / "retrievers" / name
+        trained = train_keynext(
+            episodes, self.encoder, folder, self._retrieval, n_triplets=n, cache=self._cache
+        )
+        self._trained["retriever"][name] = str(folder)
+        return trained
+
+    def _responder(self, name: str, ranker: Ranker | None, replies: list[Reply]) -> LanguageModel:
+        limit, pairs, cut = self._responses.max_length, [], 0
+        for recall in System(name, self.lm, ranker).recalls(replies):
+            reply = recall.reply
+            most = reply.position if self.max_context is None else self.max_context
+            most = min(most, reply.position)
+            kept = context_that_fits(self.lm, (reply, [recall.text]), most, _LAYOUT, limit)
+            cut += 0 <= kept < most
+            pairs.append(reply_pair(reply, recall.text, max(kept, 0), _LAYOUT))
+        if cut:
+            warn(f"{cut} of {name}'s examples lost their oldest context to fit {limit} tokens.")
+        folder, episodes = self._folder / "adapters" / name, [r.episode for r in replies]
+        trained = train_adapter(
+            self.lm, pairs, folder, self._responses, self._lora, episodes=episodes
+        )
+        self._trained["response model"][name] = str(folder)
+        return trained

@@ -1,0 +1,74 @@
+"""Nishida et al.'s tables, with their figures beside ours."""
+
+import math
+
+import pandas as pd
+
+from longtalk.analysis.context_length import perplexity
+from longtalk.evaluation import compare
+
+PUBLISHED = "published (Japanese Twitter, 3.6B model)"
+_OVERLAPS = {"rouge1": "R-1", "rouge2": "R-2", "rougeL": "R-L", "bleu2": "B-2", "bleu3": "B-3"}
+_HEADINGS = {
+    "perplexity": "PPL",
+    **{name: f"Sim. {short}" for name, short in _OVERLAPS.items()},
+    **{f"consistency_{name}": f"Cons. {short}" for name, short in _OVERLAPS.items()},
+}
+# Their Table 3, in the order of the headings; and their Table 4.
+_MAIN = {
+    "nopast": (31.05, 13.55, 4.30, 12.01, 4.83, 3.40, *[math.nan] * 5),
+    "keynext": (30.16, 14.20, 4.84, 12.59, 5.35, 3.89, 13.03, 4.57, 11.66, 5.40, 4.05),
+    "proposed": (31.23, 14.09, 5.02, 12.51, 5.44, 4.00, 19.49, 8.23, 17.38, 9.23, 6.74),
+    "proposed_keynext_model": (
+        30.18,
+        14.24,
+        4.98,
+        12.59,
+        5.43,
+        3.95,
+        13.69,
+        4.95,
+        12.18,
+        5.82,
+        4.42,
+    ),
+    "proposed_keynext_retriever": (
+        *(30.30, 14.21, 5.10, 12.65, 5.51, 4.05),
+        *(18.82, 7.76, 16.90, 8.52, 6.08),
+    ),
+}
+_RANKING = {"chance": 0.3333, "proposed": 0.5625, "reference_ablation": 0.3294}
+
+
+def perplexities(pi: pd.DataFrame) -> pd.DataFrame:
+    """Each condition's perplexity, pooled over the replies that all conditions scored."""
+    conditions = pi.groupby(["episode", "reply"])["condition"].transform("nunique")
+    common = pi[conditions == pi["condition"].nunique()]
+    return pd.DataFrame(
+        {"condition": name, "metric": "perplexity", **perplexity(rows)}
+        for name, rows in common.groupby("condition", sort=False)
+    )
+
+
+def main_means(pi: pd.DataFrame, generated: pd.DataFrame) -> pd.DataFrame:
+    """Every cell of the main table, as a fraction with its interval, for the generating systems."""
+    overlaps = compare(generated, [*list(_HEADINGS)[1:], "consistency_gain"])
+    means = pd.concat([perplexities(pi[pi["condition"].isin(generated["condition"])]), overlaps])
+    return means[["condition", "metric", "mean", "low", "high", "n"]].reset_index(drop=True)
+
+
+def main_table(means: pd.DataFrame) -> pd.DataFrame:
+    """`main_means` as the paper prints it, with overlaps in percent, above the paper's own rows."""
+    ours = means.pivot_table("mean", "condition", "metric", sort=False).reindex(
+        columns=[*_HEADINGS]
+    )
+    ours.iloc[:, 1:] *= 100
+    theirs = pd.DataFrame.from_dict(_MAIN, "index", columns=list(_HEADINGS))
+    both = pd.concat({"this run": ours, PUBLISHED: theirs}, names=["source", "system"])
+    return both.rename(columns=_HEADINGS).rename_axis(columns=None).reset_index()
+
+
+def ranking_table(means: pd.DataFrame) -> pd.DataFrame:
+    """`compare`'s recall@1 for each condition, beside the paper's for a pool of three."""
+    table = means[["condition", "mean", "low", "high", "n"]].rename(columns={"mean": "recall@1"})
+    return table.assign(**{PUBLISHED: table["condition"].map(_RANKING)})

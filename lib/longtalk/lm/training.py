@@ -1,0 +1,174 @@
+"""What every training stage shares: its settings, its checkpoints, and when it may be reused."""
+
+import json
+import math
+import shutil
+import time
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import torch
+from tqdm.auto import tqdm
+from transformers import PrinterCallback, TrainerCallback, set_seed
+
+from longtalk.errors import LongtalkError, require_count, require_number, unknown, warn
+from longtalk.files import replacing_folder
+from longtalk.lm.cache import digest
+from longtalk.lm.checkpoint import RECORD, RECORD_FORMAT, read_record
+
+# Part of every stage's fingerprint. Raise it with any correction that changes what is learnt.
+TRAINER_VERSION = 1
+SCHEDULES = ("linear", "cosine", "constant_with_warmup")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Training:
+    """AdamW without weight decay, with gradients clipped at 1."""
+
+    epochs: int
+    batch_size: int
+    learning_rate: float
+    max_length: int
+    """In tokens."""
+    micro_batch: int | None = None
+    """Examples in a pass, whose gradients add up to a batch. By default the stage chooses."""
+    schedule: str = "linear"
+    warmup: float = 0.05
+    """The share of the steps over which the rate rises."""
+    checkpoint_seconds: float = 60
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for name in ("epochs", "batch_size", "max_length"):
+            require_count(name, getattr(self, name))
+        require_count("seed", self.seed, minimum=0)
+        require_number("learning_rate", self.learning_rate, "above 0", lambda x: x > 0)
+        require_number("warmup", self.warmup, "from 0 and below 1", lambda x: 0 <= x < 1)
+        require_number("checkpoint_seconds", self.checkpoint_seconds, "from 0 up", lambda x: x >= 0)
+        if self.schedule not in SCHEDULES:
+            raise unknown("schedule", self.schedule, SCHEDULES)
+        if self.micro_batch is not None:
+            require_count("micro_batch", self.micro_batch)
+            if self.batch_size % self.micro_batch:
+                raise LongtalkError(
+                    f"micro_batch={self.micro_batch} must divide batch_size={self.batch_size}."
+                )
+
+    def arguments(self, device: str, micro_batch: int) -> dict[str, Any]:
+        """For either library's `TrainingArguments`. `micro_batch` is the stage's own choice."""
+        most = self.micro_batch or micro_batch
+        size = max(n for n in range(1, most + 1) if self.batch_size % n == 0)
+        cuda = device.startswith("cuda")
+        bfloat16 = cuda and torch.cuda.is_bf16_supported(False)
+        return {
+            "num_train_epochs": self.epochs,
+            "per_device_train_batch_size": size,
+            "gradient_accumulation_steps": self.batch_size // size,
+            "learning_rate": self.learning_rate,
+            "lr_scheduler_type": self.schedule,
+            "warmup_steps": self.warmup,
+            "seed": self.seed,
+            "use_cpu": device == "cpu",
+            "bf16": bfloat16,
+            "fp16": cuda and not bfloat16,
+            "dataloader_pin_memory": cuda,
+            "remove_unused_columns": False,
+            "logging_steps": 1,
+            "logging_nan_inf_filter": False,
+            "save_strategy": "no",  # `_Watch` saves by the clock
+            "save_total_limit": 2,
+            "disable_tqdm": True,
+            "report_to": "none",
+        }
+
+
+def run_stage(
+    folder: str | Path,
+    training: Training,
+    make_trainer: Callable[[Path], Any],
+    *,
+    examples: list[Any],
+    episodes: Iterable[str],
+    about: Mapping[str, Any],
+) -> Path:
+    """Train a model into `folder`, unless the one there came from the same examples and settings.
+
+    `make_trainer` gets the folder for checkpoints, which a killed run resumes from. `about` holds
+    whatever else decides the result, and goes into the model's record.
+    """
+    folder = Path(folder).expanduser().resolve()
+    settings = {k: v for k, v in asdict(training).items() if k != "checkpoint_seconds"}
+    fingerprint = digest(TRAINER_VERSION, settings, dict(about), examples).hex()
+    earlier = read_record(folder)
+    if earlier.get("fingerprint") == fingerprint:
+        return folder
+    if not examples:
+        raise LongtalkError(f"There is nothing to train {folder.name} on.")
+    if earlier:
+        warn(
+            f"{folder.name} came from other data or settings, so it is trained again and replaced."
+        )
+    elif folder.is_file() or any(folder.glob("*")):
+        raise LongtalkError(f"{folder} holds something that longtalk did not train. Move it away.")
+
+    checkpoints = folder.with_name(f".{folder.name}.checkpoints")
+    set_seed(training.seed)
+    trainer = make_trainer(checkpoints / fingerprint[:16])
+    trainer.args._n_gpu = min(trainer.args.n_gpu, 1)  # or each further GPU would enlarge the batch
+    # Our losses are means over examples, which the trainer must average when it accumulates.
+    trainer.model_accepts_loss_kwargs = False
+    trainer.remove_callback(PrinterCallback)
+    with tqdm(desc=f"Training {folder.name}", unit="step", delay=2, leave=False) as bar:
+        trainer.add_callback(_Watch(bar, training.checkpoint_seconds))
+        trainer.train(resume_from_checkpoint=_latest(Path(trainer.args.output_dir)))
+
+    record = {"format": RECORD_FORMAT, "fingerprint": fingerprint, **about, "training": settings}
+    record |= {"examples": len(examples), "episodes": sorted(set(episodes))}
+    record["losses"] = [entry["loss"] for entry in trainer.state.log_history if "loss" in entry]
+    with replacing_folder(folder) as new:
+        trainer.model.save_pretrained(str(new))
+        (new / "README.md").unlink(missing_ok=True)  # a generated card, which may quote the corpus
+        (new / RECORD).write_text(json.dumps(record, indent=1) + "\n")
+    shutil.rmtree(checkpoints, ignore_errors=True)
+    return folder
+
+
+def loss_curves(folders: Mapping[str, str | Path]) -> pd.DataFrame:
+    """Each finished stage's training loss at each step."""
+    return pd.DataFrame(
+        {"condition": name, "step": step, "loss": loss}
+        for name, folder in folders.items()
+        for step, loss in enumerate(read_record(Path(folder))["losses"], start=1)
+    )
+
+
+def _latest(checkpoints: Path) -> str | None:
+    """The last whole checkpoint. Its state is written last, so a kill leaves none, or half."""
+    steps = {}
+    for state in checkpoints.glob("checkpoint-*/trainer_state.json"):
+        with suppress(ValueError):
+            steps[json.loads(state.read_text())["global_step"]] = str(state.parent)
+    return steps[max(steps)] if steps else None
+
+
+class _Watch(TrainerCallback):
+    def __init__(self, bar: tqdm, seconds: float) -> None:
+        self._bar, self._seconds, self._saved = bar, seconds, time.monotonic()
+
+    def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        self._bar.total = state.max_steps
+        self._bar.update(state.global_step - self._bar.n)
+        if time.monotonic() - self._saved >= self._seconds:
+            control.should_save, self._saved = True, time.monotonic()
+
+    def on_log(self, args: Any, state: Any, control: Any, logs: dict[str, Any], **_: Any) -> None:
+        if "loss" in logs:
+            if not math.isfinite(logs["loss"]):
+                raise LongtalkError(
+                    f"The loss is not finite at step {state.global_step}. Lower learning_rate."
+                )
+            self._bar.set_postfix(loss=f"{logs['loss']:.3f}", refresh=False)

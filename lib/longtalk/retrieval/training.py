@@ -1,0 +1,173 @@
+"""Training bi-encoders: KeyNext from the sessions alone, and others from labelled pools."""
+
+import math
+import random
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import torch
+from datasets import Dataset
+from sentence_transformers import SentenceTransformerTrainer, SentenceTransformerTrainingArguments
+from sentence_transformers.sentence_transformer.losses import TripletDistanceMetric, TripletLoss
+from sentence_transformers.sentence_transformer.modules import Normalize
+
+from longtalk.dialogue import Episode, Reply, Turn
+from longtalk.errors import require_count, require_number, unknown
+from longtalk.lm.cache import CacheChoice
+from longtalk.lm.devices import best_device
+from longtalk.lm.training import Training, run_stage
+from longtalk.retrieval.dense import Dense
+from longtalk.retrieval.losses import listwise_loss, triplet_loss
+
+LOSSES = ("triplet", "listwise")
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Some of a reply's past turns, with a label for each: the higher, the better the turn."""
+
+    reply: Reply
+    turns: tuple[Turn, ...]
+    labels: tuple[float, ...]
+
+
+def session_triplets(
+    episodes: Sequence[Episode], n: int | None = None, seed: int = 0
+) -> list[tuple[str, str, str]]:
+    """Up to `n` utterances, each with another of its speaker's from its session, and a past one.
+
+    What the speaker also says in the session, such as a greeting, is never the past one.
+    """
+    if n is not None:
+        require_count("The number of triplets", n)
+    rng, triplets = random.Random(seed), []
+    for episode in episodes:
+        for speaker in episode.speakers:
+            past: list[str] = []
+            for session in episode.sessions:
+                own = (u.content for u in session.utterances if u.speaker == speaker and u.content)
+                said = list(dict.fromkeys(own))
+                negatives = [text for text in past if text not in said]
+                for query in said if negatives and len(said) > 1 else ():
+                    positive = rng.choice([text for text in said if text != query])
+                    triplets.append((query, positive, rng.choice(negatives)))
+                past += said
+    rng.shuffle(triplets)
+    return triplets[:n]
+
+
+def train_keynext(
+    episodes: Sequence[Episode],
+    encoder: str,
+    folder: str | Path,
+    training: Training,
+    *,
+    n_triplets: int | None = None,
+    cache: CacheChoice = True,
+) -> Dense:
+    """A retriever that finds the turn whose cue lies nearest to the last utterance."""
+    rows = [list(row) for row in session_triplets(episodes, n_triplets, training.seed)]
+    about = {"key": "cue", "similarity": "euclidean", "loss": "triplet"}
+    ids = [episode.id for episode in episodes]
+    return _train(encoder, folder, training, rows, None, distance_loss, about, ids, cache)
+
+
+def train_retriever(
+    pools: Sequence[Pool],
+    encoder: str,
+    folder: str | Path,
+    training: Training,
+    *,
+    loss: str = "triplet",
+    temperature: float = 0.1,
+    cache: CacheChoice = True,
+) -> Dense:
+    """A retriever whose dot product of the last utterance and a whole turn follows the labels.
+
+    A batch counts pools. `temperature`, in the labels' unit, is for the listwise loss.
+    """
+    if loss not in LOSSES:
+        raise unknown("loss", loss, LOSSES)
+    require_number("temperature", temperature, "above 0", lambda x: x > 0)
+    about: dict[str, Any] = {"key": "turn", "similarity": "dot", "loss": loss}
+    measure: Callable[..., torch.Tensor] = triplet_loss
+    if loss == "listwise":
+        about["temperature"], measure = temperature, partial(listwise_loss, temperature=temperature)
+
+    rows, labels = [], []
+    width = max((len(pool.turns) for pool in pools), default=0)
+    for pool in pools:
+        # By text, so that a turn which was said twice is never its own negative.
+        own = dict(zip((turn.text for turn in pool.turns), pool.labels, strict=True))
+        if len(set(own.values())) > 1:
+            rows.append([pool.reply.context[-1].content, *own, *[""] * (width - len(own))])
+            labels.append([*own.values(), *[math.nan] * (width - len(own))])
+    ids = [pool.reply.episode for pool in pools]
+    make_loss = partial(PoolLoss, measure=measure)
+    return _train(encoder, folder, training, rows, labels, make_loss, about, ids, cache)
+
+
+def distance_loss(model: Any) -> TripletLoss:
+    return TripletLoss(model, TripletDistanceMetric.EUCLIDEAN, triplet_margin=1)
+
+
+class PoolLoss(torch.nn.Module):
+    """Scores each column of turns against the first column, the queries, for `measure`."""
+
+    def __init__(self, model: Any, measure: Callable[..., torch.Tensor]) -> None:
+        super().__init__()
+        self.model, self._measure = model, measure
+
+    def forward(self, columns: Iterable[dict[str, Any]], labels: torch.Tensor) -> torch.Tensor:
+        query, *turns = (self.model(column)["sentence_embedding"].float() for column in columns)
+        return self._measure(torch.stack([(query * turn).sum(1) for turn in turns], 1), labels)
+
+
+def _train(
+    encoder: str,
+    folder: str | Path,
+    training: Training,
+    rows: list[list[str]],
+    labels: list[list[float]] | None,
+    make_loss: Callable[[Any], torch.nn.Module],
+    about: dict[str, Any],
+    episodes: list[str],
+    cache: CacheChoice,
+) -> Dense:
+    start = Dense(encoder)
+
+    def make_trainer(checkpoints: Path) -> SentenceTransformerTrainer:
+        model = start.load()
+        # Both margins of 1 are meant for vectors whose length is free.
+        if isinstance(model[-1], Normalize):
+            del model[-1]
+        model.similarity_fn_name = about["similarity"]
+        model.max_seq_length = min(training.max_length, model.max_seq_length)
+        if start.prefixes:
+            model.prompts |= dict(zip(("query", "document"), start.prefixes, strict=True))
+        names = ["query", *(f"key{place}" for place in range(1, len(rows[0])))]
+        prompts = {n: model.prompts.get("query" if n == "query" else "document", "") for n in names}
+        columns: dict[str, Any] = dict(zip(names, map(list, zip(*rows, strict=True)), strict=True))
+        device = best_device()
+        arguments = training.arguments(device, micro_batch=4 if device == "cpu" else 128)
+        return _Trainer(
+            model,
+            SentenceTransformerTrainingArguments(str(checkpoints), prompts=prompts, **arguments),
+            Dataset.from_dict(columns | ({"label": labels} if labels else {})),
+            loss=make_loss(model),
+        )
+
+    about = {"base": start.checkpoint.source, "revision": start.checkpoint.revision, **about}
+    examples = list(zip(rows, labels, strict=True)) if labels else rows
+    saved = run_stage(
+        folder, training, make_trainer, examples=examples, episodes=episodes, about=about
+    )
+    return Dense(str(saved), name=saved.name, cache=cache)
+
+
+class _Trainer(SentenceTransformerTrainer):
+    def add_model_card_callback(self, default_args_dict: dict[str, Any]) -> None:
+        """The card would quote the corpus, and its making looks names up on the hub."""
