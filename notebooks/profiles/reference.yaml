@@ -47,3 +47,21 @@ all:
   n_episodes: null
   n_questions: null
   n_timed: 20
+
+07_response_models:
+  <<: &training
+    data: gapchat
+    model: EleutherAI/pythia-70m
+    n_triplets: 1024
+    n_train: 1200
+    retriever_training: {epochs: 1, batch_size: 16, learning_rate: 1.0e-4, max_length: 128}
+    response_training: {epochs: 1, batch_size: 8, learning_rate: 1.0e-3, max_length: 512}
+  n_dev: 150
+
+08_pi_retriever:
+  <<: *training
+  n_labelled: 1020
+  n_test: 310
+  max_tokens: 20
+  n_wide: 300
+  wide_pool_size: 8
