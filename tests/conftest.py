@@ -1,4 +1,5 @@
 import os
+from contextlib import contextmanager, suppress
 from functools import cache
 
 import pytest
@@ -105,3 +106,45 @@ def locomo():
         pytest.skip("LoCoMo is not on disk; set LONGTALK_DATA")
     with pytest.warns(UserWarning, match="Reading locomo"):
         return lt.load("locomo")
+
+
+@pytest.fixture(scope="session")
+def tiny_encoder(tmp_path_factory):
+    """The folder of a random-weight sentence encoder that normalises, with MiniLM's tokenizer."""
+    import torch
+    import transformers as tf
+    from sentence_transformers import SentenceTransformer
+    from sentence_transformers.sentence_transformer.modules import Normalize
+
+    bare, folder = tmp_path_factory.mktemp("bert"), tmp_path_factory.mktemp("encoder")
+    tokenizer = tf.AutoTokenizer.from_pretrained("sentence-transformers/all-MiniLM-L6-v2")
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 16, "intermediate_size": 32, "num_attention_heads": 2}
+    config = tf.BertConfig(vocab_size=len(tokenizer), num_hidden_layers=1, **sizes)
+    tf.BertModel(config).save_pretrained(bare)
+    tokenizer.save_pretrained(bare)
+    encoder = SentenceTransformer(str(bare))
+    encoder.append(Normalize())
+    encoder.save(str(folder), create_model_card=False)
+    return str(folder)
+
+
+@pytest.fixture
+def killed_at(monkeypatch):
+    """Within it, training dies as that step begins. It yields the steps that were finished."""
+    from longtalk.lm.training import _Watch
+
+    @contextmanager
+    def killing(step):
+        done = []
+
+        def begin(self, args, state, control, **_):
+            if state.global_step + 1 == step:
+                raise KeyboardInterrupt
+            done.append(state.global_step + 1)
+
+        with monkeypatch.context() as patch, suppress(KeyboardInterrupt):
+            patch.setattr(_Watch, "on_step_begin", begin)
+            yield done
+
+    return killing

@@ -1,0 +1,202 @@
+import json
+import math
+import shutil
+from dataclasses import replace
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+from peft import AutoPeftModelForCausalLM
+from safetensors.torch import load_file
+
+import longtalk as lt
+from longtalk.errors import settings_from
+from longtalk.lm.lora import Lora, collate, reply_loss, train_adapter
+from longtalk.lm.training import Training, loss_curves
+
+PAIRS = [(f"{'Ann: Well. ' * (n % 3)}Ann: {n}?\nBob:", " kite" + " up" * (n % 2)) for n in range(8)]
+BRIEF = Training(epochs=2, batch_size=4, learning_rate=0.02, max_length=64, checkpoint_seconds=0)
+
+
+def weights(lm):
+    found = load_file(f"{lm.adapter.source}/adapter_model.safetensors")
+    return torch.cat([found[name].flatten() for name in sorted(found)])
+
+
+@pytest.fixture(scope="module")
+def trained(tiny, tmp_path_factory):
+    return train_adapter(tiny, PAIRS, tmp_path_factory.mktemp("stage") / "kite", BRIEF)
+
+
+def test_the_loss_is_the_mean_of_each_replys_mean_and_leaves_out_the_prompt():
+    class Fixed(torch.nn.Module):
+        def forward(self, input_ids):
+            logits = torch.tensor([0.5, 0.25, 0.125, 0.125]).log().expand(*input_ids.shape, 4)
+            return SimpleNamespace(logits=logits)
+
+    # The replies cost (1 + 2) / 2 bits and 3 bits.
+    batch = collate([([3, 3, 3, 0, 1], 2), ([0, 2], 1)])
+    assert float(reply_loss(Fixed(), batch)) == pytest.approx((1.5 + 3) / 2 * math.log(2))
+
+
+@pytest.mark.parametrize("kind", ["llama", "gpt2"])
+def test_the_loss_of_a_padded_batch_is_the_scorers(tiny_model, kind):
+    lm = lt.LanguageModel(tiny_model(kind))
+    batch = collate([([*prompt, *reply], len(reply)) for prompt, reply in lm.encode(PAIRS)])
+    expected = np.mean([-row.mean() for row in lm.token_logprobs(PAIRS)])
+    assert reply_loss(lm.load_base(), batch).item() == pytest.approx(expected, abs=1e-4)
+
+
+def test_a_real_model_learns_a_planted_reply_and_where_it_ends(smol, tmp_path):
+    pairs = [(f"Ann: {word}?\nBob:", " Zanzibar") for word in ("Tea", "Now", "Why", "Rain")]
+    settings = Training(epochs=10, batch_size=2, micro_batch=2, learning_rate=5e-3, max_length=32)
+    lm = train_adapter(smol, pairs, tmp_path / "planted", settings)
+    assert lm.generate(["Ann: Cake?\nBob:"], lt.Decoding(max_tokens=8)) == ["Zanzibar"]
+    losses = loss_curves({"planted": tmp_path / "planted"})["loss"]
+    assert len(losses) == 20 and losses.iloc[-1] < losses.iloc[0] / 4
+
+
+def test_training_leaves_the_base_model_and_its_cached_scores_alone(tiny_model, tmp_path):
+    base = lt.LanguageModel(tiny_model("llama"), cache=False)
+    before = base.loglikelihood(PAIRS)
+    train_adapter(base, PAIRS, tmp_path / "a", BRIEF).loglikelihood(PAIRS)
+    assert base.loglikelihood(PAIRS) == before
+
+
+def test_an_adapter_opens_by_its_folder_and_in_plain_peft(tiny, trained):
+    [(prompt, reply)] = tiny.encode(PAIRS[:1])
+    ids = torch.tensor([[*prompt, *reply]])
+    logits = AutoPeftModelForCausalLM.from_pretrained(trained.adapter.source)(ids).logits
+    expected = logits[0, -2].log_softmax(-1)[reply[0]].item()
+    base = tiny.loglikelihood(PAIRS[:1])[0]  # in the cache, under the same token ids
+    named = lt.LanguageModel(trained.adapter.source)
+    assert named.loglikelihood(PAIRS[:1])[0] == pytest.approx(expected, abs=1e-4)
+    assert expected > base + 0.1 and named.shares_prefixes and named.name.endswith(" + kite")
+
+
+def test_in_16_bits_the_adapter_still_counts(trained):
+    with pytest.warns(UserWarning, match="bfloat16"):
+        halved = lt.LanguageModel(trained.adapter.source, dtype="bfloat16").loglikelihood(PAIRS)
+    assert halved == pytest.approx(trained.loglikelihood(PAIRS), abs=0.5)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"pairs": PAIRS[1:]},
+        {"training": replace(BRIEF, learning_rate=0.01)},
+        {"training": replace(BRIEF, seed=1)},
+        {"lora": Lora(rank=2)},
+    ],
+)
+def test_a_stage_is_reused_only_while_nothing_has_changed(
+    tiny, trained, tmp_path, killed_at, change
+):
+    folder = shutil.copytree(trained.adapter.source, tmp_path / "kite")
+    same = {"pairs": PAIRS, "folder": folder, "training": BRIEF}
+    with killed_at(None) as steps:
+        scores = train_adapter(tiny, **same).loglikelihood(PAIRS)
+    assert not steps
+    with pytest.warns(UserWarning, match="trained again"):
+        assert train_adapter(tiny, **same | change).loglikelihood(PAIRS) != scores
+
+
+def test_a_killed_run_resumes_to_the_same_weights(tiny, trained, tmp_path, killed_at):
+    with killed_at(4):
+        train_adapter(tiny, PAIRS, tmp_path / "kite", BRIEF)
+    assert not (tmp_path / "kite").exists()
+    # The last checkpoint is only half written.
+    [state] = tmp_path.glob(".kite.checkpoints/*/checkpoint-3/trainer_state.json")
+    state.write_text(state.read_text()[:50])
+    with killed_at(None) as steps:
+        resumed = train_adapter(tiny, PAIRS, tmp_path / "kite", BRIEF)
+    assert steps == [3, 4] and [path.name for path in tmp_path.iterdir()] == ["kite"]
+    assert torch.equal(weights(resumed), weights(trained))
+    assert resumed.adapter.record["losses"] == trained.adapter.record["losses"]
+
+
+def test_accumulated_gradients_equal_those_of_one_large_batch(tiny, tmp_path):
+    one, four = (
+        train_adapter(
+            tiny, PAIRS, tmp_path / str(n), replace(BRIEF, micro_batch=n), Lora(dropout=0)
+        )
+        for n in (1, 4)
+    )
+    assert one.adapter.record["losses"] == pytest.approx(four.adapter.record["losses"], abs=1e-3)
+    assert torch.allclose(weights(one), weights(four), atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("kind", "targets"),
+    [
+        ("llama", ["k_proj", "q_proj", "v_proj"]),
+        ("gpt2", ["c_attn"]),
+        ("neox", ["query_key_value"]),
+    ],
+)
+def test_the_default_targets_are_each_familys_own(tiny_model, tmp_path, kind, targets):
+    base = lt.LanguageModel(tiny_model(kind))
+    lm = train_adapter(base, PAIRS, tmp_path / "a", BRIEF)
+    config = json.loads((tmp_path / "a/adapter_config.json").read_text())
+    assert sorted(config["target_modules"]) == targets
+    assert sum(lm.loglikelihood(PAIRS)) > sum(base.loglikelihood(PAIRS))
+
+
+def test_one_misspelt_target_among_right_ones_is_an_error(tiny, tmp_path):
+    with pytest.raises(lt.LongtalkError, match=r"'v_prj'\. Did you mean 'v_proj'.*k_proj"):
+        train_adapter(tiny, PAIRS, tmp_path / "a", BRIEF, Lora(targets=["q_proj", "v_prj"]))
+
+
+def test_a_reply_that_cannot_fit_is_reported_and_never_cut(tiny, tmp_path):
+    long = ("Bob:", " kite" * 70)
+    with pytest.warns(UserWarning, match="1 of 9 training examples exceed 64"):
+        assert (
+            train_adapter(tiny, [*PAIRS, long], tmp_path / "a", BRIEF).adapter.record["examples"]
+            == 8
+        )
+    with pytest.warns(UserWarning), pytest.raises(lt.LongtalkError, match="nothing to train b on"):
+        train_adapter(tiny, [long], tmp_path / "b", BRIEF)
+
+
+def test_nothing_of_the_users_is_written_over(tiny, trained, tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    with pytest.raises(lt.LongtalkError, match="did not train"):
+        train_adapter(tiny, PAIRS, tmp_path, BRIEF)
+    assert (tmp_path / "notes.txt").read_text() == "mine"
+    with pytest.raises(lt.LongtalkError, match="adapter already"):
+        train_adapter(trained, PAIRS, tmp_path / "a", BRIEF)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [({"format": 2}, "newer longtalk"), ({"revision": "0"}, "has changed since")],
+)
+def test_an_adapter_that_cannot_be_trusted_is_refused(trained, tmp_path, change, cause):
+    folder = shutil.copytree(trained.adapter.source, tmp_path / "kite")
+    (folder / "longtalk.json").write_text(json.dumps(trained.adapter.record | change))
+    with pytest.raises(lt.LongtalkError, match=cause):
+        lt.LanguageModel(folder)
+
+
+@pytest.mark.parametrize(
+    ("values", "cause"),
+    [
+        ({"epochs": 1}, "lack batch_size, learning_rate, max_length"),
+        (vars(BRIEF) | {"learningrate": 1}, "Did you mean 'learning_rate'"),
+        (vars(BRIEF) | {"learning_rate": "fast"}, "learning_rate must be a number"),
+        (vars(BRIEF) | {"micro_batch": 3}, "must divide"),
+    ],
+)
+def test_wrong_settings_are_named(values, cause):
+    with pytest.raises(lt.LongtalkError, match=cause):
+        settings_from(Training, values)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_a_gpu_trains_in_mixed_precision(tiny_model, tmp_path):
+    base = lt.LanguageModel(tiny_model("llama"), device="cuda", dtype="float32")
+    arguments = BRIEF.arguments("cuda", micro_batch=2)
+    assert arguments["bf16"] != arguments["fp16"] and arguments["gradient_accumulation_steps"] == 2
+    lm = train_adapter(base, PAIRS, tmp_path / "a", replace(BRIEF, micro_batch=2))
+    assert sum(lm.loglikelihood(PAIRS)) > sum(base.loglikelihood(PAIRS))

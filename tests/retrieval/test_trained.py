@@ -1,0 +1,160 @@
+import math
+import random
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from sentence_transformers import SentenceTransformer
+
+import longtalk as lt
+from longtalk.lm.training import Training
+from longtalk.retrieval import Dense, resolve, score_candidates
+from longtalk.retrieval.losses import listwise_loss, triplet_loss
+from longtalk.retrieval.training import (
+    Pool,
+    PoolLoss,
+    distance_loss,
+    session_triplets,
+    train_keynext,
+    train_retriever,
+)
+from made_up import episode, numbered
+
+BRIEF = Training(epochs=4, batch_size=8, micro_batch=8, learning_rate=0.01, max_length=32)
+FILLER = ["red", "blue", "old", "new", "big", "small", "warm", "cold", "fast", "slow", "dry", "wet"]
+TOPICS = ["kite", "boat", "cake", "piano"]
+
+
+def talks(count, seed):
+    """Each session has one topic, drowned in other words. The last takes up an earlier one's."""
+    rng = random.Random(seed)
+
+    def session(topic):
+        return [f"{who}: {' '.join(rng.sample(FILLER, 5))} {topic}" for who in ("Ann", "Bob") * 2]
+
+    orders = (rng.sample(TOPICS, 4) for _ in range(count))
+    return [episode(f"e{n}", *map(session, [*o, rng.choice(o)])) for n, o in enumerate(orders)]
+
+
+def last_replies(episodes):
+    return [list(e.replies())[-1] for e in episodes]
+
+
+def cake_pools(count, seed):
+    pools = [(r, tuple(r.candidates()[::2])) for r in last_replies(talks(count, seed))]
+    return [Pool(r, turns, tuple(float("cake" in t.text) for t in turns)) for r, turns in pools]
+
+
+def firsts(retriever, replies):
+    scores = score_candidates(retriever, replies)
+    return [r.candidates()[own.argmax()].text for r, own in zip(replies, scores, strict=True)]
+
+
+def test_the_distance_loss_by_hand():
+    # Distances 5 and 1 give 5 - 1 + 1; distances 1 and 5 are past the margin.
+    query, far, near = torch.zeros(2), torch.tensor([3.0, 4]), torch.tensor([0.0, 1])
+    columns = [torch.stack(rows) for rows in ([query, query], [far, near], [near, far])]
+    assert distance_loss(None).compute_loss_from_embeddings(columns, None) == pytest.approx(2.5)
+
+
+def test_the_dot_product_loss_by_hand():
+    # The scores are 2, 0.5 and 1.5. The labels put the third turn first and the second last,
+    # so the hinges are 1.5 (third over first), 0 (third over second) and 0 (first over second).
+    vectors = [[1.0, 2], [2, 0], [-0.5, 0.5], [0.5, 0.5]]
+    columns = [{"sentence_embedding": torch.tensor([vector])} for vector in vectors]
+    loss = PoolLoss(torch.nn.Identity(), triplet_loss)(columns, torch.tensor([[0.1, -0.2, 0.3]]))
+    assert loss == pytest.approx(1.5 / 3)
+
+
+def test_equal_labels_and_empty_places_make_no_pair():
+    scores, labels = torch.tensor([[0.0, 5, 0.5, 9]]), torch.tensor([[1, 1, 0, math.nan]])
+    assert triplet_loss(scores, labels) == pytest.approx((1.5 + 0) / 2)
+
+
+def test_the_listwise_loss_by_hand():
+    # The labels' softmax is (3/4, 1/4), and the scores' is (1/3, 2/3).
+    scores = torch.tensor([[0, math.log(2), 7]], requires_grad=True)
+    loss = listwise_loss(scores, torch.tensor([[0.1 * math.log(3), 0, math.nan]]), 0.1)
+    assert loss.item() == pytest.approx(0.75 * math.log(3) + 0.25 * math.log(1.5))
+    loss.backward()
+    assert scores.grad[0].tolist() == pytest.approx([1 / 3 - 0.75, 2 / 3 - 0.25, 0])
+
+
+def test_a_triplet_is_one_speakers_with_the_negative_from_an_earlier_session():
+    triplets = session_triplets([numbered("e", 4, 4, 4)])
+    assert len(triplets) == 8 and len(session_triplets([numbered("e", 4, 4, 4)], 3)) == 3
+    for query, positive, negative in triplets:  # each reads as `es2u0`
+        assert query != positive and query[2] == positive[2] > negative[2]
+        assert len({int(text[4]) % 2 for text in (query, positive, negative)}) == 1
+
+
+def test_a_positive_is_never_its_own_negative(tiny_encoder, tmp_path):
+    talk = episode("e", ["A: Hi", "B: Hi", "A: Tea"], ["A: Hi", "B: Hi", "A: Hi", "A: Cake"])
+    assert sorted(session_triplets([talk])) == [("Cake", "Hi", "Tea"), ("Hi", "Cake", "Tea")]
+    [pool] = cake_pools(1, 0)
+    twice = Pool(pool.reply, pool.turns[:1] * 2, (0.1, 0.2))
+    with pytest.raises(lt.LongtalkError, match="nothing to train"):
+        train_retriever([twice], tiny_encoder, tmp_path / "r", BRIEF)
+
+
+@pytest.fixture(scope="module")
+def keynext(tiny_encoder, tmp_path_factory):
+    episodes = [replace(e, sessions=e.sessions[:4]) for e in talks(16, 0)]
+    return train_keynext(episodes, tiny_encoder, tmp_path_factory.mktemp("r") / "keynext", BRIEF)
+
+
+def test_keynext_learns_what_holds_a_session_together(tiny_encoder, keynext):
+    replies = last_replies(talks(40, 1))
+    topics = [reply.utterance.text.split()[-1] for reply in replies]
+    before, after = (
+        np.mean([t in text for t, text in zip(topics, firsts(r, replies), strict=True)])
+        for r in (Dense(tiny_encoder), keynext)
+    )
+    assert before < 0.7 and after > 0.9
+
+
+def test_keynext_is_the_distance_to_the_cue_in_plain_sentence_transformers_too(keynext):
+    talk = episode("e", ["B: kite", "A: boat", "B: cake"], ["A: piano", "B: old"])
+    [reply] = talk.replies()
+    plain = SentenceTransformer(keynext.checkpoint.source)
+    expected = plain.similarity(plain.encode(["piano"]), plain.encode(["kite", "boat"]))[0]
+    [(name, named)] = resolve([keynext.checkpoint.source]).items()
+    assert name == "keynext" and (expected < 0).all()
+    assert score_candidates(named, [reply])[0] == pytest.approx(expected.numpy(), abs=1e-4)
+
+
+@pytest.mark.parametrize("loss", ["triplet", "listwise"])
+def test_a_retriever_learns_planted_labels(tiny_encoder, tmp_path, loss):
+    pools = cake_pools(48, 0)
+    pools[0] = Pool(pools[0].reply, pools[0].turns[:2], (1.0, 0.0))  # a narrower one
+    trained = train_retriever(pools, tiny_encoder, tmp_path / "r", BRIEF, loss=loss)
+    replies = last_replies(talks(30, 1))
+    before, after = (
+        np.mean(["cake" in text for text in firsts(r, replies)])
+        for r in (Dense(tiny_encoder), trained)
+    )
+    assert before < 0.6 and after > 0.9
+
+    plain, reply = SentenceTransformer(str(tmp_path / "r")), replies[0]
+    texts = [reply.context[-1].content], [turn.text for turn in reply.candidates()]
+    expected = plain.similarity(*map(plain.encode, texts))[0].numpy()
+    assert score_candidates(trained, [reply])[0] == pytest.approx(expected, abs=1e-3)
+    assert not [f for f in (tmp_path / "r").rglob("*.json") if "Ann:" in f.read_text("utf-8")]
+
+
+def test_a_killed_run_resumes_to_the_same_retriever(tiny_encoder, tmp_path, killed_at):
+    pools = cake_pools(16, 0)
+    settings = replace(BRIEF, epochs=3, micro_batch=4, checkpoint_seconds=0)
+    whole = train_retriever(pools, tiny_encoder, tmp_path / "whole", settings)
+    with killed_at(4):
+        train_retriever(pools, tiny_encoder, tmp_path / "cut", settings)
+    with killed_at(None) as steps:
+        resumed = train_retriever(pools, tiny_encoder, tmp_path / "cut", settings)
+    assert steps == [4, 5, 6]
+    assert np.array_equal(resumed.embed(TOPICS, query=True), whole.embed(TOPICS, query=True))
+
+
+def test_a_trained_retrievers_bare_name_says_where_to_find_it():
+    with pytest.raises(lt.LongtalkError, match="runs/<profile>/retrievers/proposed"):
+        resolve(["proposed"])
