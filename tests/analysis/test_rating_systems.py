@@ -2,7 +2,7 @@ import pytest
 
 from longtalk.analysis.rating_systems import held_out, replies_to_rate, two_systems
 from longtalk.corpora import split_episodes
-from longtalk.errors import LongtalkError, LongtalkWarning
+from longtalk.errors import LongtalkError
 from made_up import numbered
 
 
@@ -39,11 +39,10 @@ def test_raters_see_the_context_and_neither_the_past_nor_the_real_reply():
     assert replies_to_rate(systems, replies, shown_context=1)["context"][1] == "Bob: es2u1"
 
 
-def test_a_trained_system_is_rated_on_held_out_episodes_or_warned_of(sample, tmp_path):
+def test_a_trained_system_is_rated_on_held_out_episodes(sample):
     splits = split_episodes(sample)
     assert held_out(sample, splits, "dev") == splits.dev
     assert held_out(sample, splits, "test") == splits.test
     with pytest.raises(LongtalkError, match="Unknown split 'train'"):
         held_out(sample, splits, "train")
-    with pytest.warns(LongtalkWarning, match="set split"):
-        assert held_out(sample, None, None, used=[None, str(tmp_path)]) == sample
+    assert held_out(sample, None, None) == sample

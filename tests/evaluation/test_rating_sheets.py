@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 
 from longtalk.errors import LongtalkError, LongtalkWarning
-from longtalk.evaluation.rating_key import Key, Pair
-from longtalk.evaluation.rating_rubrics import Rubric
-from longtalk.evaluation.sheet_reading import read_ratings
-from longtalk.evaluation.sheet_writing import write_sheets
+from longtalk.evaluation.ratings.key import Key, Pair
+from longtalk.evaluation.ratings.reading import read_ratings
+from longtalk.evaluation.ratings.rubrics import Rubric
+from longtalk.evaluation.ratings.writing import write_sheets
 
 
 def replies(n=8):

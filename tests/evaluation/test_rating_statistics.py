@@ -6,18 +6,18 @@ import pandas as pd
 import pytest
 from pytest import approx
 
-from longtalk.analysis import rating_findings as say
 from longtalk.errors import LongtalkError
-from longtalk.evaluation.rating_key import Item, Key, Pair
-from longtalk.evaluation.rating_rubrics import RUBRICS
-from longtalk.evaluation.rating_simulation import simulate_ratings
-from longtalk.evaluation.rating_statistics import (
+from longtalk.evaluation.ratings.key import Item, Key, Pair
+from longtalk.evaluation.ratings.reading import Answer, ratings_table
+from longtalk.evaluation.ratings.rubrics import RUBRICS
+from longtalk.evaluation.ratings.simulation import simulate_ratings
+from longtalk.evaluation.ratings.statistics import (
     confident_only,
     rater_agreement,
     rating_means,
     wilcoxon_tests,
 )
-from longtalk.evaluation.sheet_reading import Answer, ratings_table
+from longtalk.report import rating_findings as say
 from longtalk.report.plots.ratings import mean_ratings
 
 pytestmark = pytest.mark.filterwarnings("ignore::longtalk.errors.LongtalkWarning")

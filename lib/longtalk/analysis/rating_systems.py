@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import pandas as pd
 
@@ -10,7 +9,7 @@ from longtalk.analysis.generated import generate_replies
 from longtalk.analysis.systems import System
 from longtalk.corpora import Splits
 from longtalk.dialogue import Episode, Reply
-from longtalk.errors import LongtalkError, require_count, unknown, warn
+from longtalk.errors import LongtalkError, require_count, unknown
 from longtalk.lm import Decoding, LanguageModel
 from longtalk.retrieval import Ranker, Settings, resolve
 
@@ -32,22 +31,9 @@ def two_systems(first: Choice, second: Choice, settings: Settings | None = None)
     return systems
 
 
-def held_out(
-    episodes: Sequence[Episode],
-    splits: Splits | None,
-    part: str | None,
-    used: Sequence[object] = (),
-) -> list[Episode]:
-    """The `dev` or `test` part of `splits`, or without them all episodes.
-
-    A folder among the models and retrievers `used` may have been trained on those, so is warned of.
-    """
+def held_out(episodes: Sequence[Episode], splits: Splits | None, part: str | None) -> list[Episode]:
+    """The `dev` or `test` part of `splits`, or without them all episodes."""
     if splits is None:
-        if any(isinstance(name, str | Path) and Path(name).expanduser().is_dir() for name in used):
-            warn(
-                "A system comes from a folder, and replies are drawn from every episode. If it was "
-                "trained on this corpus, set split to dev or test."
-            )
         return list(episodes)
     if part not in ("dev", "test"):
         raise unknown("split", part, ("dev", "test"))

@@ -145,9 +145,8 @@ def _rows(
             net = infer(column - columns[twin])
             row |= {"net": net.value, "net_low": net.low, "net_high": net.high, "p": net.p}
             if (column == columns[twin]).all():
-                row["p"] = (
-                    np.nan
-                )  # one condition twice, as at a budget of 0: no test to correct for
+                # One condition twice, as at a budget of 0: there is no test to correct for.
+                row["p"] = np.nan
         yield row | basis
 
 

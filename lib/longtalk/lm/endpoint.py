@@ -241,7 +241,7 @@ def _messages(prompt: str | Prompt) -> list[dict[str, str]]:
     if isinstance(prompt, str):
         return [{"role": "user", "content": prompt}]
     # The API cannot begin the assistant's message with the speaker's tag, as a local model's does.
-    task = f"\nWrite {_tag(prompt)}'s next line, and nothing else." if prompt.cue else ""
+    task = "\n" + prompt.wording.named_task.format(_tag(prompt)) if prompt.cue else ""
     return [
         {"role": "system", "content": prompt.header},
         {"role": "user", "content": prompt.body + task},

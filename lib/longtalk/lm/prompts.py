@@ -1,7 +1,7 @@
 """The one place where recalled text, context and reply become a prompt."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from longtalk.dialogue import Reply, Utterance, one_line
@@ -10,23 +10,34 @@ from longtalk.errors import unknown
 LAYOUTS = ("before_context", "before_reply")
 
 
-class _Wording(NamedTuple):
+class Wording(NamedTuple):
     header: str
     conjunction: str
     earlier: str
     now: str
     task: str
+    """For a chat model whose answer is begun with the speaker's tag."""
+    named_task: str
+    """For one whose answer cannot be."""
 
 
 _WORDING = {
-    "en": _Wording(
+    "en": Wording(
         "A conversation between {}.",
         " and ",
         "Earlier:",
         "Now:",
         "Write the next line of the conversation.",
+        "Write {}'s next line, and nothing else.",
     ),
-    "ja": _Wording("{}の会話。", "と", "以前:", "現在:", "会話の次の発言を書いてください。"),
+    "ja": Wording(
+        "{}の会話。",
+        "と",
+        "以前:",
+        "現在:",
+        "会話の次の発言を書いてください。",
+        "{}の次の発言だけを書いてください。",
+    ),
 }
 
 
@@ -38,8 +49,7 @@ class Prompt:
     body: str
     cue: str = ""
     """How the reply's line begins: its speaker's tag, which is never scored."""
-    task: str = _WORDING["en"].task
-    """What a chat model is told to do, after the header."""
+    wording: Wording = field(default=_WORDING["en"], repr=False)
 
     @property
     def text(self) -> str:
@@ -70,7 +80,7 @@ def build_prompt(
     else:
         body = f"{words.now}\n{context}" + (f"\n{earlier}{words.now}\n" if recalled else "")
     header = words.header.format(words.conjunction.join(sorted(reply.speakers)))
-    return Prompt(header, body, f"{reply.utterance.speaker}:", words.task)
+    return Prompt(header, body, f"{reply.utterance.speaker}:", words)
 
 
 def continuation(text: str) -> str:

@@ -105,7 +105,7 @@ class Tokens:
             before, after = self._frames[0]
             return _ids(before, *self.replies([prompt]), after)
         before, between, after = self._frames[1]
-        system = f"{prompt.header} {prompt.task}"
+        system = f"{prompt.header} {prompt.wording.task}"
         header, body, cue = self.replies([system, prompt.body, prompt.cue])
         return _ids(before, header, between, body, after, cue)
 

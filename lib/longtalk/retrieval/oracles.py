@@ -31,9 +31,8 @@ class BowOracle:
             words = set(split_words(reply.utterance.text, self.language))
             answers = (split_words(_answer(turn), self.language) for turn in reply.candidates())
             shared = np.array([len(words.intersection(answer)) for answer in answers], dtype=float)
-            shared[ranking(second)[::-1]] += np.arange(len(shared)) / len(
-                shared
-            )  # less than a word
+            less_than_a_word = np.arange(len(shared)) / len(shared)
+            shared[ranking(second)[::-1]] += less_than_a_word
             results.append(shared)
         return results
 

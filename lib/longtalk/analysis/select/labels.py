@@ -60,6 +60,11 @@ def select_replies(
     return table
 
 
+def confirmed(labels: pd.DataFrame) -> pd.DataFrame:
+    """The selected replies whose evidence its own PI bears out."""
+    return labels[labels["confirmed"].fillna(False)]
+
+
 def _evidence(trials: list[Trial], lm: LanguageModel, language: str) -> Iterator[dict[str, Any]]:
     """Of a few suspects, the utterance whose turn alone raises the key word most."""
     words = [word for trial in trials if (word := trial.best()[1])]

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from longtalk.analysis.distributions import band
+from longtalk.analysis.select.labels import confirmed
 from longtalk.analysis.select.rule import counts_above
 from longtalk.analysis.select.stored import keys_of
 from longtalk.corpora import sample_replies
@@ -31,7 +32,7 @@ def whereabouts(labels: pd.DataFrame) -> pd.DataFrame:
     where = compare(
         labels.assign(band=bands, share_selected=labels["selected"]), "share_selected", by="band"
     )
-    reaching = labels[labels["confirmed"].fillna(False)]
+    reaching = confirmed(labels)
     reach = band(reaching["distance"].astype(int), (1, 2, 4, 8, 16))
     far = [
         reaching.assign(band=name, share_of_selected=reach == name) for name in reach.cat.categories
@@ -43,8 +44,7 @@ def whereabouts(labels: pd.DataFrame) -> pd.DataFrame:
 def with_evidence(labels: pd.DataFrame, episodes: Sequence[Episode]) -> list[tuple[Reply, Turn]]:
     """Each confirmed reply with the turn that holds its evidence, largest margin first."""
     replies = {reply.key: reply for episode in episodes for reply in episode.replies()}
-    confirmed = labels[labels["confirmed"].fillna(False)]
-    rows = confirmed.sort_values("margin", ascending=False, kind="stable")
+    rows = confirmed(labels).sort_values("margin", ascending=False, kind="stable")
     return [
         (replies[row.episode, row.reply], turn)
         for row in rows.itertuples()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from longtalk.analysis.select.labels import EVIDENCE, select_replies
+from longtalk.analysis.select.labels import EVIDENCE, confirmed, select_replies
 from longtalk.corpora import checksum
 from longtalk.dialogue import Episode, Reply
 from longtalk.errors import LongtalkError, unknown
@@ -57,7 +57,7 @@ def subset_keys(
     table = selection(episodes, lm, language=language)
     if not table["selected"].any():
         raise LongtalkError("The Select rule picks no reply in this corpus; use subset='all'.")
-    keys, sources = keys_of(table[table["selected"]]), table[table["confirmed"].fillna(False)]
+    keys, sources = keys_of(table[table["selected"]]), confirmed(table)
     return keys | keys_of(sources.assign(reply=sources["evidence"])) if with_evidence else keys
 
 

@@ -3,8 +3,8 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from longtalk.evaluation.rating_statistics import source_of
-from longtalk.evaluation.sheet_reading import SIMULATED
+from longtalk.evaluation.ratings.reading import SIMULATED
+from longtalk.evaluation.ratings.statistics import source_of
 from longtalk.report.style import INK, colour, label, legend_above, panels
 
 _ALERT = "#b2182b"

@@ -4,9 +4,9 @@ import math
 
 import pandas as pd
 
-from longtalk.evaluation.rating_key import Key
-from longtalk.evaluation.rating_statistics import source_of
-from longtalk.evaluation.sheet_reading import SIMULATED
+from longtalk.evaluation.ratings.key import Key
+from longtalk.evaluation.ratings.reading import SIMULATED
+from longtalk.evaluation.ratings.statistics import source_of
 
 
 def labelled(table: pd.DataFrame, text: str) -> str:

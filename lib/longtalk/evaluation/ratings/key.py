@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from longtalk.corpora.reading import parse, validate
 from longtalk.errors import LongtalkError
-from longtalk.evaluation.rating_rubrics import Rubric
+from longtalk.evaluation.ratings.rubrics import Rubric
 
 FORMAT = 1
 """The version of key.json, of the sheets, and of how their ids are derived."""

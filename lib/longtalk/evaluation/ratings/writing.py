@@ -13,8 +13,8 @@ from longtalk.corpora.spreadsheet import DELIMITERS
 from longtalk.errors import LongtalkError, require_count, unknown, warn
 from longtalk.evaluation.clusters import require_columns
 from longtalk.evaluation.inputs import as_texts
-from longtalk.evaluation.rating_key import FILE, Item, Key, Pair
-from longtalk.evaluation.rating_rubrics import RUBRICS
+from longtalk.evaluation.ratings.key import FILE, Item, Key, Pair
+from longtalk.evaluation.ratings.rubrics import RUBRICS
 
 INSTRUCTIONS = "instructions.txt"
 _CELL_LIMIT = 32_767  # characters; Excel breaks the row of a longer cell

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from longtalk.evaluation.rating_key import Item, Key
-from longtalk.evaluation.sheet_reading import SIMULATED, Answer, ratings_table
+from longtalk.evaluation.ratings.key import Item, Key
+from longtalk.evaluation.ratings.reading import SIMULATED, Answer, ratings_table
 
 _UNSURE = 8  # one draw in this many has a rater who is not confident
 

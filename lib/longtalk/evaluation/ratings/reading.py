@@ -12,8 +12,8 @@ import pandas as pd
 from longtalk.corpora.spreadsheet import SUFFIXES, WORKBOOKS, Row, read_table
 from longtalk.dialogue import one_line
 from longtalk.errors import LongtalkError, warn
-from longtalk.evaluation.rating_key import Item, Key
-from longtalk.evaluation.sheet_writing import returned_files, shown_reply
+from longtalk.evaluation.ratings.key import Item, Key
+from longtalk.evaluation.ratings.writing import returned_files, shown_reply
 
 COLLECTED, SIMULATED = "collected", "simulated"
 COLUMNS = [
