@@ -11,7 +11,7 @@ import pytest
 import yaml
 
 from longtalk import runner
-from longtalk.files import bundled
+from longtalk.files import bundled, corpus_folders
 from longtalk.report.page import Folders
 
 NOTEBOOKS = sorted(path.stem for path in bundled("notebooks").glob("*.ipynb"))
@@ -23,7 +23,11 @@ EXPECTED = {
     "04_oracles": ("exhaustive", "bertscore_oracle_placebo", "pi"),
     "05_locomo_select": ("selected", "bm25_placebo", "pi"),
     "06_evidence_recall": ("all", "hybrid", "recall@10"),
+    "07_response_models": ("pi", "keynext_placebo", "pi"),
+    "08_pi_retriever": ("ranking", "proposed", "recall@1"),
+    "12_human_evaluation": ("simulated_means", "bm25", "coherence"),
 }
+TRAINING = {"n_triplets": 8, "n_train": 8, "n_dev": 4, "n_labelled": 4, "n_test": 4, "n_wide": 4}
 SELECT = {"n_sessions": None, "check_episodes": 1, "n_selected": 3}
 
 
@@ -55,13 +59,15 @@ def talks(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def figures(talks, models, smol):
+def figures(talks, models, smol, tiny_encoder):
     profile = {
-        "all": {"data": "talks", "n_replies": 4, "max_tokens": 4, **models},
+        "all": {"data": "talks", "n_replies": 4, "max_tokens": 4, **models, **TRAINING},
         # Only a trained model selects anything.
         "05_locomo_select": SELECT | {"model": smol.name},
     }
-    return run(talks.parent, profile)
+    for notebook in ("07_response_models", "08_pi_retriever"):
+        profile[notebook] = {"data": "sample", "encoder": tiny_encoder}
+    return run(talks.parent, profile, "--all")
 
 
 @pytest.mark.parametrize("notebook", NOTEBOOKS)
@@ -86,6 +92,37 @@ def test_no_corpus_text_reaches_the_figures_folder(figures, sample):
     said = [u.text for e in sample for u in e.utterances if len(u.text) > 30]
     assert written and not [text for text in said if text[:30] in written]
     assert "Recalled" in (figures.parents[1] / "runs/tiny/report.html").read_text("utf-8")
+
+
+def warnings_of(folder):
+    return " ".join(json.loads((folder / "run.json").read_text())["warnings"])
+
+
+def test_the_second_training_notebook_reuses_the_firsts_models(figures):
+    assert "trained again" not in warnings_of(figures / "08_pi_retriever")
+    assert "flatter" not in warnings_of(figures / "08_pi_retriever")
+
+
+def test_trained_models_are_named_in_another_notebook_which_says_that_they_saw_its_data(
+    figures, tmp_path
+):
+    trained = figures.parents[1] / "runs/tiny"
+    settings = {"model": str(trained / "adapters/proposed"), "data": "sample", "n_replies": 4}
+    settings["retrievers"] = [str(trained / "retrievers/proposed")]
+    folder = run(tmp_path, {"all": settings}, "2") / "02_pi_histograms"
+    assert set(pd.read_csv(folder / "summary.csv")["condition"]) == {"proposed", "proposed_placebo"}
+    for name in ("adapters", "retrievers"):
+        assert f"{name}/proposed was trained on" in warnings_of(folder)
+
+
+def test_the_whole_chain_runs_in_japanese(tmp_path, models, tiny_encoder):
+    if not any((folder / "real_persona_chat").is_dir() for folder in corpus_folders()):
+        pytest.skip("RealPersonaChat is not on disk; set LONGTALK_DATA")
+    settings = {"data": "real_persona_chat", "language": "ja", "encoder": tiny_encoder}
+    settings |= {"max_tokens": 4, **models, **TRAINING}
+    folder = run(tmp_path, {"all": settings}, "8") / "08_pi_retriever"
+    assert len(pd.read_csv(folder / "claims.csv").dropna(subset="verdict")) == 9
+    assert "Japanese" not in warnings_of(folder)
 
 
 def test_every_notebook_takes_the_select_subset(tmp_path, talks, models, smol):

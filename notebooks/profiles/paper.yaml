@@ -46,3 +46,37 @@ all:
   n_episodes: null
   n_questions: null
   n_timed: 50
+
+# Nishida et al.'s Japanese models and hyperparameters, on the Japanese corpus that is public. For
+# English, name other data, model and encoder. docs/training.md lists what their tokenizers need.
+07_response_models:
+  <<: &training
+    data: real_persona_chat
+    model: line-corporation/japanese-large-lm-3.6b
+    encoder: cl-tohoku/bert-base-japanese-whole-word-masking
+    last_session: false  # its 20 last sessions would give too few replies
+    n_triplets: null
+    n_train: null
+    retriever_training: {epochs: 3, batch_size: 512, learning_rate: 5.0e-5, max_length: 128}
+    response_training: {epochs: 1, batch_size: 64, learning_rate: 1.0e-4, max_length: 512}
+    lora: {rank: 8, alpha: 16, dropout: 0.05}
+  n_dev: null
+
+08_pi_retriever:
+  <<: *training
+  n_labelled: null
+  n_test: null
+  pool_size: 3
+  n_wide: null
+  wide_pool_size: 32
+
+# The two systems that 08_pi_retriever leaves in runs/paper/, so run it from the folder above that.
+12_human_evaluation:
+  data: real_persona_chat
+  split: dev
+  model: runs/paper/adapters/keynext
+  retriever_a: runs/paper/retrievers/keynext
+  model_b: runs/paper/adapters/proposed
+  retriever_b: runs/paper/retrievers/proposed
+  n_replies: 100
+  n_raters: 3

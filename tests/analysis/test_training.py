@@ -14,6 +14,7 @@ from made_up import episode, numbered
 
 TALKS = [numbered(f"e{n}", 6, 4, 4, speakers=("user", "bot")) for n in range(10)]
 REPLIES = list(TALKS[0].replies())[3:]
+BRIEF = {"epochs": 1, "batch_size": 8, "learning_rate": 0.01, "max_length": 128}
 SHORT = lt.Decoding(max_tokens=3)
 
 
@@ -92,14 +93,13 @@ def test_models_with_different_tokens_give_no_pi(tiny):
 
 def test_each_stage_learns_from_its_own_episodes_and_last_sessions(tiny, tiny_encoder, tmp_path):
     splits = split_episodes(TALKS)
-    brief = {"epochs": 1, "batch_size": 8, "learning_rate": 0.01, "max_length": 128}
     chain = training.Chain(
         splits,
         tiny,
         tmp_path,
         encoder=tiny_encoder,
-        response_training=brief,
-        retriever_training=brief,
+        response_training=BRIEF,
+        retriever_training=BRIEF,
     )
     for stage, part in [
         (chain.nopast_model.adapter, splits.train),
@@ -115,6 +115,22 @@ def test_each_stage_learns_from_its_own_episodes_and_last_sessions(tiny, tiny_en
     held_out = tuple(e.id for e in splits.dev + splits.test)
     lent = chain.strangers.swap(chain.replies(splits.test, 1)[0]).past
     assert all(u.text.startswith(held_out) for session in lent for u in session.utterances)
+
+
+def test_a_session_that_copies_its_past_is_not_measured(tiny, tiny_encoder, tmp_path):
+    lines = ["user: Tea?", "bot: Yes", "user: Milk?", "bot: No"]
+    copy = episode("copy", lines, [*lines[:3], "bot: A drop"])
+    chain = training.Chain(
+        split_episodes(TALKS),
+        tiny,
+        tmp_path,
+        encoder=tiny_encoder,
+        response_training=BRIEF,
+        retriever_training=BRIEF,
+        among={("copy", "D2:2"), ("e0", "D2:2"), ("e0", "D3:2")},
+    )
+    with pytest.warns(UserWarning, match="1 sessions mostly repeat"):
+        assert [r.key for r in chain.replies([copy, TALKS[0]], None)] == [("e0", "D3:2")]
 
 
 def measured(metric, **means):
@@ -137,14 +153,14 @@ def test_a_claim_holds_fails_or_is_undecided_by_the_numbers():
     assert list(claims["verdict"]) == [*["holds"] * 5, "fails", "undecided", "holds", "fails"]
     assert claims["mean"][3] == pytest.approx(0.2, abs=0.005)
 
-    ranked = measured("recall@1", chance=1 / 3, proposed=0.5, reference_ablation=1 / 3 + 0.05)
-    assert training.check_claims(generated, pi, ranked)["verdict"].iloc[-1] == "undecided"
+    ranked = measured("recall@1", chance=1 / 3, proposed=0.5, reference_ablation=0.1)
+    assert training.check_claims(generated, pi, ranked)["verdict"].iloc[-1] == "holds"
 
 
 def test_the_main_table_sets_percentages_above_the_published_rows():
-    cells = [("nopast", "perplexity", 20.0), ("nopast", "rouge1", 0.15)]
-    table = training.main_table(pd.DataFrame(cells, columns=["condition", "metric", "mean"]))
-    assert table.iloc[0, :4].tolist() == ["this run", "nopast", 20, 15] and table.shape == (6, 13)
+    cells = [("nopast", "perplexity", 20.0, 9), ("nopast", "rouge1", 0.15, 9)]
+    table = training.main_table(pd.DataFrame(cells, columns=["condition", "metric", "mean", "n"]))
+    assert table.iloc[0, :4].tolist() == ["this run", "nopast", 20, 15] and table.shape == (6, 15)
     published = table.iloc[1:].set_index("system")
     assert published.loc[["keynext", "proposed"], "Cons. R-1"].tolist() == [13.03, 19.49]
 

@@ -102,6 +102,14 @@ def test_a_stage_is_reused_only_while_nothing_has_changed(
         assert train_adapter(tiny, **same | change).loglikelihood(PAIRS) != scores
 
 
+def test_an_adapter_that_was_replaced_is_not_scored_under_its_old_key(tiny, trained, tmp_path):
+    opened = lt.LanguageModel(shutil.copytree(trained.adapter.source, tmp_path / "kite"))
+    with pytest.warns(UserWarning, match="trained again"):
+        train_adapter(tiny, PAIRS[2:], tmp_path / "kite", BRIEF)
+    with pytest.raises(lt.LongtalkError, match="trained again since it was opened"):
+        opened.loglikelihood([("Ann: New?\nBob:", " kite")])
+
+
 def test_a_killed_run_resumes_to_the_same_weights(tiny, trained, tmp_path, killed_at):
     with killed_at(4):
         train_adapter(tiny, PAIRS, tmp_path / "kite", BRIEF)
@@ -111,7 +119,7 @@ def test_a_killed_run_resumes_to_the_same_weights(tiny, trained, tmp_path, kille
     state.write_text(state.read_text()[:50])
     with killed_at(None) as steps:
         resumed = train_adapter(tiny, PAIRS, tmp_path / "kite", BRIEF)
-    assert steps == [3, 4] and [path.name for path in tmp_path.iterdir()] == ["kite"]
+    assert steps == [3, 4] and not (tmp_path / ".kite.checkpoints").exists()
     assert torch.equal(weights(resumed), weights(trained))
     assert resumed.adapter.record["losses"] == trained.adapter.record["losses"]
 

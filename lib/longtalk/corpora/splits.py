@@ -82,6 +82,10 @@ def split_episodes(
 def _marks(episodes: Sequence[Episode]) -> Marks:
     tags = Counter(speaker for episode in episodes for speaker in episode.speakers)
     people = {tag for tag, count in tags.items() if count <= len(episodes) / 2}
+    if common := sorted(
+        tag for tag, count in tags.items() if len(episodes) / 2 < count < len(episodes)
+    ):
+        warn(f"{', '.join(common)}: in most episodes, so taken for a role that splits may share.")
     marks = {}
     for episode in episodes:
         texts = ("\n".join(u.content for u in session.utterances) for session in episode.sessions)

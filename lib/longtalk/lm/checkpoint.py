@@ -82,6 +82,11 @@ class Checkpoint:
         """The arguments that make `from_pretrained(source)` load this very revision."""
         return {} if self.local else {"revision": self.revision}
 
+    def require_unchanged(self) -> None:
+        """Results are cached under the revision found at first, though the weights load later."""
+        if self.record and _folder_digest(Path(self.source)) != self.revision:
+            raise LongtalkError(f"{self.name} was trained again since it was opened. Open it anew.")
+
     @contextmanager
     def explained(self) -> Iterator[None]:
         """Turn a failure to fetch or read the model into one line."""

@@ -9,7 +9,7 @@ from longtalk.lm.cache import digest
 from longtalk.lm.prompts import Prompt
 
 # Part of every reply's key. Raise it with any correction that changes generated text.
-GENERATOR_VERSION = 1
+GENERATOR_VERSION = 2
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -45,7 +45,9 @@ def generate_batches(
             except (RuntimeError, MemoryError) as error:
                 batch_size = smaller_batch(len(batch), error)
                 continue
-            yield {index: decoding.cut(row.text) for index, row in zip(batch, rows, strict=True)}
+            # `max_tokens` may end a reply inside a character.
+            texts = (decoding.cut(row.text.rstrip("\ufffd")) for row in rows)
+            yield dict(zip(batch, texts, strict=True))
             bar.update(len(batch))
             del waiting[: len(batch)]
 

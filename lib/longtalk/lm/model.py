@@ -169,6 +169,7 @@ class LanguageModel:
         if self.adapter:
             from peft import PeftModel
 
+            self.adapter.require_unchanged()
             with self.adapter.explained():
                 model = PeftModel.from_pretrained(model, self.adapter.source)
             # Merged into weights of 16 bits, most of what it learnt would be rounded away.

@@ -12,6 +12,7 @@ from typing import Any
 
 import pandas as pd
 import torch
+from filelock import FileLock
 from tqdm.auto import tqdm
 from transformers import PrinterCallback, TrainerCallback, set_seed
 
@@ -103,38 +104,43 @@ def run_stage(
     folder = Path(folder).expanduser().resolve()
     settings = {k: v for k, v in asdict(training).items() if k != "checkpoint_seconds"}
     fingerprint = digest(TRAINER_VERSION, settings, dict(about), examples).hex()
-    earlier = read_record(folder)
-    if earlier.get("fingerprint") == fingerprint:
-        return folder
-    if not examples:
-        raise LongtalkError(f"There is nothing to train {folder.name} on.")
-    if earlier:
-        warn(
-            f"{folder.name} came from other data or settings, so it is trained again and replaced."
-        )
-    elif folder.is_file() or any(folder.glob("*")):
-        raise LongtalkError(f"{folder} holds something that longtalk did not train. Move it away.")
+    record = {"format": RECORD_FORMAT, "fingerprint": fingerprint, **about, "training": settings}
+    record |= {"examples": len(examples), "episodes": sorted(set(episodes))}
+    # A second run that wants the same stage waits for it, and then finds it finished.
+    with FileLock(folder.with_name(f".{folder.name}.lock")):
+        earlier = read_record(folder)
+        if earlier.get("fingerprint") == fingerprint:
+            return folder
+        if not examples:
+            raise LongtalkError(f"There is nothing to train {folder.name} on.")
+        if earlier:
+            warn(f"{folder.name} came from other data or settings, so it is trained again.")
+        elif folder.is_file() or any(folder.glob("*")):
+            raise LongtalkError(f"{folder} holds something that longtalk did not train. Move it.")
 
-    checkpoints = folder.with_name(f".{folder.name}.checkpoints")
-    set_seed(training.seed)
-    trainer = make_trainer(checkpoints / fingerprint[:16])
+        checkpoints = folder.with_name(f".{folder.name}.checkpoints")
+        set_seed(training.seed)
+        trainer = make_trainer(checkpoints / fingerprint[:16])
+        record["losses"] = _train(trainer, folder.name, training.checkpoint_seconds)
+        with replacing_folder(folder) as new:
+            trainer.model.save_pretrained(str(new))
+            (new / "README.md").unlink(missing_ok=True)  # a generated card, mostly placeholders
+            (new / RECORD).write_text(json.dumps(record, indent=1) + "\n")
+        shutil.rmtree(checkpoints, ignore_errors=True)
+    return folder
+
+
+def _train(trainer: Any, name: str, checkpoint_seconds: float) -> list[float]:
+    """Train from the latest checkpoint, if there is one, and give each step's loss."""
     trainer.args._n_gpu = min(trainer.args.n_gpu, 1)  # or each further GPU would enlarge the batch
+    trainer._train_batch_size = trainer.args.train_batch_size
     # Our losses are means over examples, which the trainer must average when it accumulates.
     trainer.model_accepts_loss_kwargs = False
     trainer.remove_callback(PrinterCallback)
-    with tqdm(desc=f"Training {folder.name}", unit="step", delay=2, leave=False) as bar:
-        trainer.add_callback(_Watch(bar, training.checkpoint_seconds))
+    with tqdm(desc=f"Training {name}", unit="step", delay=2, leave=False) as bar:
+        trainer.add_callback(_Watch(bar, checkpoint_seconds))
         trainer.train(resume_from_checkpoint=_latest(Path(trainer.args.output_dir)))
-
-    record = {"format": RECORD_FORMAT, "fingerprint": fingerprint, **about, "training": settings}
-    record |= {"examples": len(examples), "episodes": sorted(set(episodes))}
-    record["losses"] = [entry["loss"] for entry in trainer.state.log_history if "loss" in entry]
-    with replacing_folder(folder) as new:
-        trainer.model.save_pretrained(str(new))
-        (new / "README.md").unlink(missing_ok=True)  # a generated card, which may quote the corpus
-        (new / RECORD).write_text(json.dumps(record, indent=1) + "\n")
-    shutil.rmtree(checkpoints, ignore_errors=True)
-    return folder
+    return [entry["loss"] for entry in trainer.state.log_history if "loss" in entry]
 
 
 def loss_curves(folders: Mapping[str, str | Path]) -> pd.DataFrame:

@@ -72,6 +72,7 @@ class Dense(Batched):
         from sentence_transformers import SentenceTransformer
 
         found = self.checkpoint
+        found.require_unchanged()
         with found.explained():
             return SentenceTransformer(found.source, model_kwargs={"dtype": "float32"}, **found.pin)
 

@@ -23,6 +23,7 @@ from longtalk.retrieval.dense import Dense
 from longtalk.retrieval.losses import listwise_loss, triplet_loss
 
 LOSSES = ("triplet", "listwise")
+_TEXTS_PER_PASS = 384  # on a GPU
 
 
 @dataclass(frozen=True)
@@ -152,7 +153,8 @@ def _train(
         prompts = {n: model.prompts.get("query" if n == "query" else "document", "") for n in names}
         columns: dict[str, Any] = dict(zip(names, map(list, zip(*rows, strict=True)), strict=True))
         device = best_device()
-        arguments = training.arguments(device, micro_batch=4 if device == "cpu" else 128)
+        fitting = 4 if device == "cpu" else max(1, _TEXTS_PER_PASS // len(names))
+        arguments = training.arguments(device, micro_batch=fitting)
         return _Trainer(
             model,
             SentenceTransformerTrainingArguments(str(checkpoints), prompts=prompts, **arguments),

@@ -4,20 +4,24 @@ from longtalk.analysis.training.chain import Chain
 from longtalk.analysis.training.claims import check_claims
 from longtalk.analysis.training.labels import label_pools, label_wide_pools, rank_pools
 from longtalk.analysis.training.tables import (
+    differences,
     main_means,
     main_table,
     perplexities,
+    positive_table,
     ranking_table,
 )
 
 __all__ = [
     "Chain",
     "check_claims",
+    "differences",
     "label_pools",
     "label_wide_pools",
     "main_means",
     "main_table",
     "perplexities",
+    "positive_table",
     "rank_pools",
     "ranking_table",
 ]

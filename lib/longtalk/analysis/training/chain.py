@@ -9,7 +9,7 @@ import pandas as pd
 
 from longtalk.analysis.systems import System
 from longtalk.corpora import Splits, Strangers, sample_replies
-from longtalk.dialogue import Episode, Reply
+from longtalk.dialogue import Episode, Reply, Session
 from longtalk.errors import require_count, settings_from, warn
 from longtalk.lm import LanguageModel
 from longtalk.lm.improvement import context_that_fits, reply_pair
@@ -63,15 +63,15 @@ class Chain:
         self._trained: dict[str, dict[str, str]] = {"retriever": {}, "response model": {}}
 
     def replies(self, episodes: Sequence[Episode], n: int | None, **options: Any) -> list[Reply]:
-        """A seeded draw from one split."""
-        keys = {
-            (episode.id, utterance.id)
-            for episode in episodes
-            for session in episode.sessions[-1 if self._last_session else 0 :]
-            for utterance in session.utterances
-        }
-        among = keys if self._among is None else keys.intersection(self._among)
-        return sample_replies(episodes, n, seed=self._seed, among=among, **options)
+        """A seeded draw from one split, to measure or to label.
+
+        A session that mostly repeats its past is left out: a retriever could find the very reply.
+        """
+        sessions = [(e, s) for e in episodes for s in self._sessions(e)]
+        fresh = [(e, s) for e, s in sessions if not _repeats_its_past(e, s)]
+        if copies := len(sessions) - len(fresh):
+            warn(f"{copies} sessions mostly repeat their past, and are not labelled or measured.")
+        return sample_replies(episodes, n, seed=self._seed, among=self._keys(fresh), **options)
 
     @cached_property
     def strangers(self) -> Strangers:
@@ -111,12 +111,17 @@ class Chain:
         replies = [reply for reply in self._training_replies if reply.episode in half]
         return self._responder("proposed", self.bow_oracle, replies)
 
-    def retriever(self, name: str, pools: Sequence[Pool], **loss: Any) -> Dense:
-        """One trained on labelled pools, as by `train_retriever`."""
+    def retriever(
+        self,
+        name: str,
+        pools: Sequence[Pool],
+        changes: Mapping[str, Any] | None = None,
+        **loss: Any,
+    ) -> Dense:
+        """One trained on labelled pools by `train_retriever`, with `changes` to the settings."""
+        settings = settings_from(Training, {**vars(self._retrieval), **(changes or {})})
         folder = self._folder / "retrievers" / name
-        trained = train_retriever(
-            pools, self.encoder, folder, self._retrieval, cache=self._cache, **loss
-        )
+        trained = train_retriever(pools, self.encoder, folder, settings, cache=self._cache, **loss)
         self._trained["retriever"][name] = str(folder)
         return trained
 
@@ -127,7 +132,16 @@ class Chain:
 
     @cached_property
     def _training_replies(self) -> list[Reply]:
-        return self.replies(self.splits.train, self._n_train)
+        train = self.splits.train
+        among = self._keys([(e, s) for e in train for s in self._sessions(e)])
+        return sample_replies(train, self._n_train, seed=self._seed, among=among)
+
+    def _sessions(self, episode: Episode) -> Sequence[Session]:
+        return episode.sessions[-1:] if self._last_session else episode.sessions
+
+    def _keys(self, sessions: list[tuple[Episode, Session]]) -> set[tuple[str, str]]:
+        keys = {(episode.id, u.id) for episode, session in sessions for u in session.utterances}
+        return keys if self._among is None else keys.intersection(self._among)
 
     def _keynext(self, name: str, episodes: Sequence[Episode], n: int | None) -> Dense:
         folder = self._folder / "retrievers" / name
@@ -154,3 +168,8 @@ class Chain:
         )
         self._trained["response model"][name] = str(folder)
         return trained
+
+
+def _repeats_its_past(episode: Episode, session: Session) -> bool:
+    past = {u.line for s in episode.sessions if s.number < session.number for u in s.utterances}
+    return sum(u.line in past for u in session.utterances) > len(session.utterances) / 2

@@ -14,7 +14,7 @@ _HEADINGS = {
     **{name: f"Sim. {short}" for name, short in _OVERLAPS.items()},
     **{f"consistency_{name}": f"Cons. {short}" for name, short in _OVERLAPS.items()},
 }
-# Their Table 3, in the order of the headings; and their Table 4.
+# Their Table 3, in the order of the headings; their Table 4; and their Figure 3.
 _MAIN = {
     "nopast": (31.05, 13.55, 4.30, 12.01, 4.83, 3.40, *[math.nan] * 5),
     "keynext": (30.16, 14.20, 4.84, 12.59, 5.35, 3.89, 13.03, 4.57, 11.66, 5.40, 4.05),
@@ -38,6 +38,7 @@ _MAIN = {
     ),
 }
 _RANKING = {"chance": 0.3333, "proposed": 0.5625, "reference_ablation": 0.3294}
+_POSITIVE = {"keynext": 0.633, "proposed": 0.784}
 
 
 def perplexities(pi: pd.DataFrame) -> pd.DataFrame:
@@ -51,8 +52,14 @@ def perplexities(pi: pd.DataFrame) -> pd.DataFrame:
 
 
 def main_means(pi: pd.DataFrame, generated: pd.DataFrame) -> pd.DataFrame:
-    """Every cell of the main table, as a fraction with its interval, for the generating systems."""
-    overlaps = compare(generated, [*list(_HEADINGS)[1:], "consistency_gain"])
+    """Every cell of the main table, as a fraction with its interval, for the generating systems.
+
+    `answered` is the share of a system's turns in which the replier speaks. Consistency is over the
+    replies for which every system's turn is such a one.
+    """
+    answered = generated["consistency_rouge1"].notna().astype("boolean")
+    generated = generated.assign(answered=answered.where(generated["recalled"] != ""))
+    overlaps = compare(generated, [*list(_HEADINGS)[1:], "consistency_gain", "answered"])
     means = pd.concat([perplexities(pi[pi["condition"].isin(generated["condition"])]), overlaps])
     return means[["condition", "metric", "mean", "low", "high", "n"]].reset_index(drop=True)
 
@@ -63,12 +70,30 @@ def main_table(means: pd.DataFrame) -> pd.DataFrame:
         columns=[*_HEADINGS]
     )
     ours.iloc[:, 1:] *= 100
+    counts = means.pivot_table("n", "condition", "metric", sort=False)
+    ours[["n", "Cons. n"]] = counts.reindex(columns=["rouge1", "consistency_rouge1"])
     theirs = pd.DataFrame.from_dict(_MAIN, "index", columns=list(_HEADINGS))
     both = pd.concat({"this run": ours, PUBLISHED: theirs}, names=["source", "system"])
     return both.rename(columns=_HEADINGS).rename_axis(columns=None).reset_index()
 
 
-def ranking_table(means: pd.DataFrame) -> pd.DataFrame:
-    """`compare`'s recall@1 for each condition, beside the paper's for a pool of three."""
+def ranking_table(means: pd.DataFrame, pool_size: int = 3) -> pd.DataFrame:
+    """`compare`'s recall@1 for each condition; for a pool of three, beside the paper's."""
     table = means[["condition", "mean", "low", "high", "n"]].rename(columns={"mean": "recall@1"})
-    return table.assign(**{PUBLISHED: table["condition"].map(_RANKING)})
+    return (
+        table.assign(**{PUBLISHED: table["condition"].map(_RANKING)}) if pool_size == 3 else table
+    )
+
+
+def positive_table(shares: pd.DataFrame) -> pd.DataFrame:
+    """`compare`'s share of replies with a positive PI, beside the paper's."""
+    table = shares[["condition", "mean", "low", "high", "n"]].rename(columns={"mean": "PI > 0"})
+    return table.assign(**{PUBLISHED: table["condition"].map(_POSITIVE)})
+
+
+def differences(means: pd.DataFrame, against: str) -> pd.DataFrame:
+    """What `compare(..., against=against)` found, as rows of their own for a summary."""
+    rows = means[means["condition"] != against]
+    net = rows[["metric", "net", "net_low", "net_high", "n", "p_holm"]]
+    net = net.rename(columns={"net": "mean", "net_low": "low", "net_high": "high"})
+    return pd.concat([rows["condition"] + f" - {against}", net], axis="columns")
