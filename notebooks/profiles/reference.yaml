@@ -31,19 +31,21 @@ all:
   generation_retrievers: [pi_oracle]
 
 05_locomo_select:
-  second_model: HuggingFaceTB/SmolLM2-360M-Instruct
+  second_model: EleutherAI/pythia-70m
   n_sessions: null
   retrievers: [random, recent, bm25, dense, hybrid, bow_oracle]
   n_selected: 100
-  per_session: 2
   sessions: null
-  history_budgets: [256, 768]
+  history_budgets: [256, 1024]
   check_episodes: 8
-  check_sessions: 10
+  check_sessions: 25
 
 06_evidence_recall:
   <<: *replies
   retrievers: [random, recent, bm25, bm25_content, dense, hybrid]
+  model: EleutherAI/pythia-70m
+  n_replies: 200
+  sessions: [2, 3, 4, 5, 6, 7, 8, 9, 10]
   n_episodes: null
   n_questions: null
   n_timed: 20
@@ -60,8 +62,9 @@ all:
 
 08_pi_retriever:
   <<: *training
-  n_labelled: 1020
+  n_labelled: 1010
   n_test: 310
   max_tokens: 20
-  n_wide: 300
+  pool_training: {batch_size: 8}
+  n_wide: 320
   wide_pool_size: 8

@@ -6,7 +6,7 @@ import longtalk as lt
 from longtalk.analysis import select
 from longtalk.analysis.select.cover import Cover
 from longtalk.analysis.select.rule import Trial, find_threshold, words_of
-from longtalk.corpora import sample_replies
+from longtalk.corpora import Strangers, sample_replies
 from longtalk.lm import Scored
 from made_up import episode, numbered
 
@@ -41,10 +41,24 @@ def test_saved_labels_read_back_whole_and_only_for_the_same_text(planted, tmp_pa
     pd.testing.assert_frame_equal(read, planted)
     assert read.attrs == planted.attrs and "Zanzibar" not in (tmp_path / "s.csv").read_text()
     assert select.read_selection(tmp_path / "s.csv", [numbered("a", 2, 2, 3)]) is None
+    with pytest.raises(lt.LongtalkError, match="1 replies of these episodes have no label"):
+        select.save_selection(planted[1:], tmp_path / "part.csv", PLANTED)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_subsets_placebo_is_never_the_stranger_that_selected(seed):
+    episodes = [numbered(f"e{i}", 2 + i, 2 + i, 2, speakers=(f"A{i}", f"B{i}")) for i in range(7)]
+    rules, fair = Strangers(episodes), select.strangers_for("select", episodes, seed)
+
+    def lenders(strangers, reply):
+        return {u.text[:2] for session in strangers.swap(reply).past for u in session.utterances}
+
+    assert all(lenders(rules, r).isdisjoint(lenders(fair, r)) for r in sample_replies(episodes))
 
 
 def test_the_subset_is_computed_on_another_corpus(smol, planted):
-    assert select.subset_keys("select", PLANTED, smol) == {("a", "D3:3")}
+    with pytest.warns(UserWarning, match="chose the Select subset, at 3 nats"):
+        assert select.subset_keys("select", PLANTED, smol) == {("a", "D3:3")}
     assert select.subset_keys("select", PLANTED, smol, with_evidence=True) == {
         ("a", "D3:3"),
         ("a", "D1:2"),

@@ -41,3 +41,6 @@ def test_a_subset_is_made_up_with_its_earliest_replies_when_the_limits_leave_too
     with pytest.warns(UserWarning, match="Only 1 replies of the subset"):
         drawn = sample_replies(sample, 3, sessions=[6], among={r.key for r in subset})
     assert [reply.session for reply in drawn] == [2, 3, 6]
+    with pytest.warns(UserWarning, match="latest others"):
+        drawn = sample_replies(sample, 3, min_past=999, among={r.key for r in subset})
+    assert [reply.session for reply in drawn] == [4, 5, 6]

@@ -28,7 +28,7 @@ from longtalk.analysis.recall import (
     turns_within,
     with_placebos,
 )
-from longtalk.analysis.select import subset_keys
+from longtalk.analysis.select import strangers_for, subset_keys
 from longtalk.analysis.systems import System, generate_systems, score_systems
 
 __all__ = [
@@ -60,6 +60,7 @@ __all__ = [
     "session_means",
     "session_table",
     "side_by_side",
+    "strangers_for",
     "subset_keys",
     "time_per_query",
     "tokens_to_match",

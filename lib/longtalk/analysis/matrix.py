@@ -27,6 +27,7 @@ def turn_matrix(
     replies: Sequence[Reply],
     retrievers: Iterable[str | Ranker] = ("pi_oracle",),
     settings: Settings | None = None,
+    strangers: Strangers | None = None,
 ) -> pd.DataFrame:
     """A row for each reply and each turn of its own `past` and of a stranger's.
 
@@ -35,7 +36,7 @@ def turn_matrix(
     settings = replace(settings or Settings(), lm=lm)
     retrievers = retrievers if isinstance(retrievers, str) else list(retrievers)
     rankers = resolve(retrievers, settings)
-    strangers = Strangers(episodes, settings.seed)
+    strangers = strangers or Strangers(episodes, settings.seed)
     twins = [twin for reply in replies for twin in (reply, strangers.swap(reply))]
     cases = [(reply, reply.candidates()) for reply in twins]
     # Asked in the same call, the last observed utterances lie on the same passes and cost little.

@@ -25,6 +25,7 @@ def perplexity_improvement(
     layout: str = "before_context",
     language: str | None = None,
     seed: int = 0,
+    strangers: Strangers | None = None,
 ) -> pd.DataFrame:
     """The PI of each retriever's best `k` turns, and of its placebo twin's, for each reply.
 
@@ -45,7 +46,7 @@ def perplexity_improvement(
         cache=lm.cache.path or False,
     )
     method = best_turns(resolve(retrievers, settings), k)
-    recalls = with_placebos(method, replies, Strangers(episodes, seed))
+    recalls = with_placebos(method, replies, strangers or Strangers(episodes, seed))
     return score_recalls(lm, recalls, max_context=max_context, layout=layout)
 
 

@@ -33,7 +33,8 @@ def sample_replies(
         gives its last session.
     max_position: only replies that at most this many utterances precede.
     among: only the replies with these (episode id, utterance id) keys. If the limits leave fewer
-        than `n` of them, the earliest of the others make up the number, with a warning.
+        than `n` of them, the earliest of the others make up the number, with a warning; or with
+        `min_past`, the latest.
     """
     require_count("per_session", per_session)
     if n is not None:
@@ -51,7 +52,7 @@ def sample_replies(
         if replies:
             by_episode.append(_with_long_past(replies, min_past) if min_past else replies)
     if among is not None and n is not None and sum(map(len, by_episode)) < n:
-        by_episode = _made_up(by_episode, episodes, among, n)
+        by_episode = _made_up(by_episode, episodes, among, n, latest=min_past > 0)
     eligible = [reply for reply in chain(*by_episode) if reply.utterance.text.strip()]
     if empty := sum(map(len, by_episode)) - len(eligible):
         warn(f"{empty} replies have no text to score, and are left out.")
@@ -78,15 +79,17 @@ def _made_up(
     episodes: Sequence[Episode],
     among: Collection[tuple[str, str]],
     n: int,
+    latest: bool,
 ) -> list[list[Reply]]:
     kept = {reply.key for reply in chain(*within)}
     subset = [[reply for reply in episode.replies() if reply.key in among] for episode in episodes]
     others = [reply for reply in chain(*subset) if reply.key not in kept]
-    added = sorted(others, key=lambda reply: (reply.session, reply.position))[: n - len(kept)]
+    others.sort(key=lambda reply: (-reply.session if latest else reply.session, reply.position))
+    added = others[: n - len(kept)]
     if added:
         warn(
             f"Only {len(kept)} replies of the subset pass the limits on sessions and position, so "
-            f"its {len(added)} earliest others are added."
+            f"its {len(added)} {'latest' if latest else 'earliest'} others are added."
         )
     kept |= {reply.key for reply in added}
     return [[reply for reply in replies if reply.key in kept] for replies in subset]

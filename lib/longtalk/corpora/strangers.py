@@ -15,10 +15,14 @@ class Strangers:
     """Lends each episode the sessions of another.
 
     The episodes stand in a seeded ring and each borrows from those after it, so that an episode
-    keeps its stranger throughout and no stranger serves everyone.
+    keeps its stranger throughout and no stranger serves everyone. Whoever lends to an
+    episode in `unlike` is asked last here.
     """
 
-    def __init__(self, episodes: Sequence[Episode], seed: int = 0) -> None:
+    def __init__(
+        self, episodes: Sequence[Episode], seed: int = 0, unlike: "Strangers | None" = None
+    ) -> None:
+        self._unlike = unlike
         self._ring = sorted((e for e in episodes if e.utterances), key=lambda e: e.id)
         random.Random(seed).shuffle(self._ring)
         self._speakers = [set(episode.speakers) for episode in self._ring]
@@ -43,7 +47,17 @@ class Strangers:
         others = [*range(own + 1, len(ids)), *range(own)]
         # Someone in both episodes is no stranger; but where all share their tags, any will do.
         apart = [i for i in others if self._speakers[i].isdisjoint(reply.speakers)]
-        return [self._ring[i] for i in apart or others] or self._spare
+        donors = [self._ring[i] for i in apart or others] or self._spare
+        taken = self._unlike._lenders(reply) if self._unlike else set()
+        return sorted(donors, key=lambda donor: donor.id in taken)
+
+    def _lenders(self, reply: Reply) -> set[str]:
+        missing, lenders = sum(len(session.utterances) for session in reply.past), set()
+        for donor in self._donors(reply):
+            if missing > 0:
+                lenders.add(donor.id)
+                missing -= len(donor.utterances)
+        return lenders
 
     def _borrow(self, reply: Reply) -> tuple[Session, ...]:
         missing = sum(len(session.utterances) for session in reply.past)

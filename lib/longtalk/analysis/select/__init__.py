@@ -18,6 +18,7 @@ from longtalk.analysis.select.stored import (
     require_subset,
     save_selection,
     selection,
+    strangers_for,
     subset_keys,
 )
 
@@ -35,6 +36,7 @@ __all__ = [
     "second_opinion",
     "select_replies",
     "selection",
+    "strangers_for",
     "subset_keys",
     "threshold_curve",
     "whereabouts",

@@ -40,6 +40,7 @@ def select_replies(
     The threshold is found from the mirror rule unless it is given. `evidence=False` leaves the
     evidence columns empty, and saves their passes.
     """
+    budget = min(budget, lm.window // 2)
     trials = run_trials(episodes, lm, replies, budget=budget, language=language, seed=seed)
     table = pd.DataFrame([trial.row() for trial in trials])
     threshold = find_threshold(table) if threshold is None else threshold

@@ -66,7 +66,7 @@ def run_trials(
     """Score the replies, by default all. Those of one session share their recalled text."""
     replies = sample_replies(episodes) if replies is None else replies
     strangers = Strangers(episodes, seed)
-    cover = Cover(episodes, lm, min(budget, lm.window // 2), language)
+    cover = Cover(episodes, lm, budget, language)
     sessions = {(e.id, session.number): session for e in episodes for session in e.sessions}
     names = {e.id: name_words(e.utterances, e.speakers) for e in episodes}
     picks = {

@@ -7,9 +7,9 @@ from pathlib import Path
 import pandas as pd
 
 from longtalk.analysis.select.labels import EVIDENCE, confirmed, select_replies
-from longtalk.corpora import checksum
+from longtalk.corpora import Strangers, checksum
 from longtalk.dialogue import Episode, Reply
-from longtalk.errors import LongtalkError, unknown
+from longtalk.errors import LongtalkError, unknown, warn
 from longtalk.files import bundled
 from longtalk.lm import LanguageModel
 
@@ -23,7 +23,7 @@ def selection(
     lm: LanguageModel,
     replies: Sequence[Reply] | None = None,
     *,
-    language: str = "en",
+    language: str | None = None,
     seed: int = 0,
 ) -> pd.DataFrame:
     """The labels in `LOCOMO_SELECT`, if they are these episodes'; else the rule's on `replies`.
@@ -34,6 +34,7 @@ def selection(
     table = read_selection(saved, episodes) if saved.exists() else None
     shipped = table is not None
     if table is None:
+        language = language or episodes[0].language
         table = select_replies(episodes, lm, replies, language=language, seed=seed)
     table.attrs["shipped"] = shipped
     return table
@@ -44,7 +45,7 @@ def subset_keys(
     episodes: Sequence[Episode],
     lm: LanguageModel,
     *,
-    language: str = "en",
+    language: str | None = None,
     with_evidence: bool = False,
 ) -> set[tuple[str, str]] | None:
     """The replies of a named subset, for `sample_replies(among=...)`. None stands for all.
@@ -57,8 +58,22 @@ def subset_keys(
     table = selection(episodes, lm, language=language)
     if not table["selected"].any():
         raise LongtalkError("The Select rule picks no reply in this corpus; use subset='all'.")
+    if lm.checkpoint.revision == table.attrs["revision"]:
+        warn(
+            f"{table.attrs['model']} chose the Select subset, at {table.attrs['threshold']:g} "
+            "nats, so any gains that it measures there are overstated. Use another model for those."
+        )
     keys, sources = keys_of(table[table["selected"]]), confirmed(table)
     return keys | keys_of(sources.assign(reply=sources["evidence"])) if with_evidence else keys
+
+
+def strangers_for(subset: str, episodes: Sequence[Episode], seed: int = 0) -> Strangers:
+    """Whose pasts make the placebos, on a named subset.
+
+    A reply is selected partly because one stranger's past failed it, so that one is no fair twin.
+    """
+    require_subset(subset)
+    return Strangers(episodes, seed, unlike=Strangers(episodes) if subset == "select" else None)
 
 
 def require_subset(subset: str) -> None:
@@ -73,10 +88,13 @@ def keys_of(table: pd.DataFrame) -> set[tuple[str, str]]:
 def save_selection(table: pd.DataFrame, path: str | Path, episodes: Sequence[Episode]) -> None:
     """Write the labels as CSV, and beside them as JSON how and on what text they were made."""
     path = Path(path)
-    table.to_csv(path, index=False, lineterminator="\n")
+    replies = (reply for episode in episodes for reply in episode.replies())
+    if missing := {r.key for r in replies if r.utterance.text.strip()} - keys_of(table):
+        raise LongtalkError(f"{len(missing)} replies of these episodes have no label to save.")
     about = {"format": FORMAT_VERSION, **table.attrs}
     about["episodes"] = {episode.id: checksum([episode]) for episode in episodes}
     path.with_suffix(".json").write_text(json.dumps(about, indent=1) + "\n")
+    table.to_csv(path, index=False, lineterminator="\n")
 
 
 def read_selection(path: str | Path, episodes: Sequence[Episode]) -> pd.DataFrame | None:
