@@ -36,9 +36,9 @@ all:
   retrievers: [random, recent, bm25, dense, hybrid, bow_oracle]
   n_selected: 100
   sessions: null
-  history_budgets: [256, 1024]
+  history_budgets: [128, 512]
   check_episodes: 8
-  check_sessions: 25
+  check_sessions: 20
 
 06_evidence_recall:
   <<: *replies

@@ -28,14 +28,14 @@ Example = tuple[list[int], int]
 @dataclass(frozen=True, kw_only=True)
 class Lora:
     rank: int = 8
-    alpha: float = 16
+    alpha: int = 16
     dropout: float = 0.05
     targets: Sequence[str] | None = None
     """The names of linear layers. By default the model's own query, key and value."""
 
     def __post_init__(self) -> None:
         require_count("rank", self.rank)
-        require_number("alpha", self.alpha, "above 0", lambda x: x > 0)
+        require_count("alpha", self.alpha)
         require_number("dropout", self.dropout, "from 0 and below 1", lambda x: 0 <= x < 1)
         if self.targets is not None and (isinstance(self.targets, str) or not self.targets):
             raise LongtalkError(f"targets must be a list of layers' names, not {self.targets!r}.")
