@@ -72,7 +72,7 @@ def read(data: Any, repairs: Repairs) -> list[Episode]:
 
 
 def join(parts: list[Episode], repairs: Repairs) -> list[Episode]:
-    by_pair = defaultdict(list)
+    by_pair: dict[str, list[Session]] = defaultdict(list)
     for part in parts:
         by_pair[part.id] += part.sessions
     return [
