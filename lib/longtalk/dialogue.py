@@ -130,6 +130,8 @@ class Episode:
     corpus: str = ""
     language: str = "en"
     """Its replies' prompts are worded in it."""
+    film: str = ""
+    """The screenplay that it was cut from, if any."""
 
     @property
     def utterances(self) -> list[Utterance]:
