@@ -1,5 +1,8 @@
 """The `longtalk` command. Imports wait until a command runs, so that --help is quick."""
 
+import os
+import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
@@ -10,7 +13,7 @@ import typer
 from typer.core import TyperCommand
 
 from longtalk.dialogue import one_line
-from longtalk.errors import LongtalkError
+from longtalk.errors import LongtalkError, LongtalkWarning
 
 app = typer.Typer(
     help="Which part of a conversation's past helps a language model with the next reply?",
@@ -84,6 +87,52 @@ def run(
         folders = Folders(out, settings.name)
         failed = runner.run_jobs(runner.plan(chosen, settings, typed, folders), folders)
     raise typer.Exit(1 if failed else 0)
+
+
+@app.command()
+def convert(
+    file: Annotated[str, typer.Argument(metavar="FILE", help="A file, a folder or a corpus.")],
+    format: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Recognised by content if not given.")
+    ] = None,
+    column: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=HEADING",
+            help="As in speaker=Who. With no heading, the column is not read. May be repeated.",
+        ),
+    ] = None,
+    gap: Annotated[
+        float,
+        typer.Option(metavar="HOURS", help="The pause that starts a session, if none is given."),
+    ] = 6,
+    date_order: Annotated[
+        str | None, typer.Option(metavar="dmy|mdy|ymd", help="For dates such as 01/02/2024.")
+    ] = None,
+    encoding: Annotated[
+        str | None, typer.Option(metavar="NAME", help="If not UTF-8, UTF-16, cp1252 or cp932.")
+    ] = None,
+) -> None:
+    """Print any supported input as JSON Lines: an utterance a line, ready for `run --data`."""
+    from longtalk import corpora
+
+    with _errors_as_one_line(), warnings.catch_warnings(action="always", category=LongtalkWarning):
+        warnings.showwarning = lambda message, *_: typer.echo(f"Warning: {message}", err=True)
+        columns = {}
+        for pair in column or []:
+            name, given, columns[name] = pair.partition("=")
+            if not given:
+                raise LongtalkError(f"--column takes NAME=HEADING, not {pair!r}.")
+        episodes = corpora.load(
+            file, format, columns=columns, gap=gap, date_order=date_order, encoding=encoding
+        )
+        try:
+            lines = corpora.to_json_lines(episodes)
+            sys.stdout.buffer.writelines(line.encode(errors="backslashreplace") for line in lines)
+            sys.stdout.flush()
+        except BrokenPipeError:
+            # The reader, such as `head`, has enough. Python would flush once more as it exits.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 @app.command()

@@ -2,7 +2,8 @@ import re
 
 import pytest
 
-from longtalk.corpora.spreadsheet import decode, read_table
+from longtalk.corpora.decoding import decode
+from longtalk.corpora.spreadsheet import read_table
 from longtalk.errors import LongtalkError
 
 CLEAN = 'speaker,text\nAnn,007\nBob,"NA, or;\nnot"\n'
@@ -11,9 +12,9 @@ CELLS = [{"speaker": "Ann", "text": "007"}, {"speaker": "Bob", "text": "NA, or;\
 
 @pytest.fixture
 def read(tmp_path):
-    def read(content, name="talk.csv", **options):
+    def read(content, name="talk.csv"):
         (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_table(tmp_path / name, ["speaker", "text"], ["time"], **options)
+        return read_table(tmp_path / name, ["speaker", "text"], ["time"])
 
     return read
 
@@ -47,14 +48,13 @@ def test_western_and_japanese_code_pages_are_told_apart(text, encoding):
 
 def test_a_named_encoding_is_not_second_guessed():
     assert decode("да".encode("cp1251"), "file", "cp1251")[0] == "да"
-    with pytest.raises(LongtalkError, match="file cannot be read as utf-8"):
+    with pytest.raises(LongtalkError, match="file, line 1: cannot be read as utf-8"):
         decode(b"\xff", "file", "utf-8")
 
 
-def test_an_alias_yields_to_the_name_itself(read):
-    aliases = {"role": "speaker", "content": "text"}
-    table = read("Role,speaker,Content\nuser,Ann,Hi\n", aliases=aliases)
-    assert table.rows[0].cells == {"speaker": "Ann", "text": "Hi"}
+def test_utf8_with_a_stray_byte_is_not_garbled_by_a_code_page():
+    with pytest.raises(LongtalkError, match="file, line 2: cannot be read"):
+        decode("né, ça\n".encode() + b"caf\xe9", "file")
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Corpora in, episodes out; and the choice of splits, of replies and of strangers."""
 
 from longtalk.corpora.download import CorpusUnavailable
+from longtalk.corpora.export import to_json_lines
 from longtalk.corpora.registry import checksum, load
 from longtalk.corpora.sampling import sample_replies
 from longtalk.corpora.splits import Splits, TooFewEpisodes, split_episodes
@@ -15,4 +16,5 @@ __all__ = [
     "load",
     "sample_replies",
     "split_episodes",
+    "to_json_lines",
 ]

@@ -1,29 +1,20 @@
-"""What all readers share: parsing a file, and keeping count of repairs."""
+"""What all readers share: checking a record, and keeping count of repairs."""
 
-import json
 from collections import defaultdict
-from pathlib import Path
+from collections.abc import Iterable
 from typing import Any, TypeVar
 
-import yaml
 from pydantic import BaseModel, ValidationError
 
 from longtalk.errors import LongtalkError, warn
 
 Record = TypeVar("Record", bound=BaseModel)
-SUFFIXES = (".json", ".yaml", ".yml")
+Records = Iterable[tuple[str, Any]]
+"""Rows, lines or list items, each after its file and place, which begin a message about it."""
 
 
-def parse(path: Path) -> Any:
-    """A JSON or YAML file's content. Both parsers detect a BOM and UTF-16."""
-    try:
-        content = path.read_bytes()
-        if path.suffix.lower() in (".yaml", ".yml"):
-            return yaml.load(content, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-        return json.loads(content)
-    except (OSError, ValueError, RecursionError, yaml.YAMLError) as error:
-        cause = " ".join(str(error).split())
-        raise LongtalkError(f"{path} cannot be read as JSON or YAML: {cause}") from error
+class UnknownFormat(LongtalkError):
+    """A file shows no sign of being data. In a folder, it may be someone's notes."""
 
 
 def validate(schema: type[Record], data: Any, where: str) -> Record:
@@ -44,10 +35,13 @@ class Repairs:
     def note(self, what: str, example: str = "") -> None:
         self._cases[what].append(example)
 
-    def report(self, corpus: str) -> None:
+    def __str__(self) -> str:
         parts = []
         for what, cases in self._cases.items():
             shown = ", ".join(filter(None, cases[:3])) + (", ..." if cases[0] and cases[3:] else "")
             parts.append(f"{what}: {len(cases)}" + (f" ({shown})" if shown else ""))
-        if parts:
-            warn(f"Reading {corpus}: {'; '.join(parts)}.")
+        return "; ".join(parts)
+
+    def report(self, corpus: str) -> None:
+        if self._cases:
+            warn(f"Reading {corpus}: {self}.")

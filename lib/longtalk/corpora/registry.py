@@ -1,74 +1,81 @@
-"""`load`: from a name, a file or a folder to episodes."""
+"""`load`: from a name, a file, a folder or a DataFrame to episodes."""
 
 import hashlib
 import json
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any, Protocol, runtime_checkable
+from typing import Any
 
-from longtalk.corpora import annotated, gapchat, locomo, real_persona_chat
-from longtalk.corpora.reading import SUFFIXES, Repairs, parse
+import pandas as pd
+
+from longtalk.corpora import gapchat, locomo, real_persona_chat, share, sources
+from longtalk.corpora.checks import checked, require_unique_ids
+from longtalk.corpora.formats import NAMES, Joiner, read_source
+from longtalk.corpora.frames import frame_records
+from longtalk.corpora.options import GAP_HOURS, Options
+from longtalk.corpora.reading import Repairs, UnknownFormat
 from longtalk.dialogue import Episode
 from longtalk.errors import LongtalkError, unknown
 from longtalk.files import bundled
 
-
-class Reader(Protocol):
-    def recognises(self, data: Any) -> bool: ...
-    def read(self, data: Any, repairs: Repairs) -> list[Episode]: ...
-
-
-@runtime_checkable
-class Joiner(Protocol):
-    """A reader that must see all its files' episodes together, as when one spans files."""
-
-    def join(self, parts: list[Episode], repairs: Repairs) -> list[Episode]: ...
-
-
-FORMATS: dict[str, Reader] = {
-    "locomo": locomo,
-    "gapchat": gapchat,
-    "real_persona_chat": real_persona_chat,
-    "annotated": annotated,
-}
+__all__ = ["CORPORA", "checksum", "load", "require_unique_ids"]
 CORPORA: dict[str, Callable[[], list[Path]]] = {
     "locomo": lambda: [locomo.DOWNLOAD.fetch()],
     "gapchat": lambda: [download.fetch() for download in gapchat.DOWNLOADS],
     "real_persona_chat": lambda: [real_persona_chat.DOWNLOAD.fetch()],
+    "share": share.fetch,
     "sample": lambda: [bundled("data/sample")],
 }
 
 
-def load(source: str | PathLike[str], format: str | None = None) -> list[Episode]:
-    """Read a known corpus, a file or a folder of files.
+def load(
+    source: str | PathLike[str] | pd.DataFrame,
+    format: str | None = None,
+    *,
+    columns: Mapping[str, str | None] | None = None,
+    gap: float = GAP_HOURS,
+    date_order: str | None = None,
+    encoding: str | None = None,
+) -> list[Episode]:
+    """Read a known corpus, a file, a folder of files or a DataFrame of utterances.
 
     The format is recognised by content unless `format` names it. Whatever had to be repaired or
     left out is reported in one warning.
-    """
-    if format is not None and format not in FORMATS:
-        raise unknown("format", format, FORMATS)
-    named = isinstance(source, str) and source in CORPORA
-    paths = CORPORA[str(source)]() if named else [Path(source).expanduser()]
-    if not source or not paths[0].exists():
-        raise unknown("corpus, file or folder", str(source), CORPORA)
-    name = str(source) if named else paths[0].resolve().name
 
-    repairs = Repairs()
-    episodes = _episodes([f for path in paths for f in _files(path, repairs)], format, repairs)
+    columns: the file's heading for a column, as in {"speaker": "Who"}. None leaves one unread.
+    gap: in a table without sessions, a pause of this many hours starts one.
+    date_order: "dmy", "mdy" or "ymd", for dates such as 01/02/2024.
+    encoding: for text that is not in UTF-8, UTF-16, cp1252 or cp932.
+    """
+    if format is not None and format not in NAMES:
+        raise unknown("format", format, NAMES)
+    options, repairs = Options(columns or {}, gap, date_order, encoding), Repairs()
+    found: Iterable[tuple[Any, list[Any]]]
+    if isinstance(source, pd.DataFrame):
+        name = place = "DataFrame"
+        rows = sources.Source.of(frame_records(source, name))
+        found = [read_source(rows, Path(name), name, format, options, repairs)]
+    else:
+        named = isinstance(source, str) and source in CORPORA
+        paths = CORPORA[str(source)]() if named else [Path(source).expanduser()]
+        if not source or not paths[0].exists():
+            raise unknown("corpus, file or folder", str(source), CORPORA)
+        name, place = str(source) if named else paths[0].resolve().name, str(paths[0])
+        found = (part for path in paths for part in _read(path, format, options, repairs))
+
+    by_reader: dict[Any, list[Any]] = defaultdict(list)
+    for reader, parts in found:
+        by_reader[reader] += parts
+    episodes: list[Episode] = []
+    for reader, parts in by_reader.items():
+        episodes += reader.join(parts, repairs) if isinstance(reader, Joiner) else parts
     if not episodes:
-        raise LongtalkError(f"{paths[0]} holds no conversation in a JSON or YAML file.")
-    require_unique_ids(episodes)
-    for episode in episodes:
-        dates = [session.date.replace(tzinfo=None) for session in episode.sessions if session.date]
-        if dates != sorted(dates):
-            repairs.note(
-                "episodes whose sessions are not in date order, kept as listed", episode.id
-            )
+        raise LongtalkError(f"{place} holds no conversation; {repairs}".removesuffix("; ") + ".")
+    episodes = checked(episodes, name, repairs)
     repairs.report(name)
-    return [replace(episode, corpus=name) for episode in episodes]
+    return episodes
 
 
 def checksum(episodes: Iterable[Episode]) -> str:
@@ -80,48 +87,16 @@ def checksum(episodes: Iterable[Episode]) -> str:
     return hashlib.sha256(json.dumps(content).encode()).hexdigest()
 
 
-def require_unique_ids(episodes: list[Episode]) -> None:
-    """Results are joined on these ids, so a repeated one would mix up replies."""
-    groups = [("episodes", [e.id for e in episodes])]
-    groups += [(f"utterances of {e.id}", [u.id for u in e.utterances]) for e in episodes]
-    for what, ids in groups:
-        for name, count in Counter(ids).most_common(1):
-            if count > 1:
-                raise LongtalkError(f"{count} {what} have the id {name!r}; ids must be unique.")
-
-
-def _files(path: Path, repairs: Repairs) -> list[Path]:
-    if not path.is_dir():
-        return [path]
-    files = []
-    for file in sorted(path.rglob("*")):
-        if file.is_dir() or any(part.startswith(".") for part in file.relative_to(path).parts):
-            continue
-        if file.suffix.lower() in SUFFIXES:
-            files.append(file)
-        else:
-            repairs.note("files of another type, skipped", file.name)
-    return files
-
-
-def _episodes(files: list[Path], format: str | None, repairs: Repairs) -> list[Episode]:
-    by_reader: dict[Reader, list[Episode]] = defaultdict(list)
-    for file in files:
-        reader, parts = _read(file, format, repairs)
-        by_reader[reader] += parts
-    return [
-        episode
-        for reader, parts in by_reader.items()
-        for episode in (reader.join(parts, repairs) if isinstance(reader, Joiner) else parts)
-    ]
-
-
-def _read(file: Path, format: str | None, repairs: Repairs) -> tuple[Reader, list[Episode]]:
-    data = parse(file)
-    format = format or next((name for name, r in FORMATS.items() if r.recognises(data)), None)
-    if format is None:
-        raise LongtalkError(f"{file} is in none of the known formats: {', '.join(FORMATS)}.")
-    try:
-        return FORMATS[format], FORMATS[format].read(data, repairs)
-    except LongtalkError as error:
-        raise LongtalkError(f"{file}: {error}.") from error
+def _read(
+    path: Path, format: str | None, options: Options, repairs: Repairs
+) -> Iterator[tuple[Any, list[Any]]]:
+    folder = path if path.is_dir() else path.parent
+    for file in sources.files(path, repairs) if path.is_dir() else [path]:
+        name = sources.unpacked(file.relative_to(folder)).with_suffix("").as_posix()
+        try:
+            source = sources.open_source(file, options.encoding, repairs)
+            yield read_source(source, file, name, format, options, repairs)
+        except UnknownFormat:
+            if file == path or sources.suffix(file) != ".txt":
+                raise
+            repairs.note("text files in no known format, skipped", name)

@@ -1,30 +1,23 @@
-"""A table as a spreadsheet saved it: its encoding, delimiter and header found, its cells text."""
+"""A table as a spreadsheet saved it: its delimiter and header found, its cells text."""
 
-import codecs
 import csv
-import io
 import re
 import unicodedata
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
+from longtalk.corpora import limits
+from longtalk.corpora.decoding import Text, as_text, read_bytes
+from longtalk.corpora.reading import Records, Repairs, UnknownFormat
 from longtalk.errors import LongtalkError
 
 SUFFIXES = (".csv", ".tsv", ".txt")
-WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 DELIMITERS = (",", ";", "\t")
 _HEADER_WITHIN = 30  # rows that are not empty
-_WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_BOMS = {
-    codecs.BOM_UTF8: "utf-8-sig",
-    codecs.BOM_UTF32_LE: "utf-32",  # before UTF-16's, with which it begins
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
 
 
 @dataclass(frozen=True)
@@ -40,125 +33,114 @@ class Table:
     columns: tuple[str, ...]
     """Those asked for that the file has."""
     rows: list[Row]
-    encoding: str
-    """cp1252 and cp932 are guesses, which a reader that keeps the text should report."""
+
+
+@dataclass(frozen=True)
+class Columns:
+    """What to look for. Headings match whatever their case, spaces and punctuation."""
+
+    headings: Mapping[str, Sequence[str]]
+    """For each name, the headings that may stand for it, best first."""
+    required: Collection[str]
+
+    def find(self, header: Iterable[Any], where: str) -> dict[str, Any]:
+        """Each name's heading as the file spells it. No heading serves twice."""
+        free: dict[str, list[Any]] = {}
+        for heading in header:
+            free.setdefault(folded(heading), []).append(heading)
+        found = {}
+        for name, choices in self.headings.items():
+            if same := next((free.pop(c) for c in map(folded, choices) if c in free), None):
+                if len(same) > 1:
+                    raise LongtalkError(
+                        f"{where}: {len(same)} columns stand for {name!r}; keep one."
+                    )
+                found[name] = same[0]
+        return found
+
+    def lacking(self, found: Collection[str]) -> list[str]:
+        return [name for name in self.required if name not in found]
 
 
 def read_table(
-    path: str | Path,
-    required: Collection[str],
-    optional: Collection[str] = (),
-    *,
-    aliases: Mapping[str, str] | None = None,
-    encoding: str | None = None,
+    path: str | Path, required: Collection[str], optional: Collection[str] = ()
 ) -> Table:
-    """The rows below the first one that names every `required` column, without the empty ones.
+    """The rows below the first one that names every `required` column, without the empty ones."""
+    text = as_text(read_bytes(Path(path)), str(path))
+    columns = Columns({name: [name] for name in (*required, *optional)}, required)
+    header, records = read_delimited(text, columns, Repairs())
+    found = columns.find(header, text.name)
+    rows = [Row(where, {n: cells.get(h, "") for n, h in found.items()}) for where, cells in records]
+    return Table(tuple(found), rows)
 
-    Headings match whatever their case, spaces and punctuation. `aliases` maps other headings to
-    the names asked for, and counts only for a name that no heading spells out.
-    """
-    try:
-        content = Path(path).read_bytes()
-    except OSError as error:
-        raise LongtalkError(f"{path} cannot be read: {error.strerror}.") from error
-    if Path(path).suffix.lower() in WORKBOOKS or content.startswith(_WORKBOOK_STARTS):
-        raise LongtalkError(f"{path} is a workbook: save it as CSV UTF-8.")
-    text, encoding = decode(content, str(path), encoding)
-    names = _Names([*required, *optional], aliases or {})
-    delimiter, above = _find_header(text, names, required, str(path))
 
-    records = islice(_records(text, delimiter, str(path), strict=True), above, None)
-    where, header = next(records)
-    places = names.places(header)
-    for name, found in places.items():
-        if len(found) > 1:
-            raise LongtalkError(f"{where}: {len(found)} columns stand for {name!r}; keep one.")
-    body = list(records)
-    # A delimiter that ends every row is harmless. One more in some rows has shifted their cells.
-    even = len({len(cells) for _, cells in body}) == 1
-    rows = []
-    for where, cells in body:
-        if len(cells) > len(header) and (not even or "".join(cells[len(header) :]).strip()):
+def read_delimited(text: Text, columns: Columns, repairs: Repairs) -> tuple[list[str], Records]:
+    """The header, and the rows below it by heading. A short row lacks the last headings."""
+    csv.field_size_limit(max(csv.field_size_limit(), limits.CHARACTERS))
+    delimiter, above = _find_header(text, columns)
+    rows = _rows(text, delimiter, strict=True)
+    for where, _ in islice(rows, above):
+        repairs.note("rows above the header, skipped", where)
+    _, header = next(rows)
+    return header, _body(rows, header, delimiter, repairs)
+
+
+def folded(heading: Any) -> str:
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", str(heading)).casefold())
+
+
+def _body(
+    rows: Iterable[tuple[str, list[str]]], header: list[str], delimiter: str, repairs: Repairs
+) -> Records:
+    widths: dict[int, str] = {}
+    for where, cells in rows:
+        widths.setdefault(len(cells), where)
+        # A delimiter that ends every row is harmless. One more in some has shifted their cells.
+        if (widest := max(widths)) > len(header) and (
+            len(widths) > 1 or "".join(cells[len(header) :]).strip()
+        ):
             raise LongtalkError(
-                f"{where}: {len(cells)} cells under {len(header)} headings. A cell that holds "
+                f"{widths[widest]}: {widest} cells under {len(header)} headings. A cell that holds "
                 f"{delimiter!r} must be in double quotes."
             )
-        cells += [""] * (len(header) - len(cells))
-        rows.append(Row(where, {name: cells[found[0]] for name, found in places.items()}))
-    return Table(tuple(places), rows, encoding)
+        if delimiter == "\t" and any("\n" in cell and "\t" in cell for cell in cells):
+            repairs.note("cells that may have swallowed rows after an open quote, kept", where)
+        if cells == header:
+            repairs.note("repeated headers, skipped", where)
+        else:
+            yield where, dict(zip(header, cells, strict=False))
 
 
-def decode(content: bytes, name: str, encoding: str | None = None) -> tuple[str, str]:
-    """A file's text, and the encoding that it was read in."""
-    for candidate in [encoding] if encoding else _encodings(content):
-        with suppress(UnicodeError, LookupError):
-            return content.decode(candidate).lstrip("\ufeff"), candidate
-    tried = encoding or "UTF-8, UTF-16, cp1252 or cp932"
-    raise LongtalkError(f"{name} cannot be read as {tried}: save it as CSV UTF-8.")
-
-
-def _encodings(content: bytes) -> list[str]:
-    for bom, encoding in _BOMS.items():
-        if content.startswith(bom):
-            return [encoding]
-    if b"\0" in content and content.count(0) * 50 > len(content):
-        return ["utf-16-le" if content[1::2].count(0) > content[::2].count(0) else "utf-16-be"]
-    legacy = ["cp932", "cp1252"] if _is_japanese(content) else ["cp1252", "cp932"]
-    return ["utf-8", *legacy]
-
-
-def _is_japanese(content: bytes) -> bool:
-    """Western text often decodes as cp932 too (`’s` is a kanji), but not into kana or words."""
-    text = content.decode("cp932", errors="replace")
-    words = (word.encode("cp932") for word in re.findall("[一-鿿]{2,}", text))
-    return bool(re.search("[ぁ-ヶ]", text)) or any(sum(b > 127 for b in w) > 2 for w in words)
-
-
-class _Names:
-    def __init__(self, names: Collection[str], aliases: Mapping[str, str]) -> None:
-        self._own = {_folded(name): name for name in names}
-        self._others = {_folded(other): name for other, name in aliases.items() if name in names}
-
-    def places(self, header: list[str]) -> dict[str, list[int]]:
-        own: dict[str, list[int]] = {}
-        others: dict[str, list[int]] = {}
-        for place, heading in enumerate(map(_folded, header)):
-            if heading in self._own:
-                own.setdefault(self._own[heading], []).append(place)
-            elif heading in self._others:
-                others.setdefault(self._others[heading], []).append(place)
-        return others | own
-
-
-def _folded(heading: str) -> str:
-    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", heading).casefold())
-
-
-def _find_header(text: str, names: _Names, required: Collection[str], file: str) -> tuple[str, int]:
+def _find_header(text: Text, columns: Columns) -> tuple[str, int]:
     """The delimiter, and how many rows that are not empty stand above the header."""
-    lacking, nearest = list(required), file
+    lacking, nearest, is_table = list(columns.required), text.name, False
     for delimiter in DELIMITERS:
+        rows = []
         with suppress(LongtalkError):
-            records = islice(_records(text, delimiter, file, strict=False), _HEADER_WITHIN)
-            for above, (where, cells) in enumerate(records):
-                found = names.places(cells)
-                absent = [name for name in required if name not in found]
-                if not absent:
-                    return delimiter, above
-                if len(absent) < len(lacking):
-                    lacking, nearest = absent, where
-    raise LongtalkError(f"{nearest}: no header with the column(s) {', '.join(lacking)}.")
+            for row in islice(_rows(text, delimiter, strict=False), _HEADER_WITHIN):
+                rows.append(row)
+        for above, (where, cells) in enumerate(rows):
+            absent = columns.lacking(columns.find(set(map(folded, cells)), where))
+            if not absent:
+                columns.find(cells, where)  # refuses a heading that occurs twice
+                return delimiter, above
+            if len(absent) < len(lacking):
+                lacking, nearest, is_table = absent, where, above == 0 and len(cells) > 1
+    kind = LongtalkError if is_table else UnknownFormat
+    raise kind(f"{nearest}: no header with the column(s) {', '.join(lacking)}.")
 
 
-def _records(text: str, delimiter: str, file: str, strict: bool) -> Iterator[tuple[str, list[str]]]:
-    lines = io.StringIO(text, newline=None)
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+def _rows(text: Text, delimiter: str, strict: bool) -> Iterator[tuple[str, list[str]]]:
+    reader = csv.reader(text.open(), delimiter=delimiter, skipinitialspace=True, strict=strict)
     line = 1
     try:
         for row, cells in enumerate(reader, 1):
             if "".join(cells).strip():
                 # Line breaks within cells make an editor's count differ from a spreadsheet's.
-                yield f"{file}, line {line}" + (f" (row {row})" if row != line else ""), cells
+                yield f"{text.name}, line {line}" + (f" (row {row})" if row != line else ""), cells
             line = reader.line_num + 1
     except csv.Error as error:
-        raise LongtalkError(f"{file}, line {line}: a quote is out of place ({error}).") from error
+        cause = f"a quote is out of place ({error})"
+        if "field limit" in str(error):
+            cause = f"a cell is over the limit of {limits.CHARACTERS:,} characters"
+        raise LongtalkError(f"{text.name}, line {line}: {cause}.") from error

@@ -9,7 +9,8 @@ from typing import NamedTuple, Self
 
 from pydantic import BaseModel
 
-from longtalk.corpora.reading import parse, validate
+from longtalk.corpora.documents import parse
+from longtalk.corpora.reading import validate
 from longtalk.errors import LongtalkError
 from longtalk.evaluation.ratings.rubrics import Rubric
 

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from longtalk.corpora.spreadsheet import SUFFIXES, WORKBOOKS, Row, read_table
+from longtalk.corpora.decoding import WORKBOOKS
+from longtalk.corpora.spreadsheet import SUFFIXES, Row, read_table
 from longtalk.dialogue import one_line
 from longtalk.errors import LongtalkError, warn
 from longtalk.evaluation.ratings.key import Item, Key

@@ -1,0 +1,52 @@
+"""What is asked of every corpus, whatever its format."""
+
+import re
+from collections import Counter
+from dataclasses import replace
+
+from longtalk.corpora import limits
+from longtalk.corpora.reading import Repairs
+from longtalk.dialogue import Episode
+from longtalk.errors import LongtalkError
+
+_KANA = re.compile("[ぁ-ヶｦ-ﾝ]+")
+_KANA_SHARE = 0.15  # of all characters; Japanese has about half, and Chinese none
+
+
+def checked(episodes: list[Episode], corpus: str, repairs: Repairs) -> list[Episode]:
+    """The episodes with their corpus and language, once their oddities are noted."""
+    require_unique_ids(episodes)
+    for episode in episodes:
+        if longest := max(episode.utterances, key=lambda u: len(u.text), default=None):
+            where = f"{corpus}: utterance {longest.id} of {episode.id}"
+            limits.require_within(limits.CHARACTERS, len(longest.text), "characters", where)
+        if len(speakers := episode.speakers) > 2:
+            names = f"{episode.id}: {' / '.join(speakers[:5]):.100}"
+            repairs.note("episodes of more than two speakers, kept", names)
+        dates = [session.date.replace(tzinfo=None) for session in episode.sessions if session.date]
+        if dates != sorted(dates):
+            repairs.note(
+                "episodes whose sessions are not in date order, kept as listed", episode.id
+            )
+    episodes = [replace(e, corpus=corpus, language=_language(e)) for e in episodes]
+    if len({episode.language for episode in episodes}) > 1:
+        for episode in (episode for episode in episodes if episode.language == "ja"):
+            repairs.note("episodes in Japanese, among others that are not", episode.id)
+    return episodes
+
+
+def require_unique_ids(episodes: list[Episode]) -> None:
+    """Results are joined on these ids, so a repeated one would mix up replies."""
+    groups = [("episodes", [e.id for e in episodes])]
+    groups += [(f"utterances of {e.id}", [u.id for u in e.utterances]) for e in episodes]
+    for what, ids in groups:
+        for name, count in Counter(ids).most_common(1):
+            if count > 1:
+                raise LongtalkError(f"{count} {what} have the id {name!r}; ids must be unique.")
+
+
+def _language(episode: Episode) -> str:
+    said = episode.utterances
+    text = "".join(u.text[:200] for u in said[:: len(said) // 500 + 1])
+    kana = sum(map(len, _KANA.findall(text)))
+    return "ja" if kana > _KANA_SHARE * len(text) else episode.language

@@ -1,0 +1,104 @@
+"""From the sessions of tables and chat logs, in any order and any file, to episodes."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from longtalk.corpora.reading import Repairs
+from longtalk.dialogue import Episode, Session, Utterance
+from longtalk.errors import LongtalkError
+
+_LONG = 10_000  # characters: more than a window of 2,048 tokens holds
+_NUMBERED = re.compile(r"(\D*)(\d{1,18}|\d{4}-\d\d-\d\d)(\D*)")
+
+
+class Line(NamedTuple):
+    speaker: str
+    text: str
+    caption: str = ""
+    id: str = ""
+    time: str = ""
+
+
+class Sitting(NamedTuple):
+    """A session that has yet to find its place."""
+
+    where: str
+    episode: str
+    label: str
+    date: datetime | None
+    lines: Sequence[Line]
+
+
+def join(parts: Iterable[Sitting], repairs: Repairs) -> list[Episode]:
+    by_episode: dict[str, list[Sitting]] = defaultdict(list)
+    places: dict[tuple[str, str], Sitting] = {}
+    for part in parts:
+        if (
+            part.label
+            and (first := places.setdefault((part.episode, part.label), part)) is not part
+        ):
+            raise LongtalkError(
+                f"{part.where}: session {part.label!r} of episode {part.episode!r} is also at "
+                f"{first.where}. Remove the copy, or give each its own episode or session."
+            )
+        by_episode[part.episode].append(part)
+    return [_episode(name, sittings, repairs) for name, sittings in by_episode.items()]
+
+
+def utterance_id(session: int, position: int) -> str:
+    """For an utterance that brings none. Both count from 1."""
+    return f"D{session}:{position}"
+
+
+def _episode(name: str, listed: list[Sitting], repairs: Repairs) -> Episode:
+    sittings = _in_order(listed)
+    if any(one is not other for one, other in zip(sittings, listed, strict=True)):
+        repairs.note("episodes whose sessions are put in order of number or time", name)
+    ids = [line.id for sitting in sittings for line in sitting.lines]
+    own_ids = all(ids) and len(set(ids)) == len(ids)
+    if any(ids) and not own_ids:
+        repairs.note("episodes whose utterance ids repeat or are missing, numbered anew", name)
+    sessions = []
+    for number, sitting in enumerate(sittings, 1):
+        said = tuple(
+            Utterance(u.id if own_ids else utterance_id(number, n), u.speaker, u.text, u.caption)
+            for n, u in enumerate(sitting.lines, 1)
+        )
+        sessions.append(Session(number, said, sitting.date))
+    episode = Episode(name, tuple(sessions))
+    _note_oddities(episode, repairs)
+    return episode
+
+
+def _in_order(sittings: list[Sitting]) -> list[Sitting]:
+    """By number where the labels count, as S1, S2; else by time; else by number; else as listed."""
+    keys: list[Any] = list(range(len(sittings)))
+    matches = [match for s in sittings if (match := _NUMBERED.fullmatch(s.label))]
+    counting = False
+    if len(matches) == len(sittings) and len({(m[1].lower(), m[3]) for m in matches}) == 1:
+        keys = [int(match[2].replace("-", "")) for match in matches]
+        counting = max(keys) <= len(keys)
+    if not counting and all(sitting.date for sitting in sittings):
+        keys = [(sitting.date, key) for sitting, key in zip(sittings, keys, strict=True)]
+    return [sittings[n] for n in sorted(range(len(keys)), key=keys.__getitem__)]
+
+
+def _note_oddities(episode: Episode, repairs: Repairs) -> None:
+    if len(episode.sessions) == 1:
+        repairs.note("episodes of one session, which have no reply with a past", episode.id)
+    if len(episode.speakers) == 1:
+        repairs.note("episodes of one speaker, kept", episode.id)
+    for u in episode.utterances:
+        if not u.text and not u.caption:
+            repairs.note("empty utterances, kept but never scored", f"{episode.id} {u.id}")
+        elif len(u.text) > _LONG:
+            repairs.note(f"utterances of over {_LONG:,} characters, kept", f"{episode.id} {u.id}")
+    # A log of requests repeats the history in each, which puts a reply into its own past.
+    for before, after in pairwise(session.utterances for session in episode.sessions):
+        pairs = zip(before, after, strict=False)
+        if 1 < len(before) <= len(after) and all(a.text == b.text for a, b in pairs):
+            repairs.note("sessions that repeat all of the one before, kept", episode.id)

@@ -1,0 +1,135 @@
+"""Utterance tables: a row to an utterance, in any file that holds rows."""
+
+import re
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from itertools import pairwise
+from sys import intern
+from typing import Any
+
+from longtalk.corpora.options import ADVICE, GAP_HOURS, Cells, Options
+from longtalk.corpora.reading import Records, Repairs
+from longtalk.corpora.sittings import Line, Sitting, join
+from longtalk.corpora.spreadsheet import folded
+from longtalk.corpora.times import CLOCK, read_times
+from longtalk.dialogue import one_line
+from longtalk.errors import LongtalkError
+
+__all__ = ["join", "read", "recognises"]
+NOT_SPEAKERS = ("system", "developer", "tool", "function")
+_NO_TIME = {"", "NA", "N/A", "NaN", "NaT", "null", "NULL", "None"}
+_WHOLE = re.compile(r"0*(\d+)(?:[.,]0+)?")
+Times = Mapping[str, datetime | None]
+
+
+def recognises(record: Any, options: Options) -> bool:
+    """One of the two required columns is enough, so that the other is asked for."""
+    found = options.wanted().find(set(map(folded, record)), "")
+    return "speaker" in found or "text" in found
+
+
+def read(records: Records, name: str, options: Options, repairs: Repairs) -> list[Sitting]:
+    groups, places = _grouped(records, options, repairs)
+    times = read_times(places, options.date_order, repairs)
+    has_episodes, has_sessions = (_is_filled(groups, part) for part in (0, 1))
+    for text, where in places.items():
+        if times[text] is None and has_sessions:
+            repairs.note("times that are no dates, left empty", f"{text:.40}")
+        elif times[text] is None:
+            raise LongtalkError(
+                f"{where}: the time {text!r:.40} is no date, so sessions cannot be cut by it. "
+                "Write it as 2024-03-02 10:15, or add a session column."
+            )
+    cutting = bool(places) and not has_sessions
+    if options.gap != GAP_HOURS and not cutting:
+        repairs.note("files with sessions or without times, where the gap is not used", name)
+    sittings = []
+    for (episode, label), (where, listed) in groups.items():
+        episode = episode if has_episodes else name
+        timed = _in_time_order(listed, times, f"{episode} {label}".strip(), repairs)
+        for number, run in enumerate(_cut(timed, options.gap) if cutting else [timed], 1):
+            lines = [line for _, line in run]
+            sittings.append(Sitting(where, episode, label or str(number), run[0][0], lines))
+    return sittings
+
+
+def when(cells: Mapping[str, str]) -> str:
+    """A row's time, which may be spread over a date and a time of day."""
+    time, date = cells.get("time", ""), cells.get("date", "")
+    time, date = ("" if time in _NO_TIME else time), ("" if date in _NO_TIME else date)
+    if date and time and (clock := CLOCK.match(time)) and len(time) - clock.end() <= 6:
+        return f"{date.removesuffix(' 00:00:00')} {time}"
+    return time or date
+
+
+def session_label(cell: str) -> str:
+    return whole[1] if len(cell) < 40 and (whole := _WHOLE.fullmatch(cell)) else cell
+
+
+Groups = dict[tuple[str, str], tuple[str, list[Line]]]
+"""By episode and session, where the first line stands, and the lines."""
+
+
+def _grouped(records: Records, options: Options, repairs: Repairs) -> tuple[Groups, dict[str, str]]:
+    """The lines, and where each time first occurs."""
+    reader, groups, places = Cells(options.wanted(), repairs), Groups(), dict[str, str]()
+    for where, record in records:
+        cells = reader.take(record, where)
+        speaker, text, time = intern(one_line(cells["speaker"])), cells["text"], when(cells)
+        if not speaker and text:
+            raise LongtalkError(f"{where}: the speaker is empty. Fill it in, or remove the row.")
+        if not speaker:
+            repairs.note("rows without speaker and text, skipped", where)
+            continue
+        headings = reader.headings(record, where)
+        if speaker.lower() in NOT_SPEAKERS and folded(headings["speaker"]) == "role":
+            repairs.note("system and tool messages, skipped")
+            continue
+        key = cells.get("episode", ""), session_label(cells.get("session", ""))
+        if key not in groups:
+            groups[key] = where, []
+        line = Line(speaker, text, cells.get("caption", ""), cells.get("utterance_id", ""), time)
+        groups[key][1].append(line)
+        if time:
+            places.setdefault(time, where)
+    if groups and folded(headings.get("episode")) == "userid" and "episode" not in options.columns:
+        voices = {(key[0], line.speaker) for key, (_, lines) in groups.items() for line in lines}
+        if len(voices) == len(dict(voices)) > 1:
+            raise LongtalkError(f"{where}: is user_id the episode, or the speaker? {ADVICE}")
+    return groups, places
+
+
+def _is_filled(groups: Groups, part: int) -> bool:
+    blank = [where for key, (where, _) in groups.items() if not key[part]]
+    if 0 < len(blank) < len(groups):
+        column = ("episode", "session")[part]
+        raise LongtalkError(f"{blank[0]}: the {column} is empty, unlike in other rows. Fill it in.")
+    return not blank
+
+
+Timed = list[tuple[Any, Line]]
+
+
+def _in_time_order(lines: list[Line], times: Times, name: str, repairs: Repairs) -> Timed:
+    time = next(filter(None, (times.get(line.time) for line in lines)), None)
+    timed: Timed = []
+    for line in lines:
+        if time and not line.time:
+            repairs.note("utterances without a time, kept after the row above")
+        time = times.get(line.time) or time
+        timed.append((time, line))
+    if time and any(a[0] > b[0] for a, b in pairwise(timed)):
+        repairs.note("episodes or sessions whose rows are put in time order", name)
+        if all(a[0] >= b[0] for a, b in pairwise(timed)):
+            timed.reverse()  # newest first, and so within one minute too
+        timed.sort(key=lambda entry: entry[0])
+    return timed
+
+
+def _cut(timed: Timed, hours: float) -> Iterator[Timed]:
+    start = 0
+    for end, ((before, _), (after, _)) in enumerate(pairwise(timed), 1):
+        if after and (after - before).total_seconds() >= hours * 3600:
+            yield timed[start:end]
+            start = end
+    yield timed[start:]
