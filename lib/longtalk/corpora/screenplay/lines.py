@@ -1,0 +1,123 @@
+"""A screenplay's lines without their markup, and what each may be by its wording alone."""
+
+import re
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+from longtalk.dialogue import one_line
+
+# A comment or an emphasis is given up at the next opening mark, which keeps the time linear.
+_COMMENT = re.compile(r"/\*(?:(?!/\*).)*?\*/|\[\[(?:(?!\[\[|\n\n).)*?\]\]", re.S)
+_UNDERLINE = re.compile(r"(?<![\w\\])(_)([^\s_][^_]*)(?<![\s\\])_(?!\w)")
+_STARS = re.compile(r"(?<![\w\\*])(\*{1,3})([^\s*][^*]*)(?<![\s\\])\1(?![\w*])")
+_NUMBER = r"[A-Z]{0,2}\d{1,4}(?:-?[A-Z]{1,2})?\.?"
+_PLACE = r"(?:INT|EXT|I/E|INTERIOR|EXTERIOR|EST(?!\.? \d))"
+_HEADING = re.compile(rf"(?:({_NUMBER}) ?)?({_PLACE}[ ./:-].*)")
+_OMITTED = re.compile(rf"(?:{_NUMBER}[ -]{{0,3}}){{0,2}}\(?(?:SCENES? )?OMIT(?:TED)?\b")
+_TRANSITION = re.compile(r"(?:[A-Z]+ ){0,3}(?:TO:|(?:CUT|FADE|DISSOLVE) (?:TO|IN|OUT)\b[A-Z .:]*)")
+_EXTENSION = re.compile(r"(?: (?i:CONT['’]?D\.?)| V\.O\.?| O\.[SC]\.?|['’]S VOICE){1,3}$")
+_PREFIX = re.compile(r"\b(?:Mc|Mac|De|Di|Du|La|Le)(?=[A-Z])")
+_NAME = re.compile(r"[\w\"][\w .,'’\"#&/-]{0,39}(?<![,/-])(?<!\w{4}\.)")
+_PAGE_MARK = re.compile(
+    rf"(?:{_NUMBER} )?(?:\( ?(?i:CONTINUED) ?\)|CONTINUED:?)(?: ?\(\d+\))?(?: {_NUMBER}){{0,2}}"
+    r"|={3,}|(?i:page) \d+\.?|- ?\d+ ?-|.{0,50}\b(?i:rev|revised|revisions?|draft)\b.{0,20}"
+    rf"\d/\d\d?/\d{{2,4}}\)?(?: {_NUMBER})?"
+)
+_PAGE_NUMBER = re.compile(r"\d{1,3}[A-Z]?\.?")
+_RUNNING_HEAD = re.compile(r" {8}\d{1,3}[A-Z]?\.$")
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    text: str
+    indent: int
+    spaced: bool
+    """Whether a blank line precedes it."""
+    name: str
+    """Who speaks next, if it is a cue; its place on the page must decide that."""
+    paged: bool = False
+    """Whether a page break precedes it."""
+    cut: bool = False
+    """Whether (MORE) precedes it."""
+
+
+def split_lines(text: str) -> list[Line]:
+    """The lines that are not blank."""
+    text = re.sub(r"\r{1,2}\n|\r", "\n", re.sub("\ufeff|</?b>", "", text))
+    rows = _COMMENT.sub("\0", text).split("\n")
+    # In Fountain a line of two spaces holds a speech together; elsewhere all blanks may be so.
+    glue = "  " if 4 * rows.count("  ") < rows.count("") else None
+    found, blanks = [], 0
+    for row in rows:
+        if "\f" in row:
+            found.append(("===", 1))  # Fountain's page break
+        shown = re.sub("[\0\f]", "", row).expandtabs().rstrip()
+        if shown.endswith((" *", " **")):  # marks a revised line
+            shown = shown.rstrip("* ")
+        if shown:
+            found.append((shown, blanks))
+            blanks = 0
+        elif row != glue and "\0" not in row:
+            blanks += 1
+    # Some archives put a blank line after every line.
+    usual = int(25 * sum(blanks == 0 for _, blanks in found[1:]) < len(found))
+    return [_line(row, blanks > usual or n == 0) for n, (row, blanks) in enumerate(found)]
+
+
+def _line(row: str, spaced: bool) -> Line:
+    text = row.lstrip()
+    indent = len(row) - len(text)
+    for emphasis in (_UNDERLINE, _STARS, _STARS, _UNDERLINE):
+        text = emphasis.sub(r"\2", text)
+    return Line(text.replace("\\*", "*").replace("\\_", "_"), indent, spaced, _name(text))
+
+
+def _name(text: str) -> str:
+    text = one_line(text.removesuffix("^"))
+    name, bracket, _ = text.partition("(")
+    name = _EXTENSION.sub("", name.strip())
+    if name.startswith("@"):
+        return name[1:].strip()
+    if not _NAME.fullmatch(name) or (bracket and not text.endswith(")")):
+        return ""
+    other = _HEADING.match(name) or _PAGE_MARK.fullmatch(text) or is_direction(text)
+    return name if _PREFIX.sub("", name).isupper() and not other else ""
+
+
+def heading(line: Line, may_be_forced: bool) -> str:
+    """The scene heading that the line is, without its numbers; or nothing."""
+    text = re.sub(r" #[\w.-]{1,9}#$", "", one_line(line.text))
+    if match := _HEADING.fullmatch(text):
+        rest, _, last = match[2].rpartition(" ")
+        numbered = match[1] and last.rstrip(".") == match[1].rstrip(".")
+        in_margin = line.text.endswith(f"   {last}") and re.fullmatch(_NUMBER, last)
+        return rest if numbered or in_margin else match[2]
+    if line.spaced and re.match(rf"{_PLACE}[./]", text, re.I) and not text[:5].isalpha():
+        return text
+    return text[1:] if may_be_forced and line.spaced and re.match(r"\.[^\W_]", text) else ""
+
+
+def is_direction(text: str) -> bool:
+    """A transition, or the place of an omitted scene."""
+    return bool(_TRANSITION.fullmatch(text) or _OMITTED.match(one_line(text)))
+
+
+def cues_side_by_side(line: Line) -> list[str]:
+    columns = re.split(" {4,}", line.text)
+    return [_name(column) for column in columns] if len(columns) == 2 else []
+
+
+def without_page_breaks(lines: list[Line], speech_column: int) -> list[Line]:
+    kept, paged, cut = lines[:1], False, False
+    for before, line in pairwise(lines):
+        text = one_line(line.text)
+        more = text.upper().replace(" ", "") == "(MORE)" or text == "-MORE-"
+        # A bare number is speech where speech would stand.
+        in_speech = abs(line.indent - speech_column) <= 5 and (before.name or not line.spaced)
+        number = _PAGE_NUMBER.fullmatch(text) and (paged or not in_speech)
+        if more or number or _PAGE_MARK.fullmatch(text) or _RUNNING_HEAD.search(line.text):
+            paged, cut = True, cut or more
+        else:
+            kept.append(replace(line, paged=True, cut=cut) if paged else line)
+            paged = cut = False
+    return kept
