@@ -70,4 +70,5 @@ ruff check .
 ruff format --check .
 mypy
 lint-imports
-exec "$python" -m pytest "$@"
+# Much of the tests' time is spent on one thread, so two processes beat two threads.
+OMP_NUM_THREADS=1 exec "$python" -m pytest -n 2 --dist loadfile "$@"

@@ -9,6 +9,7 @@ import longtalk as lt
 from longtalk.corpora.locomo import DOWNLOAD
 from longtalk.files import corpus_folders
 
+pytest_plugins = ["servers"]
 SMOL = "HuggingFaceTB/SmolLM2-135M"
 
 settings.register_profile(

@@ -26,3 +26,17 @@ def numbered(id, *lengths, speakers=("Ann", "Bob")):
         for s, length in enumerate(lengths, 1)
     ]
     return episode(id, *sessions)
+
+
+class Scripted:
+    """A generator whose answer is a text, or a function of the prompt's body."""
+
+    name = "scripted"
+
+    def __init__(self, answer):
+        self.answer, self.prompts = answer, []
+
+    def generate(self, prompts, decoding=None):
+        prompts = list(prompts)
+        self.prompts += prompts
+        return [self.answer(p.body) if callable(self.answer) else self.answer for p in prompts]

@@ -34,6 +34,17 @@ def corpus_folders() -> list[Path]:
     return [Path(chosen).expanduser(), own] if chosen else [own]
 
 
+def replace_text(path: Path, text: str) -> None:
+    """Write a file whole or not at all."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}.new")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft.write_text(text, encoding="utf-8")
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
 @contextmanager
 def replacing_folder(folder: Path) -> Iterator[Path]:
     """An empty folder that takes `folder`'s place once filled, so that it never mixes two runs."""

@@ -1,93 +1,18 @@
 import json
 import logging
-import socket
-import subprocess
-import sys
 import threading
 import time
 import traceback
 from base64 import b64encode
-from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 from longtalk.errors import LongtalkError, LongtalkWarning
 from longtalk.lm import Decoding, Endpoint, Generator, LanguageModel, Prompt, models_used
+from servers import INSTRUCT, asked, completion
 
-INSTRUCT = "HuggingFaceTB/SmolLM2-135M-Instruct"
 KEY = "sk-made-up-for-these-tests"
 PROMPT = Prompt("A conversation between Ann and Bob.", "Now:\nAnn: Tea or coffee?\n", "Bob:")
-
-
-def completion(text, reason="stop"):
-    choice = {"text": text, "message": {"content": text}, "finish_reason": reason}
-    return 200, {"choices": [choice]}
-
-
-def asked(body):
-    return body["messages"][-1]["content"]
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
-
-
-class Handler(BaseHTTPRequestHandler):
-    def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.server.bodies.append(body)
-        self.server.logins.append(self.headers["Authorization"])
-        status, answer = self.server.answer(body)
-        data = json.dumps(answer).encode()
-        self.send_response(status)
-        self.send_header("Content-Type", "application/json")
-        self.send_header("Content-Length", str(len(data)))
-        self.send_header("retry-after-ms", "1")
-        with suppress(ConnectionError):  # a client that timed out has left
-            self.end_headers()
-            self.wfile.write(data)
-
-    def log_message(self, *_):
-        """Keeps the test output quiet."""
-
-
-@pytest.fixture(autouse=True)
-def no_settings_from_outside(monkeypatch):
-    for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL"):
-        monkeypatch.delenv(name, raising=False)
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-
-
-@pytest.fixture
-def mock():
-    """A server whose `answer` maps a request's body to a status and a JSON value."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.url = f"http://127.0.0.1:{server.server_port}/v1"
-        server.bodies, server.logins = [], []
-        server.answer = lambda body: completion(asked(body).upper())
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        yield server
-        server.shutdown()
-
-
-@pytest.fixture(scope="module")
-def served(tmp_path_factory):
-    """The address of a real `transformers serve`."""
-    port, log = free_port(), tmp_path_factory.mktemp("serve") / "log"
-    command = [sys.executable, "-m", "transformers.cli.transformers", "serve", INSTRUCT]
-    command += ["--host=127.0.0.1", f"--port={port}", "--device=cpu", "--dtype=float32"]
-    with log.open("w") as file, subprocess.Popen(command, stdout=file, stderr=file) as process:
-        try:
-            deadline = time.monotonic() + 300
-            while "running on" not in log.read_text():
-                assert process.poll() is None and time.monotonic() < deadline, log.read_text()
-                time.sleep(0.2)
-            yield f"http://127.0.0.1:{port}/v1"
-        finally:
-            process.kill()
 
 
 def endpoint(mock, **options):

@@ -1,5 +1,6 @@
 """Prompts, scoring and generation. Importing this does not import torch."""
 
+from longtalk.lm.assistant import chat_model
 from longtalk.lm.cache import ResultCache
 from longtalk.lm.checkpoint import Checkpoint, models_used
 from longtalk.lm.decoding import Decoding, Generator
@@ -18,6 +19,7 @@ __all__ = [
     "ResultCache",
     "Scored",
     "build_prompt",
+    "chat_model",
     "continuation",
     "models_used",
     "score_cases",

@@ -83,6 +83,13 @@ def build_prompt(
     return Prompt(header, body, f"{reply.utterance.speaker}:", words)
 
 
+def task_prompt(instruction: str, material: str, cue: str) -> Prompt:
+    """For work other than the next reply, such as extracting or judging."""
+    alone = "Give the answer alone."
+    wording = _WORDING["en"]._replace(task=alone, named_task=alone)
+    return Prompt(instruction, f"{material}\n\n", cue, wording)
+
+
 def continuation(text: str) -> str:
     """A reply as it follows its speaker's tag."""
     return f" {one_line(text)}"

@@ -48,10 +48,8 @@ class Outcome:
     examples: list[str] = field(default_factory=list)
 
     def save(self, folders: Folders) -> None:
-        folders.runs.mkdir(parents=True, exist_ok=True)
-        draft = folders.runs / f".{self.notebook}.outcome.new"
-        draft.write_text(json.dumps({"format": FORMAT, **asdict(self)}), encoding="utf-8")
-        draft.replace(folders.runs / f"{self.notebook}.outcome.json")
+        record = json.dumps({"format": FORMAT, **asdict(self)})
+        files.replace_text(folders.runs / f"{self.notebook}.outcome.json", record)
 
     @classmethod
     def load(cls, folders: Folders, notebook: str) -> Self | None:

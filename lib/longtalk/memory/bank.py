@@ -1,0 +1,116 @@
+"""The memory bank: what is known of two people, and how each memory came to be."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, Self
+
+from pydantic import TypeAdapter, ValidationError
+
+from longtalk.dialogue import Memory
+from longtalk.errors import LongtalkError
+from longtalk.files import replace_text
+
+FORMAT_VERSION = 1
+OPERATIONS = ("add", "link", "revise", "duplicate")
+Operation = Literal["add", "link", "revise", "duplicate", "prune", "unreadable"]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Entry(Memory):
+    id: int
+    """Its place in the bank, from 0."""
+    session: int
+    replaces: int | None = None
+    follows: int | None = None
+    """The entry that it carries on from, which stays in use."""
+
+
+class Decision(NamedTuple):
+    """What to do with one new memory."""
+
+    operation: Operation
+    target: int | None = None
+    """The id of the entry that it follows on from, conflicts with or repeats."""
+    text: str = ""
+    """A sentence that says what both do, to stand in the target's place."""
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    session: int
+    operation: Operation
+    text: str
+    """The new memory, as it was extracted."""
+    target: int | None = None
+
+
+@dataclass(frozen=True)
+class Bank:
+    """It never changes: `after` gives a new one, in which what was replaced is kept."""
+
+    entries: tuple[Entry, ...] = ()
+    log: tuple[Change, ...] = ()
+
+    @cached_property
+    def active(self) -> tuple[Entry, ...]:
+        """The entries in use, oldest first."""
+        replaced = {entry.replaces for entry in self.entries}
+        return tuple(entry for entry in self.entries if entry.id not in replaced)
+
+    def after(self, session: int, decisions: Iterable[tuple[Memory, Decision]]) -> Self:
+        """The bank with one session's memories taken in. Each touches its own target alone."""
+        entries, log = list(self.entries), list(self.log)
+        known, replaced = {entry.id for entry in self.active}, set[int | None]()
+        for memory, (operation, target, merged) in decisions:
+            aimed = operation in ("link", "revise", "duplicate")
+            if aimed != (target in known):
+                raise LongtalkError(f"Cannot {operation} a memory with the target {target}.")
+            if target in replaced:  # by another memory of this session, which this one did not see
+                operation, target, merged = "add", None, ""
+            log.append(Change(session, operation, memory.text, target))
+            if operation in ("add", "link", "revise"):
+                about = memory.kind, memory.owner, memory.evidence
+                entry = Entry(memory.text, *about, id=len(entries), session=session)
+                if operation == "revise" or (aimed and merged):
+                    entry = replace(entry, text=merged or memory.text, replaces=target)
+                    replaced.add(target)
+                elif operation == "link":
+                    entry = replace(entry, follows=target)
+                entries.append(entry)
+        return type(self)(tuple(entries), tuple(log))
+
+    def history(self, entry: Entry) -> list[Entry]:
+        """The entries that led to this one, oldest first, and then itself."""
+        line = [entry]
+        while (id := line[0].follows if line[0].replaces is None else line[0].replaces) is not None:
+            line.insert(0, self.entries[id])
+        return line
+
+    def save(self, path: str | Path) -> None:
+        record = {"format": FORMAT_VERSION, **asdict(self)}
+        replace_text(Path(path), json.dumps(record, indent=1) + "\n")
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        try:
+            record = json.loads(Path(path).read_bytes())
+            if record.pop("format") > FORMAT_VERSION:
+                raise LongtalkError(f"{path} was written by a newer longtalk.")
+            bank = cls(
+                TypeAdapter(tuple[Entry, ...]).validate_python(record["entries"]),
+                TypeAdapter(tuple[Change, ...]).validate_python(record["log"]),
+            )
+        except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+            cause = error.errors()[0]["msg"] if isinstance(error, ValidationError) else repr(error)
+            raise LongtalkError(f"{path} cannot be read as a memory bank: {cause}.") from error
+        for place, entry in enumerate(bank.entries):
+            earlier = [id for id in (entry.replaces, entry.follows) if id is not None]
+            if entry.id != place or not all(0 <= id < place for id in earlier):
+                raise LongtalkError(f"{path} is damaged: entry {place} has a wrong id or source.")
+        return bank
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self

@@ -1,0 +1,104 @@
+"""A conversation in progress. Replies only read the memory; it is managed when a session ends."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from longtalk.dialogue import Reply, Session, Utterance, one_line
+from longtalk.errors import unknown
+from longtalk.lm import Decoding, Generator, Prompt, build_prompt, continuation
+from longtalk.memory.system import Cue, MemorySystem, recall, remember
+
+LAYOUT = "before_reply"
+
+
+@dataclass(frozen=True)
+class Responder:
+    """Writes a reply with the recalled lines as a cue just before it."""
+
+    generator: Generator
+    decoding: Decoding = field(default_factory=Decoding)
+    max_context: int | None = None
+
+    def respond(self, cases: Iterable[tuple[Reply, Sequence[str]]]) -> list[str]:
+        prompts = [_prompt(reply, lines, self.max_context) for reply, lines in cases]
+        return self.generator.generate(prompts, self.decoding)
+
+
+def response_example(
+    reply: Reply, lines: Sequence[str], max_context: int | None = None
+) -> tuple[Prompt, str]:
+    """What a responder is fine-tuned on."""
+    return _prompt(reply, lines, max_context), continuation(reply.utterance.text)
+
+
+def cue_text(lines: Iterable[str]) -> str:
+    return "\n".join(map(one_line, lines))
+
+
+def _prompt(reply: Reply, lines: Sequence[str], max_context: int | None) -> Prompt:
+    return build_prompt(reply, cue_text(lines), max_context=max_context, layout=LAYOUT)
+
+
+@dataclass
+class Chat:
+    """`say` and `reply` add to the open session, and `end_session` hands it to the system."""
+
+    system: MemorySystem
+    speakers: Sequence[str]
+    memory: Any = None
+    sessions: list[Session] = field(default_factory=list)
+    context: list[Utterance] = field(default_factory=list)
+    recalled: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """By the id of each generated utterance, the lines that were put before it."""
+
+    def say(self, speaker: str, text: str, caption: str = "") -> Utterance:
+        self.context.append(self._next(speaker, text, caption))
+        return self.context[-1]
+
+    def reply(self, speaker: str, responder: Responder) -> str:
+        return speak([(self, speaker)], responder)[0]
+
+    def end_session(self) -> None:
+        end_sessions([self])
+
+    def _next(self, speaker: str, text: str = "", caption: str = "") -> Utterance:
+        if speaker not in self.speakers:
+            raise unknown("speaker", speaker, self.speakers)
+        id = f"D{len(self.sessions) + 1}:{len(self.context) + 1}"
+        return Utterance(id, speaker, text, caption)
+
+
+def speak(turns: Sequence[tuple[Chat, str]], responder: Responder) -> list[str]:
+    """`reply` in several chats at once."""
+    lines: dict[int, tuple[str, ...]] = {}
+    for system, places in _by_system([chat for chat, _ in turns]):
+        cues = [Cue(chat.memory, chat.context, who) for chat, who in (turns[i] for i in places)]
+        lines |= dict(zip(places, recall(system, cues), strict=True))
+    texts = responder.respond(
+        (Reply("", tuple(chat.speakers), 0, chat._next(who), tuple(chat.context), ()), lines[i])
+        for i, (chat, who) in enumerate(turns)
+    )
+    for i, ((chat, who), text) in enumerate(zip(turns, texts, strict=True)):
+        chat.recalled[chat.say(who, text).id] = lines[i]
+    return texts
+
+
+def end_sessions(chats: Sequence[Chat]) -> None:
+    """`end_session` in several chats at once. If a system fails, its sessions stay open."""
+    for system, places in _by_system(chats):
+        own = [chats[i] for i in places]
+        ended = [
+            (chat.memory, Session(len(chat.sessions) + 1, tuple(chat.context))) for chat in own
+        ]
+        for chat, (_, session), memory in zip(own, ended, remember(system, ended), strict=True):
+            chat.memory, chat.context = memory, []
+            chat.sessions.append(session)
+
+
+def _by_system(chats: Sequence[Chat]) -> Iterator[tuple[MemorySystem, list[int]]]:
+    places = defaultdict(list)
+    for place, chat in enumerate(chats):
+        places[id(chat.system)].append(place)
+    return ((chats[own[0]].system, own) for own in places.values())

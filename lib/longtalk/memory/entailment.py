@@ -1,0 +1,121 @@
+"""An updater for the CPU, built on embeddings and natural-language inference."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from tqdm.auto import tqdm
+
+from longtalk.dialogue import Memory
+from longtalk.errors import LongtalkError
+from longtalk.lm import Checkpoint, ResultCache
+from longtalk.lm.cache import CacheChoice, digest
+from longtalk.memory.bank import Decision, Entry
+from longtalk.memory.prompted import sentence
+from longtalk.memory.update import Case, nearest
+from longtalk.retrieval import Dense
+from longtalk.words import content_words
+
+DEFAULT_MODEL = "cross-encoder/nli-deberta-v3-xsmall"
+_LABELS = ("entailment", "contradiction")
+_PAIRS_PER_COMMIT = 256
+_COMPARED = 2  # entries for each new memory
+_BEFORE = " Before that: "
+_VAGUE = frozenset(content_words("something someone somewhere things mentions says remembers"))
+
+
+class EntailmentUpdater:
+    """A new memory repeats an entry that entails it, revises a like one that contradicts it, and
+    otherwise follows on from a related one.
+
+    related, alike: the least cosines for a link and for a revision. The defaults were chosen on
+        `data/memory_updates/dev.csv`.
+    prune: turn away a memory that says next to nothing, which the bank's log then keeps.
+    """
+
+    def __init__(
+        self,
+        encoder: Dense | None = None,
+        model: str = DEFAULT_MODEL,
+        *,
+        related: float = 0.3,
+        alike: float = 0.4,
+        prune: bool = False,
+        cache: CacheChoice = True,
+    ) -> None:
+        self.encoder, self._infer = encoder or Dense(cache=cache), Inference(model, cache)
+        self.related, self.alike, self.prune = related, alike, prune
+
+    def decide(self, cases: Sequence[Case]) -> list[Decision]:
+        near = [
+            [(entry, cosine) for entry, cosine in own if cosine >= self.related]
+            for own in nearest(self.encoder, cases, _COMPARED)
+        ]
+        pairs = [
+            (entry.text.partition(_BEFORE)[0], case.memory.text)
+            for case, own in zip(cases, near, strict=True)
+            for entry, _ in own
+        ]
+        verdicts = iter(self._infer(pairs))
+        return [
+            self._decision(case.memory, [(entry, cosine, next(verdicts)) for entry, cosine in own])
+            for case, own in zip(cases, near, strict=True)
+        ]
+
+    def _decision(self, memory: Memory, near: list[tuple[Entry, float, np.ndarray]]) -> Decision:
+        if self.prune and _is_trivial(memory):
+            return Decision("prune")
+        for entry, _, (entailed, _) in near:
+            if entailed > 0.5:
+                return Decision("duplicate", entry.id)
+        for entry, cosine, (_, contradicted) in near:
+            if contradicted <= 0.5:
+                return Decision("link", entry.id)
+            if cosine >= self.alike:
+                # Such models also see a conflict between unrelated facts, so the old words stay.
+                return Decision("revise", entry.id, sentence(memory.text) + _BEFORE + entry.text)
+        return Decision("add")
+
+
+def _is_trivial(memory: Memory) -> bool:
+    return (
+        len(set(content_words(memory.text)) - _VAGUE - set(content_words(memory.owner or ""))) < 2
+    )
+
+
+class Inference:
+    """For each (premise, hypothesis), the probabilities of entailment and of contradiction."""
+
+    def __init__(self, model: str = DEFAULT_MODEL, cache: CacheChoice = True) -> None:
+        self.checkpoint, self._cache = Checkpoint(model), ResultCache(cache)
+        self._known: dict[tuple[str, str], np.ndarray] = {}
+
+    def __call__(self, pairs: Sequence[tuple[str, str]]) -> list[np.ndarray]:
+        if new := [pair for pair in dict.fromkeys(pairs) if pair not in self._known]:
+            keys = [digest("inference", self.checkpoint.revision, pair) for pair in new]
+            stored = self._cache.fetch(keys, new, self._compute)
+            self._known |= {p: np.frombuffer(v, "<f4") for p, v in zip(new, stored, strict=True)}
+        return [self._known[pair] for pair in pairs]
+
+    def _compute(self, pairs: list[tuple[str, str]]) -> Iterator[dict[int, bytes]]:
+        places = {name.lower(): place for place, name in self._model.config.id2label.items()}
+        if not places.keys() >= set(_LABELS):
+            raise LongtalkError(f"{self.checkpoint.name} has no labels {' and '.join(_LABELS)}.")
+        starts = range(0, len(pairs), _PAIRS_PER_COMMIT)
+        for first in tqdm(starts, desc="Comparing memories", delay=2, leave=False):
+            batch = pairs[first : first + _PAIRS_PER_COMMIT]
+            rows = self._model.predict(batch, apply_softmax=True, show_progress_bar=False)
+            rows = rows[:, [places[label] for label in _LABELS]].astype("<f4")
+            yield {index: row.tobytes() for index, row in enumerate(rows, first)}
+
+    @cached_property
+    def _model(self) -> Any:
+        from sentence_transformers import CrossEncoder
+
+        from longtalk.lm.devices import speed_up
+
+        found = self.checkpoint
+        with found.explained():
+            model = CrossEncoder(found.source, model_kwargs={"dtype": "float32"}, **found.pin)
+        return speed_up(model)

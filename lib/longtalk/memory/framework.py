@@ -1,0 +1,55 @@
+"""Kim et al.'s EPISODE, and the baselines that are it with one part taken away."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from longtalk.dialogue import Memory, Session
+from longtalk.memory.bank import Bank
+from longtalk.memory.extract import Extractor
+from longtalk.memory.selectors import Choice, Selector
+from longtalk.memory.system import Batched, Cue
+from longtalk.memory.update import Step, Updater, update
+
+
+def everything(memory: Memory, speaker: str) -> bool:
+    return True
+
+
+def unshared(memory: Memory, speaker: str) -> bool:
+    return memory.kind in ("persona", "personal_event")
+
+
+def individual(memory: Memory, speaker: str) -> bool:
+    return memory.owner == speaker
+
+
+@dataclass(frozen=True)
+class Framework(Batched):
+    """Extracts and updates after a session, and selects before a reply. Its memory is a `Bank`.
+
+    Without an updater, memories accumulate. `offers` says which of them a speaker may draw on.
+    """
+
+    extractor: Extractor
+    selector: Selector
+    updater: Updater | None
+    offers: Callable[[Memory, str], bool] = everything
+    name: str = "episode"
+
+    def remember_many(self, ended: Sequence[tuple[Bank | None, Session]]) -> list[Bank]:
+        extracted = self.extractor.extract([session for _, session in ended])
+        steps = [
+            Step(bank or Bank(), session.number, memories)
+            for (bank, session), memories in zip(ended, extracted, strict=True)
+        ]
+        return update(steps, self.updater)
+
+    def recall_many(self, cues: Sequence[Cue]) -> list[list[str]]:
+        choices = [
+            Choice(context, speaker, [m for m in bank.active if self.offers(m, speaker)])
+            for bank, context, speaker in cues
+        ]
+        return [
+            [choice.pool[place].text for place in places]
+            for choice, places in zip(choices, self.selector.select(choices), strict=True)
+        ]
