@@ -25,9 +25,19 @@ EXPECTED = {
     "06_evidence_recall": ("all", "hybrid", "recall@10"),
     "07_response_models": ("pi", "keynext_placebo", "pi"),
     "08_pi_retriever": ("ranking", "proposed", "recall@1"),
+    "09_memory_modules": ("selection", "random", "f1"),
+    "10_memory_responses": ("leaderboard_all", "episode_placebo", "pi"),
+    "11_multi_session": ("measures", "no_shared", "repetition"),
     "12_human_evaluation": ("simulated_means", "bm25", "coherence"),
 }
 TRAINING = {"n_triplets": 8, "n_train": 8, "n_dev": 4, "n_labelled": 4, "n_test": 4, "n_wide": 4}
+MEMORY = {
+    "data": "sample",
+    "n_examples": dict.fromkeys(["extractor", "summariser", "responder", "selector"], 4),
+    "span": 16,
+    "n_labelled": 1,
+    "n_episodes": 1,
+}
 SELECT = {"n_sessions": None, "check_episodes": 1, "n_selected": 3}
 
 
@@ -67,6 +77,10 @@ def figures(talks, models, smol, tiny_encoder):
     }
     for notebook in ("07_response_models", "08_pi_retriever"):
         profile[notebook] = {"data": "sample", "encoder": tiny_encoder}
+    measured = MEMORY | {"n_sessions": 2, "bertscore_model": "distilbert/distilbert-base-uncased"}
+    profile["09_memory_modules"] = measured | {"n_replies": 20}
+    profile["10_memory_responses"] = measured | {"n_written": 4}
+    profile["11_multi_session"] = MEMORY | {"n_trials": 4, "systems": ["no_shared", "episode"]}
     return run(talks.parent, profile, "--all")
 
 
@@ -101,6 +115,15 @@ def warnings_of(folder):
 def test_the_second_training_notebook_reuses_the_firsts_models(figures):
     assert "trained again" not in warnings_of(figures / "08_pi_retriever")
     assert "flatter" not in warnings_of(figures / "08_pi_retriever")
+
+
+def test_a_judge_that_fails_its_trial_says_so_wherever_its_scores_are(figures):
+    folder = figures / "11_multi_session"
+    results = json.loads((folder / "run.json").read_text())["results"]
+    scores = [r for r in results if r.get("name", "").startswith(("meaningless", "scores"))]
+    assert len(scores) == 3 and all("mean nothing" in r["caption"] for r in scores)
+    assert all("mean nothing" in (folder / f"{r['name']}.csv").read_text() for r in scores)
+    assert not pd.read_csv(folder / "summary.csv")["table"].str.match(r"judge_\d").any()
 
 
 def test_trained_models_are_named_in_another_notebook_which_says_that_they_saw_its_data(

@@ -18,6 +18,7 @@ _HOMES = {
     "Utterance": "dialogue",
     "compare": "evaluation",
     "load": "corpora",
+    "memory_improvement": "analysis.memory",
     "perplexity_improvement": "analysis",
     "text_metrics": "evaluation",
 }

@@ -80,3 +80,43 @@ all:
   retriever_b: runs/paper/retrievers/proposed
   n_replies: 100
   n_raters: 3
+
+# Kim et al.'s corpus, model, LoRA rank, schedule, batch sizes and lengths. GPT-4o, their teacher and
+# judge, is asked at OPENAI_BASE_URL. For their other backbone: --model google/gemma-2b-it.
+09_memory_modules:
+  <<: &memory
+    data: share
+    model: meta-llama/Llama-3.1-8B-Instruct
+    dtype: bfloat16
+    chat: true
+    forms: {extractor: trained, selector: trained, updater: trained, summariser: prompted}
+    assistant: gpt-4o
+    assistant_served: true
+    test_share: 0.1
+    span: null
+    prune: true
+    n_labelled: 2000
+    n_examples: {}
+    training: {epochs: 1, batch_size: 4, learning_rate: 1.0e-4, max_length: 2048, schedule: cosine}
+    response_training: {epochs: 4, batch_size: 16, max_length: 1024}
+    n_episodes: null
+  n_sessions: null
+  n_replies: null
+  bertscore_model: null
+  convention: share
+
+10_memory_responses:
+  <<: *memory
+  n_sessions: null
+  n_replies: null
+  bertscore_model: null
+  convention: share
+  n_written: null
+  last_utterance: true
+  retrievers: [bm25, hybrid]
+
+11_multi_session:
+  <<: *memory
+  judge_model: gpt-4o
+  judge_served: true
+  n_trials: 100

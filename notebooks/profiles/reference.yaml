@@ -68,3 +68,29 @@ all:
   pool_training: {batch_size: 8}
   n_wide: 320
   wide_pool_size: 8
+
+09_memory_modules:
+  <<: &memory
+    n_examples: {extractor: 320, summariser: 32, responder: 400, selector: 1000}
+    training: {epochs: 1, batch_size: 4, learning_rate: 2.0e-3, max_length: 2048, schedule: cosine}
+    n_episodes: null
+  n_sessions: 12
+  n_replies: 1000
+
+10_memory_responses:
+  <<: *memory
+  n_written: 120
+  retrievers: [bm25, hybrid]
+  n_sessions: null
+  n_replies: 200
+
+# Only the sample has shared memories. It is small, so its modules see all of it, several times.
+11_multi_session:
+  data: sample
+  n_examples: {}
+  training: {epochs: 3, batch_size: 4, learning_rate: 2.0e-3, max_length: 2048, schedule: cosine}
+  response_training: {epochs: 1}
+  n_episodes: null
+  max_tokens: 40
+  judge_model: HuggingFaceTB/SmolLM2-360M-Instruct
+  n_trials: 30

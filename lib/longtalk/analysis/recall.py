@@ -9,6 +9,7 @@ from longtalk.corpora import Strangers
 from longtalk.dialogue import Reply, Turn, Utterance
 from longtalk.errors import require_count
 from longtalk.lm import LanguageModel, build_prompt, transcript
+from longtalk.memory.chat import cue_text
 from longtalk.retrieval import Ranker, ranking, score_candidates
 
 PLACEBO = "_placebo"
@@ -27,6 +28,8 @@ class Recall:
     budget: int | None = None
     limit: str = ""
     """`past` or `window`, where that ran out before the budget did."""
+    notes: tuple[str, ...] = ()
+    """What a memory system recalls in place of passages."""
 
     @classmethod
     def of(cls, reply: Reply, condition: str, turns: Sequence[Turn], **details: Any) -> "Recall":
@@ -35,7 +38,7 @@ class Recall:
 
     @property
     def text(self) -> str:
-        return transcript(self.passages)
+        return cue_text(self.notes) or transcript(self.passages)
 
     def row(self) -> dict[str, Any]:
         """The columns that say whose result this is. They hold no corpus text."""

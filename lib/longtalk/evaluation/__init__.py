@@ -5,5 +5,14 @@ from longtalk.evaluation.comparison import compare
 from longtalk.evaluation.diversity import distinct
 from longtalk.evaluation.jackknife import Estimate, estimate
 from longtalk.evaluation.text import text_metrics
+from longtalk.evaluation.wilson import proportions
 
-__all__ = ["BertScore", "Estimate", "compare", "distinct", "estimate", "text_metrics"]
+__all__ = [
+    "BertScore",
+    "Estimate",
+    "compare",
+    "distinct",
+    "estimate",
+    "proportions",
+    "text_metrics",
+]

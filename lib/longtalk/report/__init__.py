@@ -1,11 +1,12 @@
 """Figures, tables, findings and the HTML report."""
 
 from longtalk.report import plots
-from longtalk.report.examples import SideBySide, shaded
+from longtalk.report.examples import Grid, SideBySide, shaded
 from longtalk.report.findings import (
     extent,
     generated_with,
     interval,
+    listing,
     matching_tokens,
     rank_agreement,
     verdicts,
@@ -13,11 +14,13 @@ from longtalk.report.findings import (
 from longtalk.report.run import Run
 
 __all__ = [
+    "Grid",
     "Run",
     "SideBySide",
     "extent",
     "generated_with",
     "interval",
+    "listing",
     "matching_tokens",
     "plots",
     "rank_agreement",

@@ -1,6 +1,6 @@
 """Single replies, for reading. They quote the corpus, so are never saved in figures/."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 
@@ -50,7 +50,17 @@ class SideBySide:
             "Recalled": [turns.get(turn, "") for turn in own["recalled"]],
             "Generated": own["generated"].tolist(),
         }
-        return _table({name: [escape(text) for text in texts] for name, texts in rows.items()})
+        return Grid(rows)._repr_html_()
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Under each heading, a row of texts."""
+
+    rows: Mapping[str, Sequence[str]]
+
+    def _repr_html_(self) -> str:
+        return _table({escape(name): [*map(escape, texts)] for name, texts in self.rows.items()})
 
 
 def shaded(lm: LanguageModel, reply: Reply, recalled: str) -> Example:

@@ -49,6 +49,11 @@ def _seen(max_context: int | None) -> str:
     return f"at most {max_context} utterance(s) of the session"
 
 
+def listing(summary: pd.DataFrame, spec: str = ".3f") -> str:
+    """Each condition's mean with its interval."""
+    return "; ".join(f"{row['condition']} {interval(row, spec)}" for _, row in summary.iterrows())
+
+
 def verdicts(summary: pd.DataFrame, against: str = "its placebo") -> str:
     """Which of `compare`'s tested conditions differ, after Holm's correction, and by how much."""
     tested = summary[summary["net"].notna()]

@@ -1,5 +1,6 @@
 """One look for every figure, and one colour for each condition."""
 
+import re
 import zlib
 from typing import Any
 
@@ -41,6 +42,19 @@ _COLOURS = {
     "proposed_keynext_retriever": "#661100",
     "reference_ablation": "#999933",
     "listwise": "#44aa99",
+    "episode": "#332288",
+    "no_shared": "#88ccee",
+    "individual": "#44aa99",
+    "accumulation": "#999933",
+    "comedy": "#cc6677",
+    "rsum": "#882255",
+    "copy": "#ddcc77",
+    "extractor": "#332288",
+    "encoder": "#0072b2",
+    "zero_shot": "#ddcc77",
+    "no_memory": INK,
+    "predicted": "#332288",
+    "gold_oracle": "#d55e00",
 }
 _SPARE = ("#44aa99", "#aa4499", "#661100", "#6699cc")
 _LABELS = {
@@ -54,6 +68,14 @@ _LABELS = {
     "consistency_gain": "Gain in consistency\n(ROUGE-1 F)",
     "share": "Share of the oracle's gain",
     "net_share": "The same, net of placebos",
+    "bertscore": "BERTScore",
+    "net": "PI net of the placebo\n(nats per token)",
+    "recalled_tokens": "Tokens recalled for a reply",
+    "memories": "Memories in use",
+    "words": "Words in them",
+    "repetition": "Repeated trigrams (share)",
+    "distinct2": "Distinct-2",
+    "memory_use": "New words that were\nrecalled (share)",
     "spearman": "Rank correlation with PI",
 }
 
@@ -86,18 +108,22 @@ def is_placebo(condition: str) -> bool:
 
 
 def is_oracle(condition: str) -> bool:
-    return condition.removesuffix("_placebo").endswith("_oracle")
+    return condition.removesuffix("_placebo").removesuffix("_pool").endswith("_oracle")
+
+
+def _family(condition: str) -> str:
+    return re.sub("(_stand_in|_oracle_pool)?(_placebo)?$", "", condition)
 
 
 def colour(condition: str) -> str:
     if is_placebo(condition):
         return GREY
-    return _COLOURS.get(condition) or _SPARE[zlib.crc32(condition.encode()) % len(_SPARE)]
+    return _COLOURS.get(_family(condition)) or _SPARE[zlib.crc32(condition.encode()) % len(_SPARE)]
 
 
 def line(condition: str) -> dict[str, Any]:
     """A placebo takes its twin's marker, so that several grey lines can be told apart."""
-    base = condition.removesuffix("_placebo")
+    base = _family(condition)
     place = list(_COLOURS).index(base) if base in _COLOURS else zlib.crc32(base.encode())
     return {
         "color": colour(condition),

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import pandas as pd
 from statsmodels.stats.inter_rater import cohens_kappa
-from statsmodels.stats.proportion import proportion_confint
 
 from longtalk.dialogue import Episode
+from longtalk.evaluation import proportions
 from longtalk.files import bundled
 
 BLIND_READING = "data/locomo_select_reading.csv"
@@ -22,7 +22,7 @@ def callback_check(labels: pd.DataFrame, episodes: Sequence[Episode]) -> pd.Data
         [e in ids for e, ids in zip(labels["evidence"], cited, strict=True)], labels.index
     )
     selected = labels["selected"]
-    return _shares(
+    return proportions(
         ("marked callbacks", "selected", selected[marked]),
         ("other replies", "selected", selected[~marked]),
         ("selected callbacks", "evidence is the marked one", right[marked & selected]),
@@ -33,7 +33,7 @@ def model_check(labels: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
     """How a second model's labels, on some of the replies, agree with the first's."""
     both = labels.merge(second, on=_KEY, suffixes=("", "_again")).dropna(subset="margin_again")
     first, again = both["selected"], both["selected_again"]
-    shares = _shares(
+    shares = proportions(
         ("selected", "second model selects", again[first]),
         ("unselected", "second model selects", again[~first]),
     )
@@ -49,23 +49,7 @@ def reading_check(labels: pd.DataFrame) -> pd.DataFrame:
     """The share of LoCoMo replies that a model, reading blind, judged to draw on the past."""
     read = labels.merge(pd.read_csv(bundled(BLIND_READING)), on=_KEY)
     verdict = "draws on the past (model-labelled)"
-    return _shares(
+    return proportions(
         ("selected", verdict, read.loc[read["selected"], "draws_on_past"]),
         ("unselected", verdict, read.loc[~read["selected"], "draws_on_past"]),
     )
-
-
-def _shares(*groups: tuple[str, str, pd.Series]) -> pd.DataFrame:
-    """Wilson intervals, since these counts are too small to cluster by episode."""
-    rows = [
-        (
-            name,
-            metric,
-            hits.mean(),
-            *proportion_confint(hits.sum(), len(hits), method="wilson"),
-            len(hits),
-        )
-        for name, metric, hits in groups
-        if len(hits)
-    ]
-    return pd.DataFrame(rows, columns=["condition", "metric", "mean", "low", "high", "n"])

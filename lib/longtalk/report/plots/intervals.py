@@ -6,12 +6,22 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.patheffects import withStroke
 
-from longtalk.report.style import GREY, INK, colour, is_oracle, is_placebo, label, line, panels
+from longtalk.report.style import (
+    GREY,
+    INK,
+    colour,
+    is_oracle,
+    is_placebo,
+    label,
+    legend_above,
+    line,
+    panels,
+)
 
 _HALO = [withStroke(linewidth=1.5, foreground="white")]  # so that a whisker shows on a dark bar
 
 
-def intervals(numbers: pd.DataFrame, columns: str = "metric") -> Figure:
+def intervals(numbers: pd.DataFrame, columns: str = "metric", title: str = "") -> Figure:
     """A bar for each condition above its placebo's, in a panel for each value of `columns`."""
     names = [name for name in numbers["condition"].unique() if not is_placebo(name)]
     groups = list(numbers.groupby(columns, sort=False))
@@ -31,6 +41,8 @@ def intervals(numbers: pd.DataFrame, columns: str = "metric") -> Figure:
             ax.set_title(str(key), loc="left", fontweight="bold")
     grid[0, 0].set_yticks(range(len(names)), names)
     grid[0, 0].invert_yaxis()
+    if title:
+        figure.suptitle(title, fontweight="bold", wrap=True)
     if twins:
         figure.legend(handles=[Patch(color=GREY, label="placebo")], loc="outside upper right")
     return figure
@@ -43,16 +55,21 @@ def _bar(ax: Axes, row: pd.Series, place: float, thickness: float) -> None:
     ax.plot([row.low, row.high], [place, place], color=INK, linewidth=0.7, path_effects=_HALO)
 
 
-def scatter(numbers: pd.DataFrame, x: str, y: str) -> Figure:
-    """Each condition's mean on one metric against its mean on another."""
-    figure, grid = panels(1, 1, 2.5)
-    ax = grid[0, 0]
-    across, up = (numbers[numbers["metric"] == m].set_index("condition") for m in (x, y))
-    for name in across.index.intersection(up.index):
-        a, b, look = across.loc[name], up.loc[name], line(name) | {"linestyle": "none"}
-        ax.plot([a["low"], a["high"]], [b["mean"]] * 2, color=look["color"], linewidth=0.8)
-        ax.plot([a["mean"]] * 2, [b["low"], b["high"]], color=look["color"], linewidth=0.8)
-        ax.plot(a["mean"], b["mean"], label=name, markersize=5, **look)
-    ax.set(xlabel=label(x), ylabel=label(y))
-    figure.legend(loc="outside upper center", ncols=3)
+def scatter(numbers: pd.DataFrame, x: str, y: str, columns: str | None = None) -> Figure:
+    """Each condition's mean on one metric against its mean on another; a panel per `columns`."""
+    groups = list(numbers.groupby(columns, sort=False)) if columns else [("", numbers)]
+    figure, grid = panels(1, len(groups), 2.5, sharey=True)
+    for ax, (key, group) in zip(grid.flat, groups, strict=True):
+        across, up = (group[group["metric"] == m].set_index("condition") for m in (x, y))
+        for name in across.index.intersection(up.index):
+            a, b, look = across.loc[name], up.loc[name], line(name) | {"linestyle": "none"}
+            ax.plot([a["low"], a["high"]], [b["mean"]] * 2, color=look["color"], linewidth=0.8)
+            ax.plot([a["mean"]] * 2, [b["low"], b["high"]], color=look["color"], linewidth=0.8)
+            ax.plot(a["mean"], b["mean"], label=name, markersize=5, **look)
+        if y == "net":
+            ax.axhline(0, color=INK, linewidth=0.5, zorder=0)
+        ax.set_xlabel(label(x))
+        ax.set_title(str(key), loc="left", fontweight="bold")
+    grid[0, 0].set_ylabel(label(y))
+    legend_above(figure, list(grid.flat), 3 if len(groups) == 1 else 4)
     return figure

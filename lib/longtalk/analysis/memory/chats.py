@@ -1,0 +1,124 @@
+"""Kim et al.'s self-chat protocol, and the measures of it that need no judge."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from longtalk.corpora.names import name_words
+from longtalk.dialogue import Episode, Session
+from longtalk.evaluation import distinct
+from longtalk.memory import Chat, MemorySystem, Responder
+from longtalk.memory.chat import end_sessions, speak
+from longtalk.words import content_words, split_words
+
+REAL, SESSIONS = 2, 6
+GIVEN, GENERATED = 2, 8  # utterances
+Chats = dict[tuple[str, str], Chat]
+"""By episode id and the system's name."""
+
+
+def long_enough(episodes: Sequence[Episode]) -> list[Episode]:
+    """Those of two speakers whose first six sessions can all be opened."""
+    return [
+        episode
+        for episode in episodes
+        if len(episode.speakers) == 2
+        and sum(len(s.utterances) >= GIVEN for s in episode.sessions[:SESSIONS]) == SESSIONS
+    ]
+
+
+def self_chat(
+    episodes: Sequence[Episode], systems: Mapping[str, MemorySystem], responder: Responder
+) -> Chats:
+    """Two real sessions, and four that the responder carries on from their real opening."""
+    by_id = {episode.id: episode for episode in episodes}
+    chats = {
+        (id, name): Chat(system, episode.speakers)
+        for name, system in systems.items()
+        for id, episode in by_id.items()
+    }
+    for index in range(SESSIONS):
+        for (id, _), chat in chats.items():
+            for u in by_id[id].sessions[index].utterances[: None if index < REAL else GIVEN]:
+                chat.say(u.speaker, u.text, u.caption)
+        for _ in range(0 if index < REAL else GENERATED):
+            speak([(chat, _listener(chat)) for chat in chats.values()], responder)
+        end_sessions(list(chats.values()))
+    return chats
+
+
+def _listener(chat: Chat) -> str:
+    return next(speaker for speaker in chat.speakers if speaker != chat.context[-1].speaker)
+
+
+def generated_sessions(chats: Chats) -> Iterator[tuple[dict[str, Any], Chat, Session]]:
+    """Each with the columns that say whose it is."""
+    for (id, name), chat in chats.items():
+        for session in chat.sessions[REAL:]:
+            place = {"episode": id, "session": session.number, "reply": session.number}
+            yield place | {"condition": name}, chat, session
+
+
+def variety(chats: Chats) -> pd.DataFrame:
+    """For each generated session: `repetition`, `distinct2`, and the words of a generated line."""
+    rows = []
+    for place, _, session in generated_sessions(chats):
+        seen, again = set(), []
+        for position, utterance in enumerate(session.utterances):
+            words = split_words(utterance.text)
+            for trigram in zip(words, words[1:], words[2:], strict=False):
+                again += [trigram in seen] * (position >= GIVEN)
+                seen.add(trigram)
+        texts = [utterance.text for utterance in session.utterances[GIVEN:]]
+        measures = {
+            "repetition": sum(again) / max(len(again), 1),
+            "distinct2": distinct(texts, 2),
+            "words_per_line": len(split_words(" ".join(texts))) / len(texts),
+        }
+        rows.append(place | measures)
+    return pd.DataFrame(rows)
+
+
+def memory_use(chats: Chats) -> pd.DataFrame:
+    """The share of a session's newly generated content words that had just been recalled.
+
+    A long recall shares some by chance, so the placebo sets the same words against what the system
+    recalled at that point of another episode. With one episode there is none.
+    """
+    ids = list(dict.fromkeys(id for id, _ in chats))
+    others = dict(zip(ids, ids[1:] + ids[:1], strict=True))
+    rows = []
+    for place, chat, session in generated_sessions(chats):
+        name, other = place["condition"], others[place["episode"]]
+        rows.append(place | {"memory_use": _used(session, chat, chat)})
+        if len(ids) > 1:
+            placebo = _used(session, chat, chats[other, name])
+            rows.append(place | {"condition": f"{name}_placebo", "memory_use": placebo})
+    return pd.DataFrame(rows)
+
+
+def _used(session: Session, chat: Chat, source: Chat) -> float:
+    seen = set(content_words(" ".join(name_words(session.utterances, chat.speakers))))
+    new_words = recalled = 0
+    for utterance in session.utterances:
+        words = set(content_words(utterance.content)) - seen
+        seen |= words
+        if utterance.id in chat.recalled:
+            new_words += len(words)
+            recalled += len(
+                words.intersection(content_words(" ".join(source.recalled[utterance.id])))
+            )
+    return recalled / max(new_words, 1)
+
+
+def transcripts(chats: Chats, episode: str, names: Sequence[str]) -> dict[str, list[str]]:
+    """The last session under each of these systems, line by line, for `report.Grid`."""
+    own = [chats[episode, name] for name in names]
+    rows = {"System": list(names)}
+    for number, said in enumerate(zip(*(c.sessions[-1].utterances for c in own), strict=True), 1):
+        rows[f"{number}" if number > GIVEN else f"{number} (real)"] = [
+            "\n".join([*(f"[{line}]" for line in chat.recalled.get(u.id, ())), u.line])
+            for chat, u in zip(own, said, strict=True)
+        ]
+    return rows

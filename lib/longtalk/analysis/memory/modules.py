@@ -1,0 +1,253 @@
+"""EPISODE's modules for one corpus: each one's form, what it learns from, and where it is kept."""
+
+import random
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from longtalk import memory
+from longtalk.analysis import select
+from longtalk.analysis.memory import pools
+from longtalk.corpora import Splits, Strangers, sample_replies
+from longtalk.dialogue import Episode, Reply
+from longtalk.errors import LongtalkError, require_count, settings_from, unknown, warn
+from longtalk.lm import Generator, LanguageModel
+from longtalk.lm.lora import Lora, train_adapter
+from longtalk.lm.model import Pair
+from longtalk.lm.training import Training, loss_curves
+from longtalk.memory.chat import response_example
+from longtalk.memory.extract import extraction_examples
+from longtalk.memory.prompted import Prompted
+from longtalk.memory.selectors import Selector, selection_example
+from longtalk.memory.summaries import summary_examples
+from longtalk.memory.update import Updater
+from longtalk.retrieval import Dense
+
+FORMS = {
+    "extractor": ("trained", "prompted"),
+    "selector": ("encoder", "trained", "prompted"),
+    "updater": ("entailment", "trained", "prompted"),
+    "summariser": ("trained", "prompted"),
+    "responder": ("trained", "prompted"),
+}
+"""The first of each is the default, and works on a CPU."""
+
+
+class Modules:
+    """Each is fitted on the training episodes when it is first asked for.
+
+    forms: for any module in `FORMS`, another than its default. `trained` is `lm` with LoRA.
+    assistant: the model that is `prompted`, and that teaches a `trained` updater.
+    n_examples: for any module, the most to learn from; by default all.
+    span, prune: the extractor's and the updater's.
+    n_labelled: the most sessions of a split to which the Select rule is applied, where it must be.
+    among: take only replies with these keys, as in `sample_replies`.
+    `training` and `lora` hold the fields of `Training` and `Lora`; `response_training` changes the
+    former for the responders.
+    """
+
+    def __init__(
+        self,
+        splits: Splits,
+        lm: LanguageModel,
+        folder: str | Path,
+        *,
+        training: Mapping[str, Any],
+        response_training: Mapping[str, Any] | None = None,
+        lora: Mapping[str, Any] | None = None,
+        forms: Mapping[str, str] | None = None,
+        assistant: Generator | None = None,
+        n_examples: Mapping[str, int | None] | None = None,
+        span: int | None = None,
+        prune: bool = False,
+        max_context: int | None = None,
+        n_labelled: int | None = None,
+        among: Collection[tuple[str, str]] | None = None,
+        seed: int = 0,
+    ) -> None:
+        self.forms = {name: own[0] for name, own in FORMS.items()} | dict(forms or {})
+        self._limits = dict(n_examples or {})
+        _check(self.forms, self._limits, assistant)
+        self.splits, self.lm, self.max_context = splits, lm, max_context
+        self.episodes = splits.train + splits.dev + splits.test
+        self._folder = Path(folder) / "memory" / splits.train[0].corpus
+        self._training = settings_from(Training, training, seed=seed)
+        self._responses = settings_from(
+            Training, {**training, **(response_training or {})}, seed=seed
+        )
+        self._lora, self._assistant = settings_from(Lora, lora or {}), assistant
+        self._span, self._prune, self._n_labelled = span, prune, n_labelled
+        self._among, self._seed, self._cache = among, seed, lm.cache.path or False
+        self._trained: dict[str, Path] = {}
+        self._prompted: dict[str, Prompted] = {}
+        self._selectors: dict[str, Selector] = {}
+
+    def systems(
+        self, systems: Iterable[str | memory.MemorySystem]
+    ) -> dict[str, memory.MemorySystem]:
+        """`memory.resolve` with these modules, less any ablation that this corpus cannot show."""
+        found = memory.resolve(systems, self)
+        if "no_shared" in found and not pools.gold(self.episodes, pools.SHARED):
+            warn(
+                "no_shared is not applicable: this corpus has no shared memories or mutual events."
+            )
+            del found["no_shared"]
+        return found
+
+    @cached_property
+    def extractor(self) -> memory.PromptedExtractor:
+        sessions = (session for episode in self.splits.train for session in episode.sessions)
+        model = self._model("extractor", extraction_examples(sessions, self._span))
+        return self._counted("extractor", memory.PromptedExtractor(*model, span=self._span))
+
+    @cached_property
+    def summariser(self) -> memory.Summariser:
+        sessions = (session for episode in self.splits.train for session in episode.sessions)
+        model = self._model("summariser", summary_examples(sessions))
+        return self._counted("summariser", memory.Summariser(*model))
+
+    @cached_property
+    def updater(self) -> Updater:
+        options: dict[str, Any] = {"encoder": self._encoder, "prune": self._prune}
+        if self.forms["updater"] == "entailment":
+            return memory.EntailmentUpdater(cache=self._cache, **options)
+        assert self._assistant
+        teacher = memory.PromptedUpdater(self._assistant, False, **options)
+        if self.forms["updater"] == "prompted":
+            return self._counted("updater", teacher)
+        lessons = self._counted("updater's teacher", teacher).teach(self.splits.train)
+        model = self._model("updater", islice(lessons, self._limits.get("updater")))
+        return self._counted("updater", memory.PromptedUpdater(*model, **options))
+
+    @property
+    def selector(self) -> Selector:
+        """The one that a real system can use."""
+        return self.selector_for("past")
+
+    def selector_for(self, pool: str) -> Selector:
+        if pool not in self._selectors:
+            form, name = self.forms["selector"], f"selector_{pool}"
+            n = self._limits.get("selector")
+            cases = [] if form == "prompted" else self.cases(self.splits.train, pool, n)
+            choices, right = [case.choice for case in cases], [case.right for case in cases]
+            if form == "encoder":
+                if not any(right):
+                    warn(f"No training reply uses a memory of the {pool} pool: nothing is fitted.")
+                self._selectors[pool] = memory.EncoderSelector(self._encoder).fitted(choices, right)
+            else:
+                model = self._model("selector", map(selection_example, choices, right), name)
+                self._selectors[pool] = self._counted(name, memory.PromptedSelector(*model))
+        return self._selectors[pool]
+
+    @cached_property
+    def responder(self) -> Generator:
+        """It has learnt from replies after their gold memories."""
+        return self._responder("responder", with_memory=True)
+
+    @cached_property
+    def plain_responder(self) -> Generator:
+        """It has learnt from the same replies alone."""
+        return self._responder("responder_no_memory", with_memory=False)
+
+    def replies(
+        self,
+        episodes: Sequence[Episode],
+        n: int | None,
+        among: Collection[tuple[str, str]] | None = None,
+    ) -> list[Reply]:
+        """A seeded draw of up to `n`, which may be empty."""
+        keys = {r.key for e in episodes for r in e.replies() if r.utterance.text.strip()}
+        keys = keys.intersection(*(own for own in (among, self._among) if own is not None))
+        n = len(keys) if n is None else min(n, len(keys))
+        return sample_replies(episodes, n, seed=self._seed, among=keys) if n else []
+
+    def cases(self, episodes: Sequence[Episode], pool: str, n: int | None) -> list[pools.Case]:
+        """Up to `n` replies to select memories for.
+
+        Where only Select says which replies use the past, half are such, and half are unselected
+        ones like them, which stand for the replies that need nothing.
+        """
+        if pool != "past" or pools.cites_its_past(self.episodes):
+            return pools.cases(episodes, self.replies(episodes, n), pool)
+        labels = self.select_labels
+        chosen = self.replies(episodes, None, select.keys_of(labels[labels["selected"]]))
+        known = [
+            case.reply.key for case in pools.cases(episodes, chosen, pool, labels) if case.right
+        ]
+        if replies := self.replies(episodes, n and (n + 1) // 2, known):
+            replies += select.matched_controls(replies, labels, episodes, self._seed)
+        return pools.cases(episodes, replies, pool, labels)
+
+    @cached_property
+    def select_labels(self) -> pd.DataFrame:
+        parts = (self.splits.train, self.splits.test)
+        replies = [
+            r for part in parts for r in select.whole_sessions(part, self._n_labelled, self._seed)
+        ]
+        return select.selection(self.episodes, self.lm, replies)
+
+    @cached_property
+    def strangers(self) -> Strangers:
+        """Held out, since a module would know a training episode; and not Select's own."""
+        held_out = self.splits.dev + self.splits.test
+        return Strangers(held_out, self._seed, unlike=Strangers(self.episodes))
+
+    def losses(self) -> pd.DataFrame:
+        """The training loss of each module that has been asked for, at each step."""
+        return loss_curves(self._trained).assign(kind="module")
+
+    def unreadable(self) -> pd.DataFrame:
+        """For each module that has asked a model, how many answers it could not read."""
+        rows = [(name, m.asked, m.unreadable) for name, m in self._prompted.items()]
+        return pd.DataFrame(rows, columns=["module", "answers", "unreadable"])
+
+    @cached_property
+    def _encoder(self) -> Dense:
+        return Dense(cache=self._cache)
+
+    def _counted(self, name: str, module: Any) -> Any:
+        self._prompted[name] = module
+        return module
+
+    def _responder(self, name: str, with_memory: bool) -> Generator:
+        examples = (
+            response_example(r, r.utterance.labels if with_memory else (), self.max_context)
+            for r in self.replies(self.splits.train, self._limits.get("responder"))
+        )
+        return self._model("responder", examples, name)[0]
+
+    def _model(
+        self, module: str, examples: Iterable[Pair], name: str = ""
+    ) -> tuple[Generator, bool]:
+        """The module's generator, and whether it is trained."""
+        if self.forms[module] == "prompted":
+            assert self._assistant
+            return self._assistant, False
+        pairs, most = list(examples), self._limits.get(module)
+        if most is not None and most < len(pairs):
+            pairs = random.Random(self._seed).sample(pairs, most)
+        folder = self._folder / (name or module)
+        settings = self._responses if module == "responder" else self._training
+        ids = [episode.id for episode in self.splits.train]
+        trained = train_adapter(self.lm, pairs, folder, settings, self._lora, episodes=ids)
+        self._trained[folder.name] = folder
+        return trained, True
+
+
+def _check(
+    forms: Mapping[str, str], limits: Mapping[str, int | None], assistant: Generator | None
+) -> None:
+    for name in (*forms, *limits):
+        if name not in FORMS:
+            raise unknown("module", name, FORMS)
+    for name, form in forms.items():
+        if form not in FORMS[name]:
+            raise unknown(f"form of {name}", form, FORMS[name])
+        if assistant is None and (form == "prompted" or (name, form) == ("updater", "trained")):
+            raise LongtalkError(f"A {form} {name} needs a model to ask: set assistant.")
+        if limits.get(name) is not None:
+            require_count(f"n_examples of {name}", limits[name])

@@ -1,0 +1,77 @@
+"""Replies with the gold memories that were on offer, and the ones that they used."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import pandas as pd
+
+from longtalk.dialogue import Episode, Memory, MemoryKind, Reply, Session
+from longtalk.errors import require_count, unknown
+from longtalk.memory import Choice
+from longtalk.memory.system import bare
+
+POOLS = ("oracle", "past")
+SHARED: tuple[MemoryKind, ...] = ("shared_memory", "mutual_event")
+
+
+class Case(NamedTuple):
+    reply: Reply
+    choice: Choice
+    right: frozenset[int]
+    """Places in the pool."""
+
+
+def gold(episodes: Sequence[Episode], kinds: Sequence[str] | None = None) -> list[Memory]:
+    memories = (m for episode in episodes for s in episode.sessions for m in s.memories)
+    return [memory for memory in memories if kinds is None or memory.kind in kinds]
+
+
+def first_sessions(episodes: Sequence[Episode], n: int | None) -> list[Episode]:
+    if n is not None:
+        require_count("The number of sessions", n)
+    return [replace(episode, sessions=episode.sessions[:n]) for episode in episodes]
+
+
+def cites_its_past(episodes: Sequence[Episode]) -> bool:
+    """Whether a tenth of the labels are memories of earlier sessions. None of LoCoMo's is."""
+    sessions = [session for episode in episodes for session in episode.sessions]
+    old = sum(len(_labels(s) - {m.text for m in s.memories}) for s in sessions)
+    return 10 * old > sum(len(_labels(session)) for session in sessions)
+
+
+def cases(
+    episodes: Sequence[Episode],
+    replies: Sequence[Reply],
+    pool: str,
+    labels: pd.DataFrame | None = None,
+) -> list[Case]:
+    """The `oracle` pool is the gold of the reply's own session, which no real system has yet.
+
+    The `past` pool is that of all earlier sessions. With Select's `labels`, the memories drawn from
+    a reply's evidence utterance count as used.
+    """
+    if pool not in POOLS:
+        raise unknown("pool", pool, POOLS)
+    sessions = {(e.id, session.number): session for e in episodes for session in e.sessions}
+    evidence = {} if labels is None else labels.set_index(["episode", "reply"])["evidence"]
+    found = []
+    for reply in replies:
+        offered = [memory for session in reply.past for memory in session.memories]
+        if pool == "oracle":
+            session = sessions[reply.episode, reply.session]
+            cited = _labels(session)
+            offered = [m for m in offered if m.text in cited] + list(session.memories)
+        used = {m.text for m in offered if evidence.get(reply.key) in m.evidence}
+        used.update(reply.utterance.labels)
+        # Their evidence would name the reply.
+        shown = list({m.text: replace(m, evidence=()) for m in offered}.values())
+        right = frozenset(place for place, memory in enumerate(shown) if memory.text in used)
+        found.append(
+            Case(reply, Choice(bare(reply.context), reply.utterance.speaker, shown), right)
+        )
+    return found
+
+
+def _labels(session: Session) -> set[str]:
+    return {label for utterance in session.utterances for label in utterance.labels}

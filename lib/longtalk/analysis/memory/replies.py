@@ -1,0 +1,112 @@
+"""Kim et al.'s reply table: a responder with no memory, with predicted memory, and with gold."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from longtalk.analysis.context_length import perplexity
+from longtalk.analysis.memory import pools
+from longtalk.analysis.memory.modules import Modules
+from longtalk.analysis.recall import reply_columns
+from longtalk.dialogue import Episode, Reply, one_line
+from longtalk.evaluation import compare, estimate, text_metrics
+from longtalk.lm import Decoding, Generator, LanguageModel
+from longtalk.memory import Responder
+from longtalk.memory.chat import response_example
+from longtalk.memory.framework import individual
+
+PUBLISHED = "published (SHARE, Llama-3.1-8B)"
+_METRICS = {
+    **{"bleu3": "BLEU-3", "bleu4": "BLEU-4", "rouge1": "R-1", "rouge2": "R-2", "rougeL": "R-L"},
+    **{"bertscore": "BERTScore", "distinct1": "Dist-1", "distinct2": "Dist-2", "perplexity": "PPL"},
+}
+# Their Table 3.
+_THEIRS = {
+    "zero_shot": (0.0122, 0.0099, 0.0997, 0.0213, 0.0923, 0.8474, 0.5458, 0.8470, 23.942),
+    "no_memory": (0.0168, 0.0135, 0.1146, 0.0329, 0.1085, 0.8592, 0.6372, 0.8432, 5.8660),
+    "individual": (0.0145, 0.0116, 0.0988, 0.0272, 0.0927, 0.7967, 0.5620, 0.7670, 3.3393),
+    "predicted": (0.0267, 0.0200, 0.1392, 0.0508, 0.1290, 0.8632, 0.5676, 0.8179, 3.2409),
+    "gold_oracle": (0.0500, 0.0377, 0.2205, 0.1000, 0.2040, 0.8806, 0.6171, 0.8389, 3.1277),
+}
+Row = tuple[Generator, list[Sequence[str]]]
+"""Who writes, and what it is cued with for each reply."""
+
+
+def reply_keys(episodes: Sequence[Episode], last: bool) -> set[tuple[str, str]]:
+    """Each session's last utterance, as in the paper; or else every one that has a label."""
+    sessions = [(episode.id, s.utterances) for episode in episodes for s in episode.sessions]
+    if last:
+        return {(id, u.id) for id, said in sessions for u in said[-1:]}
+    return {(id, u.id) for id, said in sessions for u in said if u.labels}
+
+
+def five_rows(modules: Modules, replies: Sequence[Reply], pool: str = "oracle") -> dict[str, Row]:
+    choices = [case.choice for case in pools.cases(modules.episodes, replies, pool)]
+    own = [c._replace(pool=[m for m in c.pool if individual(m, c.speaker)]) for c in choices]
+    nothing: list[Sequence[str]] = [()] * len(replies)
+    rows = {"zero_shot": (modules.lm, nothing), "no_memory": (modules.plain_responder, nothing)}
+    for name, offered in (("individual", own), ("predicted", choices)):
+        picks = zip(offered, modules.selector_for(pool).select(offered), strict=True)
+        cues: list[Sequence[str]] = [
+            [choice.pool[i].text for i in places] for choice, places in picks
+        ]
+        rows[f"{name}_oracle_pool" if pool == "oracle" else name] = modules.responder, cues
+    return rows | {"gold_oracle": (modules.responder, [r.utterance.labels for r in replies])}
+
+
+def write_replies(
+    rows: dict[str, Row],
+    replies: Sequence[Reply],
+    decoding: Decoding,
+    max_context: int | None = None,
+    *,
+    convention: str = "standard",
+    **metrics: Any,
+) -> pd.DataFrame:
+    """For each reply and condition: what was `generated`, its metrics, and the real one's loss.
+
+    An endpoint gives no loss.
+    """
+    references = [one_line(reply.utterance.text) for reply in replies]
+    tables = []
+    for name, (writer, cues) in rows.items():
+        cases = list(zip(replies, cues, strict=True))
+        texts = Responder(writer, decoding, max_context).respond(cases)
+        table = pd.DataFrame(map(reply_columns, replies)).assign(condition=name, generated=texts)
+        table = table.join(text_metrics(texts, references, convention=convention, **metrics))
+        if isinstance(writer, LanguageModel):
+            pairs: list[Any] = [response_example(*case, max_context) for case in cases]
+            if convention == "share":
+                pairs = [("", prompt.text + reply) for prompt, reply in pairs]
+            scores = writer.token_logprobs(pairs)
+            table = table.assign(loss=[-s.mean() for s in scores], tokens=list(map(len, scores)))
+            writer.unload()
+        tables.append(table.assign(cued=[bool(lines) for lines in cues]))
+    return pd.concat(tables, ignore_index=True)
+
+
+def reply_means(written: pd.DataFrame, convention: str = "standard") -> pd.DataFrame:
+    """Every cell of the table with its interval, and the share of replies that were `cued`."""
+    means = compare(written, [name for name in (*_METRICS, "cued") if name in written])
+    perplexities = [
+        {"condition": name, "metric": "perplexity"}
+        | (
+            estimate(rows, lambda own: np.exp(own["loss"]).mean())._asdict()
+            if convention == "share"
+            else perplexity(rows)
+        )
+        for name, rows in written.dropna(subset="loss").groupby("condition", sort=False)
+    ]
+    return pd.concat([means.loc[:, :"n"], pd.DataFrame(perplexities)], ignore_index=True)
+
+
+def reply_table(means: pd.DataFrame) -> pd.DataFrame:
+    """`reply_means` as the paper prints it, above the paper's own rows."""
+    ours = means.pivot_table("mean", "condition", "metric", sort=False)
+    ours = ours.reindex(columns=[*_METRICS], fill_value=math.nan)
+    theirs = pd.DataFrame.from_dict(_THEIRS, "index", columns=[*_METRICS])
+    both = pd.concat({"this run": ours, PUBLISHED: theirs}, names=["source", "system"])
+    return both.rename(columns=_METRICS).rename_axis(columns=None).reset_index()
