@@ -1,3 +1,5 @@
+import json
+import os
 import subprocess
 import sys
 
@@ -46,3 +48,34 @@ def test_init_copies_notebooks_and_profiles_but_never_over_an_edit(longtalk, tmp
 def test_the_command_line_starts_without_heavy_imports():
     code = "import sys, longtalk.cli; print({'pandas', 'torch'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_convert_takes_what_a_notebook_cannot_and_warns_apart(longtalk, tmp_path):
+    path = tmp_path / "talk.csv"
+    path.write_text("Who;text;time\nAnn;да;01/02/2024 10:00\nBob;007;01/02/2024 12:00\n", "cp1251")
+    options = "--column speaker=Who --gap 1 --date-order dmy --encoding cp1251 --format table"
+    result = longtalk("convert", path, *options.split())
+    assert [list(json.loads(line).values()) for line in result.stdout.splitlines()] == [
+        ["talk", 1, "Ann", "да", "2024-02-01T10:00:00"],
+        ["talk", 2, "Bob", "007", "2024-02-01T12:00:00"],
+    ]
+    assert result.stderr == ""
+    assert longtalk("convert", "sample").stderr.startswith("Warning: A table of utterances")
+
+
+@pytest.mark.parametrize("words", [["gone.csv"], ["sample", "--column", "Who"]])
+def test_convert_fails_with_one_line_and_no_output(longtalk, words):
+    result = longtalk("convert", *words)
+    assert (result.exit_code, result.stdout, len(result.stderr.splitlines())) == (2, "", 1)
+
+
+def test_convert_writes_utf8_in_any_locale_and_minds_no_closed_pipe(tmp_path):
+    rows = "".join(f"{n // 9},{'AB'[n % 2]},é{n}\n" for n in range(9000))
+    (tmp_path / "talk.csv").write_text(f"session,speaker,text\n{rows}", "utf-8")
+    command = [sys.executable, "-c", "from longtalk.cli import app; app()", "convert", "talk.csv"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    env = os.environ | {"PYTHONIOENCODING": "ascii"}
+    with subprocess.Popen(command, cwd=tmp_path, env=env, **pipes) as process:
+        assert "é0" in process.stdout.readline().decode()
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 0)

@@ -3,7 +3,7 @@ import json
 import pytest
 
 import longtalk as lt
-from longtalk.corpora import checksum
+from longtalk.corpora import checksum, share
 from longtalk.files import bundled
 
 
@@ -83,3 +83,42 @@ def test_sessions_out_of_date_order_are_reported(tmp_path):
     path.write_text(json.dumps({"id": "e", "speakers": ["A"], "sessions": sessions}))
     with pytest.warns(UserWarning, match="not in date order"):
         lt.load(path)
+
+
+def test_a_folder_skips_notes_and_names_episodes_after_their_files(tmp_path):
+    for name in ("ann", "bob"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "chat.csv").write_text("speaker,text\nA,Hi\n")
+    (tmp_path / "README.txt").write_text("The columns:\nspeaker, text\nWho, and what.\n")
+    (tmp_path / "LICENSE").touch()
+    (tmp_path / "notes.txt").write_text("[draft]\nText, not sound.\nAsk Bob.\n")
+    with pytest.warns(UserWarning, match=r"type, skipped: 2.*no known format, skipped: 1 \(notes"):
+        assert [e.id for e in lt.load(tmp_path)] == ["ann/chat", "bob/chat"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("b.csv", "who,what\nA,Hi\n"),
+        ("b.txt", "speaker\ttxt\nA\tHi\n"),
+        ("b.txt", '{"dialog": ['),
+        ("b.parquet", "PAR1"),
+        ("b.jsonl", '{"episode": "a", "speaker": "A", "text": "Hi"}'),  # a.csv, converted
+    ],
+)
+def test_a_broken_or_repeated_data_file_fails_its_folder(tmp_path, name, content):
+    (tmp_path / "a.csv").write_text("speaker,text\nA,Hi\n")
+    (tmp_path / name).write_text(content)
+    with pytest.raises(lt.LongtalkError, match=name):
+        lt.load(tmp_path)
+
+
+@pytest.mark.filterwarnings("ignore::longtalk.errors.LongtalkWarning")
+def test_a_screenplay_and_the_share_file_made_of_it_are_recognised(tmp_path):
+    scene = "INT. SHED - DAY\n\nANN\nIs that a kite?\n\nBOB\nIt will be.\n\n"
+    for name in ("kite.fountain", "kite.txt"):
+        (tmp_path / name).write_text(scene * 3)
+        [episode] = lt.load(tmp_path / name)
+        assert (episode.film, len(episode.sessions)) == ("kite", 3)
+    share.write([episode], tmp_path / "kite.json")
+    assert checksum(lt.load(tmp_path / "kite.json")) == checksum([episode])

@@ -17,7 +17,7 @@ from longtalk.errors import LongtalkError
 __all__ = ["join", "read", "recognises"]
 _TIME = {"time": [*HEADINGS["time"], "created", "started_at"], "date": HEADINGS["date"]}
 _PEOPLE = ["episode", "episode_id", "user_id", "user", "username", "customer_id"]
-_RECORD = {"episode": _PEOPLE + HEADINGS["episode"], "session": HEADINGS["session"], **_TIME}
+_RECORD = {"episode": [*_PEOPLE, *HEADINGS["episode"], "id"], "session": HEADINGS["session"]}
 _MESSAGE = {"speaker": ["role", *HEADINGS["speaker"]], "text": HEADINGS["text"]}
 
 
@@ -26,7 +26,7 @@ def recognises(record: Any, options: Options) -> bool:
 
 
 def read(records: Records, name: str, options: Options, repairs: Repairs) -> list[Sitting]:
-    outer = Cells(options.wanted(_RECORD, ()), repairs)
+    outer = Cells(options.wanted(_RECORD | _TIME, ()), repairs)
     inner = Cells(Options(_of_messages(options)).wanted(_MESSAGE | _TIME, ["speaker"]), repairs)
     found, places = [], dict[str, str]()
     for where, record in records:

@@ -11,12 +11,14 @@ from longtalk.corpora import (
     msc,
     real_persona_chat,
     realtalk,
+    screenplay,
     share,
     table,
 )
+from longtalk.corpora.decoding import Text
 from longtalk.corpora.options import ADVICE, Options
-from longtalk.corpora.reading import Records, Repairs
-from longtalk.corpora.sources import Source
+from longtalk.corpora.reading import Records, Repairs, UnknownFormat
+from longtalk.corpora.sources import Source, suffix, unpacked
 from longtalk.corpora.spreadsheet import read_delimited
 from longtalk.dialogue import Episode
 from longtalk.errors import LongtalkError
@@ -54,7 +56,7 @@ DOCUMENTS: dict[str, Reader] = {
     "annotated": annotated,
 }
 RECORDS: dict[str, RecordReader] = {"msc": msc, "chat": chat, "table": table}
-NAMES = [*DOCUMENTS, *RECORDS]
+NAMES = [*DOCUMENTS, *RECORDS, "screenplay"]
 
 
 def read_source(
@@ -62,11 +64,9 @@ def read_source(
 ) -> tuple[Any, list[Any]]:
     """A file's reader, and what it makes of the file."""
     if source.text is not None:
-        try:
-            _, records = read_delimited(source.text, options.wanted(), repairs)
-        except LongtalkError as error:
-            raise type(error)(f"{error} {ADVICE}") from error
-        source, format = Source(records=records), format or "table"
+        return _read_text(source.text, file, name, format, options, repairs)
+    if format == "screenplay":
+        raise LongtalkError(f"{file} is no screenplay.")
     format = format or _recognise(source, options)
     if format is None:
         raise LongtalkError(f"{file} is in none of the known formats: {', '.join(NAMES)}. {ADVICE}")
@@ -78,6 +78,22 @@ def read_source(
         return DOCUMENTS[format], DOCUMENTS[format].read(source.document, repairs)
     except LongtalkError as error:
         raise LongtalkError(f"{file}: {error}.") from error
+
+
+def _read_text(
+    text: Text, file: Path, name: str, format: str | None, options: Options, repairs: Repairs
+) -> tuple[Any, list[Any]]:
+    if format not in (None, "table", "screenplay"):
+        raise UnknownFormat(f"{file} is not JSON, as the format {format} is.")
+    if format == "table" or (format is None and suffix(file) not in (".fountain", ".spmd")):
+        try:
+            _, records = read_delimited(text, options.wanted(), repairs)
+        except LongtalkError as error:
+            if format or not screenplay.recognises_text(text.open().read(100_000)):
+                raise type(error)(f"{error} {ADVICE}") from error
+        else:
+            return table, table.read(records, name, options, repairs)
+    return screenplay, screenplay.read_text(text.open().read(), unpacked(file).stem, repairs)
 
 
 def _recognise(source: Source, options: Options) -> str | None:

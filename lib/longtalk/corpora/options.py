@@ -1,6 +1,7 @@
 """What a user may say about a table or a chat log, and how its columns are found."""
 
 import math
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, time
@@ -88,6 +89,10 @@ class Cells:
                     self._repairs.note("columns that are not read", f"{key!s:.40}")
         return self._layouts[keys]
 
+    def heading(self, name: str, record: Any) -> str:
+        """Folded, in a record that has been taken."""
+        return folded(self._layouts[tuple(record)].get(name, ""))
+
     def take(self, record: Any, where: str) -> dict[str, str]:
         headings = self.headings(record, where).items()
         return {name: as_cell(record[heading], name, where) for name, heading in headings}
@@ -98,7 +103,8 @@ def as_cell(value: Any, name: str, where: str) -> str:
     if isinstance(value, str):
         if len(value) > limits.CHARACTERS:
             limits.require_within(limits.CHARACTERS, len(value), "characters", f"{where}: {name}")
-        return value.strip()
+        # macOS may store an accent apart from its letter, which would make one name two.
+        return unicodedata.normalize("NFC", value).strip()
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
     if isinstance(value, float) and value.is_integer():

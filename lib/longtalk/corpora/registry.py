@@ -1,9 +1,11 @@
 """`load`: from a name, a file, a folder or a DataFrame to episodes."""
 
+import gc
 import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -30,6 +32,19 @@ CORPORA: dict[str, Callable[[], list[Path]]] = {
 }
 
 
+@contextmanager
+def _without_collector() -> Iterator[None]:
+    """It would search a large corpus for cycles again and again, for a fifth of the time."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+@_without_collector()
 def load(
     source: str | PathLike[str] | pd.DataFrame,
     format: str | None = None,

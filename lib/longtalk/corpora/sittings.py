@@ -1,6 +1,7 @@
 """From the sessions of tables and chat logs, in any order and any file, to episodes."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime
@@ -46,6 +47,10 @@ def join(parts: Iterable[Sitting], repairs: Repairs) -> list[Episode]:
                 f"{first.where}. Remove the copy, or give each its own episode or session."
             )
         by_episode[part.episode].append(part)
+    spellings: dict[str, str] = {}
+    for name in by_episode:
+        if spellings.setdefault(unicodedata.normalize("NFKC", name).casefold(), name) != name:
+            repairs.note("episodes named like another but for case or width, kept apart", name)
     return [_episode(name, sittings, repairs) for name, sittings in by_episode.items()]
 
 
@@ -58,6 +63,9 @@ def _episode(name: str, listed: list[Sitting], repairs: Repairs) -> Episode:
     sittings = _in_order(listed)
     if any(one is not other for one, other in zip(sittings, listed, strict=True)):
         repairs.note("episodes whose sessions are put in order of number or time", name)
+    odd = [sitting for sitting in listed if not sitting.label.isdigit()]
+    for sitting in odd if 2 * len(odd) <= len(listed) else ():
+        repairs.note("sessions without a number among numbered ones, kept apart", sitting.where)
     ids = [line.id for sitting in sittings for line in sitting.lines]
     own_ids = all(ids) and len(set(ids)) == len(ids)
     if any(ids) and not own_ids:

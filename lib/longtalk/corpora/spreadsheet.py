@@ -125,7 +125,8 @@ def _find_header(text: Text, columns: Columns) -> tuple[str, int]:
                 columns.find(cells, where)  # refuses a heading that occurs twice
                 return delimiter, above
             if len(absent) < len(lacking):
-                lacking, nearest, is_table = absent, where, above == 0 and len(cells) > 1
+                lacking, nearest = absent, where
+                is_table = len(cells) > 1 and {len(row) for _, row in rows[above:]} == {len(cells)}
     kind = LongtalkError if is_table else UnknownFormat
     raise kind(f"{nearest}: no header with the column(s) {', '.join(lacking)}.")
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from datetime import datetime
+from functools import lru_cache
 from itertools import pairwise
 from sys import intern
 from typing import Any
@@ -18,7 +19,7 @@ from longtalk.errors import LongtalkError
 __all__ = ["join", "read", "recognises"]
 NOT_SPEAKERS = ("system", "developer", "tool", "function")
 _NO_TIME = {"", "NA", "N/A", "NaN", "NaT", "null", "NULL", "None"}
-_WHOLE = re.compile(r"0*(\d+)(?:[.,]0+)?")
+_WHOLE = re.compile(r"(\d{1,18})(?:[.,]0+)?")
 Times = Mapping[str, datetime | None]
 
 
@@ -62,8 +63,10 @@ def when(cells: Mapping[str, str]) -> str:
     return time or date
 
 
+@lru_cache(maxsize=1000)
 def session_label(cell: str) -> str:
-    return whole[1] if len(cell) < 40 and (whole := _WHOLE.fullmatch(cell)) else cell
+    """01, 1.0 and a full-width 1 are one session."""
+    return str(int(whole[1])) if (whole := _WHOLE.fullmatch(cell)) else cell
 
 
 Groups = dict[tuple[str, str], tuple[str, list[Line]]]
@@ -81,8 +84,7 @@ def _grouped(records: Records, options: Options, repairs: Repairs) -> tuple[Grou
         if not speaker:
             repairs.note("rows without speaker and text, skipped", where)
             continue
-        headings = reader.headings(record, where)
-        if speaker.lower() in NOT_SPEAKERS and folded(headings["speaker"]) == "role":
+        if speaker.lower() in NOT_SPEAKERS and reader.heading("speaker", record) == "role":
             repairs.note("system and tool messages, skipped")
             continue
         key = cells.get("episode", ""), session_label(cells.get("session", ""))
@@ -92,7 +94,11 @@ def _grouped(records: Records, options: Options, repairs: Repairs) -> tuple[Grou
         groups[key][1].append(line)
         if time:
             places.setdefault(time, where)
-    if groups and folded(headings.get("episode")) == "userid" and "episode" not in options.columns:
+    if (
+        groups
+        and reader.heading("episode", record) == "userid"
+        and "episode" not in options.columns
+    ):
         voices = {(key[0], line.speaker) for key, (_, lines) in groups.items() for line in lines}
         if len(voices) == len(dict(voices)) > 1:
             raise LongtalkError(f"{where}: is user_id the episode, or the speaker? {ADVICE}")

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from dateutil import parser
 
@@ -18,6 +18,7 @@ CLOCK = re.compile(
 )
 _NUMBER = re.compile(r"\d{1,19}(\.\d+)?")
 _NUMERIC_DATE = re.compile(r"(?<![\d./:-])(\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:])")
+_YEAR_FIRST = re.compile(r"\d{8}|\d{4}[-/. ]+\d\d?[-/. ]+\d")
 # dateutil cannot read a bracketed weekday or zone, and reads GMT+9 as nine hours behind.
 _ASIDES = re.compile(r"\([^()]*\)|(?:GMT|UTC)(?=[+-])")
 _JAPANESE = str.maketrans({"年": "/", "月": "/", "日": " "})
@@ -30,11 +31,12 @@ def read_times(
     order = order or _order(places, repairs)
     times, zoned = dict[str, datetime | None](), set[bool]()
     for text in places:
-        times[text] = None
-        with suppress(ValueError, ArithmeticError):
+        try:
             time = _time(text, order)
-            zoned.add(time.tzinfo is not None)
             times[text] = time.astimezone(UTC).replace(tzinfo=None) if time.tzinfo else time
+            zoned.add(time.tzinfo is not None)
+        except (ValueError, ArithmeticError):
+            times[text] = None
     if len(zoned) > 1:
         repairs.note("files where only some times have a zone, the others taken as UTC")
     return times
@@ -44,7 +46,7 @@ def _order(places: Mapping[str, str], repairs: Repairs) -> str:
     """The one order of day, month and year that suits every date such as 01/02/2024."""
     dates: dict[str, str] = {}
     for text, where in places.items():
-        if match := _NUMERIC_DATE.search(text):
+        if not text[:4].isdigit() and (match := _NUMERIC_DATE.search(text)):
             dates.setdefault(match[0], where)
     orders = list(ORDERS)
     for date, where in dates.items():
@@ -82,22 +84,22 @@ def _time(text: str, order: str) -> datetime:
                 return datetime.fromtimestamp(float(text) / unit, UTC)
         if not text.isdigit() or len(text) not in (8, 12, 14):  # else as in 20240302
             raise ValueError(text)
-    else:
+    elif text[:4].isdigit():
         with suppress(ValueError):
             return datetime.fromisoformat(text)
     # dateutil is slow, so it sees each day once, at midnight.
-    text, since_midnight = unicodedata.normalize("NFKC", text), timedelta()
+    text, seconds = unicodedata.normalize("NFKC", text), 0.0
     if clock := CLOCK.search(text):
         hour, minute, second = int(clock[1]), int(clock[2]), (clock[3] or "0").replace(",", ".")
         if hour > 24 or minute > 59:
             raise ValueError(text)
         if clock[4]:
             hour = hour % 12 + 12 * (clock[4] in "pP")
-        since_midnight = timedelta(hours=hour, minutes=minute, seconds=float(second))
+        seconds = 3600 * hour + 60 * minute + float(second)
         text = f"{text[: clock.start()]}00:00:00{text[clock.end() :]}"
     if (day := _day(text, order)) is None:
         raise ValueError(text)
-    return day + since_midnight
+    return day + timedelta(0, seconds)
 
 
 @lru_cache(maxsize=10_000)
@@ -105,10 +107,9 @@ def _day(text: str, order: str) -> datetime | None:
     text = _ASIDES.sub(" ", text).translate(_JAPANESE)
     text = _NUMERIC_DATE.sub(lambda match: _iso(match[0], order) or "no date", text)
     with suppress(ValueError, ArithmeticError):
-        # dateutil fills what is missing from a default, so two of them show that up.
-        one, other = (
-            parser.parse(text, default=default, tzinfos=lambda name, offset: offset)
-            for default in (datetime(2000, 1, 1), datetime(2004, 3, 3))
-        )
+        # dateutil fills in what is missing and guesses an order, which a second try shows up.
+        parse = partial(parser.parse, text, tzinfos=lambda name, offset: offset)
+        one = parse(default=datetime(2000, 1, 1))
+        other = parse(default=datetime(2004, 3, 3), dayfirst=not _YEAR_FIRST.search(text))
         return one if one == other else None
     return None

@@ -1,0 +1,81 @@
+import json
+
+import pandas as pd
+import pytest
+
+import longtalk as lt
+from longtalk.corpora import checksum
+from longtalk.errors import LongtalkWarning
+
+pytestmark = pytest.mark.filterwarnings("ignore::longtalk.errors.LongtalkWarning")
+
+
+def chat(*contents, **fields):
+    roles = ("user", "assistant")
+    return {
+        **fields,
+        "messages": [{"role": roles[n % 2], "content": c} for n, c in enumerate(contents)],
+    }
+
+
+def save(path, *records):
+    path.write_text("".join(f"{json.dumps(record)}\n" for record in records))
+    return path
+
+
+def texts(episodes):
+    return {e.id: [[u.text for u in s.utterances] for s in e.sessions] for e in episodes}
+
+
+def test_records_are_sessions_grouped_by_user_and_ordered_by_time(tmp_path):
+    records = [
+        chat("c", "d", user_id=7, conversation_id="x", created_at=1709500000),
+        chat("e", "f", metadata={"user_id": "bo"}),
+        chat("a", "b", user_id=7, conversation_id="y", created_at=1709400000),
+    ]
+    episodes = lt.load(save(tmp_path / "log.jsonl", *records))
+    assert texts(episodes) == {"7": [["a", "b"], ["c", "d"]], "bo": [["e", "f"]]}
+    assert episodes[0].speakers == ("user", "assistant") and episodes[0].sessions[0].date.day == 2
+
+
+def test_only_what_people_said_is_an_utterance(tmp_path):
+    parts = [{"type": "text", "text": "Look"}, {"type": "image_url", "image_url": {}}, "here"]
+    record = chat(parts, None, "Well?", "A kite.", user_id="u")
+    record["messages"][2:2] = [{"role": role, "content": "x"} for role in ("system", "tool")]
+    counts = "not text, skipped: 1.*tool calls, skipped: 1.*tool messages, skipped: 2"
+    with pytest.warns(LongtalkWarning, match=counts):
+        episodes = lt.load(save(tmp_path / "log.jsonl", record))
+    assert texts(episodes) == {"u": [["Look\nhere", "Well?", "A kite."]]}
+
+
+def test_an_episode_may_span_files_and_10_comes_after_9(tmp_path):
+    for number in (10, 9):
+        save(tmp_path / f"day{number}.json", chat(str(number), user_id="u"))
+    assert texts(lt.load(tmp_path)) == {"u": [["9"], ["10"]]}
+
+
+def test_parquet_and_dataframes_hold_chats_too(tmp_path):
+    records = [chat("a", "b", account="u"), chat("c", "d", account="u")]
+    pd.DataFrame(records).to_parquet(path := tmp_path / "log.parquet")
+    sources = save(tmp_path / "log.jsonl", *records), path, pd.read_parquet(path)
+    loaded = [lt.load(source, columns={"episode": "account"}) for source in sources]
+    assert len(set(map(checksum, loaded))) == 1 and loaded[0][0].id == "u"
+
+
+def test_a_log_without_ids_that_repeats_its_history_is_reported(tmp_path):
+    with pytest.warns(LongtalkWarning, match="taken for one episode.*repeat all of the one before"):
+        lt.load(save(tmp_path / "log.jsonl", chat("a", "b"), chat("a", "b", "c", "d")))
+
+
+@pytest.mark.parametrize(
+    ("second", "message"),
+    [
+        (chat("b"), "line 2: no episode or user id"),
+        (chat("b", user_id="u", session=1), "line 2: session '1' of episode 'u' is also at"),
+        ({"user_id": "u"}, "line 2: no list of messages"),
+        ({"user_id": "u", "messages": [{"content": "b"}]}, "line 2, message 1: no speaker"),
+    ],
+)
+def test_a_fault_is_named_with_its_place(tmp_path, second, message):
+    with pytest.raises(lt.LongtalkError, match=message):
+        lt.load(save(tmp_path / "log.jsonl", chat("a", user_id="u", session=1), second))
