@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import replace
+from itertools import chain
 
 from longtalk.corpora import limits
 from longtalk.corpora.reading import Repairs
@@ -37,9 +38,8 @@ def checked(episodes: list[Episode], corpus: str, repairs: Repairs) -> list[Epis
 
 def require_unique_ids(episodes: list[Episode]) -> None:
     """Results are joined on these ids, so a repeated one would mix up replies."""
-    groups = [("episodes", [e.id for e in episodes])]
-    groups += [(f"utterances of {e.id}", [u.id for u in e.utterances]) for e in episodes]
-    for what, ids in groups:
+    groups = ((f"utterances of {e.id}", [u.id for u in e.utterances]) for e in episodes)
+    for what, ids in chain([("episodes", [e.id for e in episodes])], groups):
         for name, count in Counter(ids).most_common(1):
             if count > 1:
                 raise LongtalkError(f"{count} {what} have the id {name!r}; ids must be unique.")

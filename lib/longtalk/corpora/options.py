@@ -94,8 +94,12 @@ class Cells:
         return folded(self._layouts[tuple(record)].get(name, ""))
 
     def take(self, record: Any, where: str) -> dict[str, str]:
-        headings = self.headings(record, where).items()
-        return {name: as_cell(record[heading], name, where) for name, heading in headings}
+        cells = {}
+        for name, heading in self.headings(record, where).items():
+            cell = record[heading]
+            is_plain = type(cell) is str and cell.isascii() and len(cell) <= limits.CHARACTERS
+            cells[name] = cell.strip() if is_plain else as_cell(cell, name, where)
+        return cells
 
 
 def as_cell(value: Any, name: str, where: str) -> str:

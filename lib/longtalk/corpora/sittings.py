@@ -5,6 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -54,6 +55,7 @@ def join(parts: Iterable[Sitting], repairs: Repairs) -> list[Episode]:
     return [_episode(name, sittings, repairs) for name, sittings in by_episode.items()]
 
 
+@lru_cache(maxsize=100_000)  # episodes then share the strings
 def utterance_id(session: int, position: int) -> str:
     """For an utterance that brings none. Both count from 1."""
     return f"D{session}:{position}"

@@ -92,13 +92,12 @@ def folded(heading: Any) -> str:
 def _body(
     rows: Iterable[tuple[str, list[str]]], header: list[str], delimiter: str, repairs: Repairs
 ) -> Records:
-    widths: dict[int, str] = {}
+    widths, widest = dict[int, str](), 0
     for where, cells in rows:
-        widths.setdefault(len(cells), where)
+        if len(cells) not in widths:
+            widths[len(cells)], widest = where, max(widest, len(cells))
         # A delimiter that ends every row is harmless. One more in some has shifted their cells.
-        if (widest := max(widths)) > len(header) and (
-            len(widths) > 1 or "".join(cells[len(header) :]).strip()
-        ):
+        if widest > len(header) and (len(widths) > 1 or "".join(cells[len(header) :]).strip()):
             raise LongtalkError(
                 f"{widths[widest]}: {widest} cells under {len(header)} headings. A cell that holds "
                 f"{delimiter!r} must be in double quotes."
@@ -136,7 +135,7 @@ def _rows(text: Text, delimiter: str, strict: bool) -> Iterator[tuple[str, list[
     line = 1
     try:
         for row, cells in enumerate(reader, 1):
-            if "".join(cells).strip():
+            if any(map(str.strip, cells)):
                 # Line breaks within cells make an editor's count differ from a spreadsheet's.
                 yield f"{text.name}, line {line}" + (f" (row {row})" if row != line else ""), cells
             line = reader.line_num + 1

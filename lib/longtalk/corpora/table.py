@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime
 from functools import lru_cache
 from itertools import pairwise
-from sys import intern
 from typing import Any
 
 from longtalk.corpora.options import ADVICE, GAP_HOURS, Cells, Options
@@ -20,6 +19,7 @@ __all__ = ["join", "read", "recognises"]
 NOT_SPEAKERS = ("system", "developer", "tool", "function")
 _NO_TIME = {"", "NA", "N/A", "NaN", "NaT", "null", "NULL", "None"}
 _WHOLE = re.compile(r"(\d{1,18})(?:[.,]0+)?")
+_name = lru_cache(maxsize=1000)(one_line)  # which also keeps one copy of each
 Times = Mapping[str, datetime | None]
 
 
@@ -33,14 +33,13 @@ def read(records: Records, name: str, options: Options, repairs: Repairs) -> lis
     groups, places = _grouped(records, options, repairs)
     times = read_times(places, options.date_order, repairs)
     has_episodes, has_sessions = (_is_filled(groups, part) for part in (0, 1))
-    for text, where in places.items():
-        if times[text] is None and has_sessions:
-            repairs.note("times that are no dates, left empty", f"{text:.40}")
-        elif times[text] is None:
+    for text in (text for text, time in times.items() if time is None):
+        if not has_sessions:
             raise LongtalkError(
-                f"{where}: the time {text!r:.40} is no date, so sessions cannot be cut by it. "
-                "Write it as 2024-03-02 10:15, or add a session column."
+                f"{places[text]}: the time {text!r:.40} is no date, so sessions cannot be cut by "
+                "it. Write it as 2024-03-02 10:15, or add a session column."
             )
+        repairs.note("times that are no dates, left empty", f"{text:.40}")
     cutting = bool(places) and not has_sessions
     if options.gap != GAP_HOURS and not cutting:
         repairs.note("files with sessions or without times, where the gap is not used", name)
@@ -57,10 +56,11 @@ def read(records: Records, name: str, options: Options, repairs: Repairs) -> lis
 def when(cells: Mapping[str, str]) -> str:
     """A row's time, which may be spread over a date and a time of day."""
     time, date = cells.get("time", ""), cells.get("date", "")
-    time, date = ("" if time in _NO_TIME else time), ("" if date in _NO_TIME else date)
-    if date and time and (clock := CLOCK.match(time)) and len(time) - clock.end() <= 6:
+    if time in _NO_TIME:
+        return "" if date in _NO_TIME else date
+    if date and (clock := CLOCK.match(time)) and len(time) - clock.end() <= len("+09:00"):
         return f"{date.removesuffix(' 00:00:00')} {time}"
-    return time or date
+    return time
 
 
 @lru_cache(maxsize=1000)
@@ -78,7 +78,7 @@ def _grouped(records: Records, options: Options, repairs: Repairs) -> tuple[Grou
     reader, groups, places = Cells(options.wanted(), repairs), Groups(), dict[str, str]()
     for where, record in records:
         cells = reader.take(record, where)
-        speaker, text, time = intern(one_line(cells["speaker"])), cells["text"], when(cells)
+        speaker, text, time = _name(cells["speaker"]), cells["text"], when(cells)
         if not speaker and text:
             raise LongtalkError(f"{where}: the speaker is empty. Fill it in, or remove the row.")
         if not speaker:
@@ -120,7 +120,7 @@ def _in_time_order(lines: list[Line], times: Times, name: str, repairs: Repairs)
     time = next(filter(None, (times.get(line.time) for line in lines)), None)
     timed: Timed = []
     for line in lines:
-        if time and not line.time:
+        if not line.time and time:
             repairs.note("utterances without a time, kept after the row above")
         time = times.get(line.time) or time
         timed.append((time, line))

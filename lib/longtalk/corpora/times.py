@@ -16,6 +16,7 @@ ORDERS = ("dmy", "mdy", "ymd")
 CLOCK = re.compile(
     r"(?<![\d:+-])(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))?(?:\s*([ap])\.?m\b\.?)?", re.I
 )
+_EPOCH, _ZONED_EPOCH = datetime(1970, 1, 1), datetime(1970, 1, 1, tzinfo=UTC)
 _NUMBER = re.compile(r"\d{1,19}(\.\d+)?")
 _NUMERIC_DATE = re.compile(r"(?<![\d./:-])(\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:])")
 _YEAR_FIRST = re.compile(r"\d{8}|\d{4}[-/. ]+\d\d?[-/. ]+\d")
@@ -28,15 +29,27 @@ def read_times(
     places: Mapping[str, str], order: str | None, repairs: Repairs
 ) -> dict[str, datetime | None]:
     """Each text's time, or None if it is no date. `places` says where each text first occurs."""
-    order = order or _order(places, repairs)
-    times, zoned = dict[str, datetime | None](), set[bool]()
+    # dateutil is slow, so it sees each day once, and the time of day is added afterwards.
+    times, days = dict[str, datetime | None](), dict[str, list[tuple[str, timedelta]]]()
+    zoned = set[bool]()
+
+    def plain(time: datetime) -> datetime:
+        zoned.add(time.tzinfo is not None)
+        return time if time.tzinfo is None else _EPOCH + (time - _ZONED_EPOCH)
+
     for text in places:
         try:
-            time = _time(text, order)
-            times[text] = time.astimezone(UTC).replace(tzinfo=None) if time.tzinfo else time
-            zoned.add(time.tzinfo is not None)
+            times[text] = (time := _standard(text)) and plain(time)
+            if time is None:
+                day, clock = _split(text)
+                days.setdefault(day, []).append((text, clock))
         except (ValueError, ArithmeticError):
             times[text] = None
+    order = order or _order({day: places[texts[0][0]] for day, texts in days.items()}, repairs)
+    for day, texts in days.items():
+        with suppress(ValueError, ArithmeticError):
+            midnight = plain(_day(day, order))
+            times.update((text, midnight + clock) for text, clock in texts)
     if len(zoned) > 1:
         repairs.note("files where only some times have a zone, the others taken as UTC")
     return times
@@ -46,7 +59,7 @@ def _order(places: Mapping[str, str], repairs: Repairs) -> str:
     """The one order of day, month and year that suits every date such as 01/02/2024."""
     dates: dict[str, str] = {}
     for text, where in places.items():
-        if not text[:4].isdigit() and (match := _NUMERIC_DATE.search(text)):
+        if match := _NUMERIC_DATE.search(text):
             dates.setdefault(match[0], where)
     orders = list(ORDERS)
     for date, where in dates.items():
@@ -70,46 +83,55 @@ def _iso(date: str, order: str) -> str:
     """A numeric date as year-month-day, or nothing if it cannot be in this order."""
     parts = dict(zip(order, re.findall(r"\d+", date), strict=True))
     with suppress(ValueError):
-        spelling = "%Y %m %d" if len(parts["y"]) == 4 else "%y %m %d"
-        return f"{datetime.strptime(' '.join(map(parts.__getitem__, 'ymd')), spelling):%Y-%m-%d}"
+        year = int(parts["y"])
+        year += 0 if len(parts["y"]) == 4 else 2000 if year < 69 else 1900
+        return datetime(year, int(parts["m"]), int(parts["d"])).date().isoformat()
     return ""
 
 
-def _time(text: str, order: str) -> datetime:
+def _standard(text: str) -> datetime | None:
+    """A time in ISO 8601, or a Unix time in seconds or their thousandths, and so on."""
     if len(text) > 100:
         raise ValueError(text)
+    if not text[:4].isdigit():
+        return None
     if _NUMBER.fullmatch(text):
         for unit in (1, 1e3, 1e6, 1e9):
-            if 6e8 < float(text) / unit < 4e9:  # Unix time, from 1989 to 2096
+            if 6e8 < float(text) / unit < 4e9:  # from 1989 to 2096
                 return datetime.fromtimestamp(float(text) / unit, UTC)
         if not text.isdigit() or len(text) not in (8, 12, 14):  # else as in 20240302
             raise ValueError(text)
-    elif text[:4].isdigit():
-        with suppress(ValueError):
-            return datetime.fromisoformat(text)
-    # dateutil is slow, so it sees each day once, at midnight.
-    text, seconds = unicodedata.normalize("NFKC", text), 0.0
-    if clock := CLOCK.search(text):
-        hour, minute, second = int(clock[1]), int(clock[2]), (clock[3] or "0").replace(",", ".")
-        if hour > 24 or minute > 59:
-            raise ValueError(text)
-        if clock[4]:
-            hour = hour % 12 + 12 * (clock[4] in "pP")
-        seconds = 3600 * hour + 60 * minute + float(second)
-        text = f"{text[: clock.start()]}00:00:00{text[clock.end() :]}"
-    if (day := _day(text, order)) is None:
-        raise ValueError(text)
-    return day + timedelta(0, seconds)
+        return None
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        return None
 
 
-@lru_cache(maxsize=10_000)
-def _day(text: str, order: str) -> datetime | None:
+def _split(text: str) -> tuple[str, timedelta]:
+    """The text as if it were at midnight, and the time since then."""
+    text = unicodedata.normalize("NFKC", text)
+    if not (clock := CLOCK.search(text, max(0, text.find(":") - 2))):
+        return text, timedelta()
+    return text.replace(clock[0], "00:00:00", 1), _since_midnight(*clock.groups(""))
+
+
+@lru_cache(maxsize=100_000)
+def _since_midnight(hour: str, minute: str, second: str, half: str) -> timedelta:
+    if int(hour) > 24 or int(minute) > 59:
+        raise ValueError(hour, minute)
+    hours = int(hour) % 12 + 12 * (half in "pP") if half else int(hour)
+    return timedelta(hours=hours, minutes=int(minute), seconds=float(second.replace(",", ".") or 0))
+
+
+def _day(text: str, order: str) -> datetime:
     text = _ASIDES.sub(" ", text).translate(_JAPANESE)
     text = _NUMERIC_DATE.sub(lambda match: _iso(match[0], order) or "no date", text)
-    with suppress(ValueError, ArithmeticError):
-        # dateutil fills in what is missing and guesses an order, which a second try shows up.
-        parse = partial(parser.parse, text, tzinfos=lambda name, offset: offset)
-        one = parse(default=datetime(2000, 1, 1))
-        other = parse(default=datetime(2004, 3, 3), dayfirst=not _YEAR_FIRST.search(text))
-        return one if one == other else None
-    return None
+    if day := _standard(text):
+        return day
+    # dateutil fills in what is missing and guesses an order, which a second try shows up.
+    parse = partial(parser.parse, text, tzinfos=lambda name, offset: offset)
+    day = parse(default=datetime(2000, 1, 1))
+    if day != parse(default=datetime(2004, 3, 3), dayfirst=not _YEAR_FIRST.search(text)):
+        raise ValueError(text)
+    return day
