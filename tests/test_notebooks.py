@@ -1,15 +1,13 @@
 """Every notebook runs through papermill, at tiny settings."""
 
 import json
-import subprocess
-import sys
-from pathlib import Path
 
 import nbformat
 import pandas as pd
 import pytest
 import yaml
 
+from command import run
 from longtalk import runner
 from longtalk.files import bundled, corpus_folders
 from longtalk.report.page import Folders
@@ -29,6 +27,7 @@ EXPECTED = {
     "10_memory_responses": ("leaderboard_all", "episode_placebo", "pi"),
     "11_multi_session": ("measures", "no_shared", "repetition"),
     "12_human_evaluation": ("simulated_means", "bm25", "coherence"),
+    "13_build_dataset": ("sessions", "session", "utterances"),
 }
 TRAINING = {"n_triplets": 8, "n_train": 8, "n_dev": 4, "n_labelled": 4, "n_test": 4, "n_wide": 4}
 MEMORY = {
@@ -39,15 +38,6 @@ MEMORY = {
     "n_episodes": 1,
 }
 SELECT = {"n_sessions": None, "check_episodes": 1, "n_selected": 3}
-
-
-def run(folder, profile, *notebooks):
-    (folder / "tiny.yaml").write_text(yaml.safe_dump(profile))
-    command = [Path(sys.executable).with_name("longtalk"), "run", *notebooks]
-    command += ["--profile", "tiny.yaml", "--out", "."]
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return folder / "figures/tiny"
 
 
 @pytest.fixture(scope="module")
@@ -81,6 +71,8 @@ def figures(talks, models, smol, tiny_encoder):
     profile["09_memory_modules"] = measured | {"n_replies": 20}
     profile["10_memory_responses"] = measured | {"n_written": 4}
     profile["11_multi_session"] = MEMORY | {"n_trials": 4, "systems": ["no_shared", "episode"]}
+    profile["13_build_dataset"] = MEMORY | {"data": None, "n_episodes": 3, "n_sessions": 1}
+    del profile["13_build_dataset"]["n_labelled"]
     return run(talks.parent, profile, "--all")
 
 

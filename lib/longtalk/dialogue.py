@@ -132,6 +132,8 @@ class Episode:
     """Its replies' prompts are worded in it."""
     film: str = ""
     """The screenplay that it was cut from, if any."""
+    split: str = ""
+    """`train`, `valid` or `test`, where its corpus comes divided."""
 
     @property
     def utterances(self) -> list[Utterance]:

@@ -26,10 +26,10 @@ def said(text, notes=None):
     return [[f"{s.speaker}: {s.text}" for s in scene.speeches] for scene in scenes]
 
 
-def test_the_bundled_screenplay_goes_through_the_funnel():
+def test_the_bundled_screenplay_gives_its_six_pairs():
     notes = Notes()
     episodes = screenplay.read_text(FOUNTAIN, "slack_water", notes)
-    assert list(screenplay.funnel(screenplay.scenes(FOUNTAIN)).values()) == [25, 20, 7, 6]
+    assert len(screenplay.scenes(FOUNTAIN)) == 25
     assert notes == {
         "scenes without exactly two speakers, skipped": 5,
         "pairs with fewer than 3 scenes, skipped": 1,
@@ -219,7 +219,6 @@ def test_a_scene_with_speeches_side_by_side_is_no_session():
     screenplay.read_text(ARCHIVE + both, "shed", notes)
     assert [scene.complete for scene in found] == [True, False]
     assert found[1].speeches == screenplay.scenes(ARCHIVE)[1].speeches
-    assert screenplay.funnel(found)["scenes with exactly two speakers"] == 1
     assert notes["scenes with speeches side by side, skipped"] == 1
 
 

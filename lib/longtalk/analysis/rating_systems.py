@@ -7,7 +7,7 @@ import pandas as pd
 
 from longtalk.analysis.generated import generate_replies
 from longtalk.analysis.systems import System
-from longtalk.corpora import Splits
+from longtalk.corpora import Splits, label
 from longtalk.dialogue import Episode, Reply
 from longtalk.errors import LongtalkError, require_count, unknown
 from longtalk.lm import Decoding, LanguageModel
@@ -69,6 +69,4 @@ def replies_to_rate(
 
 def sources_of(episodes: Sequence[Episode], systems: Sequence[System]) -> list[str]:
     """The corpus and the models, as a figure's stamp words them."""
-    corpus = episodes[0].corpus
-    names = ["bundled sample (model-written)" if corpus == "sample" else corpus]
-    return list(dict.fromkeys(names + [system.lm.name for system in systems]))
+    return list(dict.fromkeys([label(episodes[0].corpus), *(s.lm.name for s in systems)]))

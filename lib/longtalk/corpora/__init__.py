@@ -2,9 +2,9 @@
 
 from longtalk.corpora.download import CorpusUnavailable
 from longtalk.corpora.export import to_json_lines
-from longtalk.corpora.registry import checksum, load
+from longtalk.corpora.registry import checksum, label, load
 from longtalk.corpora.sampling import sample_replies
-from longtalk.corpora.splits import Splits, TooFewEpisodes, split_episodes
+from longtalk.corpora.splits import Splits, TooFewEpisodes, divide, split_episodes
 from longtalk.corpora.strangers import Strangers
 
 __all__ = [
@@ -13,6 +13,8 @@ __all__ = [
     "Strangers",
     "TooFewEpisodes",
     "checksum",
+    "divide",
+    "label",
     "load",
     "sample_replies",
     "split_episodes",

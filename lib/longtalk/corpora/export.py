@@ -38,6 +38,7 @@ def _warn_of_losses(episodes: Sequence[Episode]) -> None:
         "summaries": sum(bool(session.summary) for session in sessions),
         "labels": sum(len(u.labels + u.callbacks) for s in sessions for u in s.utterances),
         "film titles": len({episode.film for episode in episodes if episode.film}),
+        "splits": len({episode.split for episode in episodes if episode.split}),
         "empty sessions": sum(not session.utterances for session in sessions),
         "empty episodes": sum(not episode.sessions for episode in episodes),
     }

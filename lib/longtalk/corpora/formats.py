@@ -1,5 +1,6 @@
 """The readers, and which of them a file is for."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
@@ -75,9 +76,12 @@ def read_source(
     if options.columns:
         repairs.note("files in a corpus's own format, where columns are not used", name)
     try:
-        return DOCUMENTS[format], DOCUMENTS[format].read(source.document, repairs)
+        episodes = DOCUMENTS[format].read(source.document, repairs)
     except LongtalkError as error:
         raise LongtalkError(f"{file}: {error}.") from error
+    if format == "share" and unpacked(file).name in share.FILES:
+        episodes = [replace(episode, split=unpacked(file).stem) for episode in episodes]
+    return DOCUMENTS[format], episodes
 
 
 def _read_text(

@@ -22,13 +22,14 @@ from longtalk.dialogue import Episode
 from longtalk.errors import LongtalkError, unknown
 from longtalk.files import bundled
 
-__all__ = ["CORPORA", "checksum", "load", "require_unique_ids"]
+__all__ = ["CORPORA", "checksum", "label", "load", "require_unique_ids"]
 CORPORA: dict[str, Callable[[], list[Path]]] = {
     "locomo": lambda: [locomo.DOWNLOAD.fetch()],
     "gapchat": lambda: [download.fetch() for download in gapchat.DOWNLOADS],
     "real_persona_chat": lambda: [real_persona_chat.DOWNLOAD.fetch()],
     "share": share.fetch,
     "sample": lambda: [bundled("data/sample")],
+    "sample_screenplay": lambda: [bundled("data/screenplays")],
 }
 
 
@@ -91,6 +92,12 @@ def load(
     episodes = checked(episodes, name, repairs)
     repairs.report(name)
     return episodes
+
+
+def label(corpus: str) -> str:
+    """Its name on a figure, which must own up to the bundled ones."""
+    ours = corpus in ("sample", "sample_screenplay")
+    return f"bundled {corpus.replace('_', ' ')} (model-written)" if ours else corpus
 
 
 def checksum(episodes: Iterable[Episode]) -> str:

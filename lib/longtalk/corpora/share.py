@@ -4,7 +4,6 @@ import ast
 import hashlib
 import json
 import re
-import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -18,7 +17,7 @@ from longtalk.corpora.download import CorpusUnavailable
 from longtalk.corpora.reading import Repairs, validate
 from longtalk.dialogue import Episode, Memory, MemoryKind, Session, Utterance, one_line
 from longtalk.errors import LongtalkError
-from longtalk.files import corpus_folders
+from longtalk.files import corpus_folders, replace_text
 
 DATASET = "eunwoneunwon/SHARE"
 FILES = ("train.json", "valid.json", "test.json")
@@ -108,11 +107,7 @@ def write(episodes: Iterable[Episode], path: str | PathLike[str]) -> None:
         data[key] = {"movie": episode.film, "dialogue": list(_records(episode, pair))}
     target = Path(path).expanduser()
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".") as staging:
-            partial = Path(staging) / target.name
-            partial.write_text(json.dumps(data, indent=1) + "\n", encoding="ascii")
-            partial.replace(target)
+        replace_text(target, json.dumps(data, indent=1) + "\n")
     except OSError as error:
         raise LongtalkError(f"{target} cannot be written: {error}") from error
 

@@ -3,7 +3,7 @@
 import random
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
@@ -11,6 +11,7 @@ from longtalk.corpora.registry import require_unique_ids
 from longtalk.dialogue import Episode
 from longtalk.errors import LongtalkError, warn
 
+PARTS = ("train", "valid", "test")
 _TELLING = 200  # characters; two pairs may well hold the same shorter session by chance
 Marks = dict[str, set[str]]
 """By episode id, what would give its content away: its people, and its sessions' texts."""
@@ -49,19 +50,20 @@ def split_episodes(
 
     Episodes that share a speaker, or a whole session, stay together. Where a web of them is too
     large for that, it is cut, and the episodes that would bridge the cut are left out. A tag that
-    over half of the episodes have, such as `user`, is taken for a role and ties nothing together.
+    over half of the episodes have, such as `user`, is taken for a role and ties nothing together;
+    nor does a film's character. A corpus that comes divided keeps its parts.
     """
-    if not (dev > 0 and test > 0 and dev + test < 1):
-        raise LongtalkError(
-            f"The shares of dev and test must be above 0 and sum to less than 1, not {dev} and "
-            f"{test}."
-        )
+    _require_shares(dev, test)
     require_unique_ids(list(episodes))
     usable = sorted((e for e in episodes if any(e.replies())), key=lambda episode: episode.id)
     random.Random(seed).shuffle(usable)
     marks = _marks(usable)
-    tested, rest = _take(usable, test * len(usable), marks)
-    tuned, train = _take(rest, dev * len(usable), marks)
+    if {episode.split for episode in usable} == set(PARTS):
+        warn("This corpus comes divided, so its own split is used, whatever the shares.")
+        train, tuned, tested = ([e for e in usable if e.split == part] for part in PARTS)
+    else:
+        tested, rest = _take(usable, test * len(usable), marks)
+        tuned, train = _take(rest, dev * len(usable), marks)
     half_a, half_b = _take(train, len(train) / 2, marks)
     if not half_b:
         raise TooFewEpisodes(
@@ -79,8 +81,38 @@ def split_episodes(
     return Splits(*([episode for episode in episodes if episode.id in ids] for ids in parts))
 
 
+def divide(
+    episodes: Sequence[Episode], dev: float, test: float, by_film: bool = False, seed: int = 0
+) -> list[Episode]:
+    """Each with its `split`, for a corpus that is to be shared. Unlike above, none is left out."""
+    _require_shares(dev, test)
+    keys = [(episode.film or episode.id) if by_film else episode.id for episode in episodes]
+    sizes = Counter(keys)
+    waiting, parts = sorted(sizes), dict[str, str]()
+    random.Random(seed).shuffle(waiting)
+    if len(waiting) < len(PARTS):
+        warn(f"{len(waiting)} {'film' if by_film else 'episode'}(s) cannot be split: all is train.")
+    else:
+        for part, share, spare in (("test", test, 2), ("valid", dev, 1)):
+            missing = max(1, round(share * len(episodes)))
+            while missing > 0 and len(waiting) > spare:
+                key = waiting.pop()
+                parts[key], missing = part, missing - sizes[key]
+    return [
+        replace(e, split=parts.get(key, "train")) for e, key in zip(episodes, keys, strict=True)
+    ]
+
+
+def _require_shares(dev: float, test: float) -> None:
+    if not (dev > 0 and test > 0 and dev + test < 1):
+        raise LongtalkError(
+            f"The shares of dev and test must be above 0 and sum to less than 1, not {dev} and "
+            f"{test}."
+        )
+
+
 def _marks(episodes: Sequence[Episode]) -> Marks:
-    tags = Counter(speaker for episode in episodes for speaker in episode.speakers)
+    tags = Counter(speaker for e in episodes if not e.film for speaker in e.speakers)
     people = {tag for tag, count in tags.items() if count <= len(episodes) / 2}
     if common := sorted(
         tag for tag, count in tags.items() if len(episodes) / 2 < count < len(episodes)

@@ -22,6 +22,7 @@ DEFAULT_MODELS = {
     "en": "FacebookAI/roberta-large",
     "ja": "google-bert/bert-base-multilingual-cased",
 }
+_SMALL_MODELS = DEFAULT_MODELS | {"en": "FacebookAI/roberta-base"}
 # bert-score's tables predate these owners' names. Anybody else's "roberta-base" is another model.
 _ORIGINAL_OWNERS = ("FacebookAI", "google-bert", "distilbert", "albert", "xlnet")
 _PAIRS_PER_COMMIT = 2000
@@ -30,6 +31,7 @@ _PAIRS_PER_COMMIT = 2000
 class BertScore:
     """BERTScore without IDF weights. The model is loaded once, and only for pairs not in the cache.
 
+    `model` may be "small", for one that suits a CPU and the language.
     `layer` defaults to the one that bert-score tuned for the model. `rescale` applies bert-score's
     baseline, and is an error where it has none.
     """
@@ -45,7 +47,9 @@ class BertScore:
         require_language(language)
         if layer is not None:
             require_count("layer", layer, minimum=0)
-        self.name = str(model or DEFAULT_MODELS[language])
+        self.name = (
+            _SMALL_MODELS[language] if model == "small" else str(model or DEFAULT_MODELS[language])
+        )
         if language != "en" and self.name.removeprefix("FacebookAI/").startswith("roberta-"):
             raise LongtalkError(
                 f"{self.name} reads English only. For {language!r}, name no BERTScore model, or "

@@ -1,5 +1,6 @@
 """Memory systems: Kim et al.'s EPISODE with its modules, its baselines, and their one interface."""
 
+from longtalk.memory.annotate import Annotator
 from longtalk.memory.bank import Bank, Decision, Entry
 from longtalk.memory.chat import Chat, Responder
 from longtalk.memory.entailment import EntailmentUpdater
@@ -13,6 +14,7 @@ from longtalk.memory.update import PromptedUpdater
 
 __all__ = [
     "SYSTEMS",
+    "Annotator",
     "Bank",
     "Chat",
     "Choice",

@@ -1,7 +1,9 @@
 """What the modules share in the paper's form: a language model, asked or fine-tuned for a task."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+
+import pandas as pd
 
 from longtalk.dialogue import Memory, Utterance, one_line
 from longtalk.errors import warn
@@ -64,6 +66,12 @@ class Prompted:
             name = type(self).__name__
             warn(f"{name} cannot read some answers of {self.generator.name}; it counts them.")
         self._unreadable.add(material)
+
+
+def unreadable(modules: Mapping[str, object]) -> pd.DataFrame:
+    """A row for each of these that asks a model."""
+    rows = [(name, m.asked, m.unreadable) for name, m in modules.items() if isinstance(m, Prompted)]
+    return pd.DataFrame(rows, columns=["module", "answers", "unreadable"])
 
 
 def lines(utterances: Iterable[Utterance]) -> str:

@@ -104,9 +104,11 @@ class EncoderSelector:
 class PromptedSelector(Prompted):
     """Shows the pool shuffled, so that its order tells nothing. An unreadable answer is none."""
 
+    task, role = _TASK, "Next to speak"
+
     def select(self, choices: Sequence[Choice]) -> list[list[int]]:
-        materials = [_material(choice) for choice in choices if choice.pool]
-        answers = iter(zip(materials, self._ask(_TASK, materials), strict=True))
+        materials = [_material(choice, self.role) for choice in choices if choice.pool]
+        answers = iter(zip(materials, self._ask(self.task, materials), strict=True))
         return [self._read(choice, *next(answers)) if choice.pool else [] for choice in choices]
 
     def _read(self, choice: Choice, material: str, answer: str) -> list[int]:
@@ -125,13 +127,13 @@ class PromptedSelector(Prompted):
 def selection_example(choice: Choice, right: Collection[int]) -> tuple[Prompt, str]:
     """What a `PromptedSelector` is fine-tuned on."""
     numbers = [str(n) for n, place in enumerate(_shuffled(choice), 1) if place in right]
-    return _TASK.example(_material(choice), ", ".join(numbers) or "none")
+    return _TASK.example(_material(choice, PromptedSelector.role), ", ".join(numbers) or "none")
 
 
-def _material(choice: Choice) -> str:
+def _material(choice: Choice, role: str) -> str:
     memories = numbered(choice.pool[place] for place in _shuffled(choice))
     said = lines(choice.context[-_CONTEXT:])
-    return f"Memories:\n{memories}\n\nConversation:\n{said}\n\nNext to speak: {choice.speaker}"
+    return f"Memories:\n{memories}\n\nConversation:\n{said}\n\n{role}: {choice.speaker}"
 
 
 def _shuffled(choice: Choice, seed: int = 0) -> list[int]:

@@ -80,10 +80,13 @@ class Run:
         warnings.simplefilter("always", LongtalkWarning)
         warnings.showwarning = self._show_warning
 
-    def load(self, data: str | Path | None, default: str = "locomo") -> list[Episode]:
+    def load(
+        self, data: str | Path | None, default: str = "locomo", needs_past: bool = True
+    ) -> list[Episode]:
         """The named corpus, in the notebook's `language` if it sets one.
 
-        None means the `default` corpus, or the bundled sample if that cannot be had.
+        None means the `default` corpus, or the bundled sample if that cannot be had. A corpus in
+        which no reply has a past skips a notebook that `needs_past`.
         """
         try:
             episodes = corpora.load(default if data is None else data)
@@ -94,6 +97,8 @@ class Run:
             episodes = corpora.load("sample")
         self._corpora[episodes[0].corpus] = corpora.checksum(episodes)
         self._measured |= {episode.id for episode in episodes}
+        if needs_past and not any(any(episode.replies()) for episode in episodes):
+            self.skip("No episode of this corpus has a second session with a reply in it.")
         if language := self.parameters.get("language"):
             if language not in LANGUAGES:
                 raise unknown("language", language, LANGUAGES)
@@ -132,7 +137,7 @@ class Run:
         self._claim("figure", name)
         names = self._models if models is None else [models] if isinstance(models, str) else models
         parts = [] if n is None else [f"n = {n:,} {unit}"]
-        parts += ["bundled sample (model-written)" if c == "sample" else c for c in self._corpora]
+        parts += [corpora.label(corpus) for corpus in self._corpora]
         footer = " · ".join(dict.fromkeys(provenance.public([*parts, *names], self.parameters)))
         box = provenance.stamp(figure, footer)
         pdf, png = io.BytesIO(), io.BytesIO()

@@ -1,5 +1,6 @@
 """Kim et al.'s experiments, and memory systems scored by PI."""
 
+from longtalk.analysis.memory.building import annotation_counts, labelled_lines, save_corpus
 from longtalk.analysis.memory.chats import (
     long_enough,
     memory_use,
@@ -30,6 +31,7 @@ from longtalk.analysis.memory.replies import (
 
 __all__ = [
     "Modules",
+    "annotation_counts",
     "banks_over_time",
     "confusions",
     "decide_pairs",
@@ -39,6 +41,7 @@ __all__ = [
     "gold",
     "judge_chats",
     "judged_means",
+    "labelled_lines",
     "long_enough",
     "longest_history",
     "memory_improvement",
@@ -46,6 +49,7 @@ __all__ = [
     "reply_keys",
     "reply_means",
     "reply_table",
+    "save_corpus",
     "score_extraction",
     "score_selection",
     "self_chat",

@@ -19,9 +19,10 @@ from longtalk.lm import Generator, LanguageModel
 from longtalk.lm.lora import Lora, train_adapter
 from longtalk.lm.model import Pair
 from longtalk.lm.training import Training, loss_curves
+from longtalk.memory.annotate import Annotator, ClauseSplitter
 from longtalk.memory.chat import response_example
 from longtalk.memory.extract import extraction_examples
-from longtalk.memory.prompted import Prompted
+from longtalk.memory.prompted import Prompted, unreadable
 from longtalk.memory.selectors import Selector, selection_example
 from longtalk.memory.summaries import summary_examples
 from longtalk.memory.update import Updater
@@ -144,6 +145,14 @@ class Modules:
         return self._selectors[pool]
 
     @cached_property
+    def annotator(self) -> Annotator:
+        """The extractor, and an encoder that has learnt to label a reply once it is in sight."""
+        cases = self.cases(self.splits.train, "oracle", self._limits.get("selector"))
+        seen = [c.choice._replace(context=[*c.choice.context, c.reply.utterance]) for c in cases]
+        labeller = memory.EncoderSelector(self._encoder).fitted(seen, [c.right for c in cases])
+        return Annotator(self.extractor, ClauseSplitter(), labeller)
+
+    @cached_property
     def responder(self) -> Generator:
         """It has learnt from replies after their gold memories."""
         return self._responder("responder", with_memory=True)
@@ -202,8 +211,7 @@ class Modules:
 
     def unreadable(self) -> pd.DataFrame:
         """For each module that has asked a model, how many answers it could not read."""
-        rows = [(name, m.asked, m.unreadable) for name, m in self._prompted.items()]
-        return pd.DataFrame(rows, columns=["module", "answers", "unreadable"])
+        return unreadable(self._prompted)
 
     @cached_property
     def _encoder(self) -> Dense:

@@ -10,7 +10,7 @@ from longtalk.corpora.screenplay.parsing import Scene, Speech, scenes
 from longtalk.corpora.share import episode_id, join
 from longtalk.dialogue import Episode, Session, Utterance
 
-__all__ = ["Scene", "Speech", "funnel", "join", "read_text", "recognises_text", "scenes"]
+__all__ = ["Scene", "Speech", "join", "read_text", "recognises_text", "scenes"]
 
 MIN_SCENES = 3
 _OPENING = 100_000  # characters; enough to get past any title page
@@ -48,17 +48,6 @@ def read_text(text: str, name: str, repairs: Repairs) -> list[Episode]:
         sessions = tuple(_session(number, scene) for number, scene in enumerate(shared, start=1))
         episodes.append(Episode(episode_id(name, pair), sessions, film=name))
     return episodes
-
-
-def funnel(found: Sequence[Scene]) -> dict[str, int]:
-    """How much of one screenplay is left after each step towards episodes."""
-    sizes = [len(shared) for shared in _by_pair(found).values()]
-    return {
-        "scenes": len(found),
-        "scenes with exactly two speakers": sum(sizes),
-        "pairs": len(sizes),
-        f"pairs with {MIN_SCENES} or more scenes": sum(size >= MIN_SCENES for size in sizes),
-    }
 
 
 def _by_pair(found: Sequence[Scene]) -> dict[tuple[str, ...], list[Scene]]:
