@@ -144,3 +144,19 @@ def test_saved_labels_are_used_in_place_of_a_model(planted, tmp_path, monkeypatc
     assert labels.attrs["shipped"] and set(labels["episode"]) == {"a"}
     ((reply, turn),) = select.with_evidence(labels, PLANTED)
     assert reply.utterance.id == "D3:3" and "Zanzibar" in turn.text
+
+
+def test_the_shipped_labels_cover_locomo_follow_their_rule_and_need_no_model(locomo, tiny):
+    labels = select.selection(locomo, lm=None)
+    replies = {reply.key: reply for reply in sample_replies(locomo)}
+    assert select.keys_of(labels) == replies.keys() and len(labels) == 5396
+    threshold = find_threshold(labels)
+    assert labels.attrs["threshold"] == threshold
+    assert labels["selected"].equals(labels["margin"] > threshold)
+    assert labels["mirror"].equals(labels["mirror_margin"] > threshold)
+    chosen = labels[labels["selected"]]
+    for row in chosen.itertuples():
+        session = replies[row.episode, row.reply].past[-row.distance]
+        assert row.evidence in [utterance.id for utterance in session.utterances]
+    assert select.subset_keys("select", locomo, tiny) == select.keys_of(chosen)
+    assert select.reading_check(labels)["n"].tolist() == [50, 50]
