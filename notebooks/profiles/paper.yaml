@@ -120,3 +120,10 @@ all:
   judge_model: gpt-4o
   judge_served: true
   n_trials: 100
+
+# Name your screenplays with --data.
+13_build_dataset:
+  assistant: gpt-4o
+  assistant_served: true
+  n_episodes: null
+  n_sessions: null

@@ -87,10 +87,15 @@ all:
 # Only the sample has shared memories. It is small, so its modules see all of it, several times.
 11_multi_session:
   data: sample
-  n_examples: {}
-  training: {epochs: 3, batch_size: 4, learning_rate: 2.0e-3, max_length: 2048, schedule: cosine}
+  <<: &on_the_sample
+    n_examples: {}
+    training: {epochs: 3, batch_size: 4, learning_rate: 2.0e-3, max_length: 2048, schedule: cosine}
   response_training: {epochs: 1}
   n_episodes: null
   max_tokens: 40
   judge_model: HuggingFaceTB/SmolLM2-360M-Instruct
   n_trials: 30
+
+13_build_dataset:
+  <<: *on_the_sample
+  data: sample_screenplay

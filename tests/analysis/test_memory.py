@@ -1,3 +1,4 @@
+import math
 import re
 from itertools import count
 
@@ -134,10 +135,14 @@ def test_the_five_rows_are_cued_as_their_names_say(sample, tiny, tmp_path):
     for reply, lines in zip(replies, cues["individual_oracle_pool"], strict=True):
         assert all(owners[line] == reply.utterance.speaker for line in lines)
 
-    written = memory.write_replies(rows, replies, lt.Decoding(max_tokens=1), 1)
+    written = memory.write_replies(rows, replies, lt.Decoding(max_tokens=1), 1, convention="share")
     pairs = [response_example(reply, reply.utterance.labels, 1) for reply in replies]
     gold = written.query("condition == 'gold_oracle'")
     assert (gold["loss"] * gold["tokens"]).sum() == pytest.approx(-sum(tiny.loglikelihood(pairs)))
+    [whole] = tiny.token_logprobs([(pairs[0][0].text[:1], pairs[0][0].text[1:] + pairs[0][1])])
+    assert gold["perplexity_with_prompt"].iloc[0] == pytest.approx(
+        math.exp(-whole.mean()), rel=1e-3
+    )
     assert len(memory.reply_table(memory.reply_means(written))) == 10
 
 

@@ -83,3 +83,10 @@ def test_shared_tags_keep_their_roles():
     theirs = episode("theirs", ["bot: how can I help?", "user: my dog is ill"])
     (past,) = Strangers([ours, theirs]).swap(next(ours.replies())).past
     assert [u.line for u in past.utterances] == ["bot: how can I help?", "user: my dog is ill"]
+
+
+def test_names_in_speeches_keep_their_case_where_the_cues_are_in_capitals():
+    ours = episode("a", ["KIT: Listen, Odile.", "ODILE: No."], ["KIT: Hi.", "ODILE: Hi."])
+    theirs = episode("b", ["MAUD: Listen, Ansel.", "ANSEL: No."])
+    [past] = Strangers([ours, theirs]).swap(next(ours.replies())).past
+    assert past.utterances[0].line == "KIT: Listen, Odile."

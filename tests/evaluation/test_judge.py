@@ -5,6 +5,7 @@ import pytest
 import longtalk as lt
 from longtalk.errors import LongtalkError, LongtalkWarning
 from longtalk.evaluation.judge import CRITERIA, Dialogue, Judge, read_score
+from longtalk.lm import chat_model
 from made_up import Scripted, numbered
 from servers import completion
 
@@ -17,7 +18,9 @@ DIALOGUE = Dialogue([numbered("a", 4).utterances], ["They once sailed."])
         *{"0": 0, " 3.": 3, "Score: 2": 2, "**Score:** [1]": 1, "2/3": 2, "2 out of 3": 2}.items(),
         *{"2. The lines connect.": 2, "3: all flow": 3, "1 (a few connect)": 1}.items(),
         *dict.fromkeys(["", "4", "10", "2.5", "-1", "3/5", "3 out of 5", "1 or 2", "1-2"]).items(),
-        *dict.fromkeys(["No.", "The 2 speakers are close.", "2 people talk here."]).items(),
+        *dict.fromkeys(
+            ["No.", "The 2 speakers are close.", "2 people talk here.", "1. Coherence:"]
+        ).items(),
     ],
 )
 def test_only_a_plain_score_is_read(answer, score):
@@ -33,6 +36,15 @@ def test_a_served_judge_averages_its_readable_runs_and_is_otherwise_missing(mock
     with pytest.warns(LongtalkWarning, match="5 of m's 5 answers"):
         assert math.isnan(judge.score([(DIALOGUE, "coherence")])[0])
     assert len({body["seed"] for body in mock.bodies}) == 5
+
+
+def test_a_filtered_answer_is_missing_and_stops_nothing(mock, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", mock.url)
+    mock.answer = lambda body: completion(None, "content_filter")
+    with pytest.warns(LongtalkWarning):
+        assert math.isnan(
+            Judge(chat_model("m", served=True), 1).score([(DIALOGUE, "coherence")])[0]
+        )
 
 
 def test_a_local_judge_gives_the_mean_under_its_probabilities(tiny, monkeypatch):

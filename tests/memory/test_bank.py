@@ -50,6 +50,14 @@ def test_two_revisions_of_one_entry_lose_neither(bank):
     assert [e.text for e in bank.after(4, both).active[-2:]] == [m.text for m, _ in both]
 
 
+def test_a_repeat_of_what_was_just_revised_does_not_bring_it_back(bank):
+    both = [
+        (fact("Ann has no cat."), Decision("revise", 1)),
+        (fact("A cat."), Decision("duplicate", 1)),
+    ]
+    assert [e.text for e in bank.after(4, both).active if "cat" in e.text] == ["Ann has no cat."]
+
+
 @pytest.mark.parametrize("decision", [("revise", 0), ("link", 9), ("revise",), ("add", 1)])
 def test_a_decision_with_a_wrong_target_is_refused(bank, decision):
     with pytest.raises(LongtalkError, match="with the target"):

@@ -74,6 +74,33 @@ def test_an_unreadable_extraction_leaves_the_bank_as_it_was(answer):
     assert system.remember(BANK, SESSION) == BANK and extractor.unreadable == 1
 
 
+@pytest.mark.parametrize("text", ["None mentioned.", "N/A", "(none)", "There is no mutual event."])
+def test_a_heading_with_nothing_under_it_is_no_memory(text):
+    extractor = memory.PromptedExtractor(Scripted(f"mutual event: {text}"))
+    assert extractor.extract([SESSION]) == [[]] and extractor.unreadable == 0
+
+
+@pytest.mark.parametrize("answer", ["[1, 3]", "Memories 1 and 3.", "1\n3", "3, 1,"])
+def test_a_selector_reads_a_list_as_chat_models_write_it(answer):
+    [plain], [other] = (
+        memory.PromptedSelector(Scripted(a)).select([CHOICE]) for a in ("1, 3", answer)
+    )
+    assert len(plain) == 2 and set(plain) == set(other)
+
+
+@pytest.mark.parametrize("answer", ["Add.", "add (nothing is like it)", "duplicate 1: it is there"])
+def test_an_updater_may_give_its_reason(encoder, answer):
+    bank = updated(memory.PromptedUpdater(Scripted(answer), encoder=encoder), "Ann sails.")
+    assert answer.lower().startswith(bank.log[-1].operation)
+
+
+def test_a_summary_keeps_its_titles_and_loses_its_preamble():
+    text = "Mr. Smith met Dr. Jones. Mr. Brown left Dr. Jones. Mr. Brown cried."
+    assert memory.Summariser(Scripted(f"Sure! Here it is:\n\n{text}")).summarise([SESSION]) == [
+        text
+    ]
+
+
 def test_only_an_untrained_model_is_given_the_explanation():
     models = {trained: Scripted("none") for trained in (None, True)}
     for trained, model in models.items():
@@ -85,7 +112,7 @@ def test_only_an_untrained_model_is_given_the_explanation():
 @pytest.mark.parametrize("right", [[], [0], [2, 1]])
 def test_a_selector_that_says_what_it_was_taught_gives_the_places(right):
     prompt, answer = selection_example(CHOICE, right)
-    model = Scripted(answer)
+    model = Scripted(answer.strip())
     assert sorted(memory.PromptedSelector(model, True).select([CHOICE])[0]) == sorted(right)
     assert model.prompts == [prompt]
 

@@ -61,7 +61,12 @@ def split_episodes(
     if {episode.split for episode in usable} == set(PARTS):
         warn("This corpus comes divided, so its own split is used, whatever the shares.")
         train, tuned, tested = ([e for e in usable if e.split == part] for part in PARTS)
+        seen = {mark for episode in train for mark in marks[episode.id]}
+        if tied := sum(not seen.isdisjoint(marks[episode.id]) for episode in tuned + tested):
+            warn(f"{tied} of its held-out episodes share a speaker or a session with train.")
     else:
+        if any(episode.split for episode in usable):
+            warn(f"Only a split into all of {', '.join(PARTS)} is kept; this corpus is split anew.")
         tested, rest = _take(usable, test * len(usable), marks)
         tuned, train = _take(rest, dev * len(usable), marks)
     half_a, half_b = _take(train, len(train) / 2, marks)

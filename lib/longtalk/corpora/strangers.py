@@ -93,13 +93,18 @@ def _renamed(donor: Episode, reply: Reply) -> Iterator[tuple[Utterance, ...]]:
     our_past = [u for session in reply.past for u in session.utterances]
     names: dict[str, str] = {}
     for theirs, ours in speakers.items():
-        our_nickname = next(iter(nicknames(our_past, ours)), ours)
+        our_nickname = next(iter(nicknames(our_past, ours)), _as_spoken(ours))
         names |= dict.fromkeys(nicknames(donor.utterances, theirs), our_nickname)
     for theirs, ours in speakers.items():
         if is_name(theirs):
-            names |= {theirs: ours, theirs.title(): ours}
+            names |= {theirs: ours, theirs.title(): _as_spoken(ours)}
     for session in donor.sessions:
         yield tuple(
             Utterance(u.id, speakers[u.speaker], rename(u.text, names), rename(u.caption, names))
             for u in session.utterances
         )
+
+
+def _as_spoken(name: str) -> str:
+    """A screenplay's cues are in capitals, but the names in its speeches are not."""
+    return name.title() if name.isupper() else name

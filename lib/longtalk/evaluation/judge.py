@@ -17,7 +17,8 @@ LEAST_MASS = 0.1
 """A local model that gives all four scores less probability than this has not answered."""
 # The score, and then either nothing or, after some punctuation, a remark without numbers.
 _SCORE = re.compile(
-    r"(?:\W*score)?[\s*:\[(]*([0-3])(?: ?(?:/|out of) ?3)?(?: ?[-–.,:;*(\])]\D*)?", re.IGNORECASE
+    r"(?:\W*(?:score|rating))?[\s*:\[(]*([0-3])(?: ?(?:/|out of) ?3)?(?: ?[-–.,:;*(\])]\D*)?",
+    re.IGNORECASE,
 )
 
 
@@ -117,7 +118,8 @@ class Judge:
 def read_score(answer: str) -> int | None:
     """A score that opens the answer. "2.5", "10", "1 or 2" and "3/5" are none."""
     match = _SCORE.fullmatch(answer.strip())
-    return int(match[1]) if match else None
+    heading = answer.rstrip(" *").endswith(":")  # as in "1. Coherence:"
+    return int(match[1]) if match and not heading else None
 
 
 def _prompt(dialogue: Dialogue, name: str) -> Prompt:

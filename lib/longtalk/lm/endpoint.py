@@ -32,6 +32,7 @@ class Endpoint:
     concurrency: the most requests in flight.
     timeout, retries: how many seconds to wait for an answer, and how often to ask again.
     cache: False for none, or a file to use in place of the user's cache.
+    allow_filtered: take a reply that a content filter withheld for an empty one, not for an error.
     """
 
     def __init__(
@@ -45,6 +46,7 @@ class Endpoint:
         timeout: float = 60,
         retries: int = 4,
         cache: CacheChoice = True,
+        allow_filtered: bool = False,
     ) -> None:
         if not isinstance(model, str) or not model or "://" in model:
             raise LongtalkError("model must be the name under which the server lists the model.")
@@ -61,7 +63,7 @@ class Endpoint:
         self.name, self.api_key_env, self.chat = model, api_key_env, chat
         self.concurrency, self.timeout, self.retries = concurrency, timeout, retries
         self.base_url, self._login = _address(base_url or os.environ.get("OPENAI_BASE_URL"))
-        self.cache = ResultCache(cache)
+        self.cache, self.allow_filtered = ResultCache(cache), allow_filtered
 
     def __repr__(self) -> str:
         return f"Endpoint({self.name!r}, {self.base_url!r}, chat={self.chat})"
@@ -157,6 +159,8 @@ class Endpoint:
             reason = choice.finish_reason
         except (AttributeError, IndexError, TypeError):
             raise LongtalkError("its answer is no completion. Check the address") from None
+        if reason == "content_filter" and self.allow_filtered:
+            return "", "stop"
         if reason in ("content_filter", "abort", "error") or (text is None and reason != "length"):
             raise LongtalkError(f"it withheld the text (finish_reason {reason!r})")
         if text and text.lstrip().startswith("<think>"):

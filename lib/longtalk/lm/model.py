@@ -87,12 +87,15 @@ class LanguageModel:
         """For each (context, reply), the reply's summed log-probability, in nats."""
         return [float(row.sum(dtype=np.float64)) for row in self.token_logprobs(pairs)]
 
-    def token_logprobs(self, pairs: Iterable[Pair]) -> list[np.ndarray]:
+    def token_logprobs(self, pairs: Iterable[Pair], whole: bool = False) -> list[np.ndarray]:
         """For each (context, reply), the log-probability of each of the reply's tokens.
 
         Give all pairs in one call, in any order: whatever prefixes they share are computed once.
+        `whole` scores the context too, from its second token.
         """
         requests = self._requests(list(pairs))
+        if whole:
+            requests = [Request(ids, len(ids) - 1) for ids, _ in requests]
         asked = [request for request in requests if request.scored]
         # Plain passes are asked for to check the shared ones, so must not be answered by them.
         identity = self._identity if self._may_share else digest(self._identity, "plain")

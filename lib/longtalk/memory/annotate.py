@@ -10,11 +10,10 @@ import pandas as pd
 from longtalk.dialogue import Episode, Memory, Session
 from longtalk.lm import Decoding, Generator
 from longtalk.memory.extract import Extractor, PromptedExtractor
-from longtalk.memory.prompted import SENTENCE_ENDS, Prompted, Task, sentence, unreadable
+from longtalk.memory.prompted import FULL_STOP, SENTENCE_ENDS, Prompted, Task, sentence, unreadable
 from longtalk.memory.selectors import Choice, PromptedSelector, Selector
 from longtalk.memory.system import bare
 
-_JOINT = r"(?:(?<!\b(?:Mr|Ms|Dr))(?<!\bMrs)\.|;|, and|, but)"
 _SPLIT = Task(
     "Rewrite this memory as separate facts.",
     "Put each on a line that begins with a dash, as a whole sentence with names and a full stop. "
@@ -35,7 +34,7 @@ class ClauseSplitter:
         return [self._clauses(memory) if memory.owner else [memory.text] for memory in memories]
 
     def _clauses(self, memory: Memory) -> list[str]:
-        cut = rf"{_JOINT} (?={re.escape(str(memory.owner))}\b)"
+        cut = rf"(?i)(?:{FULL_STOP}|;|, and|, but) (?={re.escape(str(memory.owner))}\b)"
         return [sentence(part) for part in re.split(cut, memory.text) if part.strip()]
 
 
@@ -58,7 +57,9 @@ class PromptedLabeller(PromptedSelector):
     """A selector whose context ends with the utterance to label."""
 
     task = replace(
-        PromptedSelector.task, title="Choose the memories that the last line tells or uses."
+        PromptedSelector.task,
+        title="Choose the memories that the last line tells or uses.",
+        explanation="Answer with their numbers, separated by commas, or with none.",
     )
     role = "Last to speak"
 

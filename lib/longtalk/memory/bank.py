@@ -63,20 +63,21 @@ class Bank:
     def after(self, session: int, decisions: Iterable[tuple[Memory, Decision]]) -> Self:
         """The bank with one session's memories taken in. Each touches its own target alone."""
         entries, log = list(self.entries), list(self.log)
-        known, replaced = {entry.id for entry in self.active}, set[int | None]()
+        known, successors = {entry.id for entry in self.active}, dict[int | None, int]()
         for memory, (operation, target, merged) in decisions:
             aimed = operation in ("link", "revise", "duplicate")
             if aimed != (target in known):
                 raise LongtalkError(f"Cannot {operation} a memory with the target {target}.")
-            if target in replaced:  # by another memory of this session, which this one did not see
-                operation, target, merged = "add", None, ""
+            if target in successors and operation != "duplicate":
+                # Another memory of this session has replaced it, and must not be written over.
+                operation, target, merged = "link", successors[target], ""
             log.append(Change(session, operation, memory.text, target))
             if operation in ("add", "link", "revise"):
                 about = memory.kind, memory.owner, memory.evidence
                 entry = Entry(memory.text, *about, id=len(entries), session=session)
                 if operation == "revise" or (aimed and merged):
                     entry = replace(entry, text=merged or memory.text, replaces=target)
-                    replaced.add(target)
+                    successors[target] = entry.id
                 elif operation == "link":
                     entry = replace(entry, follows=target)
                 entries.append(entry)

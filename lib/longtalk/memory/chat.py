@@ -48,6 +48,8 @@ class Chat:
     system: MemorySystem
     speakers: Sequence[str]
     memory: Any = None
+    number: int = 1
+    """Of the open session."""
     sessions: list[Session] = field(default_factory=list)
     context: list[Utterance] = field(default_factory=list)
     recalled: dict[str, tuple[str, ...]] = field(default_factory=dict)
@@ -66,7 +68,7 @@ class Chat:
     def _next(self, speaker: str, text: str = "", caption: str = "") -> Utterance:
         if speaker not in self.speakers:
             raise unknown("speaker", speaker, self.speakers)
-        id = f"D{len(self.sessions) + 1}:{len(self.context) + 1}"
+        id = f"D{self.number}:{len(self.context) + 1}"
         return Utterance(id, speaker, text, caption)
 
 
@@ -89,11 +91,9 @@ def end_sessions(chats: Sequence[Chat]) -> None:
     """`end_session` in several chats at once. If a system fails, its sessions stay open."""
     for system, places in _by_system(chats):
         own = [chats[i] for i in places]
-        ended = [
-            (chat.memory, Session(len(chat.sessions) + 1, tuple(chat.context))) for chat in own
-        ]
+        ended = [(chat.memory, Session(chat.number, tuple(chat.context))) for chat in own]
         for chat, (_, session), memory in zip(own, ended, remember(system, ended), strict=True):
-            chat.memory, chat.context = memory, []
+            chat.memory, chat.context, chat.number = memory, [], chat.number + 1
             chat.sessions.append(session)
 
 

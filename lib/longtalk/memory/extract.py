@@ -19,7 +19,8 @@ _TASK = Task(
     "event of NAME: for something passing, such as a plan or an illness\n"
     "shared memory: for something that the two lived through before this conversation\n"
     "mutual event: for something of weight that they do together during it\n"
-    "Write only what the conversation supports. If there is nothing, write: none",
+    "Write only what the conversation supports, and leave out a kind that has nothing. If there is "
+    "nothing at all, write: none",
     "Memories:",
     Decoding(max_tokens=768, stop=("\nend",)),
 )
@@ -30,6 +31,10 @@ _HEADINGS: dict[MemoryKind, str] = {
     "mutual_event": "mutual event",
 }
 _TOKENS_PER_UTTERANCE = 32
+_NOTHING = re.compile(
+    r"(none|nothing)( \w+){0,2}|n/?a|(there (is|are) )?no (\w+ )?(shared|mutual|persona|event).*",
+    re.IGNORECASE,
+)
 Part = Sequence[Utterance]
 
 
@@ -83,7 +88,7 @@ class PromptedExtractor(Prompted):
         for line in written:
             match = pattern.fullmatch(line)
             *named, text = match.groups() if match else (None, line)
-            if text.lower().rstrip(".") == "none":
+            if _NOTHING.fullmatch(text.strip(" *()[].")):
                 continue
             # Only the last line can have been cut off.
             if not match or (line is written[-1] and not text.endswith(SENTENCE_ENDS)):

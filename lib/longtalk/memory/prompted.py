@@ -11,6 +11,8 @@ from longtalk.lm import Decoding, Generator, Prompt
 from longtalk.lm.prompts import task_prompt
 
 SENTENCE_ENDS = tuple(".!?。！？\"'”’)")
+FULL_STOP = r"(?<!\b(?:Mr|Ms|Dr|St|Jr))(?<!\bMrs)\."
+"""A pattern for one that ends a sentence."""
 
 
 @dataclass(frozen=True)

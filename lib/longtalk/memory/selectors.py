@@ -18,7 +18,7 @@ _TASK = Task(
     "Choose the memories that the next line should draw on.",
     "Answer with their numbers, separated by commas. Most lines need no memory: then answer none.",
     "Chosen:",
-    Decoding(max_tokens=24),
+    Decoding(max_tokens=24, stop=("\n\n",)),
 )
 _CONTEXT = 8  # utterances that a prompted selector is shown
 
@@ -38,12 +38,18 @@ class Selector(Protocol):
 
 @dataclass(frozen=True)
 class RandomSelector:
-    """The baseline: any one memory."""
+    """The baseline: any one memory; with `own`, any that is not about the other speaker."""
 
     seed: int = 0
+    own: bool = False
 
     def select(self, choices: Sequence[Choice]) -> list[list[int]]:
-        return [_shuffled(choice, self.seed)[:1] for choice in choices]
+        return [
+            [i for i in _shuffled(c, self.seed) if not self.own or _is_own(c.pool[i], c.speaker)][
+                :1
+            ]
+            for c in choices
+        ]
 
 
 @dataclass(frozen=True)
@@ -96,7 +102,7 @@ class EncoderSelector:
                 continue
             said = embed([u.content for u in context], query=True)
             cosines = embed([memory.text for memory in pool], query=False) @ said.T
-            own = [memory.owner in (speaker, None) for memory in pool]
+            own = [_is_own(memory, speaker) for memory in pool]
             found.append(np.column_stack([cosines[:, -1], cosines[:, :-1].max(1, initial=0), own]))
         return found
 
@@ -112,11 +118,11 @@ class PromptedSelector(Prompted):
         return [self._read(choice, *next(answers)) if choice.pool else [] for choice in choices]
 
     def _read(self, choice: Choice, material: str, answer: str) -> list[int]:
-        answer = answer.lower().strip(" .*")
+        answer = re.sub(r"memor(y|ies):?", "", answer.lower()).strip(" .,*[]\n")
         if answer == "none":
             return []
         numbers = [int(number) for number in re.findall(r"\d{1,9}", answer)]
-        listed = re.fullmatch(r"\d+((,| |and)+\d+)*", answer)
+        listed = re.fullmatch(r"\d+((,|\s|and)+\d+)*", answer)
         if not listed or not all(1 <= number <= len(choice.pool) for number in numbers):
             self._count_unreadable(material)
             return []
@@ -128,6 +134,10 @@ def selection_example(choice: Choice, right: Collection[int]) -> tuple[Prompt, s
     """What a `PromptedSelector` is fine-tuned on."""
     numbers = [str(n) for n, place in enumerate(_shuffled(choice), 1) if place in right]
     return _TASK.example(_material(choice, PromptedSelector.role), ", ".join(numbers) or "none")
+
+
+def _is_own(memory: Memory, speaker: str) -> bool:
+    return memory.owner in (speaker, None)
 
 
 def _material(choice: Choice, role: str) -> str:

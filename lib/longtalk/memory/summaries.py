@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from longtalk.dialogue import Session, one_line
 from longtalk.lm import Decoding, Prompt
-from longtalk.memory.prompted import SENTENCE_ENDS, Prompted, Task, lines
+from longtalk.memory.prompted import FULL_STOP, SENTENCE_ENDS, Prompted, Task, lines
 from longtalk.memory.system import Batched, Cue
 from longtalk.words import content_words
 
@@ -17,19 +17,19 @@ _SUMMARISE = Task(
     "Summarise this conversation.",
     f"Keep what happened, and what it shows of each speaker. {_BRIEF}",
     "Summary:",
-    Decoding(max_tokens=160),
+    Decoding(max_tokens=160, stop=("\nend",)),
 )
 _COMPRESS = Task(
     "Compress these summaries of two people's conversations, oldest first, into one memory.",
     f"Portray each of them, tell how they stand to each other, and keep the main events. {_BRIEF}",
     "Memory:",
-    Decoding(max_tokens=240),
+    Decoding(max_tokens=240, stop=("\nend",)),
 )
 _REWRITE = Task(
     "Bring the memory up to date with the new conversation.",
     f"Add what is new, correct what has changed, and keep what still holds. {_BRIEF}",
     "New memory:",
-    Decoding(max_tokens=240),
+    Decoding(max_tokens=240, stop=("\nend",)),
 )
 
 
@@ -119,7 +119,10 @@ class Rsum(_OneSummary):
 
 def _sentences(text: str) -> list[str]:
     """The different whole ones: a small model repeats itself, and `max_tokens` cuts it off."""
-    pieces = re.split(r"(?<=[.!?]) (?=[^a-z])", one_line(text))
+    said = (line for line in text.splitlines() if not line.rstrip(" *").endswith(":"))  # a preamble
+    pieces = re.sub(rf"({FULL_STOP}|[!?]) (?=[^a-z])", r"\1\n", one_line(" ".join(said))).split(
+        "\n"
+    )
     return [piece for piece in dict.fromkeys(pieces) if piece.endswith(SENTENCE_ENDS)]
 
 

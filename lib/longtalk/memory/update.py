@@ -15,17 +15,22 @@ from longtalk.retrieval import Dense, ranking
 
 _TASK = Task(
     "Decide what to do with the new memory.",
-    "Answer with one of these lines, where N is the number of an old memory:\n"
-    "add (it has no bearing on any of them)\n"
-    "link N: one sentence that tells both (it follows from N, in time or as an effect)\n"
-    "revise N: one sentence that gives the present state (it conflicts with N)\n"
-    "duplicate N (N says it already)",
+    "Answer with one line, in which N is the number of an old memory.\n"
+    "If it has no bearing on any of them, write: add\n"
+    "If N says it already, write: duplicate N\n"
+    "If it follows from N, in time or as an effect, write: link N: SENTENCE\n"
+    "If it conflicts with N, write: revise N: SENTENCE\n"
+    "SENTENCE tells what both say, or what has changed, and ends in a full stop.",
     "Decision:",
     Decoding(max_tokens=96),
 )
-_PRUNING = replace(_TASK, explanation=f"{_TASK.explanation}\nprune (it is trivial or incomplete)")
+_PRUNING = replace(
+    _TASK, explanation=f"{_TASK.explanation}\nIf it is trivial or incomplete, write: prune"
+)
+_REMARK = r"(?:\.|(?::| \(| -) ?.*)?"
 _ANSWER = re.compile(
-    r"(add|prune)\.?|(duplicate) (\d{1,9})\.?|(link|revise) (\d{1,9}): *(\S.*)", re.IGNORECASE
+    rf"(add|prune){_REMARK}|(duplicate) (\d{{1,9}}){_REMARK}|(link|revise) (\d{{1,9}}): *(\S.*)",
+    re.IGNORECASE,
 )
 _SHORTLIST = 8
 
@@ -89,7 +94,7 @@ def nearest(encoder: Dense, cases: Sequence[Case], k: int) -> list[list[tuple[En
 def _topic(memory: Memory) -> str:
     """Without the subject's name, which would make all of one person's memories alike."""
     if memory.owner:
-        return memory.text.replace(memory.owner, "someone")
+        return re.sub(rf"(?i)(?<!\w){re.escape(memory.owner)}(?!\w)", "someone", memory.text)
     return re.sub(r"^\w+ and \w+", "they", memory.text)
 
 

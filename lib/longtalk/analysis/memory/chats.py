@@ -72,7 +72,7 @@ def variety(chats: Chats) -> pd.DataFrame:
                 seen.add(trigram)
         texts = [utterance.text for utterance in session.utterances[GIVEN:]]
         measures = {
-            "repetition": sum(again) / max(len(again), 1),
+            "repetition": sum(again) / len(again) if again else None,
             "distinct2": distinct(texts, 2),
             "words_per_line": len(split_words(" ".join(texts))) / len(texts),
         }
@@ -84,7 +84,8 @@ def memory_use(chats: Chats) -> pd.DataFrame:
     """The share of a session's newly generated content words that had just been recalled.
 
     A long recall shares some by chance, so the placebo sets the same words against what the system
-    recalled at that point of another episode. With one episode there is none.
+    recalled at that point of another episode. With one episode there is none. That is a floor, and
+    no test of use: what is selected for a context also shares words with whatever follows it.
     """
     ids = list(dict.fromkeys(id for id, _ in chats))
     others = dict(zip(ids, ids[1:] + ids[:1], strict=True))

@@ -1,9 +1,9 @@
 """EPISODE's modules for one corpus: each one's form, what it learns from, and where it is kept."""
 
+import math
 import random
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -120,8 +120,8 @@ class Modules:
         teacher = memory.PromptedUpdater(self._assistant, False, **options)
         if self.forms["updater"] == "prompted":
             return self._counted("updater", teacher)
-        lessons = self._counted("updater's teacher", teacher).teach(self.splits.train)
-        model = self._model("updater", islice(lessons, self._limits.get("updater")))
+        lessons = self._counted("updater's teacher", teacher).teach(self._to_teach_on())
+        model = self._model("updater", lessons)
         return self._counted("updater", memory.PromptedUpdater(*model, **options))
 
     @property
@@ -197,7 +197,9 @@ class Modules:
         replies = [
             r for part in parts for r in select.whole_sessions(part, self._n_labelled, self._seed)
         ]
-        return select.selection(self.episodes, self.lm, replies)
+        labels = select.selection(self.episodes, self.lm, replies)
+        self.lm.unload()
+        return labels
 
     @cached_property
     def strangers(self) -> Strangers:
@@ -216,6 +218,15 @@ class Modules:
     @cached_property
     def _encoder(self) -> Dense:
         return Dense(cache=self._cache)
+
+    def _to_teach_on(self) -> list[Episode]:
+        """Whole episodes, since only their later sessions call for more than adding."""
+        taken, missing = [], self._limits.get("updater") or math.inf
+        for episode in random.Random(self._seed).sample(self.splits.train, len(self.splits.train)):
+            if missing > 0:
+                taken.append(episode)
+                missing -= sum(len(session.memories) for session in episode.sessions[1:])
+        return taken
 
     def _counted(self, name: str, module: Any) -> Any:
         self._prompted[name] = module

@@ -1,6 +1,5 @@
 """Kim et al.'s reply table: a responder with no memory, with predicted memory, and with gold."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,7 +11,7 @@ from longtalk.analysis.memory import pools
 from longtalk.analysis.memory.modules import Modules
 from longtalk.analysis.recall import reply_columns
 from longtalk.dialogue import Episode, Reply, one_line
-from longtalk.evaluation import compare, estimate, text_metrics
+from longtalk.evaluation import compare, text_metrics
 from longtalk.lm import Decoding, Generator, LanguageModel
 from longtalk.memory import Responder
 from longtalk.memory.chat import response_example
@@ -23,7 +22,8 @@ _METRICS = {
     **{"bleu3": "BLEU-3", "bleu4": "BLEU-4", "rouge1": "R-1", "rouge2": "R-2", "rougeL": "R-L"},
     **{"bertscore": "BERTScore", "distinct1": "Dist-1", "distinct2": "Dist-2", "perplexity": "PPL"},
 }
-# Their Table 3.
+_WHOLE = "perplexity_with_prompt"
+# Their Table 3, whose perplexity is with the prompt.
 _THEIRS = {
     "zero_shot": (0.0122, 0.0099, 0.0997, 0.0213, 0.0923, 0.8474, 0.5458, 0.8470, 23.942),
     "no_memory": (0.0168, 0.0135, 0.1146, 0.0329, 0.1085, 0.8592, 0.6372, 0.8432, 5.8660),
@@ -54,6 +54,8 @@ def five_rows(modules: Modules, replies: Sequence[Reply], pool: str = "oracle") 
             [choice.pool[i].text for i in places] for choice, places in picks
         ]
         rows[f"{name}_oracle_pool" if pool == "oracle" else name] = modules.responder, cues
+    if isinstance(model := getattr(modules.selector_for(pool), "generator", None), LanguageModel):
+        model.unload()
     return rows | {"gold_oracle": (modules.responder, [r.utterance.labels for r in replies])}
 
 
@@ -78,9 +80,10 @@ def write_replies(
         table = pd.DataFrame(map(reply_columns, replies)).assign(condition=name, generated=texts)
         table = table.join(text_metrics(texts, references, convention=convention, **metrics))
         if isinstance(writer, LanguageModel):
-            pairs: list[Any] = [response_example(*case, max_context) for case in cases]
+            pairs = [response_example(*case, max_context) for case in cases]
             if convention == "share":
-                pairs = [("", prompt.text + reply) for prompt, reply in pairs]
+                wholes = writer.token_logprobs(pairs, whole=True)
+                table[_WHOLE] = [np.exp(-s.mean()) for s in wholes]
             scores = writer.token_logprobs(pairs)
             table = table.assign(loss=[-s.mean() for s in scores], tokens=list(map(len, scores)))
             writer.unload()
@@ -88,16 +91,11 @@ def write_replies(
     return pd.concat(tables, ignore_index=True)
 
 
-def reply_means(written: pd.DataFrame, convention: str = "standard") -> pd.DataFrame:
+def reply_means(written: pd.DataFrame) -> pd.DataFrame:
     """Every cell of the table with its interval, and the share of replies that were `cued`."""
-    means = compare(written, [name for name in (*_METRICS, "cued") if name in written])
+    means = compare(written, [name for name in (*_METRICS, _WHOLE, "cued") if name in written])
     perplexities = [
-        {"condition": name, "metric": "perplexity"}
-        | (
-            estimate(rows, lambda own: np.exp(own["loss"]).mean())._asdict()
-            if convention == "share"
-            else perplexity(rows)
-        )
+        {"condition": name, "metric": "perplexity", **perplexity(rows)}
         for name, rows in written.dropna(subset="loss").groupby("condition", sort=False)
     ]
     return pd.concat([means.loc[:, :"n"], pd.DataFrame(perplexities)], ignore_index=True)
@@ -106,7 +104,11 @@ def reply_means(written: pd.DataFrame, convention: str = "standard") -> pd.DataF
 def reply_table(means: pd.DataFrame) -> pd.DataFrame:
     """`reply_means` as the paper prints it, above the paper's own rows."""
     ours = means.pivot_table("mean", "condition", "metric", sort=False)
-    ours = ours.reindex(columns=[*_METRICS], fill_value=math.nan)
-    theirs = pd.DataFrame.from_dict(_THEIRS, "index", columns=[*_METRICS])
+    ours = ours.reindex(columns=[*_METRICS, _WHOLE])
+    theirs = pd.DataFrame.from_dict(_THEIRS, "index", columns=[*list(_METRICS)[:-1], _WHOLE])
     both = pd.concat({"this run": ours, PUBLISHED: theirs}, names=["source", "system"])
-    return both.rename(columns=_METRICS).rename_axis(columns=None).reset_index()
+    return (
+        both.rename(columns=_METRICS | {_WHOLE: "PPL with prompt"})
+        .rename_axis(columns=None)
+        .reset_index()
+    )
