@@ -71,4 +71,4 @@ ruff format --check .
 mypy
 lint-imports
 # Much of the tests' time is spent on one thread, so two processes beat two threads.
-OMP_NUM_THREADS=1 exec "$python" -m pytest -n 2 --dist loadfile "$@"
+OMP_NUM_THREADS=1 exec "$python" -m pytest -n 2 --dist loadfile --no-loadscope-reorder "$@"

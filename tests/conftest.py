@@ -149,3 +149,8 @@ def killed_at(monkeypatch):
             yield done
 
     return killing
+
+
+def pytest_collection_modifyitems(items):
+    """The notebooks take as long as all else, so one process begins with them."""
+    items.sort(key=lambda item: item.path.name != "test_notebooks.py")

@@ -12,10 +12,6 @@ from longtalk.corpora.reading import Records
 from longtalk.errors import LongtalkError
 
 
-def is_parquet(content: bytes) -> bool:
-    return content.startswith(b"PAR1")
-
-
 def parquet_records(content: bytes, name: str) -> Records:
     try:
         _measure(content, name)
@@ -27,6 +23,8 @@ def parquet_records(content: bytes, name: str) -> Records:
 
 
 def frame_records(frame: pd.DataFrame, name: str) -> Records:
+    if not isinstance(frame, pd.DataFrame):
+        raise LongtalkError(f"A corpus is a name, a path or a DataFrame, not {frame!r:.80}.")
     if any(level is not None and level not in frame.columns for level in frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
     if len(twice := frame.columns[frame.columns.duplicated()]):

@@ -8,19 +8,19 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import Any
-
-import pandas as pd
+from typing import TYPE_CHECKING, Any
 
 from longtalk.corpora import gapchat, locomo, real_persona_chat, share, sources
 from longtalk.corpora.checks import checked, require_unique_ids
 from longtalk.corpora.formats import NAMES, Joiner, read_source
-from longtalk.corpora.frames import frame_records
 from longtalk.corpora.options import GAP_HOURS, Options
 from longtalk.corpora.reading import Repairs, UnknownFormat
 from longtalk.dialogue import Episode
 from longtalk.errors import LongtalkError, unknown
 from longtalk.files import bundled
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 __all__ = ["CORPORA", "checksum", "label", "load", "require_unique_ids"]
 CORPORA: dict[str, Callable[[], list[Path]]] = {
@@ -47,7 +47,7 @@ def _without_collector() -> Iterator[None]:
 
 @_without_collector()
 def load(
-    source: str | PathLike[str] | pd.DataFrame,
+    source: "str | PathLike[str] | pd.DataFrame",
     format: str | None = None,
     *,
     columns: Mapping[str, str | None] | None = None,
@@ -69,7 +69,9 @@ def load(
         raise unknown("format", format, NAMES)
     options, repairs = Options(columns or {}, gap, date_order, encoding), Repairs()
     found: Iterable[tuple[Any, list[Any]]]
-    if isinstance(source, pd.DataFrame):
+    if not isinstance(source, str | PathLike):
+        from longtalk.corpora.frames import frame_records  # pandas is slow to import
+
         name = place = "DataFrame"
         rows = sources.Source.of(frame_records(source, name))
         found = [read_source(rows, Path(name), name, format, options, repairs)]

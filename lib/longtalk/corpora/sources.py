@@ -7,7 +7,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from longtalk.corpora import documents, frames
+from longtalk.corpora import documents
 from longtalk.corpora.decoding import GUESSES, Text, as_text, read_bytes
 from longtalk.corpora.reading import Records, Repairs
 
@@ -37,8 +37,10 @@ class Source:
 
 def open_source(path: Path, encoding: str | None, repairs: Repairs) -> Source:
     content = read_bytes(path)
-    if frames.is_parquet(content):
-        return Source.of(frames.parquet_records(content, str(path)))
+    if content.startswith(b"PAR1"):
+        from longtalk.corpora.frames import parquet_records  # pandas is slow to import
+
+        return Source.of(parquet_records(content, str(path)))
     text = as_text(content, str(path), encoding)
     if encoding is None and text.encoding in GUESSES:
         repairs.note(f"files that are not UTF-8, taken for {text.encoding}", path.name)

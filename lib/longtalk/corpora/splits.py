@@ -4,12 +4,14 @@ import random
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-
-import pandas as pd
+from typing import TYPE_CHECKING
 
 from longtalk.corpora.registry import require_unique_ids
 from longtalk.dialogue import Episode
 from longtalk.errors import LongtalkError, warn
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 PARTS = ("train", "valid", "test")
 _TELLING = 200  # characters; two pairs may well hold the same shorter session by chance
@@ -31,7 +33,9 @@ class Splits:
     dev: list[Episode]
     test: list[Episode]
 
-    def sizes(self) -> pd.DataFrame:
+    def sizes(self) -> "pd.DataFrame":
+        import pandas as pd  # slow to import, and not needed for loading
+
         return pd.DataFrame(
             {
                 "split": name,
