@@ -63,7 +63,7 @@ _LABELS = {
     "rouge1": "ROUGE-1 F",
     "rouge2": "ROUGE-2 F",
     "rougeL": "ROUGE-L F",
-    "bleu2": "BLEU-2",
+    **{f"bleu{n}": f"BLEU-{n}" for n in (2, 3, 4)},
     "consistency_rouge1": "Knowledge consistency\n(ROUGE-1 F)",
     "consistency_gain": "Gain in consistency\n(ROUGE-1 F)",
     "share": "Share of the oracle's gain",

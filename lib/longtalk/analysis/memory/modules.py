@@ -102,7 +102,9 @@ class Modules:
     @cached_property
     def extractor(self) -> memory.PromptedExtractor:
         sessions = (session for episode in self.splits.train for session in episode.sessions)
-        model = self._model("extractor", extraction_examples(sessions, self._span))
+        # The loss weighs each example alike, so the one word "none" would soon outweigh all else.
+        examples = extraction_examples(sessions, self._span)
+        model = self._model("extractor", (e for e in examples if e[1].split()[0] != "none"))
         return self._counted("extractor", memory.PromptedExtractor(*model, span=self._span))
 
     @cached_property
