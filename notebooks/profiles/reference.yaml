@@ -81,6 +81,7 @@ all:
   <<: *memory
   n_written: 120
   retrievers: [bm25, hybrid]
+  second_model: EleutherAI/pythia-70m
   n_sessions: null
   n_replies: 200
 

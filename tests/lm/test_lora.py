@@ -38,6 +38,8 @@ def test_the_loss_is_the_mean_of_each_replys_mean_and_leaves_out_the_prompt():
     # The replies cost (1 + 2) / 2 bits and 3 bits.
     batch = collate([([3, 3, 3, 0, 1], 2), ([0, 2], 1)])
     assert float(reply_loss(Fixed(), batch)) == pytest.approx((1.5 + 3) / 2 * math.log(2))
+    by_token = collate([([3, 3, 3, 0, 1], 2), ([0, 2], 1)], length=1.5)
+    assert float(reply_loss(Fixed(), by_token)) == pytest.approx((1 + 2 + 3) / 3 * math.log(2))
 
 
 @pytest.mark.parametrize("kind", ["llama", "gpt2"])

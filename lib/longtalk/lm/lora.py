@@ -3,7 +3,9 @@
 import inspect
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import torch
@@ -49,14 +51,18 @@ def train_adapter(
     lora: Lora | None = None,
     *,
     episodes: Iterable[str] = (),
+    by_token: bool = False,
 ) -> LanguageModel:
     """`lm` with an adapter that has learnt each (prompt, reply), and to end the reply there.
 
     `lm` itself is left as it is. `episodes` names the pairs' sources in the adapter's record.
+    Each reply weighs alike, as in PI, or with `by_token` each token: else, among long answers, a
+    one-word one such as "none" would outweigh them all.
     """
     if lm.adapter:
         raise LongtalkError(f"{lm.name} has an adapter already; train from its base model.")
     lora, examples = lora or Lora(), _examples(lm, list(pairs), training.max_length)
+    usual = fmean(learnt for _, learnt in examples) if by_token and examples else None
 
     def make_trainer(checkpoints: Path) -> Trainer:
         # On a CPU, padding costs more than a batch saves.
@@ -64,12 +70,12 @@ def train_adapter(
         return _ReplyTrainer(
             _with_lora(lm, lora),
             TrainingArguments(str(checkpoints), **arguments),
-            data_collator=collate,
+            data_collator=partial(collate, length=usual),
             train_dataset=examples,
         )
 
     base = {"base": lm.checkpoint.source, "revision": lm.checkpoint.revision, "dtype": lm.dtype}
-    about = base | {"chat": lm.tokens.chat, "lora": asdict(lora)}
+    about = base | {"chat": lm.tokens.chat, "lora": asdict(lora), "by_token": by_token}
     return lm.with_adapter(
         run_stage(folder, training, make_trainer, examples=examples, episodes=episodes, about=about)
     )
@@ -112,8 +118,11 @@ def _with_lora(lm: LanguageModel, lora: Lora) -> Any:
     return get_peft_model(model, config, revision=lm.checkpoint.pin.get("revision"))
 
 
-def collate(examples: Sequence[Example]) -> dict[str, torch.Tensor]:
-    """Padded on the left, so that all replies end together and few positions need logits."""
+def collate(examples: Sequence[Example], length: float | None = None) -> dict[str, torch.Tensor]:
+    """Padded on the left, so that all replies end together and few positions need logits.
+
+    `length` divides each reply's summed loss, in place of its own.
+    """
 
     def padded(rows: list[list[int]], filler: int) -> torch.Tensor:
         width = max(map(len, rows))
@@ -125,11 +134,12 @@ def collate(examples: Sequence[Example]) -> dict[str, torch.Tensor]:
         "attention_mask": mask,
         "position_ids": (mask.cumsum(1) - 1).clamp(min=0),
         "targets": padded([ids[-learnt:] for ids, learnt in examples], _IGNORED),
+        "lengths": torch.tensor([length or learnt for _, learnt in examples]),
     }
 
 
 def reply_loss(model: Any, batch: dict[str, torch.Tensor]) -> torch.Tensor:
-    """The mean, over examples, of each reply's mean cross-entropy: CE as PI has it."""
+    """The mean, over examples, of each reply's cross-entropy per token."""
     targets = batch["targets"]
     base = model.get_base_model() if hasattr(model, "get_base_model") else model
     offered = batch | {"logits_to_keep": targets.shape[1], "use_cache": False}
@@ -141,7 +151,7 @@ def reply_loss(model: Any, batch: dict[str, torch.Tensor]) -> torch.Tensor:
         ignore_index=_IGNORED,
         reduction="none",
     )
-    return (losses.view_as(targets).sum(1) / (targets != _IGNORED).sum(1)).mean()
+    return (losses.view_as(targets).sum(1) / batch["lengths"]).mean()
 
 
 class _ReplyTrainer(Trainer):

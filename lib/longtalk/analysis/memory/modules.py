@@ -102,9 +102,7 @@ class Modules:
     @cached_property
     def extractor(self) -> memory.PromptedExtractor:
         sessions = (session for episode in self.splits.train for session in episode.sessions)
-        # The loss weighs each example alike, so the one word "none" would soon outweigh all else.
-        examples = extraction_examples(sessions, self._span)
-        model = self._model("extractor", (e for e in examples if e[1].split()[0] != "none"))
+        model = self._model("extractor", extraction_examples(sessions, self._span))
         return self._counted("extractor", memory.PromptedExtractor(*model, span=self._span))
 
     @cached_property
@@ -254,7 +252,9 @@ class Modules:
         folder = self._folder / (name or module)
         settings = self._responses if module == "responder" else self._training
         ids = [episode.id for episode in self.splits.train]
-        trained = train_adapter(self.lm, pairs, folder, settings, self._lora, episodes=ids)
+        trained = train_adapter(
+            self.lm, pairs, folder, settings, self._lora, episodes=ids, by_token=True
+        )
         self._trained[folder.name] = folder
         return trained, True
 
