@@ -27,6 +27,7 @@ def lively(folder, **options):
     for weight in lm.model.parameters():
         if weight.dim() == 2:
             weight.data.normal_(0, 0.3, generator=generator)
+    _ = lm.shares_prefixes  # its trial must come before any hook
     return lm
 
 
@@ -69,8 +70,8 @@ def llama(tiny_model):
 
 
 @pytest.mark.parametrize("kind", ["llama", "gpt2", "neox", "gemma2", "mamba"])
-def test_greedy_batches_equal_plain_passes(tiny_model, kind):
-    lm = lively(tiny_model(kind), batch_tokens=128)
+def test_padded_batches_equal_plain_passes(tiny_model, kind):
+    lm = lively(tiny_model(kind), batch_tokens=128, share_prefixes=False)
     expected = [plainly(lm, ids.tolist()) for ids in lm.tokens.prompts(PROMPTS)]
     shapes = passes(lm)
     assert lm.generate(PROMPTS, GREEDY) == expected
@@ -78,6 +79,25 @@ def test_greedy_batches_equal_plain_passes(tiny_model, kind):
     assert shapes[0][0] == (1 if kind == "mamba" else len(PROMPTS))
     assert max(rows * width for rows, width in shapes) <= 128
     assert lm.generate(PROMPTS, GREEDY, batch_size=1) == expected
+
+
+@pytest.mark.parametrize("kind", ["llama", "gpt2", "neox", "gemma2", "mistral"])
+@pytest.mark.parametrize(("batch_size", "batch_tokens"), [(1, 512), (3, 5), (32, 128)])
+def test_replies_to_shared_prefixes_equal_plain_passes(tiny_model, kind, batch_size, batch_tokens):
+    lm = lively(tiny_model(kind), batch_tokens=batch_tokens)
+    prompts = [*PROMPTS, *(PROMPTS[0] + more for more in (" Yes", " Yes, I did", " No"))]
+    whole = [plainly(lm, ids.tolist()) for ids in lm.tokens.prompts(prompts)]
+    # They end at different steps, so that slots are taken over.
+    decoding = replace(GREEDY, stop=[whole[0][8:12], whole[2][1:5], whole[4][14:18]])
+    assert lm.shares_prefixes
+    assert lm.generate(prompts, decoding, batch_size=batch_size) == list(map(decoding.cut, whole))
+
+
+def test_a_shared_prefix_is_read_once(llama):
+    prompts = [PROMPTS[2] + word for word in (" tea", " cake", " jam")]
+    shapes = passes(llama)
+    llama.generate(prompts, Decoding(max_tokens=1), batch_size=2)
+    assert sum(width for _, width in shapes) == llama.tokens.count(PROMPTS[2]) + 3
 
 
 def test_a_reply_may_cross_the_length_at_which_rotary_frequencies_change(tiny_model, tmp_path):
@@ -103,7 +123,7 @@ def test_a_finished_row_leaves_the_batch_without_disturbing_the_rest(llama):
     early = replace(GREEDY, stop=[whole[2][1:5]])
     shapes = passes(llama)
     assert llama.generate(PROMPTS, early) == [early.cut(text) for text in whole]
-    assert (shapes[0][0], shapes[-1][0]) == (4, 3)
+    assert shapes[-1] == (1, 3)
 
 
 @pytest.mark.parametrize(
@@ -189,7 +209,7 @@ def test_a_long_prompt_loses_its_oldest_tokens_and_keeps_its_bos(tiny_model):
 
 
 def test_prompts_of_very_different_lengths_do_not_share_a_batch(tiny_model):
-    lm = lively(tiny_model("llama"), batch_tokens=20)
+    lm = lively(tiny_model("llama"), batch_tokens=20, share_prefixes=False)
     shapes = passes(lm)
     lm.generate(["Hi", PROMPTS[2], "Oh"], Decoding(max_tokens=1))
     assert sum(rows * width for rows, width in shapes) == lm.tokens.count(PROMPTS[2]) + 2
@@ -200,11 +220,18 @@ def test_the_batch_shrinks_when_memory_runs_out(llama):
     expected = llama.generate(PROMPTS, SAMPLED)
 
     def overflow(_module, inputs):
-        if inputs[0].shape in [(4, 1), (2, 1)]:  # after the first token has been drawn
+        if inputs[0].shape in [(1, 4), (1, 2)]:  # after the first token has been drawn
             raise torch.OutOfMemoryError("CUDA out of memory")
 
     llama.model.register_forward_pre_hook(overflow)
     assert llama.generate(PROMPTS, SAMPLED) == expected
+
+
+def test_a_weight_that_is_changed_in_place_takes_effect(llama):
+    before = llama.generate(PROMPTS, GREEDY)
+    llama.model.model.layers[1].mlp.down_proj.weight.data.neg_()
+    expected = [plainly(llama, ids.tolist()) for ids in llama.tokens.prompts(PROMPTS)]
+    assert llama.generate(PROMPTS, GREEDY) == expected != before
 
 
 def test_logits_that_are_not_finite_are_an_error(llama):
@@ -230,7 +257,7 @@ def test_finished_batches_outlive_an_interrupt_and_a_warm_run_loads_no_weights(
     hook.remove()
     shapes.clear()
     replies = lm.generate(PROMPTS, GREEDY)
-    assert {rows for rows, _ in shapes} == {1}
+    assert set(shapes[1:]) == {(1, 1)}
 
     warm = LanguageModel(folder, cache=cache)
     assert warm.generate(iter(PROMPTS), replace(GREEDY, temperature=0, stop=[])) == replies

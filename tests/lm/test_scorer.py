@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from transformers import AutoModelForCausalLM
 
 import longtalk as lt
-from longtalk.lm import attention, build_prompt, continuation, devices
+from longtalk.lm import attention, build_prompt, continuation, kernels
 from longtalk.lm.scorer import score_shared
 from longtalk.lm.tree import PrefixTree, Request
 
@@ -151,9 +151,9 @@ def test_a_gpu_agrees_with_the_cpu(tiny_model, kind):
 def test_every_kernel_gives_torchs_product(monkeypatch, kernel):
     if kernel == "onednn" and not torch.backends.mkldnn.is_available():
         pytest.skip("This build of torch has no oneDNN")
-    monkeypatch.setattr(devices, "_kernel", lambda: kernel)
+    monkeypatch.setattr(kernels, "_kernel", lambda: kernel)
     torch.manual_seed(0)
     layer, x = torch.nn.Linear(8, 5), torch.randn(3, 2, 8).transpose(0, 1)
     with torch.inference_mode():
-        assert torch.allclose(devices.linear(x, layer.weight, layer.bias), layer(x), atol=1e-6)
-    assert devices.linear(x, layer.weight).requires_grad  # training takes torch's own
+        assert torch.allclose(kernels.linear(x, layer.weight, layer.bias), layer(x), atol=1e-6)
+    assert kernels.linear(x, layer.weight).requires_grad  # training takes torch's own

@@ -4,8 +4,7 @@ The tree is fed in passes. Between them only the keys and values of the path to 
 kept, so memory depends on the longest request and not on how many there are.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -13,12 +12,13 @@ import numpy as np
 import torch
 from transformers import AttentionInterface
 
-from longtalk.lm.devices import linear
+from longtalk.lm.kernels import linear
 from longtalk.lm.tree import ancestors, visibility
 
 NAME = "longtalk_tree"
 # Nodes attend in blocks, each over its own ancestors only, so that no mask spans the whole tree.
 BLOCK = 128
+Numbers = np.ndarray | Sequence[int]
 
 
 @dataclass
@@ -37,14 +37,22 @@ class _Block(NamedTuple):
 
 
 class Pass:
-    """One forward pass over consecutive nodes. It leaves `before` whole, so it can be retried."""
+    """One forward pass over consecutive nodes. It leaves `before` whole, so it can be retried.
 
-    def __init__(self, before: Path, depths: np.ndarray, next_depth: int) -> None:
+    `after` is the path to the next node, and `ends` are those that end in each of the `leaves`.
+    """
+
+    def __init__(
+        self, before: Path, depths: np.ndarray, next_depth: int, leaves: Iterable[int] = ()
+    ) -> None:
         self._before = before
         self._depths = np.concatenate([np.arange(before.length, dtype=depths.dtype), depths])
-        self._kept = torch.from_numpy(ancestors(self._depths, next_depth))
+        kept = [ancestors(self._depths, next_depth)]
+        for leaf in leaves:
+            kept.append(ancestors(self._depths[: before.length + leaf + 1], depths[leaf] + 1))
+        self._kept = [(Path(len(nodes)), torch.from_numpy(nodes)) for nodes in kept]
         self._blocks: dict[int | None, list[_Block]] = {}
-        self.after = Path(len(self._kept))
+        self.after, *self.ends = (path for path, _ in self._kept)
 
     @property
     def windows(self) -> set[int]:
@@ -64,8 +72,9 @@ class Pass:
         if self._before.length:
             old_key, old_value = self._before.layers[len(self.after.layers)]
             key, value = torch.cat([old_key, key], 1), torch.cat([old_value, value], 1)
-        kept = self._kept.to(key.device)
-        self.after.layers.append((key.index_select(1, kept), value.index_select(1, kept)))
+        for path, nodes in self._kept:
+            nodes = nodes.to(key.device)
+            path.layers.append((key.index_select(1, nodes), value.index_select(1, nodes)))
 
         if window not in self._blocks:
             self._blocks[window] = list(self._plan(window, query))
@@ -145,7 +154,7 @@ def _forward(
     value: torch.Tensor,
     attention_mask: None,
     *,
-    tree_pass: Pass,
+    tree_pass: Any,
     scaling: float | None = None,
     sliding_window: int | None = None,
     softcap: float | None = None,
@@ -160,12 +169,26 @@ def _forward(
 AttentionInterface.register(NAME, _forward)
 
 
-@contextmanager
-def tree_attention(model: Any) -> Iterator[None]:
-    """Within this, the model takes a `tree_pass` argument in place of a mask and a cache."""
+def feed(
+    model: Any, tree_pass: Any, tokens: Numbers, positions: Numbers, wanted: Numbers
+) -> torch.Tensor:
+    """The logits at the `wanted` of these tokens, which attend as `tree_pass` has it."""
+    ids, places, kept = (
+        torch.tensor(values, dtype=torch.long, device=model.device)
+        for values in (tokens, positions, wanted)
+    )
     usual = model.config._attn_implementation
     model.config._attn_implementation = NAME
     try:
-        yield
+        logits = model(
+            ids[None],
+            position_ids=places[None],
+            logits_to_keep=kept,
+            use_cache=False,
+            tree_pass=tree_pass,
+        ).logits[0]
     finally:
         model.config._attn_implementation = usual
+    if len(logits) != len(wanted):
+        raise NotImplementedError("this model ignores logits_to_keep")
+    return logits

@@ -32,7 +32,7 @@ class LanguageModel:
     chat: put prompts through the model's chat template.
     window: the most tokens in a request; by default the model's own limit.
     batch_tokens: the most tokens in a forward pass. It shrinks by itself if memory runs out.
-    share_prefixes: False forces one plain pass per request.
+    share_prefixes: False forces one plain pass per request, and padded batches in generation.
     """
 
     def __init__(
@@ -166,7 +166,7 @@ class LanguageModel:
     @cached_property
     def model(self) -> Any:
         """The transformers model itself."""
-        from longtalk.lm.devices import speed_up
+        from longtalk.lm.kernels import speed_up
 
         model = self.load_base()
         if self.adapter:
@@ -204,7 +204,7 @@ class LanguageModel:
 
     @cached_property
     def shares_prefixes(self) -> bool:
-        """Whether scoring uses the prefix tree. It does only where that is exact."""
+        """Whether scoring and generation use the prefix tree. They do only where that is exact."""
         from longtalk.lm.scorer import can_share
 
         return self._may_share and can_share(self.model)
@@ -250,7 +250,13 @@ class LanguageModel:
         from longtalk.lm.generation import generate_batches
 
         for batch in generate_batches(
-            self.model, self.tokens, prompts, decoding, batch_size, self.batch_tokens
+            self.model,
+            self.tokens,
+            prompts,
+            decoding,
+            batch_size,
+            self.batch_tokens,
+            self.shares_prefixes,
         ):
             yield {index: reply.encode() for index, reply in batch.items()}
 

@@ -8,8 +8,9 @@ import numpy as np
 import torch
 from tqdm.auto import tqdm
 
-from longtalk.lm.attention import Pass, Path, tree_attention
+from longtalk.lm.attention import Pass, Path, feed
 from longtalk.lm.devices import smaller_batch
+from longtalk.lm.kernels import packed_weights
 from longtalk.lm.tree import PrefixTree, Request
 
 Batches = Iterator[dict[int, np.ndarray]]
@@ -26,7 +27,7 @@ def score_shared(model: Any, requests: Sequence[Request], batch_tokens: int) -> 
     asked, finished = _ByNode(nodes), _ByNode(np.array([own[-1] for own in tree.predictors]))
 
     path, start, size = Path(), 0, len(tree.tokens)
-    with _progress(size) as progress:
+    with _progress(size) as progress, packed_weights(model):
         while start < size:
             stop = min(start + batch_tokens, size)
             due = asked.within(start, stop)
@@ -47,7 +48,8 @@ def score_plain(model: Any, requests: Sequence[Request]) -> Batches:
         for index, (ids, scored) in enumerate(requests):
             options = {"logits_to_keep": scored} if trims else {}
             with torch.inference_mode():
-                logits = model(_row(ids[:-1], model), use_cache=False, **options).logits[0]
+                row = torch.tensor(ids[None, :-1], dtype=torch.long, device=model.device)
+                logits = model(row, use_cache=False, **options).logits[0]
                 logprobs = _pick(logits[-scored:], np.arange(scored), ids[-scored:])
             yield {index: logprobs}
             progress.update(len(ids) - 1)
@@ -102,19 +104,9 @@ def _run(
     targets: np.ndarray,
 ) -> tuple[np.ndarray, Pass]:
     """Feed the nodes from `start` to `stop`, and read each target's log-probability at its node."""
-    next_depth = tree.depths[stop] if stop < len(tree.depths) else 0
-    tree_pass = Pass(path, tree.depths[start:stop], next_depth)
+    tree_pass = Pass(path, tree.depths[start:stop], tree.depth(stop))
     positions, rows = np.unique(nodes - start, return_inverse=True)
-    with tree_attention(model):
-        logits = model(
-            _row(tree.tokens[start:stop], model),
-            position_ids=_row(tree.depths[start:stop], model),
-            logits_to_keep=_row(positions, model)[0],
-            use_cache=False,
-            tree_pass=tree_pass,
-        ).logits[0]
-    if len(logits) != len(positions):
-        raise NotImplementedError("this model ignores logits_to_keep")
+    logits = feed(model, tree_pass, tree.tokens[start:stop], tree.depths[start:stop], positions)
     return _pick(logits, rows, targets), tree_pass
 
 
@@ -124,10 +116,6 @@ def _pick(logits: torch.Tensor, rows: np.ndarray, targets: np.ndarray) -> np.nda
     parts = (part.float() for part in logits.split(8))
     totals = torch.cat([part.amax(-1) - part.log_softmax(-1).amax(-1) for part in parts])
     return (logits[rows.tolist(), targets.tolist()].float() - totals[rows.tolist()]).cpu().numpy()
-
-
-def _row(values: np.ndarray, model: Any) -> torch.Tensor:
-    return torch.tensor(values, dtype=torch.long, device=model.device)[None]
 
 
 def _progress(tokens: int) -> tqdm:

@@ -42,6 +42,10 @@ class PrefixTree:
             size, previous = size + len(ids) - shared, ids
         return cls(np.concatenate(tokens), np.concatenate(depths), predictors)
 
+    def depth(self, node: int) -> int:
+        """0 past the last node, as if a new root followed."""
+        return int(self.depths[node]) if node < len(self.depths) else 0
+
 
 def ancestors(depths: np.ndarray, depth: int) -> np.ndarray:
     """Which of these nodes are ancestors of a node at `depth` that follows them all."""

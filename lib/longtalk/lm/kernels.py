@@ -1,0 +1,110 @@
+"""Faster matrix products on a CPU. The arithmetic stays float32."""
+
+import ctypes
+import os
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import TypeVar
+
+import torch
+from transformers.pytorch_utils import Conv1D
+
+Model = TypeVar("Model", bound=torch.nn.Module)
+PACKED_BYTES = 1 << 30
+"""The most memory to spend on a second copy of the weights."""
+
+
+@cache
+def _kernel() -> str:
+    """Which library multiplies float32 matrices fastest on this CPU. Torch's own is MKL."""
+    if torch.backends.cpu.get_cpu_capability() == "AVX512":
+        # MKL leaves AVX-512 unused on AMD processors, at less than half the speed.
+        onednn = torch.backends.mkldnn.is_available()
+        return "onednn" if onednn and hasattr(torch.ops.mkldnn, "_linear_pointwise") else "torch"
+    # NumPy's OpenBLAS is a quarter faster on AMD with AVX2, but its threads fight with torch's.
+    alone = os.environ.get("OMP_NUM_THREADS") == "1" and "OPENBLAS_NUM_THREADS" not in os.environ
+    return "numpy" if alone else "torch"
+
+
+def linear(x: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None = None) -> torch.Tensor:
+    """`torch.nn.functional.linear`, by the fastest kernel."""
+    plain = x.is_cpu and x.dtype == weight.dtype == torch.float32 and x.numel() > 0
+    kernel = _kernel() if plain and not torch.is_grad_enabled() else "torch"
+    if kernel == "onednn" or weight.is_mkldnn:
+        return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
+    if kernel == "numpy":
+        rows = x.reshape(-1, x.shape[-1]).numpy() @ weight.numpy().T
+        product = torch.from_numpy(rows).view(*x.shape[:-1], -1)
+        return product if bias is None else product.add_(bias)
+    return torch.nn.functional.linear(x, weight, bias)
+
+
+class _Fast(torch.nn.Module):
+    weight: torch.Tensor
+    bias: torch.Tensor | None
+    packed: tuple[float, torch.Tensor] | None = None
+    """The weight's sum when it was packed, and the result."""
+    uses_packed = False
+
+    @property
+    def matrix(self) -> torch.Tensor:
+        return self.weight.T if isinstance(self, Conv1D) else self.weight  # GPT-2's is transposed
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return linear(
+            x, self.packed[1] if self.packed and self.uses_packed else self.matrix, self.bias
+        )
+
+
+class _FastLinear(_Fast, torch.nn.Linear):
+    pass
+
+
+class _FastConv1D(_Fast, Conv1D):
+    pass
+
+
+@cache
+def _tune_memory() -> None:
+    # oneDNN keeps a compiled kernel for every shape, and attention has many: gigabytes, uncapped.
+    for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(name, "96")
+    # glibc would hand each large tensor back to the system, only to fault it in again.
+    if platform.libc_ver()[0] == "glibc":
+        m_trim_threshold, m_mmap_threshold = -1, -3
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(m_mmap_threshold, 128 << 20)
+        mallopt(m_trim_threshold, 512 << 20)
+
+
+def speed_up(model: Model) -> Model:
+    """Send a model's linear layers through `linear`, in place. Its weights are untouched."""
+    _tune_memory()
+    faster = {torch.nn.Linear: _FastLinear, Conv1D: _FastConv1D}
+    for module in model.modules():
+        module.__class__ = faster.get(type(module), type(module))
+    return model
+
+
+@contextmanager
+def packed_weights(model: torch.nn.Module) -> Iterator[None]:
+    """Within this, oneDNN reads a small model's weights from copies in its own layout.
+
+    The copies are kept for the next time, and made anew if someone has changed a weight.
+    """
+    layers = [module for module in model.modules() if isinstance(module, _Fast)]
+    fit = all(layer.weight.is_cpu and layer.weight.dtype == torch.float32 for layer in layers)
+    small = sum(layer.weight.nbytes for layer in layers) <= PACKED_BYTES
+    try:
+        for layer in layers if fit and small and _kernel() == "onednn" else ():
+            total = float(layer.weight.detach().sum())
+            if not layer.packed or layer.packed[0] != total:
+                matrix = layer.matrix.detach()
+                layer.packed = total, torch.ops.mkldnn._reorder_linear_weight(matrix, 512)
+            layer.uses_packed = True
+        yield
+    finally:
+        for layer in layers:
+            layer.uses_packed = False
