@@ -1,4 +1,4 @@
-"""SHARE (Kim et al. 2025): pairs of film characters, with memories and labelled utterances."""
+"""From a SHARE file to episodes."""
 
 import ast
 import hashlib
@@ -7,23 +7,15 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from os import PathLike
-from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
-from longtalk.corpora.download import CorpusUnavailable
 from longtalk.corpora.reading import Repairs, validate
-from longtalk.dialogue import Episode, Memory, MemoryKind, Session, Utterance, one_line
+from longtalk.corpora.share.fields import JOINT, NO_MEMORY, OWN
+from longtalk.dialogue import Episode, Memory, Session, Utterance, one_line
 from longtalk.errors import LongtalkError
-from longtalk.files import corpus_folders, replace_text
 
-DATASET = "eunwoneunwon/SHARE"
-FILES = ("train.json", "valid.json", "test.json")
-NO_MEMORY = "Everyday Language"
-_OWN: dict[MemoryKind, str] = {"persona": "'s persona", "personal_event": "'s temporary event"}
-_JOINT: dict[MemoryKind, str] = {"shared_memory": "Shared memory", "mutual_event": "Mutual event"}
 # The paper's labelling prompt has the model name a memory's list after it: "(Ann's persona)".
 _LIST_NAME = re.compile(r"\((?=[^()]*(?:persona|tempor|shared|mutual))[^()]*\)[.\s]*$", re.I)
 
@@ -49,28 +41,6 @@ class _Texts(BaseModel):
     texts: list[str] | str | None
 
 
-def fetch() -> list[Path]:
-    """The three splits, from the first folder that holds them all, or else from Hugging Face."""
-    folders = [folder / "share" for folder in corpus_folders()]
-    for place in (place for folder in folders for place in (folder, folder / "data")):
-        if all((place / name).is_file() for name in FILES):
-            return [place / name for name in FILES]
-    from huggingface_hub import hf_hub_download
-
-    try:
-        return [
-            Path(hf_hub_download(DATASET, f"data/{n}", repo_type="dataset", local_dir=folders[-1]))
-            for n in FILES
-        ]
-    except Exception as error:  # the hub's errors and its HTTP client's share no other base
-        cause = one_line(str(error.__cause__ or error)) or type(error).__name__
-        raise CorpusUnavailable(
-            f"SHARE is not on disk, and the download failed ({cause}). Save all of "
-            f"{', '.join(FILES)} from https://huggingface.co/datasets/{DATASET} in "
-            "data/raw/share, or in share under the folder that LONGTALK_DATA names."
-        ) from error
-
-
 def recognises(data: Any) -> bool:
     key, first = next(iter(data.items())) if isinstance(data, dict) and data else ("", None)
     return isinstance(first, dict) and "dialogue" in first and str(key).startswith("(")
@@ -93,23 +63,6 @@ def join(parts: list[Episode], repairs: Repairs) -> list[Episode]:
         copies[id] += 1
         episodes.append(replace(episode, id=id if copies[id] == 1 else f"{id}-{copies[id]}"))
     return episodes
-
-
-def write(episodes: Iterable[Episode], path: str | PathLike[str]) -> None:
-    """Save in SHARE's format, which has no place for ids, dates, captions or questions."""
-    data, seen = {}, Counter[tuple[str, ...]]()
-    for episode in episodes:
-        if len(pair := tuple(sorted(episode.speakers))) != 2:
-            raise LongtalkError(f"SHARE holds pairs, but {episode.id} has the speakers {pair}.")
-        seen[pair] += 1
-        # With a comment after it, a repeated key is unique and still the text of a Python tuple.
-        key = repr(pair) if seen[pair] == 1 else f"{pair!r} #{seen[pair]}"
-        data[key] = {"movie": episode.film, "dialogue": list(_records(episode, pair))}
-    target = Path(path).expanduser()
-    try:
-        replace_text(target, json.dumps(data, indent=1) + "\n")
-    except OSError as error:
-        raise LongtalkError(f"{target} cannot be written: {error}") from error
 
 
 def episode_id(film: str, pair: Iterable[str]) -> str:
@@ -164,17 +117,17 @@ def _memories(
     session: _Session, owners: dict[str, str], id: str, repairs: Repairs
 ) -> Iterator[Memory]:
     for title, value in (session.model_extra or {}).items():
-        kind = next((k for k, end in (_OWN | _JOINT).items() if title.endswith(end)), None)
+        kind = next((k for k, end in (OWN | JOINT).items() if title.endswith(end)), None)
         if kind is None:
             repairs.note("unknown fields of a session, ignored", title)
             continue
         # The authors' code takes quotes and brackets out of a name before it names a list.
-        name = title.removesuffix(_OWN[kind]) if kind in _OWN else None
+        name = title.removesuffix(OWN[kind]) if kind in OWN else None
         owner = None if name is None else owners.get(name, owners.get(_loosely(name)))
         for text in _texts(validate(_Texts, {"texts": value}, f"{id}, {title}").texts):
             if _loosely(text) in ("", "none"):
                 repairs.note("memories that are empty or 'None', dropped")
-            elif kind in _OWN and owner is None:
+            elif kind in OWN and owner is None:
                 repairs.note("memories of neither speaker, dropped", title)
             else:
                 yield Memory(text, kind, owner)
@@ -198,22 +151,3 @@ def _texts(value: list[str] | str | None) -> list[str]:
 def _loosely(text: str) -> str:
     """Without case, quotes, brackets, extra spaces or a final full stop."""
     return one_line(re.sub("""['"‘’“”()]""", "", text)).casefold().rstrip(". ")
-
-
-def _records(episode: Episode, pair: tuple[str, ...]) -> Iterator[dict[str, Any]]:
-    known = set[str]()
-    for number, session in enumerate(episode.sessions, start=1):
-        titles = [name + end for end in _OWN.values() for name in pair] + list(_JOINT.values())
-        lists: dict[str, list[str]] = {title: [] for title in titles}
-        for m in session.memories:
-            if m.kind in _OWN and m.owner not in pair:
-                raise LongtalkError(f"{episode.id}: the memory {m.text!r} is of neither speaker.")
-            lists[_JOINT.get(m.kind) or f"{m.owner}{_OWN[m.kind]}"].append(m.text)
-            known.add(m.text)
-        lines = []
-        for n, u in enumerate(session.utterances, start=1):
-            if stray := [label for label in u.labels if label not in known]:
-                raise LongtalkError(f"{episode.id}: the label {stray[0]!r} is no memory so far.")
-            labels = list(u.labels) or [NO_MEMORY]
-            lines.append({"speaker": u.speaker, "text": u.text, "label": labels, "utterance": n})
-        yield {"session": number, "dialogues": lines, **lists}
