@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from pydantic_core import from_json
+from jiter import from_json
 
 from longtalk.corpora import limits
 from longtalk.corpora.decoding import Text, as_text, read_bytes
@@ -24,13 +24,14 @@ def parse(path: Path) -> Any:
 
 def parse_json(source: str, where: str, repairs: Repairs) -> Any:
     try:
-        return from_json(source)
+        return from_json(source.encode(), catch_duplicate_keys=True)
     except ValueError as error:
         mended = _ESCAPES.sub(lambda match: "\ufffd" if match[1] else match[0], source)
         if mended != source:
             repairs.note("JSON with half a character, which is replaced by \ufffd", where)
             return parse_json(mended, where, repairs)
         cause = str(error).replace("recursion limit", f"limit of {limits.DEPTH} nested levels")
+        cause = cause.replace("Detected duplicate key", "an object repeats the key")
         if "\n" not in source and re.search(r", line \d+$", where):
             cause = cause.replace("line 1 column", "column")
         raise LongtalkError(f"{where} cannot be read as JSON: {cause}.") from error
@@ -55,11 +56,31 @@ def parse_yaml(text: Text) -> Any:
     source = text.open().read()
     try:
         _measure(source, text.name)
-        return yaml.load(source, _LOADER)
+        loader = _LOADER(source)
+        if (root := loader.get_single_node()) is None:
+            return None
+        _require_unique_keys(root, text.name)
+        return loader.construct_document(root)
     # A value that does not suit its tag raises whatever its constructor runs into.
     except (yaml.YAMLError, ValueError, LookupError, AttributeError, TypeError) as error:
         cause = " ".join(str(error).split())
         raise LongtalkError(f"{text.name} cannot be read as YAML: {cause}") from error
+
+
+def _require_unique_keys(root: yaml.Node, name: str) -> None:
+    """With a dash left out, the second of two utterances or sessions would replace the first."""
+    nodes = [root]
+    for node in nodes:
+        if isinstance(node, yaml.SequenceNode):
+            nodes += node.value
+        elif isinstance(node, yaml.MappingNode):
+            seen = set[str]()
+            for key, value in node.value:
+                if key.value in seen:
+                    where = f"{name}, line {key.start_mark.line + 1}"
+                    raise LongtalkError(f"{where}: a mapping repeats the key {key.value!r:.40}.")
+                seen.add(key.value)
+                nodes.append(value)
 
 
 def _measure(source: str, name: str) -> None:
