@@ -62,6 +62,15 @@ def test_parquet_and_dataframes_hold_chats_too(tmp_path):
     assert len(set(map(checksum, loaded))) == 1 and loaded[0][0].id == "u"
 
 
+def test_an_export_with_the_newest_message_first_is_turned_round(tmp_path):
+    record = chat("b", "a", user_id="u")
+    for message, day in zip(record["messages"], (3, 2), strict=True):
+        message["timestamp"] = f"2024-03-0{day}"
+    with pytest.warns(LongtalkWarning, match="gap is not used.*turned round: 1"):
+        episodes = lt.load(save(tmp_path / "log.jsonl", record), gap=1)
+    assert texts(episodes) == {"u": [["a", "b"]]} and episodes[0].sessions[0].date.day == 2
+
+
 def test_a_log_without_ids_that_repeats_its_history_is_reported(tmp_path):
     with pytest.warns(LongtalkWarning, match="taken for one episode.*repeat all of the one before"):
         lt.load(save(tmp_path / "log.jsonl", chat("a", "b"), chat("a", "b", "c", "d")))
@@ -72,6 +81,7 @@ def test_a_log_without_ids_that_repeats_its_history_is_reported(tmp_path):
     [
         (chat("b"), "line 2: no episode or user id"),
         (chat("b", user_id="u", session=1), "line 2: session '1' of episode 'u' is also at"),
+        (chat("b", id="x"), "line 2: the episode would be its id"),
         ({"user_id": "u"}, "line 2: no list of messages"),
         ({"user_id": "u", "messages": [{"content": "b"}]}, "line 2, message 1: no speaker"),
     ],

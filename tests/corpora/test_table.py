@@ -110,6 +110,7 @@ def test_system_is_skipped_as_a_role_but_kept_as_a_name(load):
                 "%a, %d %b %Y %H:%M:%S +0000",
                 "%Y年%m月%d日(土) %H:%M",
                 "%Y%m%d%H%M%S",
+                "%d.%m.%Y %H.%M.%S",
             )
         ),
         lambda time: f"{time + pd.Timedelta(hours=9):%a %b %d %Y %H:%M:%S} GMT+0900 (Japan)",
@@ -148,6 +149,42 @@ def test_an_export_with_the_newest_first_is_turned_round(load):
 @pytest.mark.parametrize(
     ("rows", "order"),
     [
+        ("3,35,f 3,34,e 2,25,d 2,25,c 1,15,b 1,14,a", ["ab", "cd", "ef"]),
+        ("1,15,e 1,13,c 1,14,d 1,12,b 1,12,a", ["abcde"]),
+        ("1,15,a 1,15,b 2,25,c 2,25,d 3,35,f 3,34,e", ["ab", "cd", "ef"]),
+    ],
+    ids=["one minute", "one late row", "one slip"],
+)
+def test_rows_of_equal_time_go_the_way_of_most_others(load, rows, order):
+    cells = (row.split(",") for row in rows.split())
+    body = "".join(f"{n},2024-03-02 10:{minute},A,{text}\n" for n, minute, text in cells)
+    assert texts(load("session,time,speaker,text\n" + body)[0]) == order
+
+
+@pytest.mark.parametrize(
+    "cells", [",2024-03-13 21.15", ",13.03.2024 21.15", "2024-03-13,1899-12-30 21:15:00"]
+)
+def test_a_time_of_day_may_have_dots_or_a_spreadsheets_first_day(load, cells):
+    [episode] = load(f"date,time,speaker,text\n{cells},A,a\n")
+    assert episode.sessions[0].date == datetime(2024, 3, 13, 21, 15)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("talk.json", '[{"speaker": "A",\n"text": "a", "text": "b"}]', 'key "text" at line 2'),
+        ("talk.jsonl", '{"speaker": "A", "text": "a"}\n{"a": 1, "a": 2}', 'line 2 .* key "a"'),
+        ("talk.yaml", "sessions:\n- utterances: []\n  utterances: []", "line 3: .* 'utterances'"),
+    ],
+)
+def test_a_repeated_key_is_refused(load, name, content, message):
+    with pytest.raises(lt.LongtalkError, match=message):
+        load(content, name)
+
+
+@pytest.mark.parametrize(
+    ("rows", "order"),
+    [
         ("10,,b\n9,,a\n9.0,,a", ["aa", "b"]),
         ("S10,,b\nS9,,a", ["a", "b"]),
         ("walk,,a\ncall,,b", ["a", "b"]),
@@ -172,6 +209,14 @@ def test_sessions_go_by_their_count_or_time_or_place(load, rows, order):
         ("time,speaker,text\n01.02.2024,A,a\n", "taken as day first"),
         ("dia_id,speaker,text\n1,A,a\n1,B,b\n", "numbered anew"),
         ("speaker,text\nA,café\n".encode("cp1252"), "taken for cp1252"),
+        ('speaker,text\nA,"a\nB,6 ft 2"\n', "swallowed rows"),
+        ("speaker,text,note\nA,well, yes\nB,b\n", r"unequal length.*line 2"),
+        ("session,speaker,text\n1,A,a\n2,B,b\n1,A,c\n", r"go on after another.*line 4"),
+        ("speaker,text\nA,#NAME?\n", "a spreadsheet's error"),
+        ("speaker,text\nA," + "café".encode().decode("cp1252"), "wrong encoding"),
+        ("time,speaker,text\n1970-01-01,A,a\n", "stand for a missing date"),
+        ("time,speaker,text\n" + "2024-01-01,A,a\n2024-01-02,B,b\n" * 2, "copies of a row"),
+        ("episode,session,speaker,text\nx,1,A,a\nx,2,B,b\ny,1,A,a\ny,2,B,b\n", "copy.*y = x"),
         (r'{"speaker": "A", "text": "cut \ud83d"}', "half a character"),
     ],
 )
@@ -193,6 +238,7 @@ def test_a_repair_or_a_doubt_is_reported(load, content, report):
         ("time,speaker,text\n13/01/2024,A,a\n01/13/2024,B,b\n", "line 3: '01/13/2024' has day"),
         ("user_id,role,text\n1,agent,a\n2,client,b\n", "line 3: is user_id the episode"),
         ('{"speaker": "A", "text": "a"}\n\n{"speaker": "B"\n', "line 3 cannot be read as JSON"),
+        ("chat_id,speaker,text\n1.23457E+17,A,a\n", "line 2: a spreadsheet has rounded the id"),
         ('[{"speaker": "A", "text": "a"}, 5]', "record 2: 5 is no record"),
         ('[{"speaker": "A", "text": ["a"]}]', "record 1: text is a list"),
     ],

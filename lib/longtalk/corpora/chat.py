@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from longtalk.corpora.options import HEADINGS, Cells, Options, as_cell
+from longtalk.corpora.options import GAP_HOURS, HEADINGS, Cells, Options, as_cell
 from longtalk.corpora.reading import Records, Repairs
 from longtalk.corpora.sittings import Line, Sitting, join
 from longtalk.corpora.spreadsheet import folded
-from longtalk.corpora.table import NOT_SPEAKERS, session_label, when
+from longtalk.corpora.table import NOT_SPEAKERS, Times, session_label, when
 from longtalk.corpora.times import read_times
 from longtalk.dialogue import one_line
 from longtalk.errors import LongtalkError
@@ -28,7 +28,7 @@ def recognises(record: Any, options: Options) -> bool:
 def read(records: Records, name: str, options: Options, repairs: Repairs) -> list[Sitting]:
     outer = Cells(options.wanted(_RECORD | _TIME, ()), repairs)
     inner = Cells(Options(_of_messages(options)).wanted(_MESSAGE | _TIME, ["speaker"]), repairs)
-    found, places = [], dict[str, str]()
+    found, places, groupings = [], dict[str, str](), dict[str, str]()
     for where, record in records:
         if (messages := _messages(record)) is None:
             raise LongtalkError(f"{where}: no list of messages.")
@@ -38,11 +38,15 @@ def read(records: Records, name: str, options: Options, repairs: Repairs) -> lis
         if not lines:
             repairs.note("empty sessions, dropped", where)
             continue
-        if time := when(cells) or lines[0].time:
+        for time in filter(None, (when(cells), lines[0].time, lines[-1].time)):
             places.setdefault(time, where)
         episode, label = cells.get("episode", ""), session_label(cells.get("session", ""))
-        found.append((time, Sitting(where, episode, label, None, lines)))
+        found.append((when(cells), Sitting(where, episode, label, None, lines)))
+        if episode:
+            groupings.setdefault(outer.heading("episode", record), where)
 
+    if options.gap != GAP_HOURS:
+        repairs.note("files of chat records, where the gap is not used", name)
     times = read_times(places, options.date_order, repairs)
     for text in (text for text, time in times.items() if time is None):
         repairs.note("times that are no dates, left empty", f"{text:.40}")
@@ -50,7 +54,22 @@ def read(records: Records, name: str, options: Options, repairs: Repairs) -> lis
         if len(nameless) < len(found):
             raise LongtalkError(f"{nameless[0]}: no episode or user id, unlike in other records.")
         repairs.note("files without an episode or user id, each taken for one episode", name)
-    return [s._replace(episode=s.episode or name, date=times.get(time)) for time, s in found]
+    if len(groupings) > 1:
+        first, second, *_ = groupings
+        raise LongtalkError(
+            f"{groupings[second]}: the episode would be its {second}, but that of "
+            f"{groupings[first]} its {first}. Give all records the same field."
+        )
+    return [_dated(s._replace(episode=s.episode or name), t, times, repairs) for t, s in found]
+
+
+def _dated(sitting: Sitting, time: str, times: Times, repairs: Repairs) -> Sitting:
+    lines = sitting.lines
+    first, last = times.get(lines[0].time), times.get(lines[-1].time)
+    if first and last and first > last:
+        repairs.note("records with the newest message first, turned round", sitting.where)
+        lines = lines[::-1]
+    return sitting._replace(lines=lines, date=times.get(time or lines[0].time))
 
 
 def _of_messages(options: Options) -> dict[str, str | None]:

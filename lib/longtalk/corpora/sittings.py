@@ -15,6 +15,10 @@ from longtalk.errors import LongtalkError
 
 _LONG = 10_000  # characters: more than a window of 2,048 tokens holds
 _NUMBERED = re.compile(r"(\D*)(\d{1,18}|\d{4}-\d\d-\d\d)(\D*)")
+# A spreadsheet takes a text such as "- sure" for a formula, and saves the result.
+_CELL_ERRORS = {"#NAME?", "#VALUE!", "#REF!", "#N/A", "#ERROR!"}
+# UTF-8 that was opened as cp1252 or Latin-1 and saved again: an accent, a quote, an emoji, kana.
+_GARBLED = re.compile("Ã[\xa0-\xbf]|â[€\x80]|ð[Ÿ\x9f]|ã[\x81-\x83]")
 
 
 class Line(NamedTuple):
@@ -52,7 +56,14 @@ def join(parts: Iterable[Sitting], repairs: Repairs) -> list[Episode]:
     for name in by_episode:
         if spellings.setdefault(unicodedata.normalize("NFKC", name).casefold(), name) != name:
             repairs.note("episodes named like another but for case or width, kept apart", name)
-    return [_episode(name, sittings, repairs) for name, sittings in by_episode.items()]
+    episodes = [_episode(name, sittings, repairs) for name, sittings in by_episode.items()]
+    # A copy would lend an episode its own past as a stranger's, and cross a split.
+    originals: dict[int, str] = {}
+    for episode in (episode for episode in episodes if len(episode.sessions) > 1):
+        content = hash(tuple(u.text for u in episode.utterances))
+        if (original := originals.setdefault(content, episode.id)) != episode.id:
+            repairs.note("episodes that copy another, kept", f"{episode.id} = {original}")
+    return episodes
 
 
 @lru_cache(maxsize=100_000)  # episodes then share the strings
@@ -107,6 +118,12 @@ def _note_oddities(episode: Episode, repairs: Repairs) -> None:
             repairs.note("empty utterances, kept but never scored", f"{episode.id} {u.id}")
         elif len(u.text) > _LONG:
             repairs.note(f"utterances of over {_LONG:,} characters, kept", f"{episode.id} {u.id}")
+        elif u.text in _CELL_ERRORS:
+            repairs.note("utterances lost to a spreadsheet's error, kept", f"{episode.id} {u.id}")
+    text = "".join(u.text for u in episode.utterances)
+    if any(letter in text for letter in "Ãâðã") and (garbled := _GARBLED.search(text)):
+        example = f"{episode.id}: {text[garbled.start() : garbled.start() + 10]!r}"
+        repairs.note("episodes with text that was saved in the wrong encoding, kept", example)
     # A log of requests repeats the history in each, which puts a reply into its own past.
     for before, after in pairwise(session.utterances for session in episode.sessions):
         pairs = zip(before, after, strict=False)

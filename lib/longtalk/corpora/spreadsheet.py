@@ -102,12 +102,23 @@ def _body(
                 f"{widths[widest]}: {widest} cells under {len(header)} headings. A cell that holds "
                 f"{delimiter!r} must be in double quotes."
             )
-        if delimiter == "\t" and any("\n" in cell and "\t" in cell for cell in cells):
+        if "\n" in "".join(cells) and _holds_rows(cells, delimiter):
             repairs.note("cells that may have swallowed rows after an open quote, kept", where)
         if cells == header:
             repairs.note("repeated headers, skipped", where)
         else:
             yield where, dict(zip(header, cells, strict=False))
+    if len(widths) > 1:  # with the last cells left out, a stray delimiter shows in no other way
+        repairs.note("tables with rows of unequal length, which may be shifted", widths[widest])
+
+
+def _holds_rows(cells: list[str], delimiter: str) -> bool:
+    """Whether a cell's later lines begin as rows do. Prose sets a space after a comma."""
+    return any(
+        len(re.findall(f"{delimiter}[^ ]", line)) >= max(column, 1)
+        for column, cell in enumerate(cells)
+        for line in cell.split("\n")[1:]
+    )
 
 
 def _find_header(text: Text, columns: Columns) -> tuple[str, int]:

@@ -1,9 +1,9 @@
 """Utterance tables: a row to an utterance, in any file that holds rows."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -19,6 +19,8 @@ __all__ = ["join", "read", "recognises"]
 NOT_SPEAKERS = ("system", "developer", "tool", "function")
 _NO_TIME = {"", "NA", "N/A", "NaN", "NaT", "null", "NULL", "None"}
 _WHOLE = re.compile(r"(\d{1,18})(?:[.,]0+)?")
+_ROUNDED = re.compile(r"\d[.,]\d{1,5}E\+\d\d")  # Excel's spelling of 12 digits or more
+_DAY_ZERO = re.compile(r"(?:1899-12-3[01]|1900-01-01)[ T]")  # of a spreadsheet's time of day
 _name = lru_cache(maxsize=1000)(one_line)  # which also keeps one copy of each
 Times = Mapping[str, datetime | None]
 
@@ -44,9 +46,15 @@ def read(records: Records, name: str, options: Options, repairs: Repairs) -> lis
     if options.gap != GAP_HOURS and not cutting:
         repairs.note("files with sessions or without times, where the gap is not used", name)
     sittings = []
+    backwards = cache(lambda: _runs_backwards(groups, times))
     for (episode, label), (where, listed) in groups.items():
+        for cell in filter(_ROUNDED.fullmatch, (episode, label)):
+            raise LongtalkError(
+                f"{where}: a spreadsheet has rounded the id {cell}, so several may now be one. "
+                "Import that column as text, and save it again."
+            )
         episode = episode if has_episodes else name
-        timed = _in_time_order(listed, times, f"{episode} {label}".strip(), repairs)
+        timed = _in_time_order(listed, times, backwards, f"{episode} {label}".strip(), repairs)
         for number, run in enumerate(_cut(timed, options.gap) if cutting else [timed], 1):
             lines = [line for _, line in run]
             sittings.append(Sitting(where, episode, label or str(number), run[0][0], lines))
@@ -58,6 +66,8 @@ def when(cells: Mapping[str, str]) -> str:
     time, date = cells.get("time", ""), cells.get("date", "")
     if time in _NO_TIME:
         return "" if date in _NO_TIME else date
+    if date and (zero := _DAY_ZERO.match(time)):
+        time = time[zero.end() :]
     if date and (clock := CLOCK.match(time)) and len(time) - clock.end() <= len("+09:00"):
         return f"{date.removesuffix(' 00:00:00')} {time}"
     return time
@@ -76,6 +86,7 @@ Groups = dict[tuple[str, str], tuple[str, list[Line]]]
 def _grouped(records: Records, options: Options, repairs: Repairs) -> tuple[Groups, dict[str, str]]:
     """The lines, and where each time first occurs."""
     reader, groups, places = Cells(options.wanted(), repairs), Groups(), dict[str, str]()
+    latest, resumed = dict[str, str](), dict[tuple[str, str], str]()
     for where, record in records:
         cells = reader.take(record, where)
         speaker, text, time = _name(cells["speaker"]), cells["text"], when(cells)
@@ -90,10 +101,15 @@ def _grouped(records: Records, options: Options, repairs: Repairs) -> tuple[Grou
         key = cells.get("episode", ""), session_label(cells.get("session", ""))
         if key not in groups:
             groups[key] = where, []
+        elif latest[key[0]] != key[1]:
+            resumed.setdefault(key, where)
+        latest[key[0]] = key[1]
         line = Line(speaker, text, cells.get("caption", ""), cells.get("utterance_id", ""), time)
         groups[key][1].append(line)
         if time:
             places.setdefault(time, where)
+    for place in resumed.values():  # as when the column that tells pairs apart is not read
+        repairs.note("sessions that go on after another of their episode, joined", place)
     if (
         groups
         and reader.heading("episode", record) == "userid"
@@ -116,7 +132,20 @@ def _is_filled(groups: Groups, part: int) -> bool:
 Timed = list[tuple[Any, Line]]
 
 
-def _in_time_order(lines: list[Line], times: Times, name: str, repairs: Repairs) -> Timed:
+def _trend(lines: list[Line], times: Times) -> int:
+    """How many more steps from row to row go forward in time than back."""
+    known = filter(None, (times.get(line.time) for line in lines))
+    return sum((a < b) - (a > b) for a, b in pairwise(known))
+
+
+def _runs_backwards(groups: Groups, times: Times) -> bool:
+    falling = [_trend(lines, times) < 0 for _, lines in groups.values() if len(lines) > 1]
+    return 2 * sum(falling) > len(falling)
+
+
+def _in_time_order(
+    lines: list[Line], times: Times, backwards: Callable[[], bool], name: str, repairs: Repairs
+) -> Timed:
     time = next(filter(None, (times.get(line.time) for line in lines)), None)
     timed: Timed = []
     for line in lines:
@@ -124,12 +153,17 @@ def _in_time_order(lines: list[Line], times: Times, name: str, repairs: Repairs)
             repairs.note("utterances without a time, kept after the row above")
         time = times.get(line.time) or time
         timed.append((time, line))
-    if time and any(a[0] > b[0] for a, b in pairwise(timed)):
+    if not time or len(timed) == 1:
+        return timed
+    if unsorted := any(a[0] > b[0] for a, b in pairwise(timed)):
         repairs.note("episodes or sessions whose rows are put in time order", name)
-        if all(a[0] >= b[0] for a, b in pairwise(timed)):
-            timed.reverse()  # newest first, and so within one minute too
-        timed.sort(key=lambda entry: entry[0])
-    return timed
+        if len(set(lines)) < len(lines):  # exports that overlap
+            repairs.note("episodes or sessions with copies of a row, kept", name)
+    level = not unsorted and timed[0][0] == time  # then only the other sessions show the way
+    if (unsorted and _trend(lines, times) < 0) or (level and backwards()):
+        repairs.note("episodes or sessions with the newest first, turned round", name)
+        timed.reverse()
+    return sorted(timed, key=lambda entry: entry[0]) if unsorted else timed
 
 
 def _cut(timed: Timed, hours: float) -> Iterator[Timed]:

@@ -19,6 +19,8 @@ CLOCK = re.compile(
 _EPOCH, _ZONED_EPOCH = datetime(1970, 1, 1), datetime(1970, 1, 1, tzinfo=UTC)
 _NUMBER = re.compile(r"\d{1,19}(\.\d+)?")
 _NUMERIC_DATE = re.compile(r"(?<![\d./:-])(\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:])")
+_DOTTED_CLOCK = re.compile(r"(?<=\d)(?:,? |T)\d\d?(?:\.\d\d){1,2}(?![\d.])")  # as in Denmark
+_ZERO_YEARS = (1, 1899, 1900, 1970)  # where databases and spreadsheets count from
 _YEAR_FIRST = re.compile(r"\d{8}|\d{4}[-/. ]+\d\d?[-/. ]+\d")
 # dateutil cannot read a bracketed weekday or zone, and reads GMT+9 as nine hours behind.
 _ASIDES = re.compile(r"\([^()]*\)|(?:GMT|UTC)(?=[+-])")
@@ -38,10 +40,11 @@ def read_times(
         return time if time.tzinfo is None else _EPOCH + (time - _ZONED_EPOCH)
 
     for text in places:
+        spelt = text if ":" in text else _DOTTED_CLOCK.sub(lambda m: m[0].replace(".", ":"), text)
         try:
-            times[text] = (time := _standard(text)) and plain(time)
+            times[text] = (time := _standard(spelt)) and plain(time)
             if time is None:
-                day, clock = _split(text)
+                day, clock = _split(spelt)
                 days.setdefault(day, []).append((text, clock))
         except (ValueError, ArithmeticError):
             times[text] = None
@@ -52,6 +55,8 @@ def read_times(
             times.update((text, midnight + clock) for text, clock in texts)
     if len(zoned) > 1:
         repairs.note("files where only some times have a zone, the others taken as UTC")
+    for text in (text for text, time in times.items() if time and time.year in _ZERO_YEARS):
+        repairs.note("times that may stand for a missing date, kept", f"{text:.40}")
     return times
 
 
