@@ -347,3 +347,39 @@ def test_other_text_is_not_recognised(text):
 @pytest.mark.parametrize("text", [FOUNTAIN, ARCHIVE, MARKED_UP], ids=len)
 def test_a_screenplay_is_recognised(text):
     assert screenplay.recognises_text(text)
+
+
+def indented(heading="INT. SHED - DAY", cue="ANN", between=""):
+    speech = f"{'':25}{cue}\n{'':15}I went to the\n{between}{'':15}shop.\n"
+    return f"     {heading}\n\n     Rain.\n\n{speech}\n"
+
+
+@pytest.mark.parametrize(
+    "furniture",
+    [
+        " " * 15 + "The Shed - Shooting Script - {}.",
+        "     THE SHED            {}",
+        " " * 60 + "p. {}",
+        "Script provided for educational purposes. More scripts can be found here: example.org",
+    ],
+)
+def test_what_heads_every_page_neither_enters_a_speech_nor_ends_it(furniture):
+    text = "".join(indented(between=f"\n{furniture.format(page)}\n\n") for page in (9, 10, 11))
+    assert said(text) == [["ANN: I went to the shop."]] * 3
+
+
+@pytest.mark.parametrize(
+    "heading", ["SCENE 2 INT. HALL", "2-3 EXT. YARD", "FLASHBACK - INT. HALL", "INT—HALL"]
+)
+def test_an_unusual_heading_starts_a_scene(heading):
+    assert len(said(indented() + indented(heading))) == 2
+
+
+def test_a_heading_that_is_not_understood_is_counted():
+    said(indented() + indented("Later, INT. HALL"), notes := Notes())
+    assert notes == {"lines that may be a scene heading, taken for action": 1}
+
+
+@pytest.mark.parametrize("cue", ["ANN VO", "ANN - V.O.", "ANN [O.S.]", "ANN CONT.", "ANN*"])
+def test_a_mark_after_a_cue_makes_no_new_speaker(cue):
+    assert said(indented() + indented(cue=cue)) == [["ANN: I went to the shop."]] * 2

@@ -1,21 +1,30 @@
 """A screenplay's lines without their markup, and what each may be by its wording alone."""
 
 import re
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
+from longtalk.corpora.reading import Repairs
 from longtalk.dialogue import one_line
 
 # A comment or an emphasis is given up at the next opening mark, which keeps the time linear.
 _COMMENT = re.compile(r"/\*(?:(?!/\*).)*?\*/|\[\[(?:(?!\[\[|\n\n).)*?\]\]", re.S)
+_STAMP = re.compile(r"Script provided for educational purposes\. More scripts[ \w]+: ?\S*")
 _UNDERLINE = re.compile(r"(?<![\w\\])(_)([^\s_][^_]*)(?<![\s\\])_(?!\w)")
 _STARS = re.compile(r"(?<![\w\\*])(\*{1,3})([^\s*][^*]*)(?<![\s\\])\1(?![\w*])")
 _NUMBER = r"[A-Z]{0,2}\d{1,4}(?:-?[A-Z]{1,2})?\.?"
 _PLACE = r"(?:INT|EXT|I/E|INTERIOR|EXTERIOR|EST(?!\.? \d))"
-_HEADING = re.compile(rf"(?:({_NUMBER}) ?)?({_PLACE}[ ./:-].*)")
+_HEADING = re.compile(
+    rf"(?:(?:SCENE )?({_NUMBER}|\d[\d.-]{{1,8}}(?:pt)?) ?)?"
+    r"((?:[A-Z][A-Z ]{0,20}(?::| --?) (?=INT\.|EXT\.))?"  # as in FLASHBACK - INT. SHED
+    rf"(?:{_PLACE}[ ./:–—-]|INT,|EXT,).*)"
+)
 _OMITTED = re.compile(rf"(?:{_NUMBER}[ -]{{0,3}}){{0,2}}\(?(?:SCENES? )?OMIT(?:TED)?\b")
 _TRANSITION = re.compile(r"(?:[A-Z]+ ){0,3}(?:TO:|(?:CUT|FADE|DISSOLVE) (?:TO|IN|OUT)\b[A-Z .:]*)")
-_EXTENSION = re.compile(r"(?: (?i:CONT['’]?D\.?)| V\.O\.?| O\.[SC]\.?|['’]S VOICE){1,3}$")
+_EXTENSION = re.compile(
+    r"(?:(?: --?)? \[?(?:(?i:CONT(?:['’]?D)?)|V\.?O|O\.?[SC])\.?\]?|['’]S VOICE){1,3}$"
+)
 _PREFIX = re.compile(r"\b(?:Mc|Mac|De|Di|Du|La|Le)(?=[A-Z])")
 _NAME = re.compile(r"[\w\"][\w .,'’\"#&/-]{0,39}(?<![,/-])(?<!\w{4}\.)")
 _PAGE_MARK = re.compile(
@@ -44,7 +53,7 @@ class Line:
 def split_lines(text: str) -> list[Line]:
     """The lines that are not blank."""
     text = re.sub(r"\r{1,2}\n|\r", "\n", re.sub("\ufeff|</?b>", "", text))
-    rows = _COMMENT.sub("\0", text).split("\n")
+    rows = _STAMP.sub("\0", _COMMENT.sub("\0", text)).split("\n")
     # In Fountain a line of two spaces holds a speech together; elsewhere all blanks may be so.
     glue = "  " if 4 * rows.count("  ") < rows.count("") else None
     found, blanks = [], 0
@@ -52,7 +61,8 @@ def split_lines(text: str) -> list[Line]:
         if "\f" in row:
             found.append(("===", 1))  # Fountain's page break
         shown = re.sub("[\0\f]", "", row).expandtabs().rstrip()
-        if shown.endswith((" *", " **")):  # marks a revised line
+        lone = shown.count("*") == 1 and not shown.endswith("\\*")
+        if shown.endswith("*" if lone else (" *", " **")):  # marks a revised line
             shown = shown.rstrip("* ")
         if shown:
             found.append((shown, blanks))
@@ -107,8 +117,20 @@ def cues_side_by_side(line: Line) -> list[str]:
     return [_name(column) for column in columns] if len(columns) == 2 else []
 
 
-def without_page_breaks(lines: list[Line], speech_column: int) -> list[Line]:
-    kept, paged, cut = lines[:1], False, False
+def _running_heads(lines: list[Line]) -> set[Line]:
+    """Lines that stand alone and come again and again, each time with another number."""
+    alike = defaultdict[str, list[Line]](list)
+    for before, line, after in zip(lines, lines[1:], lines[2:], strict=False):
+        alone = line.spaced and not before.name and (after.spaced or "CONTINUED" in after.text)
+        known = heading(line, True) or is_direction(line.text) or line.text.startswith("#")
+        if alone and not known and (not line.name or "   " in line.text):
+            alike[re.sub(r"\d+[A-Z]?", "0", one_line(line.text))].append(line)
+    series = (s for s in alike.values() if len({one_line(line.text) for line in s}) == len(s) > 2)
+    return {line for same in series for line in same}
+
+
+def without_page_breaks(lines: list[Line], speech_column: int, repairs: Repairs) -> list[Line]:
+    kept, paged, cut, heads = lines[:1], False, False, _running_heads(lines)
     for before, line in pairwise(lines):
         text = one_line(line.text)
         more = text.upper().replace(" ", "") == "(MORE)" or text == "-MORE-"
@@ -117,6 +139,9 @@ def without_page_breaks(lines: list[Line], speech_column: int) -> list[Line]:
         number = _PAGE_NUMBER.fullmatch(text) and (paged or not in_speech)
         if more or number or _PAGE_MARK.fullmatch(text) or _RUNNING_HEAD.search(line.text):
             paged, cut = True, cut or more
+        elif line in heads and not before.name:
+            repairs.note("lines that recur with another number, taken for page headers", text[:40])
+            paged = True
         else:
             kept.append(replace(line, paged=True, cut=cut) if paged else line)
             paged = cut = False

@@ -48,7 +48,7 @@ def scenes(text: str, repairs: Repairs | None = None) -> list[Scene]:
     lines = split_lines(text)
     if (layout := Layout.measure(lines)) is None:
         return []
-    front, *drafts = _drafts(without_page_breaks(lines, layout.speech), layout, repairs)
+    front, *drafts = _drafts(without_page_breaks(lines, layout.speech, repairs), layout, repairs)
     for name, _ in front.speeches:
         if name in layout.cast:  # any other is part of the title page
             repairs.note("speeches before the first scene heading, skipped", name)
@@ -96,6 +96,8 @@ def _drafts(lines: list[Line], layout: Layout, repairs: Repairs) -> list[_Draft]
             rows = column = None
             if scene.heading and layout.is_stray(line):
                 repairs.note("lines that may be a cue or speech, taken for action", line.text[:40])
+            elif re.search(r"\b(?:INT|EXT)\.", line.text):
+                repairs.note("lines that may be a scene heading, taken for action", line.text[:40])
     return drafts
 
 
