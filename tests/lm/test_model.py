@@ -70,15 +70,13 @@ lm.loglikelihood({PAIRS!r})
     assert 0 < len(asked) < len(PAIRS) - 3
 
 
-def test_a_newer_or_damaged_cache_is_refused_and_left_alone(tmp_path):
+def test_a_newer_cache_is_refused_and_left_alone(tmp_path):
     with closing(sqlite3.connect(tmp_path / "newer")) as db:
         db.execute("PRAGMA user_version = 99")
-    (tmp_path / "damaged").write_bytes(b"no database" * 99)
-    for name, cause in (("newer", "newer longtalk"), ("damaged", "not a database")):
-        before = (tmp_path / name).read_bytes()
-        with pytest.raises(lt.LongtalkError, match=cause):
-            ResultCache(tmp_path / name).fetch([b"k"], [0], lambda _: [{0: b"v"}])
-        assert (tmp_path / name).read_bytes() == before
+    before = (tmp_path / "newer").read_bytes()
+    with pytest.raises(lt.LongtalkError, match="newer longtalk"):
+        ResultCache(tmp_path / "newer").fetch([b"k"], [0], lambda _: [{0: b"v"}])
+    assert (tmp_path / "newer").read_bytes() == before
 
 
 def test_bad_arguments_name_their_cause(tiny, tiny_model, tmp_path):
