@@ -48,12 +48,32 @@ def replace_text(path: Path, text: str) -> None:
 @contextmanager
 def replacing_folder(folder: Path) -> Iterator[Path]:
     """An empty folder that takes `folder`'s place once filled, so that it never mixes two runs."""
-    new, old = (folder.with_name(f".{folder.name}.{age}") for age in ("new", "old"))
-    for leftover in (new, old):
-        shutil.rmtree(leftover, ignore_errors=True)
+    new, old = _stand_ins(folder)
+    recover_folder(folder)
+    _clear(folder)
     new.mkdir(parents=True)
-    yield new
-    if folder.exists():
-        folder.rename(old)
-    new.rename(folder)
-    shutil.rmtree(old, ignore_errors=True)
+    try:
+        yield new
+        if folder.exists():
+            folder.rename(old)
+        new.rename(folder)
+    finally:
+        recover_folder(folder)
+        _clear(folder)
+
+
+def recover_folder(folder: Path) -> None:
+    """Finish a replacement that was stopped between its two renames."""
+    new, old = _stand_ins(folder)
+    # Either one alone may be half written or half deleted; together, both are whole.
+    if new.exists() and old.exists() and not folder.exists():
+        new.rename(folder)
+
+
+def _stand_ins(folder: Path) -> tuple[Path, Path]:
+    return folder.with_name(f".{folder.name}.new"), folder.with_name(f".{folder.name}.old")
+
+
+def _clear(folder: Path) -> None:
+    for leftover in reversed(_stand_ins(folder)):
+        shutil.rmtree(leftover, ignore_errors=True)

@@ -9,6 +9,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 import longtalk as lt
+from faults.children import KILLED, Child, die_before, full_disk
 from longtalk.corpora import CorpusUnavailable, download, gapchat, real_persona_chat
 
 BODY = b"a corpus" * 1000
@@ -136,6 +137,38 @@ def test_a_bad_archive_leaves_no_file(server, tmp_path, monkeypatch, name, body,
     with pytest.raises(CorpusUnavailable, match=f"{cause}.*LONGTALK_DATA"):
         lt.load("real_persona_chat")
     assert not [found for found in tmp_path.rglob("*") if found.is_file()]
+
+
+@pytest.fixture(params=["file", "archive"])
+def wanted(request, server, monkeypatch):
+    """A corpus to download, and the content of its one file."""
+    if request.param == "file":
+        return pinned(server, "good"), BODY
+    serve_archive(server, monkeypatch, WHOLE)
+    return real_persona_chat.DOWNLOAD, KEPT
+
+
+def test_a_full_disk_leaves_no_file(wanted, tmp_path):
+    def fetch():
+        with full_disk(100):
+            wanted[0].fetch()
+
+    error = Child(fetch).result()
+    assert isinstance(error, CorpusUnavailable) and "too large" in str(error)
+    assert not [found for found in tmp_path.rglob("*") if found.is_file()]
+
+
+def test_what_a_killed_download_leaves_is_not_trusted(wanted, server):
+    corpus, content = wanted
+
+    def fetch():
+        die_before(lambda event, _: event == "os.rename")
+        corpus.fetch()
+
+    assert Child(fetch).result() == KILLED
+    place = corpus.fetch()
+    files = [place] if place.is_file() else place.rglob("*.json")
+    assert [file.read_bytes() for file in files] == [content] and server.hits == 2
 
 
 def test_a_supplied_folder_is_read_as_it_is(server, tmp_path, monkeypatch):
