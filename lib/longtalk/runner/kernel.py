@@ -24,11 +24,21 @@ _LAUNCH = """import sys, tqdm.auto
 from ipykernel.kernelapp import launch_new_instance
 sys.path.append(sys.argv.pop(1))
 launch_new_instance()"""
+# ipykernel's own watch can miss a runner that is killed during start-up, and leaves whatever the
+# notebook has started. The kernel leads a process group, so this ends both.
+_WATCH = """import os, signal, threading, time
+def watch(runner):
+    while os.getppid() == runner:
+        time.sleep(0.5)
+    os.killpg(os.getpid(), signal.SIGKILL)
+threading.Thread(target=watch, args=[int(os.environ.pop("JPY_PARENT_PID"))], daemon=True).start()
+"""
 
 
 def execute(job: Job, saved_as: Path, progress: Progress) -> str | None:
     """Run it in the caller's working directory. Returns the cause, on one line, if it fails."""
-    launch = [sys.executable, "-P", "-c", _LAUNCH, str(job.notebook.path.parent)]
+    script = _WATCH + _LAUNCH if os.name == "posix" else _LAUNCH
+    launch = [sys.executable, "-P", "-c", script, str(job.notebook.path.parent)]
     # Stopping a kernel interrupts it first, which it would log to the terminal as an error.
     launch += ["--log-level=CRITICAL", "-f", "{connection_file}"]
     managers: list[AsyncKernelManager] = []
