@@ -1,5 +1,6 @@
 """Which model a name stands for, settled without loading its weights."""
 
+import errno
 import hashlib
 import json
 from collections.abc import Iterator
@@ -91,16 +92,45 @@ class Checkpoint:
     def explained(self) -> Iterator[None]:
         """Turn a failure to fetch or read the model into one line."""
         from huggingface_hub import errors
+        from safetensors import SafetensorError
 
         try:
             yield
-        except (OSError, ValueError, errors.EntryNotFoundError) as error:
-            if isinstance(error, errors.GatedRepoError):
-                cause = "it is gated. Accept its terms on huggingface.co, then run `hf auth login`"
-            else:
-                detail = str(error).strip().partition("\n")[0].rstrip(".")
-                cause = f"{detail}. Check the name and the connection, or give a model's folder"
+        except (OSError, ValueError, errors.EntryNotFoundError, SafetensorError) as error:
+            cause = _cause_and_remedy(error)
             raise LongtalkError(f"The model {self.source!r} cannot be loaded: {cause}.") from error
+
+
+def _cause_and_remedy(error: BaseException) -> str:
+    from huggingface_hub import errors
+    from safetensors import SafetensorError
+
+    link: BaseException | None = error
+    while link:  # transformers wraps the hub's errors in its own
+        match link:
+            case errors.GatedRepoError():
+                return "it is gated. Accept its terms on huggingface.co, then run `hf auth login`"
+            case errors.RepositoryNotFoundError():
+                return (
+                    "it is neither a folder nor a model on the hub. Check the name; for a private "
+                    "model, run `hf auth login`"
+                )
+            case errors.HFValidationError():
+                return "it is neither a folder nor a name such as 'owner/model'. Check the path"
+            case errors.RevisionNotFoundError():
+                return "the hub has no such revision of it. Give one of its branches or commits"
+            case errors.LocalEntryNotFoundError():
+                return (
+                    "it is not on disk, and the hub cannot be reached. Check the connection and "
+                    "HF_HUB_OFFLINE, or give a model's folder"
+                )
+            case OSError(errno=errno.ENOSPC | errno.EDQUOT | errno.EFBIG):
+                return "there is no room for it. Free some space, or set HF_HOME to another disk"
+            case SafetensorError():
+                return "its weights are damaged. Delete them, then download or train it again"
+        link = link.__cause__
+    detail = str(error).strip().partition("\n")[0].rstrip(".")
+    return f"{detail}. Check the name and the connection, or give a model's folder"
 
 
 def _commit(name: str, revision: str | None) -> str:

@@ -13,17 +13,21 @@ from typing import Any
 import pandas as pd
 import torch
 from filelock import FileLock
+from safetensors import SafetensorError
 from tqdm.auto import tqdm
 from transformers import PrinterCallback, TrainerCallback, set_seed
 
 from longtalk.errors import LongtalkError, require_count, require_number, unknown, warn
-from longtalk.files import replacing_folder
+from longtalk.files import recover_folder, replacing_folder
 from longtalk.lm.cache import digest
 from longtalk.lm.checkpoint import RECORD, RECORD_FORMAT, read_record
 
 # Part of every stage's fingerprint. Raise it with any correction that changes what is learnt.
 TRAINER_VERSION = 1
 SCHEDULES = ("linear", "cosine", "constant_with_warmup")
+_STATES = "checkpoint-*/trainer_state.json"
+# How Python, torch and safetensors each report a write that failed.
+_WRITE_ERRORS = (OSError, RuntimeError, SafetensorError)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -108,6 +112,7 @@ def run_stage(
     record |= {"examples": len(examples), "episodes": sorted(set(episodes))}
     # A second run that wants the same stage waits for it, and then finds it finished.
     with FileLock(folder.with_name(f".{folder.name}.lock")):
+        recover_folder(folder)
         earlier = read_record(folder)
         if earlier.get("fingerprint") == fingerprint:
             return folder
@@ -122,10 +127,16 @@ def run_stage(
         set_seed(training.seed)
         trainer = make_trainer(checkpoints / fingerprint[:16])
         record["losses"] = _train(trainer, folder.name, training.checkpoint_seconds)
-        with replacing_folder(folder) as new:
-            trainer.model.save_pretrained(str(new))
-            (new / "README.md").unlink(missing_ok=True)  # a generated card, mostly placeholders
-            (new / RECORD).write_text(json.dumps(record, indent=1) + "\n")
+        try:
+            with replacing_folder(folder) as new:
+                trainer.model.save_pretrained(str(new))
+                (new / "README.md").unlink(missing_ok=True)  # a generated card, mostly placeholders
+                (new / RECORD).write_text(json.dumps(record, indent=1) + "\n")
+        except _WRITE_ERRORS as error:
+            raise _unsaved(folder.name, error) from error
+        # The states go first, so that a half-deleted checkpoint cannot pass for a whole one.
+        for state in checkpoints.glob(f"*/{_STATES}"):
+            state.unlink()
         shutil.rmtree(checkpoints, ignore_errors=True)
     return folder
 
@@ -139,8 +150,21 @@ def _train(trainer: Any, name: str, checkpoint_seconds: float) -> list[float]:
     trainer.remove_callback(PrinterCallback)
     with tqdm(desc=f"Training {name}", unit="step", delay=2, leave=False) as bar:
         trainer.add_callback(_Watch(bar, checkpoint_seconds))
-        trainer.train(resume_from_checkpoint=_latest(Path(trainer.args.output_dir)))
+        try:
+            trainer.train(resume_from_checkpoint=_latest(Path(trainer.args.output_dir)))
+        except _WRITE_ERRORS as error:
+            if trainer.control.should_save:
+                raise _unsaved(f"A checkpoint of {name}", error) from error
+            raise
     return [entry["loss"] for entry in trainer.state.log_history if "loss" in entry]
+
+
+def _unsaved(what: str, error: Exception) -> LongtalkError:
+    detail = str(error).strip().partition("\n")[0]
+    return LongtalkError(
+        f"{what} cannot be saved ({detail}). Check that its disk has space, then run again to "
+        "go on from the last checkpoint."
+    )
 
 
 def loss_curves(folders: Mapping[str, str | Path]) -> pd.DataFrame:
@@ -155,7 +179,7 @@ def loss_curves(folders: Mapping[str, str | Path]) -> pd.DataFrame:
 def _latest(checkpoints: Path) -> str | None:
     """The last whole checkpoint. Its state is written last, so a kill leaves none, or half."""
     steps = {}
-    for state in checkpoints.glob("checkpoint-*/trainer_state.json"):
+    for state in checkpoints.glob(_STATES):
         with suppress(ValueError):
             steps[json.loads(state.read_text())["global_step"]] = str(state.parent)
     return steps[max(steps)] if steps else None
