@@ -12,7 +12,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from longtalk.dialogue import one_line
+from longtalk.dialogue import GAP_HOURS, one_line
 from longtalk.errors import LongtalkError, LongtalkWarning
 
 app = typer.Typer(
@@ -71,6 +71,14 @@ def run(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Where figures/ and runs/ go.")
     ] = None,
+    workers: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Score and generate in N processes, a GPU each if any."),
+    ] = None,
+    scheduler: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Score and generate on this Dask cluster."),
+    ] = None,
 ) -> None:
     """Run notebooks, and gather their figures and tables in one report."""
     from longtalk import runner
@@ -85,7 +93,9 @@ def run(
         typed |= {k: text for k, text in (("data", data), ("model", model)) if text is not None}
         chosen, settings = runner.choose(notebooks or [], everything), runner.load_profile(profile)
         folders = Folders(out, settings.name)
-        failed = runner.run_jobs(runner.plan(chosen, settings, typed, folders), folders)
+        jobs = runner.plan(chosen, settings, typed, folders)
+        with runner.on_cluster(workers, scheduler):
+            failed = runner.run_jobs(jobs, folders)
     raise typer.Exit(1 if failed else 0)
 
 
@@ -105,7 +115,7 @@ def convert(
     gap: Annotated[
         float,
         typer.Option(metavar="HOURS", help="The pause that starts a session, if none is given."),
-    ] = 6,
+    ] = GAP_HOURS,
     date_order: Annotated[
         str | None, typer.Option(metavar="dmy|mdy|ymd", help="For dates such as 01/02/2024.")
     ] = None,

@@ -8,6 +8,8 @@ from datetime import datetime
 from typing import Literal
 
 MemoryKind = Literal["persona", "personal_event", "mutual_event", "shared_memory"]
+GAP_HOURS = 6.0
+"""Where a corpus has times but no sessions, a longer pause begins one."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -82,7 +82,7 @@ def test_smollm2_equals_plain_passes_in_float32(smol, sample):
         for r in replies
         for text in recalled
     ]
-    expected = [plain_pass(smol.name, request).sum() for request in smol._requests(pairs)]
+    expected = [plain_pass(smol.name, request).sum() for request in smol.requests(pairs)]
     assert smol.loglikelihood(pairs) == pytest.approx(expected, abs=1e-3)
     assert smol.shares_prefixes and smol.model.dtype == torch.float32
 
@@ -91,7 +91,7 @@ def test_smollm2_equals_plain_passes_in_float32(smol, sample):
 def test_a_model_that_cannot_share_takes_the_plain_path(tiny_model, kind):
     lm = opened(tiny_model(kind))
     pairs = [("One two three", " four five"), ("One two", " six"), ("Seven", " eight")]
-    expected = [plain_pass(tiny_model(kind), request).sum() for request in lm._requests(pairs)]
+    expected = [plain_pass(tiny_model(kind), request).sum() for request in lm.requests(pairs)]
     assert lm.loglikelihood(pairs) == pytest.approx(expected, abs=1e-3)
     assert not lm.shares_prefixes
 

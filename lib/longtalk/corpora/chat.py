@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from longtalk.corpora.options import GAP_HOURS, HEADINGS, Cells, Options, as_cell
+from longtalk.corpora.options import HEADINGS, Cells, Options, as_cell
 from longtalk.corpora.reading import Records, Repairs
 from longtalk.corpora.sittings import Line, Sitting, join
 from longtalk.corpora.spreadsheet import folded
 from longtalk.corpora.table import NOT_SPEAKERS, Times, session_label, when
 from longtalk.corpora.times import read_times
-from longtalk.dialogue import one_line
+from longtalk.dialogue import GAP_HOURS, one_line
 from longtalk.errors import LongtalkError
 
 __all__ = ["join", "read", "recognises"]

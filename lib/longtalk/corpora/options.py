@@ -14,9 +14,9 @@ from longtalk.corpora import limits
 from longtalk.corpora.reading import Repairs
 from longtalk.corpora.spreadsheet import Columns, folded
 from longtalk.corpora.times import ORDERS
+from longtalk.dialogue import GAP_HOURS
 from longtalk.errors import LongtalkError, require_number, unknown
 
-GAP_HOURS = 6.0
 ADVICE = "Name the columns with columns=, or with --column to longtalk convert."
 _CONVERSATION = "conversation_id conversation conv_id dialogue_id dialog_id chat_id thread_id"
 HEADINGS = {

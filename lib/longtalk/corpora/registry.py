@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, Any
 from longtalk.corpora import gapchat, locomo, real_persona_chat, share, sources
 from longtalk.corpora.checks import checked, require_unique_ids
 from longtalk.corpora.formats import NAMES, Joiner, read_source
-from longtalk.corpora.options import GAP_HOURS, Options
+from longtalk.corpora.options import Options
 from longtalk.corpora.reading import Repairs, UnknownFormat
-from longtalk.dialogue import Episode
+from longtalk.dialogue import GAP_HOURS, Episode
 from longtalk.errors import LongtalkError, unknown
 from longtalk.files import bundled
 

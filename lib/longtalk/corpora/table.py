@@ -7,12 +7,12 @@ from functools import cache, lru_cache
 from itertools import pairwise
 from typing import Any
 
-from longtalk.corpora.options import ADVICE, GAP_HOURS, Cells, Options
+from longtalk.corpora.options import ADVICE, Cells, Options
 from longtalk.corpora.reading import Records, Repairs
 from longtalk.corpora.sittings import Line, Sitting, join
 from longtalk.corpora.spreadsheet import folded
 from longtalk.corpora.times import CLOCK, read_times
-from longtalk.dialogue import one_line
+from longtalk.dialogue import GAP_HOURS, one_line
 from longtalk.errors import LongtalkError
 
 __all__ = ["join", "read", "recognises"]

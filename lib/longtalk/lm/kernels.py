@@ -43,7 +43,7 @@ def linear(x: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None = No
 
 class _Fast(torch.nn.Module):
     weight: torch.Tensor
-    bias: torch.Tensor | None
+    bias: torch.nn.Parameter
     packed: tuple[float, torch.Tensor] | None = None
     """The weight's sum when it was packed, and the result."""
     uses_packed = False
@@ -67,7 +67,7 @@ class _FastConv1D(_Fast, Conv1D):
 
 
 @cache
-def _tune_memory() -> None:
+def tune_memory() -> None:
     # oneDNN keeps a compiled kernel for every shape, and attention has many: gigabytes, uncapped.
     for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
         os.environ.setdefault(name, "96")
@@ -81,7 +81,7 @@ def _tune_memory() -> None:
 
 def speed_up(model: Model) -> Model:
     """Send a model's linear layers through `linear`, in place. Its weights are untouched."""
-    _tune_memory()
+    tune_memory()
     faster = {torch.nn.Linear: _FastLinear, Conv1D: _FastConv1D}
     for module in model.modules():
         module.__class__ = faster.get(type(module), type(module))

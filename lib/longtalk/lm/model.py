@@ -1,5 +1,6 @@
 """`LanguageModel`: any Hugging Face causal model, behind the result cache."""
 
+import os
 from collections.abc import Iterable, Iterator
 from functools import cached_property, partial
 from os import PathLike
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from longtalk.errors import LongtalkError, require_count, warn
+from longtalk.lm import cluster
 from longtalk.lm.cache import CacheChoice, ResultCache, digest
 from longtalk.lm.checkpoint import Checkpoint, adapter_base, record_use
 from longtalk.lm.decoding import GENERATOR_VERSION, Decoding, as_replies, checked
@@ -19,6 +21,9 @@ from longtalk.lm.tree import Request
 Pair = tuple[str | Prompt, str]
 # Part of every score's key. Raise it with any correction that changes scores.
 SCORER_VERSION = 1
+# A worker is given about this many passes at a time, which is all that its death can lose.
+PASSES_IN_A_SHARD = 32
+Results = Iterator[dict[int, bytes]]
 
 
 class LanguageModel:
@@ -33,6 +38,8 @@ class LanguageModel:
     window: the most tokens in a request; by default the model's own limit.
     batch_tokens: the most tokens in a forward pass. It shrinks by itself if memory runs out.
     share_prefixes: False forces one plain pass per request, and padded batches in generation.
+    scheduler: the Dask scheduler whose workers score and generate. By default that in
+        LONGTALK_SCHEDULER, and "" is none. `device` and the default dtype are then the workers'.
     """
 
     def __init__(
@@ -47,17 +54,24 @@ class LanguageModel:
         window: int | None = None,
         batch_tokens: int | None = None,
         share_prefixes: bool = True,
+        scheduler: str | None = None,
     ) -> None:
         from transformers import AutoConfig, AutoTokenizer
 
-        from longtalk.lm.devices import choose
+        from longtalk.lm.devices import best_device, choose
 
         if not isinstance(chat, bool):
             raise LongtalkError(f"chat must be True or False, not {chat!r}.")
-        self.device, self.dtype = choose(device, dtype)
+        self.scheduler = os.environ.get(cluster.VARIABLE, "") if scheduler is None else scheduler
+        if self.scheduler:
+            self._worker_device, self.dtype = cluster.ask(self.scheduler, choose, device, dtype)
+            self.device = best_device()  # for training, which stays here
+        else:
+            self.device, self.dtype = choose(device, dtype)
+            self._worker_device = self.device
         base = adapter_base(Path(name).expanduser())
         self.checkpoint = found = Checkpoint(
-            *base or (name, revision), device=self.device, dtype=self.dtype
+            *base or (name, revision), device=self._worker_device, dtype=self.dtype
         )
         self.adapter = Checkpoint(name) if base else None
         self.name = f"{found.name} + {self.adapter.name}" if self.adapter else found.name
@@ -66,13 +80,13 @@ class LanguageModel:
             self.tokens = Tokens(AutoTokenizer.from_pretrained(found.source, **found.pin), chat)
         self.window = _window(self.config, window)
         if batch_tokens is None:
-            batch_tokens = 512 if self.device == "cpu" else 8192
+            batch_tokens = 512 if self._worker_device == "cpu" else 8192
         require_count("batch_tokens", batch_tokens)
         self.batch_tokens = batch_tokens
         self.cache = ResultCache(cache)
         self._may_share = share_prefixes
         self._rounding_reported = False
-        self._identity = digest(found.revision, self.dtype, self.device.partition(":")[0])
+        self._identity = digest(found.revision, self.dtype, self._worker_device.partition(":")[0])
         if self.adapter:
             self._identity = digest(self._identity, self.adapter.revision)
             if self.adapter.record.get("revision", found.revision) != found.revision:
@@ -93,14 +107,14 @@ class LanguageModel:
         Give all pairs in one call, in any order: whatever prefixes they share are computed once.
         `whole` scores the context too, from its second token.
         """
-        requests = self._requests(list(pairs))
+        requests = self.requests(pairs)
         if whole:
             requests = [Request(ids, len(ids) - 1) for ids, _ in requests]
         asked = [request for request in requests if request.scored]
         # Plain passes are asked for to check the shared ones, so must not be answered by them.
         identity = self._identity if self._may_share else digest(self._identity, "plain")
         keys = [digest(SCORER_VERSION, identity, ids.tobytes(), n) for ids, n in asked]
-        stored = iter(self.cache.fetch(keys, asked, self._score))
+        stored = iter(self.cache.fetch(keys, asked, partial(self._compute, "_score")))
         return [np.frombuffer(next(stored) if r.scored else b"", "<f4").copy() for r in requests]
 
     def generate(
@@ -117,7 +131,7 @@ class LanguageModel:
         """
         prompts, decoding = checked(prompts, decoding)
         if batch_size is None:
-            batch_size = 32 if self.device == "cpu" else 64
+            batch_size = 32 if self._worker_device == "cpu" else 64
         require_count("batch_size", batch_size)
         room = self.window - decoding.max_tokens
         if room <= len(self.tokens.start):
@@ -132,20 +146,21 @@ class LanguageModel:
         settings = decoding.settings
         record_use(name=self.name, chat=self.tokens.chat, decoding=settings)
         keys = [digest(GENERATOR_VERSION, settings, self._identity, ids.tobytes()) for ids in asked]
-        compute = partial(self._generate, decoding, batch_size)
+        compute = partial(self._compute, "_generate", decoding=decoding, batch_size=batch_size)
         return as_replies(self.cache.fetch(keys, asked, compute), self.name)
 
     def with_adapter(self, folder: str | PathLike[str]) -> "LanguageModel":
         """The model in an adapter's folder, run with this one's settings."""
         return LanguageModel(
             folder,
-            device=self.device,
+            device=self._worker_device,
             dtype=self.dtype,
             cache=self.cache.path or False,
             chat=self.tokens.chat,
             window=self.window,
             batch_tokens=self.batch_tokens,
             share_prefixes=self._may_share,
+            scheduler=self.scheduler,
         )
 
     def encode(self, pairs: Iterable[Pair]) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -167,17 +182,10 @@ class LanguageModel:
     def model(self) -> Any:
         """The transformers model itself."""
         from longtalk.lm.kernels import speed_up
+        from longtalk.lm.weights import adapted
 
         model = self.load_base()
-        if self.adapter:
-            from peft import PeftModel
-
-            self.adapter.require_unchanged()
-            with self.adapter.explained():
-                model = PeftModel.from_pretrained(model, self.adapter.source)
-            # Merged into weights of 16 bits, most of what it learnt would be rounded away.
-            model = model.merge_and_unload() if self.dtype == "float32" else model.get_base_model()
-        return speed_up(model.eval())
+        return speed_up(adapted(model, self.adapter) if self.adapter else model)
 
     def unload(self) -> None:
         """Free the weights' memory, until they are needed again."""
@@ -185,22 +193,9 @@ class LanguageModel:
 
     def load_base(self) -> Any:
         """A fresh copy of the weights, without any adapter."""
-        from transformers import AutoModelForCausalLM
+        from longtalk.lm.weights import load
 
-        found = self.checkpoint
-        # The fused kernel leaves out Gemma-2's cap on attention scores.
-        capped = getattr(self.config.get_text_config(), "attn_logit_softcapping", None)
-        with found.explained():
-            model, loading = AutoModelForCausalLM.from_pretrained(
-                found.source,
-                dtype=self.dtype,
-                attn_implementation="eager" if capped else None,
-                output_loading_info=True,
-                **found.pin,
-            )
-        model = model.to(self.device).eval()
-        _require_causal(model, self.name, sorted(loading["missing_keys"]))
-        return model
+        return load(self.checkpoint, self.config, self.device, self.dtype)
 
     @cached_property
     def shares_prefixes(self) -> bool:
@@ -209,7 +204,8 @@ class LanguageModel:
 
         return self._may_share and can_share(self.model)
 
-    def _requests(self, pairs: list[Pair]) -> list[Request]:
+    def requests(self, pairs: Iterable[Pair]) -> list[Request]:
+        """Each pair's ids as they are scored, cut to the window."""
         requests, cut = [], 0
         for index, (prompt, reply) in enumerate(self.encode(pairs)):
             room = self.window - len(reply)
@@ -225,7 +221,27 @@ class LanguageModel:
             warn(f"{cut} contexts lost their oldest tokens to fit the window of {self.window}.")
         return requests
 
-    def _score(self, requests: list[Request]) -> Iterator[dict[int, bytes]]:
+    def _compute(self, method: str, items: list[Any], **settings: Any) -> Results:
+        """That method's results, from this model or from its twins on the workers."""
+        if not self.scheduler:
+            return getattr(self, method)(items, **settings)
+        found = self.adapter or self.checkpoint
+        options = {
+            "name": found.source,
+            **found.pin,
+            "device": self._worker_device,
+            "dtype": self.dtype,
+            "chat": self.tokens.chat,
+            "window": self.window,
+            "batch_tokens": self.batch_tokens,
+            "share_prefixes": self._may_share,
+        }
+        twin = _twin, tuple(options.items()), (SCORER_VERSION, GENERATOR_VERSION, self._identity)
+        sequences = [item.ids if isinstance(item, Request) else item for item in items]
+        most = PASSES_IN_A_SHARD * self.batch_tokens
+        return cluster.spread(self.scheduler, twin, method, settings, items, sequences, most)
+
+    def _score(self, requests: list[Request]) -> Results:
         from longtalk.lm.rounding import report_rounding
         from longtalk.lm.scorer import score_plain, score_shared
 
@@ -244,9 +260,7 @@ class LanguageModel:
                 )
             yield {index: row.astype("<f4").tobytes() for index, row in batch.items()}
 
-    def _generate(
-        self, decoding: Decoding, batch_size: int, prompts: list[np.ndarray]
-    ) -> Iterator[dict[int, bytes]]:
+    def _generate(self, prompts: list[np.ndarray], decoding: Decoding, batch_size: int) -> Results:
         from longtalk.lm.generation import generate_batches
 
         for batch in generate_batches(
@@ -259,6 +273,14 @@ class LanguageModel:
             self.shares_prefixes,
         ):
             yield {index: reply.encode() for index, reply in batch.items()}
+
+
+def _twin(options: Iterable[tuple[str, Any]], expected: tuple[int, int, bytes]) -> LanguageModel:
+    """The client's model on a worker. Its results will be cached under the client's keys."""
+    lm = LanguageModel(**dict(options), cache=False, scheduler="")
+    if expected != (SCORER_VERSION, GENERATOR_VERSION, lm._identity):
+        raise LongtalkError(f"A worker has another version of longtalk or of {lm.name}.")
+    return lm
 
 
 def _move_spaces(pair: Pair) -> Pair:
@@ -281,16 +303,3 @@ def _window(config: Any, chosen: int | None) -> int:
     if limit and chosen > limit:
         raise LongtalkError(f"window={chosen} is more than this model's limit of {limit} tokens.")
     return chosen
-
-
-def _require_causal(model: Any, name: str, missing: list[str]) -> None:
-    """transformers also opens encoders as causal models, and fills missing weights at random."""
-    import torch
-
-    if missing:
-        raise LongtalkError(f"{name} is no complete causal language model: it lacks {missing[0]}.")
-    with torch.inference_mode():
-        ids = torch.tensor([[5, 6, 7], [5, 8, 9]], device=model.device)
-        first, second = model(ids, use_cache=False).logits[:, 0].float()
-    if (first - second).abs().max() > (1e-3 if model.dtype == torch.float32 else 0.5):
-        raise LongtalkError(f"{name} reads ahead, so it is no causal language model.")

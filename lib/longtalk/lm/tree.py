@@ -4,7 +4,7 @@ Nodes are listed depth first. In that order their depths alone describe the tree
 its token's position, and its descendants are the deeper nodes that follow it without a break.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -31,20 +31,27 @@ class PrefixTree:
         inputs = [request.ids[:-1] for request in requests]
         path = np.empty(max(map(len, inputs)), dtype=np.int64)
         predictors = [path] * len(requests)
-        tokens, depths, size, previous = [], [], 0, inputs[0][:0]
-        for index in sorted(range(len(inputs)), key=lambda i: inputs[i].tobytes()):
+        tokens, depths, size = [], [], 0
+        for index, shared in depth_first(inputs):
             ids = inputs[index]
-            shared = _common_length(previous, ids)
             tokens.append(ids[shared:])
             depths.append(np.arange(shared, len(ids), dtype=np.int32))
             path[shared : len(ids)] = np.arange(size, size + len(ids) - shared)
             predictors[index] = path[len(ids) - requests[index].scored : len(ids)].copy()
-            size, previous = size + len(ids) - shared, ids
+            size += len(ids) - shared
         return cls(np.concatenate(tokens), np.concatenate(depths), predictors)
 
     def depth(self, node: int) -> int:
         """0 past the last node, as if a new root followed."""
         return int(self.depths[node]) if node < len(self.depths) else 0
+
+
+def depth_first(sequences: Sequence[np.ndarray]) -> Iterator[tuple[int, int]]:
+    """Each sequence's index, and how many tokens it begins with that the one before has too."""
+    previous = sequences[0][:0]
+    for index in sorted(range(len(sequences)), key=lambda i: sequences[i].tobytes()):
+        yield index, _common_length(previous, sequences[index])
+        previous = sequences[index]
 
 
 def ancestors(depths: np.ndarray, depth: int) -> np.ndarray:

@@ -1,0 +1,126 @@
+"""A real scheduler and two worker processes, on loopback."""
+
+import os
+import shutil
+import signal
+import socket
+from contextlib import suppress
+
+import numpy as np
+import psutil
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from longtalk import runner
+from longtalk.errors import LongtalkError, LongtalkWarning
+from longtalk.lm import Decoding, LanguageModel, cluster
+
+PAIRS = [
+    (f"{story} was told on a long and rainy day by the sea. " * 2 + f"{n}:", f" reply {n}")
+    for story in range(12)
+    for n in range(12)
+]
+PROMPTS = [context for context, _ in PAIRS[::9]]
+SAMPLED = Decoding(max_tokens=4, temperature=1.0, stop=())
+
+
+@pytest.fixture(scope="module")
+def scheduler():
+    before = dict(os.environ)
+    with runner.on_cluster(2, None):
+        address = os.environ.pop(cluster.VARIABLE)
+        assert os.environ.get("MKL_NUM_THREADS") == before.get("MKL_NUM_THREADS")
+        yield address
+
+
+@pytest.fixture(scope="module")
+def alone(tiny_model):
+    return LanguageModel(tiny_model("llama"), cache=False)
+
+
+def worker_ids(scheduler):
+    with cluster.connect(scheduler) as client:
+        client.wait_for_workers(2)
+        return list(client.run(os.getpid).values())
+
+
+@given(st.lists(st.lists(st.integers(0, 2), min_size=1, max_size=30), min_size=1, max_size=30))
+def test_shards_hold_everything_once_and_repeat_little(sequences):
+    def nodes(indices):
+        own = [sequences[index] for index in indices]
+        return len({tuple(ids[:n]) for ids in own for n in range(1, len(ids) + 1)})
+
+    groups = cluster.shards([np.array(ids, np.int32) for ids in sequences], 2, 10)
+    assert sorted(index for group in groups for index in group) == list(range(len(sequences)))
+    assert sum(map(nodes, groups)) <= 1.1 * nodes(range(len(sequences)))
+
+
+def test_requests_under_one_long_prefix_stay_together():
+    sequences = [np.array([first] * 100 + [n], np.int32) for n in range(3) for first in range(4)]
+    assert cluster.shards(sequences, 2, 50) == [[0, 4, 8], [1, 5, 9], [2, 6, 10], [3, 7, 11]]
+
+
+def test_workers_give_a_single_processs_results_and_the_client_caches_them(
+    scheduler, alone, tiny_model, tmp_path, monkeypatch
+):
+    monkeypatch.setenv(cluster.VARIABLE, scheduler)
+    lm = LanguageModel(tiny_model("llama"), cache=tmp_path / "results.sqlite")
+    scores, replies = lm.loglikelihood(PAIRS), lm.generate(PROMPTS, SAMPLED)
+    assert scores == pytest.approx(alone.loglikelihood(PAIRS), abs=1e-4)
+    assert replies == alone.generate(PROMPTS, SAMPLED)
+    warm = LanguageModel(tiny_model("llama"), cache=lm.cache.path, scheduler="")
+    assert (warm.loglikelihood(PAIRS), warm.generate(PROMPTS, SAMPLED)) == (scores, replies)
+    assert "model" not in vars(lm) | vars(warm)
+
+
+def test_everything_listens_on_loopback(scheduler):
+    processes = map(psutil.Process, [os.getpid(), *worker_ids(scheduler)])
+    sockets = [c for process in processes for c in process.net_connections()]
+    assert {c.laddr.ip for c in sockets if c.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
+
+
+def test_a_workers_warning_reaches_the_user(scheduler, tiny_model):
+    lm = LanguageModel(tiny_model("llama"), dtype="bfloat16", cache=False, scheduler=scheduler)
+    with pytest.warns(LongtalkWarning, match="scores in bfloat16"):
+        lm.loglikelihood(PAIRS[:1])
+
+
+def test_a_worker_with_other_weights_is_refused(scheduler, tiny_model, tmp_path):
+    folder = shutil.copytree(tiny_model("llama"), tmp_path / "model")
+    lm = LanguageModel(folder, cache=False, scheduler=scheduler)
+    shutil.copy(tiny_model("mistral") / "config.json", folder)
+    with pytest.raises(LongtalkError, match="another version"):
+        lm.loglikelihood(PAIRS[:1])
+
+
+def test_a_worker_that_is_killed_midway_loses_nothing(scheduler, alone, tiny_model, monkeypatch):
+    lm = LanguageModel(tiny_model("llama"), cache=False, batch_tokens=2, scheduler=scheduler)
+    before, arrived, spread = worker_ids(scheduler), [], cluster.spread
+
+    def killing(*arguments):
+        for shard in spread(*arguments):
+            if not arrived:
+                os.kill(before[0], signal.SIGKILL)
+            arrived.append(shard)
+            yield shard
+
+    monkeypatch.setattr(cluster, "spread", killing)
+    assert lm.loglikelihood(PAIRS) == pytest.approx(alone.loglikelihood(PAIRS), abs=1e-4)
+    assert len(arrived) > 4
+    with suppress(psutil.NoSuchProcess):
+        assert psutil.Process(before[0]).status() == psutil.STATUS_ZOMBIE
+
+
+def test_bad_options_stop_a_run_before_it_starts(monkeypatch):
+    monkeypatch.setattr(cluster, "PATIENCE_SECONDS", 0.2)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
+        for options, cause in [
+            ((None, address), "No Dask scheduler answers"),
+            ((2, address), "not both"),
+            ((0, None), "workers must be"),
+        ]:
+            with pytest.raises(LongtalkError, match=cause), runner.on_cluster(*options):
+                pass
