@@ -11,6 +11,7 @@ import jinja2
 
 from longtalk import files
 from longtalk.errors import LongtalkError
+from longtalk.files import replace_text
 from longtalk.report import tables
 
 FORMAT = 1
@@ -71,10 +72,8 @@ def write_report(folders: Folders, note: str = "") -> Path:
             sections.append({"notebook": name, "status": "unreadable", "reason": str(error)})
     loader = jinja2.FileSystemLoader(Path(__file__).parent)
     template = jinja2.Environment(loader=loader, autoescape=True).get_template("page.html")
-    folders.runs.mkdir(parents=True, exist_ok=True)
     path = folders.runs / "report.html"
-    text = template.render(profile=folders.profile, sections=sections, note=note)
-    path.write_text(text, encoding="utf-8")
+    replace_text(path, template.render(profile=folders.profile, sections=sections, note=note))
     return path
 
 

@@ -22,7 +22,7 @@ from matplotlib.figure import Figure
 from longtalk import corpora
 from longtalk.dialogue import Episode, one_line
 from longtalk.errors import LongtalkError, LongtalkWarning, unknown, warn
-from longtalk.files import replacing_folder
+from longtalk.files import recover_folder, replacing_folder
 from longtalk.lm.checkpoint import training_episodes
 from longtalk.report import provenance, tables
 from longtalk.report.page import FORMAT, Folders, Outcome, plain_name
@@ -68,6 +68,7 @@ class Run:
         self.seed: int = namespace.get("seed", 0)
         self.folders = Folders(namespace.get("out"), namespace.get("profile", "quick"))
         self.folder = self.folders.figures / notebook
+        recover_folder(self.folder)
         self._clock, self._commit = time.monotonic(), provenance.commit()
         self._corpora: dict[str, str] = {}
         self._models: list[str] = []

@@ -10,7 +10,7 @@ from longtalk.analysis.select.labels import EVIDENCE, confirmed, select_replies
 from longtalk.corpora import Strangers, checksum
 from longtalk.dialogue import Episode, Reply
 from longtalk.errors import LongtalkError, unknown, warn
-from longtalk.files import bundled
+from longtalk.files import bundled, replace_text
 from longtalk.lm import LanguageModel
 
 FORMAT_VERSION = 1
@@ -93,8 +93,8 @@ def save_selection(table: pd.DataFrame, path: str | Path, episodes: Sequence[Epi
         raise LongtalkError(f"{len(missing)} replies of these episodes have no label to save.")
     about = {"format": FORMAT_VERSION, **table.attrs}
     about["episodes"] = {episode.id: checksum([episode]) for episode in episodes}
-    path.with_suffix(".json").write_text(json.dumps(about, indent=1) + "\n")
-    table.to_csv(path, index=False, lineterminator="\n")
+    replace_text(path, table.to_csv(index=False, lineterminator="\n"))
+    replace_text(path.with_suffix(".json"), json.dumps(about, indent=1) + "\n")
 
 
 def read_selection(path: str | Path, episodes: Sequence[Episode]) -> pd.DataFrame | None:

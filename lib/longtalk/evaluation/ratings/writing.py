@@ -4,7 +4,6 @@ import csv
 import io
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
@@ -15,6 +14,7 @@ from longtalk.evaluation.clusters import require_columns
 from longtalk.evaluation.inputs import as_texts
 from longtalk.evaluation.ratings.key import FILE, Item, Key, Pair
 from longtalk.evaluation.ratings.rubrics import RUBRICS
+from longtalk.files import replace_bytes
 
 INSTRUCTIONS = "instructions.txt"
 _CELL_LIMIT = 32_767  # characters; Excel breaks the row of a longer cell
@@ -59,8 +59,8 @@ def write_sheets(
     if not (folder / FILE).exists() or Key.load(folder).n_raters < n_raters:
         key.save(folder)
     for name, content in files.items():
-        with suppress(FileExistsError), (folder / "sheets" / name).open("xb") as file:
-            file.write(content)
+        if not (folder / "sheets" / name).exists():
+            replace_bytes(folder / "sheets" / name, content)
     others = (path.parent for path in sorted(folder.parent.glob(f"*/{FILE}")))
     if begun := [other.name for other in others if other != folder and _is_begun(other)]:
         warn(
