@@ -28,6 +28,7 @@ EXPECTED = {
     "11_multi_session": ("measures", "no_shared", "repetition"),
     "12_human_evaluation": ("simulated_means", "bm25", "coherence"),
     "13_build_dataset": ("sessions", "session", "utterances"),
+    "14_speed": ("unrelated", "minicons", "seconds"),
 }
 TRAINING = {"n_triplets": 8, "n_train": 8, "n_dev": 4, "n_labelled": 4, "n_test": 4, "n_wide": 4}
 MEMORY = {
@@ -73,7 +74,9 @@ def figures(talks, models, smol, tiny_encoder):
     profile["11_multi_session"] = MEMORY | {"n_trials": 4, "systems": ["no_shared", "episode"]}
     profile["13_build_dataset"] = MEMORY | {"data": None, "n_episodes": 3, "n_sessions": 1}
     del profile["13_build_dataset"]["n_labelled"]
-    return run(talks.parent, profile, "--all")
+    profile["14_speed"] = {"session": 2, "n_turns": 1, "n_memories": 2, "n_pairs": 2, "repeats": 1}
+    profile["14_speed"] |= {"timed": ["unrelated"]}
+    return run(talks.parent, profile, *NOTEBOOKS)
 
 
 @pytest.mark.parametrize("notebook", NOTEBOOKS)
@@ -161,6 +164,6 @@ def test_a_notebook_is_stored_without_outputs(notebook):
 
 @pytest.mark.parametrize("profile", ["quick", "reference", "paper"])
 def test_a_profile_fits_the_notebooks(tmp_path, profile):
-    chosen, folders = runner.choose([], True), Folders(tmp_path, profile)
+    chosen, folders = runner.choose(NOTEBOOKS), Folders(tmp_path, profile)
     jobs = runner.plan(chosen, runner.load_profile(profile), {"data": "sample"}, folders)
     assert len(jobs) == len(NOTEBOOKS)

@@ -82,7 +82,7 @@ all:
   n_written: 120
   retrievers: [bm25, hybrid]
   second_model: EleutherAI/pythia-70m
-  n_sessions: null
+  n_sessions: 16
   n_replies: 200
 
 # Only the sample has shared memories. It is small, so its modules see all of it, several times.
@@ -100,3 +100,9 @@ all:
 13_build_dataset:
   <<: *on_the_sample
   data: sample_screenplay
+
+14_speed:
+  n_turns: 3
+  n_memories: 20
+  n_pairs: 40
+  repeats: 3

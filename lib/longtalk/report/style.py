@@ -55,6 +55,9 @@ _COLOURS = {
     "no_memory": INK,
     "predicted": "#332288",
     "gold_oracle": "#d55e00",
+    "longtalk": "#332288",
+    "lm-eval": "#ddcc77",
+    "minicons": "#88ccee",
 }
 _SPARE = ("#44aa99", "#aa4499", "#661100", "#6699cc")
 _LABELS = {
@@ -77,6 +80,8 @@ _LABELS = {
     "distinct2": "Distinct-2",
     "memory_use": "New words that were\nrecalled (share)",
     "spearman": "Rank correlation with PI",
+    "seconds": "Time (s)",
+    "peak_gb": "Peak memory (GB)",
 }
 
 

@@ -21,13 +21,17 @@ from longtalk.report.style import (
 _HALO = [withStroke(linewidth=1.5, foreground="white")]  # so that a whisker shows on a dark bar
 
 
-def intervals(numbers: pd.DataFrame, columns: str = "metric", title: str = "") -> Figure:
+def intervals(
+    numbers: pd.DataFrame, columns: str = "metric", title: str = "", sharex: bool = True
+) -> Figure:
     """A bar for each condition above its placebo's, in a panel for each value of `columns`."""
     names = [name for name in numbers["condition"].unique() if not is_placebo(name)]
     groups = list(numbers.groupby(columns, sort=False))
     twins = any(map(is_placebo, numbers["condition"]))
     height = 0.8 + len(names) * (0.27 if twins else 0.2)
-    figure, grid = panels(1, len(groups), height, sharey=True, sharex=columns != "metric")
+    figure, grid = panels(
+        1, len(groups), height, sharey=True, sharex=sharex and columns != "metric"
+    )
     for ax, (key, group) in zip(grid.flat, groups, strict=True):
         for row in group.itertuples():
             place = names.index(row.condition.removesuffix("_placebo"))
