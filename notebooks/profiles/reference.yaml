@@ -49,6 +49,7 @@ all:
   n_episodes: null
   n_questions: null
   n_timed: 20
+  retime: true
 
 07_response_models:
   <<: &training

@@ -48,3 +48,16 @@ def test_an_episodes_own_evidence_never_shapes_its_ranking(sample, monkeypatch):
     monkeypatch.setattr(Hybrid, "fuse", watch_fuse)
     table = analysis.evidence_recall(asked, {"hybrid": Hybrid()})
     assert folds == [[second, first], [first, second]] and table["recall@10"].mean() > 0.4
+
+
+def test_only_a_built_in_retrievers_timing_is_reused(sample):
+    class Own:
+        def scores(self, context, candidates):
+            return [0] * len(candidates)
+
+    asked, retrievers = analysis.searches(sample[:1]), resolve(["bm25", Own()])
+    first, again, anew = (
+        analysis.time_per_query(asked, retrievers, 3, reuse)["ms_per_query"]
+        for reuse in (True, True, False)
+    )
+    assert (first == again).tolist() == [True, False] and first[0] != anew[0]

@@ -1,9 +1,12 @@
 """Retrievers against the evidence that a corpus marks for its questions."""
 
+import os
+import platform
 import random
 import time
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from importlib.metadata import version
 from itertools import chain, zip_longest
 
 import numpy as np
@@ -11,6 +14,7 @@ import pandas as pd
 
 from longtalk.dialogue import Episode, Question, Turn, Utterance
 from longtalk.errors import LongtalkError, require_count, warn
+from longtalk.lm.cache import ResultCache, digest
 from longtalk.retrieval import Hybrid, Oracle, Ranker, Retriever, ranking, score_queries
 from longtalk.retrieval.base import Query
 
@@ -134,25 +138,33 @@ def _cross_validated(hybrid: Hybrid, asked: Sequence[Search], folds: int) -> lis
 
 
 def time_per_query(
-    asked: Sequence[Search], retrievers: Mapping[str, Ranker], n: int = 20
+    asked: Sequence[Search], retrievers: Mapping[str, Ranker], n: int = 20, reuse: bool = False
 ) -> pd.DataFrame:
     """The median time for one new question, over up to `n` of the first episode's.
 
     One untimed question first loads the models and indexes the episode. Give retrievers whose
-    cache is off, or this times the cache.
+    cache is off, or this times the cache. `reuse` keeps this machine's first timing of a built-in
+    retriever in the result cache; a user's own may have changed, so is always timed.
     """
     first, *rest = [search for search in asked if search.episode == asked[0].episode][: n + 1]
-    rows = []
-    for name, retriever in _without_oracles(retrievers).items():
+
+    def measure(missing: list[Retriever]) -> Iterator[dict[int, bytes]]:
+        (retriever,), seconds = missing, []
         retriever.scores(*first.query)
-        seconds = []
         for search in rest:
             start = time.perf_counter()
             retriever.scores(*search.query)
             seconds.append(time.perf_counter() - start)
-        median = 1000 * pd.Series(seconds, dtype=float).median()
+        yield {0: str(1000 * pd.Series(seconds, dtype=float).median()).encode()}
+
+    machine = platform.node(), os.cpu_count(), os.getenv("OMP_NUM_THREADS")
+    work = digest(machine, version("longtalk"), repr([search.query for search in (first, *rest)]))
+    rows = []
+    for name, retriever in _without_oracles(retrievers).items():
+        cache = ResultCache(reuse and type(retriever).__module__.startswith("longtalk."))
+        (median,) = cache.fetch([digest("time", name, work)], [retriever], measure)
         size = {"queries": len(rest), "candidates": len(first.candidates)}
-        rows.append({"condition": name, "ms_per_query": median, **size})
+        rows.append({"condition": name, "ms_per_query": float(median), **size})
     return pd.DataFrame(rows)
 
 
