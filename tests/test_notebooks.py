@@ -3,13 +3,16 @@
 import json
 
 import nbformat
+import numpy as np
 import pandas as pd
 import pytest
 import yaml
+from matplotlib.image import imread
 
 from command import run
 from longtalk import runner
 from longtalk.files import bundled, corpus_folders
+from longtalk.report.figures import redraw_folder
 from longtalk.report.page import Folders
 
 NOTEBOOKS = sorted(path.stem for path in bundled("notebooks").glob("*.ipynb"))
@@ -92,6 +95,13 @@ def test_a_notebook_writes_its_figures_numbers_and_record(figures, notebook):
     )
     summary = pd.read_csv(folder / "summary.csv").set_index(["table", "condition", "metric"])
     assert summary.loc[EXPECTED[notebook], ["mean", "n"]].notna().all()
+
+
+@pytest.mark.parametrize("notebook", NOTEBOOKS)
+def test_every_figure_is_drawn_again_from_the_numbers_beside_it(figures, notebook, tmp_path):
+    list(redraw_folder(figures / notebook, tmp_path))
+    for saved in (figures / notebook).glob("*.png"):
+        assert np.array_equal(imread(tmp_path / saved.name), imread(saved)), saved.name
 
 
 def test_no_corpus_text_reaches_the_figures_folder(figures, sample):

@@ -32,6 +32,13 @@ def _errors_as_one_line() -> Iterator[None]:
         raise typer.Exit(2) from error
 
 
+@contextmanager
+def _warnings_as_lines() -> Iterator[None]:
+    with warnings.catch_warnings(action="always", category=LongtalkWarning):
+        warnings.showwarning = lambda message, *_: typer.echo(f"Warning: {message}", err=True)
+        yield
+
+
 class _PairedCommand(TyperCommand):
     """Joins `-p KEY VALUE` into `-p KEY=VALUE`, as typer cannot repeat an option of two values."""
 
@@ -126,8 +133,7 @@ def convert(
     """Print any supported input as JSON Lines: an utterance a line, ready for `run --data`."""
     from longtalk import corpora
 
-    with _errors_as_one_line(), warnings.catch_warnings(action="always", category=LongtalkWarning):
-        warnings.showwarning = lambda message, *_: typer.echo(f"Warning: {message}", err=True)
+    with _errors_as_one_line(), _warnings_as_lines():
         columns = {}
         for pair in column or []:
             name, given, columns[name] = pair.partition("=")
@@ -143,6 +149,23 @@ def convert(
         except BrokenPipeError:
             # The reader, such as `head`, has enough. Python would flush once more as it exits.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+@app.command()
+def redraw(
+    folder: Annotated[
+        Path, typer.Argument(metavar="FOLDER", help="A notebook's figures, or a whole profile's.")
+    ],
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write here, and leave FOLDER as it is.")
+    ] = None,
+) -> None:
+    """Draw saved figures again from the numbers beside them. Needs no model or corpus."""
+    from longtalk.report.figures import redraw_folder
+
+    with _errors_as_one_line(), _warnings_as_lines():
+        for path in redraw_folder(folder, out):
+            typer.echo(f"Drew {path} and its PNG")
 
 
 @app.command()

@@ -10,8 +10,7 @@ import pytest
 
 from longtalk import corpora, files
 from longtalk.errors import LongtalkError, warn
-from longtalk.report import Run, provenance
-from longtalk.report import run as run_module
+from longtalk.report import Run, figures, notebook, provenance
 
 ROWS = pd.DataFrame(
     {"condition": ["bm25"], "metric": "pi", "mean": -0.25, "low": -1.0, "high": 1.0, "n": 9, "p": 1}
@@ -150,7 +149,7 @@ def test_a_cell_run_again_in_jupyterlab_replaces_its_results(start, monkeypatch)
         shell = SimpleNamespace(
             parent_header={"metadata": {"cellId": cell}}, execution_count=execution
         )
-        monkeypatch.setattr(run_module, "get_ipython", lambda shell=shell: shell)
+        monkeypatch.setattr(notebook, "get_ipython", lambda shell=shell: shell)
         run.summarise(cell, ROWS)
         run.finding(text)
     run.finish()
@@ -164,7 +163,7 @@ def test_variables_of_an_earlier_pass_are_not_parameters(start):
 
 def test_the_stamp_wraps_below_the_axes_and_is_not_mathtext():
     figure = plot(width=2)
-    box = provenance.stamp(figure, r"$\nosuch{$ 50%_& " + "long-name/" * 12)
+    box = figures.stamp(figure, r"$\nosuch{$ 50%_& " + "long-name/" * 12)
     (footer,) = figure.texts
     extent = footer.get_window_extent().transformed(figure.dpi_scale_trans.inverted())
     assert footer.get_window_extent().y1 < figure.axes[0].get_tightbbox().y0

@@ -2,6 +2,7 @@
 
 from longtalk.report import plots
 from longtalk.report.examples import Grid, SideBySide, shaded
+from longtalk.report.figures import redraw
 from longtalk.report.findings import (
     extent,
     generated_with,
@@ -24,6 +25,7 @@ __all__ = [
     "matching_tokens",
     "plots",
     "rank_agreement",
+    "redraw",
     "shaded",
     "verdicts",
 ]

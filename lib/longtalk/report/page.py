@@ -57,7 +57,7 @@ class Outcome:
         path = folders.runs / f"{notebook}.outcome.json"
         if not path.exists():
             return None
-        return cls(**{key: value for key, value in _read(path).items() if key != "format"})
+        return cls(**{key: value for key, value in read_record(path).items() if key != "format"})
 
 
 def write_report(folders: Folders, note: str = "") -> Path:
@@ -81,7 +81,7 @@ def _section(folders: Folders, name: str) -> dict[str, Any]:
     outcome, folder = Outcome.load(folders, name), folders.figures / name
     if outcome and (outcome.status in ("unfinished", "failed") or not outcome.started):
         return asdict(outcome)  # Whatever lies under figures/ is from an earlier run.
-    record, examples = _read(folder / "run.json"), []
+    record, examples = read_record(folder / "run.json"), []
     if outcome and outcome.started == record["started"]:
         record["warnings"], examples = outcome.warnings, outcome.examples
     for item in record["results"]:
@@ -95,7 +95,7 @@ def _section(folders: Folders, name: str) -> dict[str, Any]:
     return record
 
 
-def _read(path: Path) -> dict[str, Any]:
+def read_record(path: Path) -> dict[str, Any]:
     try:
         record = json.loads(path.read_text(encoding="utf-8"))
     except ValueError as error:

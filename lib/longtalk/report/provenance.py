@@ -5,14 +5,10 @@ import platform
 import re
 import subprocess
 import sys
-import textwrap
 from collections.abc import Iterator, Mapping
 from importlib import metadata
 from pathlib import Path
 from typing import Any
-
-from matplotlib.figure import Figure
-from matplotlib.transforms import Bbox
 
 from longtalk import files
 
@@ -26,19 +22,19 @@ def parameters(namespace: Mapping[str, Any]) -> dict[str, Any]:
     for name, value in namespace.items():
         if not name.startswith("_") and name not in ("In", "Out"):
             try:
-                found[name] = _plain(value)
+                found[name] = plain(value)
             except TypeError:
                 continue
     return found
 
 
-def _plain(value: object) -> Any:
+def plain(value: object) -> Any:
     if isinstance(value, Path):
         return str(value)
     if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+        return [plain(item) for item in value]
     if isinstance(value, dict):
-        return {str(key): _plain(item) for key, item in value.items()}
+        return {str(key): plain(item) for key, item in value.items()}
     if value is None or isinstance(value, str | int | float):
         return value
     raise TypeError(type(value))
@@ -129,34 +125,3 @@ def _strings(value: Any) -> Iterator[str]:
 def _is_path(text: str) -> bool:
     # A model's id has a slash too, but is not on disk.
     return os.sep in text and (text.startswith((os.sep, "~/")) or os.path.exists(text))  # noqa: PTH110
-
-
-def stamp(figure: Figure, text: str) -> Bbox:
-    """Write a footer under all that is drawn, and return the box to save, in inches.
-
-    The page grows by the footer's height, so the figure's own layout is left alone.
-    """
-    for earlier in [drawn for drawn in figure.texts if drawn.get_gid() == "stamp"]:
-        earlier.remove()
-    figure.draw_without_rendering()
-    page, margin = Bbox.union([figure.bbox_inches, figure.get_tightbbox()]), 0.04
-    footer = figure.text(
-        (page.x0 + margin) / figure.get_figwidth(),
-        (page.y0 - margin) / figure.get_figheight(),
-        text,
-        ha="left",
-        va="top",
-        fontsize=6,
-        color="0.35",
-        parse_math=False,
-        usetex=False,
-        in_layout=False,
-        gid="stamp",
-    )
-    # Matplotlib's own wrapping measures a line as mathtext whatever parse_math says.
-    width = len(text)
-    while footer.get_window_extent().width / figure.dpi > page.width - 2 * margin and width > 1:
-        width = int(width * 0.95)
-        footer.set_text(textwrap.fill(text, width, break_on_hyphens=False))
-    bottom = footer.get_window_extent().y0 / figure.dpi - margin
-    return Bbox.from_extents(page.x0, bottom, page.x1, page.y1)

@@ -3,6 +3,7 @@
 import io
 import math
 import re
+from collections.abc import Collection
 from numbers import Integral, Real
 
 import pandas as pd
@@ -39,9 +40,19 @@ def to_csv(frame: pd.DataFrame) -> str:
 
 def from_csv(text: str) -> pd.DataFrame:
     """What `to_csv` wrote, without its apostrophes."""
-    cells = pd.read_csv(io.StringIO(text), dtype=str, keep_default_na=False, header=None)
-    rows = [[_restored(cell) for cell in row] for row in cells.to_numpy()]
-    return pd.DataFrame(rows[1:], columns=rows[0], dtype=object)
+    return _cells(text).map(_float_if_so_written).astype(object)
+
+
+def typed_from_csv(text: str, text_columns: Collection[str]) -> pd.DataFrame:
+    """What `to_csv` wrote, to the last digit, given which of its columns held text."""
+    cells = _cells(text).astype(object).replace("", math.nan)
+    table = pd.read_csv(io.StringIO(text)).set_axis(cells.columns, axis="columns")
+    for name, column in cells.items():
+        if name in text_columns:
+            table[name] = column
+        elif table[name].dtype == float:
+            table[name] = column.astype(float)  # read_csv may get the last digit wrong
+    return table
 
 
 def to_latex(frame: pd.DataFrame, caption: str = "") -> str:
@@ -77,9 +88,17 @@ def _inert(cell: object) -> object:
     return f"'{cell}" if risky else cell
 
 
-def _restored(cell: str) -> str | float:
-    if cell.startswith("'") and _FORMULA.match(cell, 1):
-        return cell[1:]
+def _cells(text: str) -> pd.DataFrame:
+    cells = pd.read_csv(io.StringIO(text), dtype=str, keep_default_na=False, header=None)
+    head, *rows = cells.map(_restored).to_numpy()
+    return pd.DataFrame(rows, columns=head)
+
+
+def _restored(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell, 1) else cell
+
+
+def _float_if_so_written(cell: str) -> str | float:
     # Only what Python itself writes for a float, so that an id such as 1.10 stays as it is.
     return float(cell) if _NUMBER.fullmatch(cell) and repr(float(cell)) == cell else cell
 

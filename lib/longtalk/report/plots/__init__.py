@@ -5,6 +5,7 @@ from longtalk.report.plots.curves import curves
 from longtalk.report.plots.histograms import histograms
 from longtalk.report.plots.intervals import intervals, scatter
 from longtalk.report.plots.losses import loss_curves
+from longtalk.report.plots.ratings import mean_ratings
 from longtalk.report.plots.turns import heat_map, turn_gains
 
 __all__ = [
@@ -15,6 +16,7 @@ __all__ = [
     "histograms",
     "intervals",
     "loss_curves",
+    "mean_ratings",
     "scatter",
     "spreads",
     "turn_gains",

@@ -8,11 +8,13 @@ import seaborn as sns
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from longtalk.report.plots.recipes import redrawable
 from longtalk.report.style import INK, colour, label, line, panels
 
 _COLOUR = colour("history")
 
 
+@redrawable
 def spreads(numbers: pd.DataFrame, labels: Mapping[str, str], unit: str) -> Figure:
     """A histogram of each column in `labels`, whose rows are `unit`."""
     figure, grid = panels(1, len(labels), 1.9)
@@ -26,6 +28,7 @@ def spreads(numbers: pd.DataFrame, labels: Mapping[str, str], unit: str) -> Figu
     return figure
 
 
+@redrawable
 def bars(numbers: pd.DataFrame, xlabels: Mapping[str, str]) -> Figure:
     """A mean with its interval for each `band`, in a panel for each metric in `xlabels`."""
     figure, grid = panels(1, len(xlabels), 2.0)
@@ -38,6 +41,7 @@ def bars(numbers: pd.DataFrame, xlabels: Mapping[str, str]) -> Figure:
     return figure
 
 
+@redrawable
 def counts_above(numbers: pd.DataFrame, threshold: float) -> Figure:
     """How many replies the Select rule and its mirror pick, against the threshold."""
     figure, grid = panels(1, 1, 2.1)

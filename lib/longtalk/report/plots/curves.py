@@ -7,9 +7,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from longtalk.report.plots.recipes import redrawable
 from longtalk.report.style import INK, is_placebo, label, legend_above, line, panels
 
 
+@redrawable
 def curves(
     numbers: pd.DataFrame,
     x: str,

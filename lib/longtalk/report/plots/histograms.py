@@ -7,9 +7,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from longtalk.report.plots.recipes import redrawable
 from longtalk.report.style import GREY, INK, colour, is_oracle, is_placebo, label, panels
 
 
+@redrawable
 def histograms(numbers: pd.DataFrame, by: str | None = None) -> Figure:
     """Draw `analysis.histogram`'s bins, a panel for each condition and value of `by`."""
     names = [name for name in numbers["condition"].unique() if not is_placebo(name)]

@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.patheffects import withStroke
 
+from longtalk.report.plots.recipes import redrawable
 from longtalk.report.style import (
     GREY,
     INK,
@@ -21,6 +22,7 @@ from longtalk.report.style import (
 _HALO = [withStroke(linewidth=1.5, foreground="white")]  # so that a whisker shows on a dark bar
 
 
+@redrawable
 def intervals(
     numbers: pd.DataFrame, columns: str = "metric", title: str = "", sharex: bool = True
 ) -> Figure:
@@ -59,6 +61,7 @@ def _bar(ax: Axes, row: pd.Series, place: float, thickness: float) -> None:
     ax.plot([row.low, row.high], [place, place], color=INK, linewidth=0.7, path_effects=_HALO)
 
 
+@redrawable
 def scatter(numbers: pd.DataFrame, x: str, y: str, columns: str | None = None) -> Figure:
     """Each condition's mean on one metric against its mean on another; a panel per `columns`."""
     groups = list(numbers.groupby(columns, sort=False)) if columns else [("", numbers)]

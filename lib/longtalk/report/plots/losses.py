@@ -3,9 +3,11 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
+from longtalk.report.plots.recipes import redrawable
 from longtalk.report.style import colour, panels
 
 
+@redrawable
 def loss_curves(numbers: pd.DataFrame) -> Figure:
     """A panel for each stage: each step's loss, faint, under a mean over a tenth of the steps."""
     stages = list(numbers.groupby(["kind", "condition"], sort=False))

@@ -5,11 +5,13 @@ from matplotlib.figure import Figure
 
 from longtalk.evaluation.ratings.reading import SIMULATED
 from longtalk.evaluation.ratings.statistics import source_of
+from longtalk.report.plots.recipes import redrawable
 from longtalk.report.style import INK, colour, label, legend_above, panels
 
 _ALERT = "#b2182b"
 
 
+@redrawable
 def mean_ratings(numbers: pd.DataFrame, scale: tuple[int, int]) -> Figure:
     """What `rating_means` gives. Simulated ratings are marked in each panel, to outlast a crop."""
     criteria, systems = (list(numbers[column].unique()) for column in ("metric", "condition"))

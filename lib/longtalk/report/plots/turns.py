@@ -5,9 +5,11 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from longtalk.report.plots.recipes import redrawable
 from longtalk.report.style import GREY, INK, PAGE, colour, label, panels
 
 
+@redrawable
 def turn_gains(numbers: pd.DataFrame) -> Figure:
     """One reply's rows of the turn matrix: its own past beside a stranger's."""
     figure, grid = panels(1, 2, 2.0, sharey=True)
@@ -23,6 +25,7 @@ def turn_gains(numbers: pd.DataFrame) -> Figure:
     return figure
 
 
+@redrawable
 def heat_map(cells: pd.DataFrame) -> Figure:
     """Draw `analysis.session_cells`. A dot marks each reply's best turn."""
     replies = list(cells.groupby("position"))

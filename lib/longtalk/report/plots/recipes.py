@@ -1,0 +1,34 @@
+"""A figure remembers the call that drew it, so that the call can be saved and made again."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any, NamedTuple, ParamSpec
+from weakref import WeakKeyDictionary
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+Arguments = ParamSpec("Arguments")
+
+
+class Recipe(NamedTuple):
+    function: str
+    numbers: pd.DataFrame
+    arguments: dict[str, Any]
+
+
+RECIPES: WeakKeyDictionary[Figure, Recipe] = WeakKeyDictionary()
+
+
+def redrawable(plot: Callable[Arguments, Figure]) -> Callable[Arguments, Figure]:
+    """For a function of a DataFrame, and then of plain data only."""
+
+    @functools.wraps(plot)
+    def draw(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Figure:
+        figure = plot(*args, **kwargs)
+        (_, numbers), *rest = inspect.signature(plot).bind(*args, **kwargs).arguments.items()
+        RECIPES[figure] = Recipe(plot.__name__, numbers, dict(rest))
+        return figure
+
+    return draw
