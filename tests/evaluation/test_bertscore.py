@@ -7,7 +7,7 @@ import torch
 from transformers import AutoModel, AutoTokenizer, BertConfig, BertModel, BertTokenizer
 
 from longtalk.errors import LongtalkError, LongtalkWarning
-from longtalk.evaluation import BertScore, text_metrics
+from longtalk.evaluation import BertScore, compare, text_metrics
 from longtalk.evaluation.matcher import Matcher, _positions
 
 ROBERTA = "FacebookAI/roberta-base"
@@ -155,6 +155,13 @@ def test_through_text_metrics(tiny, convention, part):
     assert table.bertscore.to_dict() == scorer.score(predictions, references)[part].to_dict()
     assert table.attrs["bertscore"].startswith(f"{part}; {tiny}, last layer")
     assert text_metrics([], [], bertscore=scorer).shape == (0, 10)
+
+
+def test_an_empty_reply_stays_in_the_mean(tiny):
+    table = text_metrics(["a b", ""] * 5, ["a b"] * 10, bertscore=BertScore(tiny, layer=1))
+    rows = table.assign(episode=[*"0011223344"], session=2, reply=range(10), condition="a")
+    [means] = compare(rows, "bertscore").itertuples()
+    assert (means.mean, means.n) == (pytest.approx(0.5, abs=1e-5), 10)
 
 
 def test_models_that_cannot_give_a_score(tiny, tmp_path):

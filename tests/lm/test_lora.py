@@ -126,6 +126,18 @@ def test_a_killed_run_resumes_to_the_same_weights(tiny, trained, tmp_path, kille
     assert resumed.adapter.record["losses"] == trained.adapter.record["losses"]
 
 
+def test_a_resumed_step_changes_every_weight(tiny, tmp_path, killed_at):
+    with killed_at(3):
+        train_adapter(tiny, PAIRS, tmp_path / "kite", BRIEF)
+    [saved] = tmp_path.glob(".kite.checkpoints/*/checkpoint-2/adapter_model.safetensors")
+    before = {name: weight.clone() for name, weight in load_file(saved).items()}
+    with killed_at(None) as steps:
+        train_adapter(tiny, PAIRS, tmp_path / "kite", BRIEF)
+    after = load_file(tmp_path / "kite/adapter_model.safetensors")
+    assert steps == [3, 4] and after.keys() == before.keys()
+    assert not any(torch.equal(after[name], before[name]) for name in before)
+
+
 def test_accumulated_gradients_equal_those_of_one_large_batch(tiny, tmp_path):
     one, four = (
         train_adapter(

@@ -2,8 +2,10 @@ import shutil
 import sqlite3
 import subprocess
 import sys
+import warnings
 from contextlib import closing
 
+import numpy as np
 import pytest
 import torch
 import transformers as tf
@@ -134,6 +136,25 @@ def test_half_precision_reports_its_error_and_keeps_its_weights(tiny_model):
         first = half.loglikelihood(pairs)
     assert {str(weight.dtype) for weight in half.model.parameters()} == {"torch.bfloat16"}
     assert half.loglikelihood(pairs) == first
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float16"])
+def test_the_reported_error_is_the_real_one(tiny_model, tmp_path, dtype):
+    # Published weights are mostly in half precision already, so that only the arithmetic differs.
+    folder = shutil.copytree(tiny_model("llama"), tmp_path / "halved")
+    tf.AutoModelForCausalLM.from_pretrained(tiny_model("llama"), dtype=dtype).save_pretrained(
+        folder
+    )
+
+    def losses(**options):
+        lm = lt.LanguageModel(folder, device="cpu", cache=False, share_prefixes=False, **options)
+        return np.array([row.mean() for row in lm.token_logprobs(PAIRS[:8])])
+
+    with warnings.catch_warnings(action="error", category=LongtalkWarning):
+        exact = losses()  # the default is not lossy, whatever the checkpoint's own dtype
+    with pytest.warns(LongtalkWarning, match="shifts a reply's loss") as caught:
+        error = np.abs(losses(dtype=dtype) - exact).mean()
+    assert error > 1e-4 and f"by {error:.4f} nats" in str(caught.pop(LongtalkWarning).message)
 
 
 def test_plain_passes_are_not_answered_by_shared_ones(tiny_model):

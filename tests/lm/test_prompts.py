@@ -47,6 +47,17 @@ def test_a_replys_tokens_cover_all_of_it(tiny, text):
     assert "".join(pieces) == reply and len(pieces) == len(tiny.tokens.replies([reply])[0])
 
 
+@pytest.mark.parametrize("reply", [" Yes, I did.", "ing", "\nYes", " 猫"])
+def test_a_replys_tokens_are_the_same_under_every_condition(tiny, reply):
+    layouts = ("before_context", "before_reply")
+    contexts = [build_prompt(REPLY, text, layout=way) for text in ("", "A: old") for way in layouts]
+    # Tokenised together with the reply, these would merge with its first token.
+    contexts += ["", "B: walk", "B:\n"]
+    requests = tiny.requests([(context, reply) for context in contexts])
+    [scored] = {tuple(ids[-n:].tolist()) for ids, n in requests}
+    assert tiny.tokens.decode(scored) == reply
+
+
 def test_sentencepiece_adds_no_space_to_a_reply():
     tokens = Tokens(sentencepiece_like())
     assert [tokens.pieces(text) for text in ("ab", " ab")] == [["a", "b"], [" ", "a", "b"]]
@@ -58,6 +69,20 @@ def test_there_is_exactly_one_bos_even_after_truncation(template):
     for ids in tokens.prompts([build_prompt(REPLY, "A: <s> is text"), "<s>", ""]):
         for kept in (ids, tokens.shorten(ids, 3)):
             assert np.flatnonzero(kept == 0).tolist() == [0]
+
+
+def test_a_tokenizer_that_wants_no_bos_gets_none(tiny):
+    [ids] = tiny.tokens.prompts([build_prompt(REPLY)])
+    assert tiny.tokens.tokenizer.bos_token_id not in [*ids, *tiny.tokens.shorten(ids, 3)]
+
+
+@pytest.mark.parametrize("template", [None, "{{ bos_token }}" + TEMPLATE])
+def test_a_scored_request_has_one_bos_even_when_cut_to_the_window(tiny_model, template):
+    lm = lt.LanguageModel(tiny_model("llama"), window=20)
+    lm.tokens = Tokens(sentencepiece_like(template), chat=bool(template))
+    with pytest.warns(LongtalkWarning, match="lost their oldest tokens"):
+        requests = lm.requests([(build_prompt(REPLY), " three"), ("a", " b")])
+    assert [np.flatnonzero(ids == 0).tolist() for ids, _ in requests] == [[0], [0]]
 
 
 def test_a_special_tokens_name_stays_text(tiny):

@@ -9,7 +9,7 @@ from transformers import AutoModelForCausalLM
 
 import longtalk as lt
 from longtalk.lm import attention, build_prompt, continuation, kernels
-from longtalk.lm.scorer import score_shared
+from longtalk.lm.scorer import score_plain, score_shared
 from longtalk.lm.tree import PrefixTree, Request
 
 SHARING = ["gpt2", "llama", "neox", "gemma2", "mistral"]
@@ -94,6 +94,21 @@ def test_a_model_that_cannot_share_takes_the_plain_path(tiny_model, kind):
     expected = [plain_pass(tiny_model(kind), request).sum() for request in lm.requests(pairs)]
     assert lm.loglikelihood(pairs) == pytest.approx(expected, abs=1e-3)
     assert not lm.shares_prefixes
+
+
+@pytest.mark.parametrize("sharing", [True, False])
+def test_the_log_softmax_of_a_half_precision_model_is_taken_in_float32(tiny_model, sharing):
+    model = lt.LanguageModel(tiny_model("llama"), device="cpu", dtype="bfloat16").model
+    request, seen = Request(np.arange(300, 312, dtype=np.int32), 8), []
+    with model.register_forward_hook(lambda _, __, output: seen.append(output.logits[0])):
+        [batch] = score_shared(model, [request], 512) if sharing else score_plain(model, [request])
+    [logits] = seen
+    exact, rounded = (
+        values.log_softmax(-1)[range(8), range(304, 312)].double().numpy()
+        for values in (logits.double(), logits)
+    )
+    assert logits.dtype == torch.bfloat16
+    assert np.abs(batch[0] - exact).max() < 1e-4 < 1e-2 < np.abs(rounded - exact).max()
 
 
 def test_only_distinct_tokens_are_fed_and_only_reply_positions_get_logits(tiny_model):
