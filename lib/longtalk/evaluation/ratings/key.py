@@ -13,6 +13,7 @@ from longtalk.corpora.documents import parse
 from longtalk.corpora.reading import validate
 from longtalk.errors import LongtalkError
 from longtalk.evaluation.ratings.rubrics import Rubric
+from longtalk.files import replace_text
 
 FORMAT = 1
 """The version of key.json, of the sheets, and of how their ids are derived."""
@@ -71,9 +72,7 @@ class Key(BaseModel, frozen=True):
 
     def save(self, folder: Path) -> None:
         record = {"format": FORMAT, "study": self.study, **self.model_dump(mode="json")}
-        draft = folder / f".{FILE}.new"
-        draft.write_text(json.dumps(record, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
-        draft.replace(folder / FILE)
+        replace_text(folder / FILE, json.dumps(record, indent=1, ensure_ascii=False) + "\n")
 
     @classmethod
     def load(cls, folder: str | Path) -> Self:
