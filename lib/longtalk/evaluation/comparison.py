@@ -10,6 +10,8 @@ from longtalk.errors import LongtalkError, unknown, warn
 from longtalk.evaluation.clusters import fallback_note, find_clusters, require_columns, unit_of
 from longtalk.evaluation.jackknife import ALPHA, Inference, jackknife_mean
 
+PLACEBO = "_placebo"
+"""After the name of a condition, that of its twin."""
 COLUMNS = [
     *("condition", "metric", "mean", "low", "high", "n"),
     *("net", "net_low", "net_high", "p", "p_holm", "significant"),
@@ -60,6 +62,20 @@ def compare(
     if note := fallback_note(row["clustered_by"] for row in rows):
         warn(note)
     return _finish(pd.DataFrame(rows, columns=[*by, *COLUMNS]), shares)
+
+
+def net_as_mean(means: pd.DataFrame) -> pd.DataFrame:
+    """`compare`'s rows, with each paired difference where plots and summaries look for a mean."""
+    return means.assign(mean=means["net"], low=means["net_low"], high=means["net_high"])
+
+
+def holm(p: pd.Series) -> pd.Series:
+    """Holm's correction. A missing p-value is no test, and stays missing."""
+    from statsmodels.stats.multitest import multipletests
+
+    tested = p.dropna().astype(float)
+    corrected = multipletests(tested, method="holm")[1] if len(tested) else tested
+    return pd.Series(corrected, tested.index).reindex(p.index)
 
 
 def _names(names: str | Sequence[str] | None) -> list[str]:
@@ -140,7 +156,7 @@ def _rows(
     for condition, column in columns.items():
         mean, low, high, _ = infer(column)
         row = {"condition": condition, "metric": metric, "mean": mean, "low": low, "high": high}
-        twin = f"{condition}_placebo" if against is None else against
+        twin = f"{condition}{PLACEBO}" if against is None else against
         if twin in columns and twin != condition:
             net = infer(column - columns[twin])
             row |= {"net": net.value, "net_low": net.low, "net_high": net.high, "p": net.p}
@@ -152,14 +168,10 @@ def _rows(
 
 def _finish(result: pd.DataFrame, shares: list[str]) -> pd.DataFrame:
     """Keeps the intervals of shares within their range, and corrects for the number of tests."""
-    from statsmodels.stats.multitest import multipletests
-
     numbers = ["mean", "low", "high", "net", "net_low", "net_high", "p", "p_holm"]
     result = result.astype(dict.fromkeys(numbers, float) | {"n": int, "clusters": int})
     share = result["metric"].isin(shares)
     for bounds, least in ((["low", "high"], 0), (["net_low", "net_high"], -1)):
         result.loc[share, bounds] = result.loc[share, bounds].clip(least, 1)
-    tested = result["p"].notna()
-    if tested.any():
-        result.loc[tested, "p_holm"] = multipletests(result["p"][tested], method="holm")[1]
+    result["p_holm"] = holm(result["p"])
     return result.assign(significant=result["p_holm"] < ALPHA)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import Protocol
 
 from longtalk.errors import LongtalkError, unknown
+from longtalk.evaluation import PLACEBO
 from longtalk.memory.extract import Extractor
 from longtalk.memory.framework import Framework, individual, unshared
 from longtalk.memory.selectors import Selector
@@ -56,7 +57,7 @@ def resolve(
                 "remember(memory, session) and recall(memory, context, speaker)."
             )
         name = name_of(system)
-        if name in found or name.endswith("_placebo"):
+        if name in found or name.endswith(PLACEBO):
             raise LongtalkError(f"The name {name!r} is taken. Give the system another `name`.")
         found[name] = system
     return found

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from longtalk.errors import LongtalkError, unknown
+from longtalk.evaluation import PLACEBO
 from longtalk.lm import LanguageModel
 from longtalk.lm.cache import CacheChoice
 from longtalk.retrieval.base import Oracle, Ranker, Retriever, name_of
@@ -67,7 +68,7 @@ def resolve(rankers: Iterable[str | Ranker], settings: Settings | None = None) -
                 "scores(context, candidates)."
             )
         name = name_of(ranker)
-        if name in found or name in ("none", "history", "context") or name.endswith("_placebo"):
+        if name in found or name in ("none", "history", "context") or name.endswith(PLACEBO):
             raise LongtalkError(f"The name {name!r} is taken. Give the retriever another `name`.")
         found[name] = ranker
     if not found:

@@ -14,7 +14,7 @@ from longtalk.analysis.select.stored import keys_of
 from longtalk.corpora import sample_replies
 from longtalk.dialogue import Episode, Reply, Turn
 from longtalk.errors import LongtalkError
-from longtalk.evaluation import compare, estimate
+from longtalk.evaluation import PLACEBO, compare, estimate
 from longtalk.lm import LanguageModel
 
 _REPLY = ["episode", "session", "reply"]
@@ -114,7 +114,7 @@ def group_difference(table: pd.DataFrame) -> pd.DataFrame:
 
     return pd.DataFrame(
         {"condition": name, "metric": "net_difference"}
-        | estimate((pi[name] - pi[f"{name}_placebo"]).reset_index(name="net"), difference)._asdict()
+        | estimate((pi[name] - pi[name + PLACEBO]).reset_index(name="net"), difference)._asdict()
         for name in table["condition"].unique()
-        if f"{name}_placebo" in pi
+        if name + PLACEBO in pi
     )

@@ -4,9 +4,8 @@ import math
 from typing import Literal, NamedTuple
 
 import pandas as pd
-from statsmodels.stats.multitest import multipletests
 
-from longtalk.evaluation import compare
+from longtalk.evaluation.comparison import compare, holm
 from longtalk.evaluation.jackknife import ALPHA
 
 
@@ -65,9 +64,8 @@ def check_claims(generated: pd.DataFrame, pi: pd.DataFrame, ranked: pd.DataFrame
             | {"mean": own["net"], "low": own["net_low"], "high": own["net_high"], "n": own["n"]}
             | {"margin": claim.margin, "p_holm": own["p"] if claim.kind == "gain" else None}
         )
-    table = pd.DataFrame(rows).astype({"p_holm": float})
-    if (tested := table["p_holm"].notna()).any():
-        table.loc[tested, "p_holm"] = multipletests(table["p_holm"][tested], method="holm")[1]
+    table = pd.DataFrame(rows)
+    table["p_holm"] = holm(table["p_holm"])
     verdicts = [_verdict(c, row) for c, (_, row) in zip(_CLAIMS, table.iterrows(), strict=True)]
     return table.assign(verdict=verdicts)
 

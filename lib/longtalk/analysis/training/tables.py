@@ -5,7 +5,7 @@ import math
 import pandas as pd
 
 from longtalk.analysis.context_length import perplexity
-from longtalk.evaluation import compare
+from longtalk.evaluation import compare, net_as_mean
 
 PUBLISHED = "published (Japanese Twitter, 3.6B model)"
 _OVERLAPS = {"rouge1": "R-1", "rouge2": "R-2", "rougeL": "R-L", "bleu2": "B-2", "bleu3": "B-3"}
@@ -93,7 +93,6 @@ def positive_table(shares: pd.DataFrame) -> pd.DataFrame:
 
 def differences(means: pd.DataFrame, against: str) -> pd.DataFrame:
     """What `compare(..., against=against)` found, as rows of their own for a summary."""
-    rows = means[means["condition"] != against]
-    net = rows[["metric", "net", "net_low", "net_high", "n", "p_holm"]]
-    net = net.rename(columns={"net": "mean", "net_low": "low", "net_high": "high"})
-    return pd.concat([rows["condition"] + f" - {against}", net], axis="columns")
+    rows = net_as_mean(means[means["condition"] != against])
+    rows = rows.assign(condition=rows["condition"] + f" - {against}")
+    return rows[["condition", "metric", "mean", "low", "high", "n", "p_holm"]]

@@ -10,10 +10,9 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata, wilcoxon
 from statsmodels.stats.inter_rater import aggregate_raters, fleiss_kappa
-from statsmodels.stats.multitest import multipletests
 
 from longtalk.errors import LongtalkError, warn
-from longtalk.evaluation.comparison import compare
+from longtalk.evaluation.comparison import compare, holm
 from longtalk.evaluation.jackknife import ALPHA, Estimate, estimate
 
 _REPLY = ["episode", "session", "reply"]
@@ -73,7 +72,7 @@ def wilcoxon_tests(ratings: pd.DataFrame) -> pd.DataFrame:
             }
         )
     tests = pd.DataFrame(rows)
-    tests["p_holm"] = multipletests(tests["p"], method="holm")[1]
+    tests["p_holm"] = holm(tests["p"])
     return tests.assign(significant=tests["p_holm"] < ALPHA)
 
 
