@@ -9,10 +9,10 @@ import pandas as pd
 from longtalk.analysis.generated import generate_replies
 from longtalk.analysis.matrix import ratio
 from longtalk.analysis.pi import score_recalls
-from longtalk.analysis.recall import PLACEBO, Recall
+from longtalk.analysis.recall import Recall
 from longtalk.dialogue import Reply
 from longtalk.errors import require_count
-from longtalk.evaluation import compare, estimate
+from longtalk.evaluation import PLACEBO, compare, estimate
 from longtalk.lm import Decoding, Generator, LanguageModel
 
 _REPLY = ["episode", "session", "reply"]

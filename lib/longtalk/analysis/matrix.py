@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from scipy.stats import spearmanr
 
-from longtalk.analysis.recall import PLACEBO, reply_columns
+from longtalk.analysis.recall import reply_columns
 from longtalk.corpora import Strangers
 from longtalk.dialogue import Episode, Reply
 from longtalk.errors import LongtalkError, warn
-from longtalk.evaluation import estimate
+from longtalk.evaluation import PLACEBO, estimate
 from longtalk.lm import LanguageModel
 from longtalk.retrieval import Ranker, Settings, ranking, resolve, score_candidates
 from longtalk.retrieval.likelihood import last_observed, turn_improvements

@@ -8,11 +8,11 @@ from typing import Any
 from longtalk.corpora import Strangers
 from longtalk.dialogue import Reply, Turn, Utterance
 from longtalk.errors import require_count
+from longtalk.evaluation import PLACEBO
 from longtalk.lm import LanguageModel, build_prompt, transcript
 from longtalk.memory.chat import cue_text
-from longtalk.retrieval import Ranker, ranking, score_candidates
+from longtalk.retrieval import Ranker, ranked_turns
 
-PLACEBO = "_placebo"
 _SLACK = 16  # tokens for the label above recalled text
 
 
@@ -58,6 +58,11 @@ def reply_columns(reply: Reply) -> dict[str, Any]:
         "reply": reply.utterance.id,
         "position": reply.position,
     }
+
+
+def session_columns(episode: str, session: int) -> dict[str, Any]:
+    """For a row that measures a whole session: `compare` takes it for one reply."""
+    return {"episode": episode, "session": session, "reply": session}
 
 
 def with_placebos(method: Method, replies: Sequence[Reply], strangers: Strangers) -> list[Recall]:
@@ -132,9 +137,8 @@ def _ranked(
     rankers: Mapping[str, Ranker], replies: Sequence[Reply]
 ) -> Iterator[tuple[str, Reply, list[Turn]]]:
     for name, ranker in rankers.items():
-        for reply, scores in zip(replies, score_candidates(ranker, replies), strict=True):
-            candidates = reply.candidates()
-            yield name, reply, [candidates[index] for index in ranking(scores)]
+        for reply, turns in zip(replies, ranked_turns(ranker, replies), strict=True):
+            yield name, reply, turns
 
 
 def _fill(

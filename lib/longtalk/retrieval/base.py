@@ -1,6 +1,6 @@
 """What a retriever is, what an oracle is, and how either is asked."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Protocol, runtime_checkable
 
 import numpy as np
@@ -71,6 +71,13 @@ def score_candidates(ranker: Ranker, replies: Sequence[Reply]) -> list[np.ndarra
 def ranking(scores: np.ndarray) -> np.ndarray:
     """The candidates' indices, best first. Of equals, the more recent comes first."""
     return np.argsort(scores, kind="stable")[::-1]
+
+
+def ranked_turns(ranker: Ranker, replies: Sequence[Reply]) -> Iterator[list[Turn]]:
+    """For each reply, its candidates, best first."""
+    for reply, scores in zip(replies, score_candidates(ranker, replies), strict=True):
+        candidates = reply.candidates()
+        yield [candidates[index] for index in ranking(scores)]
 
 
 def _checked(ranker: object, answers: Sequence[ArrayLike], sizes: list[int]) -> list[np.ndarray]:

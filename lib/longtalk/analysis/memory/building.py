@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from longtalk.analysis.recall import session_columns
 from longtalk.corpora import share
 from longtalk.corpora.splits import PARTS
 from longtalk.dialogue import Episode, Session
@@ -26,8 +27,8 @@ def save_corpus(episodes: Sequence[Episode], folder: Path) -> pd.DataFrame:
 def annotation_counts(episodes: Sequence[Episode]) -> pd.DataFrame:
     """A row for each session, ready for `compare`."""
     return pd.DataFrame(
-        {"episode": e.id, "session": s.number, "reply": s.number, "condition": "session"}
-        | {"utterances": len(s.utterances), "memories": len(s.memories)}
+        session_columns(e.id, s.number)
+        | {"condition": "session", "utterances": len(s.utterances), "memories": len(s.memories)}
         | {"labelled": sum(bool(u.labels) for u in s.utterances)}
         for e in episodes
         for s in e.sessions

@@ -5,9 +5,10 @@ from typing import Any
 
 import pandas as pd
 
+from longtalk.analysis.recall import session_columns
 from longtalk.corpora.names import name_words
 from longtalk.dialogue import Episode, Session
-from longtalk.evaluation import distinct
+from longtalk.evaluation import PLACEBO, distinct
 from longtalk.memory import Chat, MemorySystem, Responder
 from longtalk.memory.chat import end_sessions, speak
 from longtalk.words import content_words, split_words
@@ -56,8 +57,7 @@ def generated_sessions(chats: Chats) -> Iterator[tuple[dict[str, Any], Chat, Ses
     """Each with the columns that say whose it is."""
     for (id, name), chat in chats.items():
         for session in chat.sessions[REAL:]:
-            place = {"episode": id, "session": session.number, "reply": session.number}
-            yield place | {"condition": name}, chat, session
+            yield session_columns(id, session.number) | {"condition": name}, chat, session
 
 
 def variety(chats: Chats) -> pd.DataFrame:
@@ -95,7 +95,7 @@ def memory_use(chats: Chats) -> pd.DataFrame:
         rows.append(place | {"memory_use": _used(session, chat, chat)})
         if len(ids) > 1:
             placebo = _used(session, chat, chats[other, name])
-            rows.append(place | {"condition": f"{name}_placebo", "memory_use": placebo})
+            rows.append(place | {"condition": name + PLACEBO, "memory_use": placebo})
     return pd.DataFrame(rows)
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from longtalk.analysis.memory import pools
 from longtalk.analysis.memory.chats import GENERATED, GIVEN, REAL, Chats, generated_sessions
+from longtalk.analysis.recall import session_columns
 from longtalk.dialogue import Episode, Utterance
 from longtalk.errors import LongtalkError
 from longtalk.evaluation import Estimate, compare, estimate
@@ -50,9 +51,7 @@ def try_judge(judge: Judge, episodes: Sequence[Episode], n: int, seed: int = 0) 
     real, scrambled = (
         judge.score([(Dialogue([said]), "coherence") for said in both]).reshape(-1, 2).T
     )
-    scores = pd.DataFrame(
-        {"episode": e.id, "session": s.number, "reply": s.number} for e, s, _ in drawn
-    )
+    scores = pd.DataFrame(session_columns(e.id, s.number) for e, s, _ in drawn)
     scores = scores.assign(real=real, scrambled=scrambled)
     found = estimate(scores.dropna(), _auc)
     return Trial(
@@ -89,9 +88,7 @@ def judge_chats(judge: Judge, chats: Chats, episodes: Sequence[Episode]) -> pd.D
     ]
     for (id, name), chat in chats.items():
         together = Dialogue([session.utterances for session in chat.sessions[:JUDGED_TOGETHER]])
-        asked.append(
-            ({"episode": id, "session": 0, "reply": 0, "condition": name}, together, OF_AN_EPISODE)
-        )
+        asked.append((session_columns(id, 0) | {"condition": name}, together, OF_AN_EPISODE))
     scores = iter(judge.score([(dialogue, name) for _, dialogue, names in asked for name in names]))
     return pd.DataFrame(place | {name: next(scores) for name in names} for place, _, names in asked)
 

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from longtalk.analysis.memory.pools import Case
-from longtalk.analysis.recall import reply_columns
+from longtalk.analysis.recall import reply_columns, session_columns
 from longtalk.dialogue import Episode, Memory
 from longtalk.evaluation import estimate, proportions, text_metrics
 from longtalk.files import bundled
@@ -24,9 +24,7 @@ def score_extraction(
     """A row for each session with gold and each extractor: `text_metrics` of all its memories."""
     annotated = [(e, session) for e in episodes for session in e.sessions if session.memories]
     sessions = [session for _, session in annotated]
-    rows = pd.DataFrame(
-        {"episode": e.id, "session": s.number, "reply": s.number} for e, s in annotated
-    )
+    rows = pd.DataFrame(session_columns(e.id, s.number) for e, s in annotated)
     wanted = [_in_a_row(session.memories) for session in sessions]
     tables = []
     for name, extractor in extractors.items():
@@ -111,7 +109,8 @@ def banks_over_time(
     ends = [(e, n) for e in episodes for n in range(1, len(e.sessions) + 1)]
     pasts = [episode.sessions[:n] for episode, n in ends]
     return pd.DataFrame(
-        {"episode": episode.id, "session": n, "reply": n, "condition": name, "bank": bank}
+        session_columns(episode.id, n)
+        | {"condition": name, "bank": bank}
         | {"memories": len(bank.active), "words": sum(len(m.text.split()) for m in bank.active)}
         for name, system in systems.items()
         for (episode, n), bank in zip(ends, memories_of(system, pasts), strict=True)

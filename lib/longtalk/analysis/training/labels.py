@@ -13,7 +13,7 @@ from longtalk.analysis.recall import reply_columns
 from longtalk.dialogue import Reply, Turn
 from longtalk.errors import LongtalkError, require_count, warn
 from longtalk.lm import Decoding, LanguageModel, build_prompt, score_cases
-from longtalk.retrieval import Retriever, ranking, score_candidates, score_queries
+from longtalk.retrieval import Retriever, ranked_turns, ranking, score_queries
 from longtalk.retrieval.training import Pool
 
 
@@ -41,7 +41,7 @@ def label_pools(
     A reply counts only with a label for all `size`, so that chance is the same in every pool.
     """
     require_count("A pool's size", size, minimum=2)
-    best = (_distinct(turns, size) for turns in _ranked(retriever, replies))
+    best = (_distinct(turns, size) for turns in ranked_turns(retriever, replies))
     pools = [(r, turns) for r, turns in zip(replies, best, strict=True) if len(turns) == size]
     prompts = [
         build_prompt(r, t.text, max_context=max_context) for r, turns in pools for t in turns
@@ -95,7 +95,7 @@ def label_wide_pools(
     require_count("A pool's size", size, minimum=2)
     groups = [(r.episode, r.session, r.utterance.speaker) for r in replies]
     rankings = defaultdict(list)
-    for group, turns in zip(groups, _ranked(retriever, replies), strict=True):
+    for group, turns in zip(groups, ranked_turns(retriever, replies), strict=True):
         rankings[group].append(turns)
     pools = {key: _distinct(chain(*zip(*own, strict=True)), size) for key, own in rankings.items()}
     cases = [(r, [t.text for t in pools[group]]) for r, group in zip(replies, groups, strict=True)]
@@ -127,12 +127,6 @@ def rank_pools(pools: Sequence[Pool], retrievers: Mapping[str, Retriever]) -> pd
         for name, own in hits.items()
         for pool, hit in zip(pools, own, strict=True)
     )
-
-
-def _ranked(retriever: Retriever, replies: Sequence[Reply]) -> list[list[Turn]]:
-    everything = zip(replies, score_candidates(retriever, replies), strict=True)
-    ranked = [(reply.candidates(), ranking(scores)) for reply, scores in everything]
-    return [[candidates[index] for index in order] for candidates, order in ranked]
 
 
 def _distinct(turns: Iterable[Turn], most: int) -> tuple[Turn, ...]:
