@@ -33,21 +33,39 @@ def perplexity_improvement(
     `max_context` caps how many utterances of the current session the model sees.
     `language`, by default the episodes' own, sets the prompts' wording, word splitting and encoder.
     """
-    if replies is None or not isinstance(replies, Iterable):
-        replies = sample_replies(episodes, replies, seed=seed)
-    language = language or (episodes[0].language if episodes else "en")
-    replies = [replace(reply, language=language) for reply in replies]
-    settings = Settings(
+    settings = settings_for(episodes, lm, language, seed, max_context, layout)
+    replies = [replace(r, language=settings.language) for r in drawn(episodes, replies, seed)]
+    method = best_turns(resolve(retrievers, settings), k)
+    recalls = with_placebos(method, replies, strangers or Strangers(episodes, seed))
+    return score_recalls(lm, recalls, max_context=max_context, layout=layout)
+
+
+def drawn(
+    episodes: Sequence[Episode], replies: int | Sequence[Reply] | None, seed: int
+) -> Sequence[Reply]:
+    """The replies that were given, or else a draw of that many."""
+    if isinstance(replies, Iterable):
+        return replies
+    return sample_replies(episodes, replies, seed=seed)
+
+
+def settings_for(
+    episodes: Sequence[Episode],
+    lm: LanguageModel,
+    language: str | None,
+    seed: int,
+    max_context: int | None,
+    layout: str,
+) -> Settings:
+    """So that a ranker made by name sees a reply as the scorer will, and shares its cache."""
+    return Settings(
         lm=lm,
         seed=seed,
-        language=language,
+        language=language or (episodes[0].language if episodes else "en"),
         max_context=max_context,
         layout=layout,
         cache=lm.cache.path or False,
     )
-    method = best_turns(resolve(retrievers, settings), k)
-    recalls = with_placebos(method, replies, strangers or Strangers(episodes, seed))
-    return score_recalls(lm, recalls, max_context=max_context, layout=layout)
 
 
 def score_recalls(

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 import pandas as pd
 
 from longtalk import memory, retrieval
-from longtalk.analysis.pi import score_recalls
+from longtalk.analysis.pi import drawn, score_recalls, settings_for
 from longtalk.analysis.recall import Method, Recall, best_turns, with_placebos
-from longtalk.corpora import Strangers, sample_replies
+from longtalk.corpora import Strangers
 from longtalk.dialogue import Episode, Reply
 from longtalk.errors import LongtalkError
-from longtalk.evaluation import compare
+from longtalk.evaluation import compare, net_as_mean
 from longtalk.lm import LanguageModel
 from longtalk.memory.system import Cue, recall
 
@@ -31,19 +31,11 @@ def memory_improvement(
 
     A system remembers a reply's earlier sessions and nothing else; its placebo, a stranger's.
     """
-    if replies is None or not isinstance(replies, Iterable):
-        replies = sample_replies(episodes, replies, seed=seed)
+    replies = drawn(episodes, replies, seed)
     named = memory.resolve(systems)
     methods = [remembered(named)]
     if retrievers:
-        settings = retrieval.Settings(
-            lm=lm,
-            seed=seed,
-            language=episodes[0].language,
-            max_context=max_context,
-            layout=layout,
-            cache=lm.cache.path or False,
-        )
+        settings = settings_for(episodes, lm, None, seed, max_context, layout)
         rankers = retrieval.resolve(retrievers, settings)
         if both := named.keys() & rankers.keys():
             raise LongtalkError(f"A memory system and a retriever are both called {both.pop()!r}.")
@@ -71,9 +63,6 @@ def remembered(systems: Mapping[str, memory.MemorySystem]) -> Method:
 
 def gain_and_cost(pi: pd.DataFrame, by: str) -> pd.DataFrame:
     """Each condition's mean PI `net` of its placebo, and its mean `recalled_tokens`."""
-    gains = compare(pi, by=by).dropna(subset="net")
-    gains = gains.assign(
-        metric="net", mean=gains["net"], low=gains["net_low"], high=gains["net_high"]
-    )
+    gains = net_as_mean(compare(pi, by=by).dropna(subset="net")).assign(metric="net")
     costs = compare(pi[pi["condition"].isin(gains["condition"])], "recalled_tokens", by=by)
     return pd.concat([gains, costs])[[by, "condition", "metric", "mean", "low", "high", "n"]]
