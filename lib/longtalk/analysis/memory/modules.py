@@ -2,7 +2,7 @@
 
 import math
 import random
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,10 +10,10 @@ from typing import Any
 import pandas as pd
 
 from longtalk import memory
-from longtalk.analysis import select
 from longtalk.analysis.memory import pools
-from longtalk.corpora import Splits, Strangers, sample_replies
-from longtalk.dialogue import Episode, Reply
+from longtalk.analysis.memory.draws import Draws
+from longtalk.corpora import Splits
+from longtalk.dialogue import Episode
 from longtalk.errors import LongtalkError, require_count, settings_from, unknown, warn
 from longtalk.lm import Generator, LanguageModel
 from longtalk.lm.lora import Lora, train_adapter
@@ -38,15 +38,14 @@ FORMS = {
 """The first of each is the default, and works on a CPU."""
 
 
-class Modules:
+class Modules(Draws):
     """Each is fitted on the training episodes when it is first asked for.
 
     forms: for any module in `FORMS`, another than its default. `trained` is `lm` with LoRA.
     assistant: the model that is `prompted`, and that teaches a `trained` updater.
     n_examples: for any module, the most to learn from; by default all.
     span, prune: the extractor's and the updater's.
-    n_labelled: the most sessions of a split to which the Select rule is applied, where it must be.
-    among: take only replies with these keys, as in `sample_replies`.
+    n_labelled, among: as in `Draws`.
     `training` and `lora` hold the fields of `Training` and `Lora`; `response_training` changes the
     former for the responders.
     """
@@ -70,19 +69,18 @@ class Modules:
         among: Collection[tuple[str, str]] | None = None,
         seed: int = 0,
     ) -> None:
+        super().__init__(splits, lm, n_labelled, among, seed)
         self.forms = {name: own[0] for name, own in FORMS.items()} | dict(forms or {})
         self._limits = dict(n_examples or {})
         _check(self.forms, self._limits, assistant)
-        self.splits, self.lm, self.max_context = splits, lm, max_context
-        self.episodes = splits.train + splits.dev + splits.test
+        self.max_context = max_context
         self._folder = Path(folder) / "memory" / splits.train[0].corpus
         self._training = settings_from(Training, training, seed=seed)
         self._responses = settings_from(
             Training, {**training, **(response_training or {})}, seed=seed
         )
         self._lora, self._assistant = settings_from(Lora, lora or {}), assistant
-        self._span, self._prune, self._n_labelled = span, prune, n_labelled
-        self._among, self._seed, self._cache = among, seed, lm.cache.path or False
+        self._span, self._prune, self._cache = span, prune, lm.cache.path or False
         self._trained: dict[str, Path] = {}
         self._prompted: dict[str, Prompted] = {}
         self._selectors: dict[str, Selector] = {}
@@ -161,51 +159,6 @@ class Modules:
     def plain_responder(self) -> Generator:
         """It has learnt from the same replies alone."""
         return self._responder("responder_no_memory", with_memory=False)
-
-    def replies(
-        self,
-        episodes: Sequence[Episode],
-        n: int | None,
-        among: Collection[tuple[str, str]] | None = None,
-    ) -> list[Reply]:
-        """A seeded draw of up to `n`, which may be empty."""
-        keys = {r.key for e in episodes for r in e.replies() if r.utterance.text.strip()}
-        keys = keys.intersection(*(own for own in (among, self._among) if own is not None))
-        n = len(keys) if n is None else min(n, len(keys))
-        return sample_replies(episodes, n, seed=self._seed, among=keys) if n else []
-
-    def cases(self, episodes: Sequence[Episode], pool: str, n: int | None) -> list[pools.Case]:
-        """Up to `n` replies to select memories for.
-
-        Where only Select says which replies use the past, half are such, and half are unselected
-        ones like them, which stand for the replies that need nothing.
-        """
-        if pool != "past" or pools.cites_its_past(self.episodes):
-            return pools.cases(episodes, self.replies(episodes, n), pool)
-        labels = self.select_labels
-        chosen = self.replies(episodes, None, select.keys_of(labels[labels["selected"]]))
-        known = [
-            case.reply.key for case in pools.cases(episodes, chosen, pool, labels) if case.right
-        ]
-        if replies := self.replies(episodes, n and (n + 1) // 2, known):
-            replies += select.matched_controls(replies, labels, episodes, self._seed)
-        return pools.cases(episodes, replies, pool, labels)
-
-    @cached_property
-    def select_labels(self) -> pd.DataFrame:
-        parts = (self.splits.train, self.splits.test)
-        replies = [
-            r for part in parts for r in select.whole_sessions(part, self._n_labelled, self._seed)
-        ]
-        labels = select.selection(self.episodes, self.lm, replies)
-        self.lm.unload()
-        return labels
-
-    @cached_property
-    def strangers(self) -> Strangers:
-        """Held out, since a module would know a training episode; and not Select's own."""
-        held_out = self.splits.dev + self.splits.test
-        return Strangers(held_out, self._seed, unlike=Strangers(self.episodes))
 
     def losses(self) -> pd.DataFrame:
         """The training loss of each module that has been asked for, at each step."""
