@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -89,6 +90,13 @@ def test_likelihood_is_the_pi_of_the_last_observed_utterance(tiny):
     before, own = score_cases(tiny, [(reply, texts) for reply in TALK.replies()])
     assert score_candidates(Likelihood(tiny), [REPLY])[0] == pytest.approx(before.pi)
     assert score_candidates(PIOracle(tiny), [REPLY])[0] == pytest.approx(own.pi)
+
+
+def test_likelihood_words_its_prompts_in_the_corpuss_language(tiny):
+    before = replace(next(TALK.replies()), language="ja")
+    (expected,) = score_cases(tiny, [(before, [turn.text for turn in REPLY.candidates()])])
+    ranker = resolve(["likelihood"], Settings(lm=tiny, language="ja"))["likelihood"]
+    assert score_candidates(ranker, [REPLY])[0] == pytest.approx(expected.pi)
 
 
 def test_the_bow_oracle_counts_the_repliers_words_and_breaks_ties_as_told():

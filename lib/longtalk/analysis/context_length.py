@@ -35,7 +35,7 @@ def generate_contexts(
     replies: Sequence[Reply],
     sizes: Iterable[int],
     decoding: Decoding | None = None,
-    language: str = "en",
+    language: str | None = None,
 ) -> pd.DataFrame:
     """As `score_contexts`, but for generated replies."""
     tables = [

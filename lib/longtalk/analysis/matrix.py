@@ -33,14 +33,14 @@ def turn_matrix(
 
     It holds the turn's `pi` and, as `score:<name>`, every retriever's and oracle's score for it.
     """
-    settings = replace(settings or Settings(), lm=lm)
+    settings = replace(settings or Settings(language=episodes[0].language), lm=lm)
     retrievers = retrievers if isinstance(retrievers, str) else list(retrievers)
     rankers = resolve(retrievers, settings)
     strangers = strangers or Strangers(episodes, settings.seed)
     twins = [twin for reply in replies for twin in (reply, strangers.swap(reply))]
     cases = [(reply, reply.candidates()) for reply in twins]
     # Asked in the same call, the last observed utterances lie on the same passes and cost little.
-    observed = [(last_observed(r.context, turns), turns) for r, turns in cases]
+    observed = [(last_observed(r.context, turns, r.language), turns) for r, turns in cases]
     asked = cases + observed if "likelihood" in retrievers else cases
     improvements = turn_improvements(lm, asked, settings.max_context, settings.layout)
     pi = improvements[: len(cases)]

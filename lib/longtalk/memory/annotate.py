@@ -10,7 +10,15 @@ import pandas as pd
 from longtalk.dialogue import Episode, Memory, Session
 from longtalk.lm import Decoding, Generator
 from longtalk.memory.extract import Extractor, PromptedExtractor
-from longtalk.memory.prompted import FULL_STOP, SENTENCE_ENDS, Prompted, Task, sentence, unreadable
+from longtalk.memory.prompted import (
+    FULL_STOP,
+    SENTENCE_ENDS,
+    Prompted,
+    Task,
+    sentence,
+    unreadable,
+    warn_unless_english,
+)
 from longtalk.memory.selectors import Choice, PromptedSelector, Selector
 from longtalk.memory.system import bare
 
@@ -78,6 +86,7 @@ class Annotator:
 
     def annotate(self, episodes: Sequence[Episode]) -> list[Episode]:
         """With new memories and labels in place of any that they had."""
+        warn_unless_english(episodes)
         sessions = [
             Session(s.number, bare(s.utterances), s.date) for e in episodes for s in e.sessions
         ]

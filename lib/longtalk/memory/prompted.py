@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from longtalk.dialogue import Memory, Utterance, one_line
+from longtalk.dialogue import Episode, Memory, Utterance, one_line
 from longtalk.errors import warn
 from longtalk.lm import Decoding, Generator, Prompt
 from longtalk.lm.prompts import task_prompt
@@ -68,6 +68,14 @@ class Prompted:
             name = type(self).__name__
             warn(f"{name} cannot read some answers of {self.generator.name}; it counts them.")
         self._unreadable.add(material)
+
+
+def warn_unless_english(episodes: Iterable[Episode]) -> None:
+    if others := sorted({episode.language for episode in episodes} - {"en"}):
+        warn(
+            f"This corpus is in {others[0]!r}, but the memory modules' prompts, encoders and word "
+            "splitting are for English. Do not rely on these results."
+        )
 
 
 def unreadable(modules: Mapping[str, object]) -> pd.DataFrame:

@@ -15,23 +15,31 @@ class Likelihood(Batched):
     name = "likelihood"
 
     def __init__(
-        self, lm: LanguageModel, *, max_context: int | None = None, layout: str = "before_context"
+        self,
+        lm: LanguageModel,
+        *,
+        max_context: int | None = None,
+        layout: str = "before_context",
+        language: str = "en",
     ) -> None:
         self.lm, self.max_context, self.layout = lm, max_context, layout
+        self.language = language
 
     def scores_many(self, queries: Sequence[Query]) -> list[np.ndarray]:
-        cases = [(last_observed(context, turns), turns) for context, turns in queries]
+        cases = [
+            (last_observed(context, turns, self.language), turns) for context, turns in queries
+        ]
         return [
             np.nan_to_num(pi)  # with nothing to go by, all turns tie
             for pi in turn_improvements(self.lm, cases, self.max_context, self.layout)
         ]
 
 
-def last_observed(context: Sequence[Utterance], candidates: Sequence[Turn]) -> Reply:
+def last_observed(context: Sequence[Utterance], candidates: Sequence[Turn], language: str) -> Reply:
     """The context's last utterance, as a reply to those before it."""
     said = [*context, *(u for turn in candidates for u in turn.utterances)]
     speakers = tuple(dict.fromkeys(u.speaker for u in said))
-    return Reply("observed", speakers, 0, context[-1], tuple(context[:-1]), ())
+    return Reply("observed", speakers, 0, context[-1], tuple(context[:-1]), (), language)
 
 
 def turn_improvements(

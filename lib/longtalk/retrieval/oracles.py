@@ -7,6 +7,7 @@ import numpy as np
 from longtalk.dialogue import Reply, Turn
 from longtalk.evaluation import BertScore
 from longtalk.lm import LanguageModel
+from longtalk.lm.cache import CacheChoice
 from longtalk.retrieval.base import Retriever, ranking, score_candidates
 from longtalk.retrieval.lexical import BM25
 from longtalk.retrieval.likelihood import turn_improvements
@@ -42,8 +43,10 @@ class BertScoreOracle:
 
     name = "bertscore_oracle"
 
-    def __init__(self, model: str | None = None, language: str = "en") -> None:
-        self.scorer = BertScore(model, language=language)
+    def __init__(
+        self, model: str | None = None, language: str = "en", cache: CacheChoice = True
+    ) -> None:
+        self.scorer = BertScore(model, language=language, cache=cache)
 
     def scores_in_hindsight(self, replies: Sequence[Reply]) -> list[np.ndarray]:
         answers = [[_answer(turn) for turn in reply.candidates()] for reply in replies]

@@ -26,6 +26,7 @@ class Settings:
     seed: int = 0
     language: str = "en"
     encoder: str | None = None
+    """For `dense`. `hybrid` keeps the one that its weights were fitted with."""
     bertscore_model: str | None = None
     max_context: int | None = None
     layout: str = "before_context"
@@ -47,9 +48,11 @@ RANKERS: dict[str, Callable[[Settings], Ranker]] = {
     ),
     "dense": lambda s: Dense(s.encoder or encoder_for(s.language), cache=s.cache),
     "hybrid": lambda s: Hybrid(language=s.language, cache=s.cache),
-    "likelihood": lambda s: Likelihood(s.model(), max_context=s.max_context, layout=s.layout),
+    "likelihood": lambda s: Likelihood(
+        s.model(), max_context=s.max_context, layout=s.layout, language=s.language
+    ),
     "bow_oracle": lambda s: BowOracle(language=s.language),
-    "bertscore_oracle": lambda s: BertScoreOracle(s.bertscore_model, s.language),
+    "bertscore_oracle": lambda s: BertScoreOracle(s.bertscore_model, s.language, s.cache),
     "pi_oracle": lambda s: PIOracle(s.model(), max_context=s.max_context, layout=s.layout),
 }
 

@@ -22,7 +22,7 @@ from longtalk.lm.training import Training, loss_curves
 from longtalk.memory.annotate import Annotator, ClauseSplitter
 from longtalk.memory.chat import response_example
 from longtalk.memory.extract import extraction_examples
-from longtalk.memory.prompted import Prompted, unreadable
+from longtalk.memory.prompted import Prompted, unreadable, warn_unless_english
 from longtalk.memory.selectors import Selector, selection_example
 from longtalk.memory.summaries import summary_examples
 from longtalk.memory.update import Updater
@@ -74,6 +74,7 @@ class Modules(Draws):
         self._limits = dict(n_examples or {})
         _check(self.forms, self._limits, assistant)
         self.max_context = max_context
+        warn_unless_english(self.episodes)
         self._folder = Path(folder) / "memory" / splits.train[0].corpus
         self._training = settings_from(Training, training, seed=seed)
         self._responses = settings_from(

@@ -32,7 +32,7 @@ def select_replies(
     threshold: float | None = None,
     evidence: bool = True,
     budget: int = 1000,
-    language: str = "en",
+    language: str | None = None,
     seed: int = 0,
 ) -> pd.DataFrame:
     """Apply the Select rule: a row for each reply, with the columns of `data/README.md`.
@@ -40,7 +40,7 @@ def select_replies(
     The threshold is found from the mirror rule unless it is given. `evidence=False` leaves the
     evidence columns empty, and saves their passes.
     """
-    budget = min(budget, lm.window // 2)
+    budget, language = min(budget, lm.window // 2), language or episodes[0].language
     trials = run_trials(episodes, lm, replies, budget=budget, language=language, seed=seed)
     table = pd.DataFrame([trial.row() for trial in trials])
     threshold = find_threshold(table) if threshold is None else threshold

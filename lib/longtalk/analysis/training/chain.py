@@ -76,7 +76,10 @@ class Chain:
     @cached_property
     def strangers(self) -> Strangers:
         """From the held-out episodes, since a model would know a training episode's lines."""
-        return Strangers(self.splits.dev + self.splits.test, self._seed)
+        held_out = self.splits.dev + self.splits.test
+        # A subset is Select's, whose own strangers are no fair twins.
+        unlike = None if self._among is None else Strangers(self.splits.train + held_out)
+        return Strangers(held_out, self._seed, unlike)
 
     @cached_property
     def untrained(self) -> Dense:
