@@ -15,6 +15,8 @@ from hypothesis import strategies as st
 from longtalk import runner
 from longtalk.errors import LongtalkError, LongtalkWarning
 from longtalk.lm import Decoding, LanguageModel, cluster
+from longtalk.lm.lora import train_adapter
+from longtalk.lm.training import Training
 
 PAIRS = [
     (f"{story} was told on a long and rainy day by the sea. " * 2 + f"{n}:", f" reply {n}")
@@ -84,6 +86,15 @@ def test_a_workers_warning_reaches_the_user(scheduler, tiny_model):
     lm = LanguageModel(tiny_model("llama"), dtype="bfloat16", cache=False, scheduler=scheduler)
     with pytest.warns(LongtalkWarning, match="scores in bfloat16"):
         lm.loglikelihood(PAIRS[:1])
+
+
+def test_workers_run_an_adapter(scheduler, alone, tiny_model, tmp_path):
+    lm = LanguageModel(tiny_model("llama"), cache=False, scheduler=scheduler)
+    brief = Training(epochs=1, batch_size=2, learning_rate=0.1, max_length=64, warmup=0)
+    scores = train_adapter(lm, PAIRS[:4], tmp_path / "a", brief).loglikelihood(PAIRS[:2])
+    expected = alone.with_adapter(tmp_path / "a").loglikelihood(PAIRS[:2])
+    assert scores == pytest.approx(expected, abs=1e-4)
+    assert scores != pytest.approx(alone.loglikelihood(PAIRS[:2]), abs=1e-2)
 
 
 def test_a_worker_with_other_weights_is_refused(scheduler, tiny_model, tmp_path):

@@ -227,6 +227,17 @@ def test_the_batch_shrinks_when_memory_runs_out(llama):
     assert llama.generate(PROMPTS, SAMPLED) == expected
 
 
+def test_the_prompts_pass_shrinks_too(llama):
+    expected = llama.generate(PROMPTS, SAMPLED)
+
+    def overflow(_module, inputs):
+        if inputs[0].shape[1] > 6:
+            raise torch.OutOfMemoryError("CUDA out of memory")
+
+    llama.model.register_forward_pre_hook(overflow)
+    assert llama.generate(PROMPTS, SAMPLED) == expected
+
+
 def test_a_weight_that_is_changed_in_place_takes_effect(llama):
     before = llama.generate(PROMPTS, GREEDY)
     llama.model.model.layers[1].mlp.down_proj.weight.data.neg_()

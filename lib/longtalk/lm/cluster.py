@@ -89,6 +89,11 @@ def _work(
 
 @lru_cache(maxsize=1)
 def _held(opener: Callable[..., Any], *arguments: Any) -> Any:
+    import torch
+    from threadpoolctl import threadpool_limits
+
+    # Dask imports NumPy before it sets a worker's environment, too early for its thread count.
+    threadpool_limits(torch.get_num_threads(), "blas")
     return opener(*arguments)
 
 

@@ -30,6 +30,10 @@ def choose(device: str | None, dtype: str | None) -> tuple[str, str]:
     return device, dtype
 
 
+def hardware(device: str) -> str:
+    return torch.cuda.get_device_name(device) if device.startswith("cuda") else device
+
+
 def smaller_batch(size: int, error: BaseException) -> int:
     """The batch size to try after `error`. Any error but a lack of memory is raised again."""
     signs = ("out of memory", "can't allocate memory")

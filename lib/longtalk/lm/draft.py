@@ -15,9 +15,9 @@ class Draft:
     def __init__(
         self, prompt: np.ndarray, decoding: Decoding, tokens: Tokens, ends: set[int]
     ) -> None:
-        self.ids: list[int] = prompt.tolist()
+        self.prompt = prompt
+        self.written: list[int] = []
         self._text = ""
-        self._start = len(prompt)
         self._decoding, self._tokens, self._ends = decoding, tokens, ends
         self._random = np.random.default_rng(list(decoding.seed_for(prompt.tobytes())))
 
@@ -33,19 +33,20 @@ class Draft:
         token = self._choose(logits[None].float())
         if token in self._ends:
             return False
-        self.ids.append(token)
-        reply = self.ids[self._start :]
+        self.written.append(token)
         text = self._tokens.tokenizer.decode(
-            reply, skip_special_tokens=True, clean_up_tokenization_spaces=False
+            self.written, skip_special_tokens=True, clean_up_tokenization_spaces=False
         )
         # In a plain transcript, what follows a leading line break is the next speaker's line.
         self._text = text.lstrip() if self._tokens.chat else text
-        return len(reply) < self._decoding.max_tokens and not self._decoding.stops(self._text)
+        return len(self.written) < self._decoding.max_tokens and not self._decoding.stops(
+            self._text
+        )
 
     def _choose(self, logits: torch.Tensor) -> int:
         decoding = self._decoding
         if decoding.repetition_penalty != 1:
-            seen = torch.tensor([self.ids], device=logits.device)
+            seen = torch.tensor([[*self.prompt.tolist(), *self.written]], device=logits.device)
             logits = RepetitionPenaltyLogitsProcessor(decoding.repetition_penalty)(seen, logits)
         if decoding.temperature == 0:
             return int(logits.argmax())

@@ -59,7 +59,10 @@ def generate_batches(
                     for draft in done:
                         del waiting[drafts[draft]]
             except (RuntimeError, MemoryError) as error:
-                batch_size = smaller_batch(size, error)
+                if size > 1:
+                    batch_size = smaller_batch(size, error)
+                else:
+                    batch_tokens = smaller_batch(batch_tokens, error)
 
 
 def _plan(widths: np.ndarray, batch_size: int, batch_tokens: int, shared: bool) -> tuple[int, int]:
@@ -92,7 +95,7 @@ def _complete_shared(
         if not going:
             return
         positions = slots.advance()
-        logits = feed(model, slots, [d.ids[-1] for d in going], positions, range(len(going)))
+        logits = feed(model, slots, [d.written[-1] for d in going], positions, range(len(going)))
         ended = [slot for slot, draft in enumerate(going) if not draft.grow(logits[slot])]
         yield [going[slot] for slot in ended]
         for slot in reversed(ended):
@@ -106,7 +109,7 @@ def _read_prompts(
 ) -> Iterator[tuple[Draft, Path, torch.Tensor]]:
     """Each with its keys, values and first logits, over a prefix tree; `most` are held at once."""
     # The 0 stands for the reply's first token, which is never read.
-    tree = PrefixTree.of([Request(np.array([*draft.ids, 0], np.int32), 1) for draft in drafts])
+    tree = PrefixTree.of([Request(np.pad(draft.prompt, (0, 1)), 1) for draft in drafts])
     leaves = np.concatenate(tree.predictors)
     order, path, start = np.argsort(leaves), Path(), 0
     while len(order):

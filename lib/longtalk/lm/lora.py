@@ -74,7 +74,7 @@ def train_adapter(
             train_dataset=examples,
         )
 
-    base = {"base": lm.checkpoint.source, "revision": lm.checkpoint.revision, "dtype": lm.dtype}
+    base = {"base": lm.checkpoint.source, "revision": lm.checkpoint.revision, "dtype": lm.own_dtype}
     about = base | {"chat": lm.tokens.chat, "lora": asdict(lora), "by_token": by_token}
     return lm.with_adapter(
         run_stage(folder, training, make_trainer, examples=examples, episodes=episodes, about=about)

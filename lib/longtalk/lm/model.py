@@ -58,20 +58,21 @@ class LanguageModel:
     ) -> None:
         from transformers import AutoConfig, AutoTokenizer
 
-        from longtalk.lm.devices import best_device, choose
+        from longtalk.lm.devices import choose, hardware
 
         if not isinstance(chat, bool):
             raise LongtalkError(f"chat must be True or False, not {chat!r}.")
         self.scheduler = os.environ.get(cluster.VARIABLE, "") if scheduler is None else scheduler
         if self.scheduler:
             self._worker_device, self.dtype = cluster.ask(self.scheduler, choose, device, dtype)
-            self.device = best_device()  # for training, which stays here
+            self.device, self.own_dtype = choose(None, dtype)  # for training, which stays here
+            details = {"workers": cluster.ask(self.scheduler, hardware, self._worker_device)}
         else:
-            self.device, self.dtype = choose(device, dtype)
-            self._worker_device = self.device
+            self.device, self.dtype = self._worker_device, self.own_dtype = choose(device, dtype)
+            details = {}
         base = adapter_base(Path(name).expanduser())
         self.checkpoint = found = Checkpoint(
-            *base or (name, revision), device=self._worker_device, dtype=self.dtype
+            *base or (name, revision), device=self._worker_device, dtype=self.dtype, **details
         )
         self.adapter = Checkpoint(name) if base else None
         self.name = f"{found.name} + {self.adapter.name}" if self.adapter else found.name
@@ -93,6 +94,8 @@ class LanguageModel:
                 raise LongtalkError(f"{found.name} has changed since {name} was trained on it.")
             if self.adapter.record.get("chat", chat) != chat:
                 warn(f"{self.name} was trained with chat={not chat}, but is used with chat={chat}.")
+        if not share_prefixes:  # asked for to check the shared results, so not answered by them
+            self._identity = digest(self._identity, "plain")
 
     def __repr__(self) -> str:
         return f"LanguageModel({self.name!r}, device={self.device!r}, dtype={self.dtype!r})"
@@ -111,9 +114,7 @@ class LanguageModel:
         if whole:
             requests = [Request(ids, len(ids) - 1) for ids, _ in requests]
         asked = [request for request in requests if request.scored]
-        # Plain passes are asked for to check the shared ones, so must not be answered by them.
-        identity = self._identity if self._may_share else digest(self._identity, "plain")
-        keys = [digest(SCORER_VERSION, identity, ids.tobytes(), n) for ids, n in asked]
+        keys = [digest(SCORER_VERSION, self._identity, ids.tobytes(), n) for ids, n in asked]
         stored = iter(self.cache.fetch(keys, asked, partial(self._compute, "_score")))
         return [np.frombuffer(next(stored) if r.scored else b"", "<f4").copy() for r in requests]
 
@@ -195,7 +196,7 @@ class LanguageModel:
         """A fresh copy of the weights, without any adapter."""
         from longtalk.lm.weights import load
 
-        return load(self.checkpoint, self.config, self.device, self.dtype)
+        return load(self.checkpoint, self.config, self.device, self.own_dtype)
 
     @cached_property
     def shares_prefixes(self) -> bool:

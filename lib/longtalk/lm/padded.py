@@ -11,10 +11,11 @@ from longtalk.lm.draft import Draft
 @torch.inference_mode()
 def complete_padded(model: Any, rows: list[Draft], batch_tokens: int) -> None:
     """Grow every row to its end. A row that has ended leaves the batch."""
-    width = max(len(row.ids) for row in rows)
+    prompts = [row.prompt.tolist() for row in rows]
+    width = max(map(len, prompts))
     # Padding is masked, so any id will do for it.
-    ids = torch.tensor([[0] * (width - len(r.ids)) + r.ids for r in rows], device=model.device)
-    mask = ids.new_tensor([[0] * (width - len(r.ids)) + [1] * len(r.ids) for r in rows])
+    ids = torch.tensor([[0] * (width - len(own)) + own for own in prompts], device=model.device)
+    mask = ids.new_tensor([[0] * (width - len(own)) + [1] * len(own) for own in prompts])
     takes, pads = inspect.signature(model.forward).parameters, can_pad(model)
     cache, read, switch = None, 0, _rope_switch(model)
     while True:
@@ -40,7 +41,7 @@ def complete_padded(model: Any, rows: list[Draft], batch_tokens: int) -> None:
         if cache is not None and len(going) < len(rows):
             cache.reorder_cache(ids.new_tensor(going))
         rows = [rows[index] for index in going]
-        ids = torch.cat([ids[going], ids.new_tensor([row.ids[-1:] for row in rows])], 1)
+        ids = torch.cat([ids[going], ids.new_tensor([row.written[-1:] for row in rows])], 1)
         mask = torch.nn.functional.pad(mask[going], (0, 1), value=1)
 
 

@@ -1,7 +1,8 @@
 """The scorer beside its peers, beside the machine's own rate, and at scale."""
 
 from longtalk.analysis.speed.contenders import require_peers
-from longtalk.analysis.speed.timing import race, scaling, share_of_peak, speed_ups, spread
+from longtalk.analysis.speed.machine import share_of_peak
+from longtalk.analysis.speed.timing import race, scaling, speed_ups, spread
 from longtalk.analysis.speed.workloads import unrelated, workloads
 
 __all__ = [

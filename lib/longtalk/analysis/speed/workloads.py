@@ -27,7 +27,7 @@ def workloads(
     notes += [utterance.line for earlier in late.past for utterance in earlier.utterances]
     return {
         "session": [_pair(reply, turn) for turn in past[:turns] for reply in replies],
-        "memories": [_pair(late, note, "after_context") for note in notes[:memories]],
+        "memories": [_pair(late, note, "before_reply") for note in notes[:memories]],
         "unrelated": unrelated(episodes, pairs, seed),
     }
 

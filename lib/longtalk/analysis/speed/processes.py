@@ -1,0 +1,60 @@
+"""A contender in a new process, so that its peak memory is its own."""
+
+import multiprocessing
+import sys
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from longtalk.analysis.speed.contenders import CONTENDERS, Sized
+from longtalk.analysis.speed.workloads import Pairs
+from longtalk.lm import LanguageModel
+
+Timer = Callable[[Pairs, int], dict[str, Any]]
+
+
+def new_process() -> ProcessPoolExecutor:
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+
+
+@contextmanager
+def timer_for(lm: LanguageModel, contender: str) -> Iterator[Timer]:
+    model = contender, lm.checkpoint.source, lm.checkpoint.pin.get("revision"), lm.device, lm.dtype
+    with new_process() as process:
+        yield lambda pairs, size: process.submit(_time, model, pairs, size).result()
+
+
+@cache
+def _opened(contender: str, name: str, revision: str | None, device: str, dtype: str) -> Sized:
+    from longtalk.lm.kernels import tune_memory
+
+    tune_memory()  # the peers too, so that all have one environment
+    options: dict[str, Any] = {"device": device, "dtype": dtype, "cache": False, "scheduler": ""}
+    return CONTENDERS[contender](LanguageModel(name, revision=revision, **options))
+
+
+def _time(model: tuple[Any, ...], pairs: Pairs, size: int) -> dict[str, Any]:
+    score = _opened(*model)(size)
+    score([("The weights load", " now")])
+    start = time.perf_counter()
+    scores = np.array(score(pairs))
+    seconds = time.perf_counter() - start
+    return {"batch_size": size, "seconds": seconds, "peak_gb": _peak() / 1e9, "scores": scores}
+
+
+def _peak() -> int:
+    import resource
+
+    import torch
+
+    if torch.cuda.is_initialized():
+        return torch.cuda.max_memory_allocated()
+    if sys.platform == "linux":  # where a process's ru_maxrss starts at its parent's
+        return 1024 * int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
