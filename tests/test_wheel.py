@@ -3,12 +3,13 @@
 import ast
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
 import tarfile
 import tomllib
-from importlib.metadata import packages_distributions
+from importlib.metadata import distribution
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -118,10 +119,12 @@ def test_installed_elsewhere_it_copies_and_runs_its_notebooks(wheel, tmp_path):
     options = ["--no-deps", "--no-index", "--no-compile", "--disable-pip-version-check"]
     call("-m", "pip", "install", *options, "--target", site, wheel)
     assert Path(call("-c", "import longtalk; print(longtalk.__file__)")).is_relative_to(site)
+    assert "init" in call(site / "bin/longtalk", "--help")
 
-    call(site / "bin/longtalk", "init", "my notebooks")
+    # Both commands in one process, since its imports take as long as the notebook.
+    script = "from longtalk.cli import app; app(['init', 'my notebooks'], standalone_mode=False)"
+    call("-c", f"{script}; app(['run', '1', '--data', 'sample'])")
     assert files_in(here / "my notebooks") == files_in(site / "longtalk/bundled/notebooks")
-    call(site / "bin/longtalk", "run", "1", "--data", "sample")
     record = json.loads((here / "figures/quick/01_corpus/run.json").read_text())
     # A kernel that had imported the checkout would know its commit.
     assert (record["status"], record["commit"]) == ("finished", None)
@@ -143,8 +146,10 @@ def test_every_import_is_declared_and_every_requirement_is_locked():
             elif isinstance(node, ast.ImportFrom) and not node.level:
                 imported.add(node.module.partition(".")[0])
     declared = names(project["dependencies"], *(extras[key] for key in extras.keys() - {"test"}))
-    homes, foreign = packages_distributions(), imported - sys.stdlib_module_names - {"longtalk"}
-    assert not {module for module in foreign if not names(homes.get(module, [module])) & declared}
+    # packages_distributions() would tell the same, but takes seconds.
+    records = (distribution(name).read_text("RECORD") for name in declared)
+    provided = {re.split(r"[/.]", line)[0] for record in records for line in record.splitlines()}
+    assert imported - sys.stdlib_module_names - provided == {"longtalk"}
 
     lock = (ROOT / "requirements.lock").read_text().splitlines()
     locked = names(line for line in lock if not line.startswith("#"))
