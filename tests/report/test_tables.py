@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from longtalk.report import tables
+from longtalk.report.latex import to_latex
 
 
 def cells(frame):
@@ -33,7 +34,7 @@ def test_a_pivot_keeps_its_index_and_a_filtered_frame_drops_its_row_numbers():
 
 def test_latex_is_escaped_and_rounded():
     frame = pd.DataFrame({"a_b": ["50%_& $x$", r"[1] \input{x} <"], "pi": [-0.123456, 1234.5678]})
-    assert tables.to_latex(frame, "Two\nlines").splitlines() == [
+    assert to_latex(frame, "Two\nlines").splitlines() == [
         "% Two lines",
         r"\begin{tabular}{lr}",
         r"\toprule",
@@ -60,3 +61,18 @@ def test_html_is_escaped_whole_and_the_same_after_csv():
     assert "&lt;script&gt;" + "x" * 99 in html
     assert "<b>" not in html
     assert tables.to_html(tables.from_csv(tables.to_csv(frame))) == html
+
+
+def test_latex_spells_out_what_pdflatex_lacks_or_says_that_it_cannot():
+    text = to_latex(pd.DataFrame({"κ ≈ ω": ["a--b"], "p": [3e-9]}))
+    assert text.isascii() and r"$\kappa$ $\approx$ $\omega$" in text
+    assert r"a-{}-b & $3.0{\times}10^{-9}$" in text
+    assert to_latex(pd.DataFrame({"said": ["こんにちは"]})).startswith("% If pdfLaTeX lacks")
+
+
+def test_a_wide_latex_table_is_set_tight_with_every_number():
+    numbers = {f"Score {k}": [k + 0.25] * 5 + [4.0] for k in range(12)}
+    text = to_latex(pd.DataFrame({"source": ["ours"] * 3 + ["theirs"] * 3, **numbers}))
+    assert r"\footnotesize" in text and r"Score\\11" in text
+    assert text.count(r"\multicolumn{12}") == 2 and text.count("ours") == 1
+    assert text.count(".25") == 60 and text.count("4.00") == 12

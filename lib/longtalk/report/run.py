@@ -20,6 +20,7 @@ from longtalk.errors import LongtalkError, LongtalkWarning, unknown, warn
 from longtalk.files import recover_folder, replacing_folder
 from longtalk.lm.checkpoint import training_episodes
 from longtalk.report import figures, provenance, tables
+from longtalk.report.latex import to_latex
 from longtalk.report.notebook import quieten_libraries, show, stop
 from longtalk.report.page import FORMAT, Folders, Outcome, plain_name
 from longtalk.report.results import SUMMARY, Result, Results
@@ -126,7 +127,7 @@ class Run:
     def table(self, name: str, frame: pd.DataFrame, *, caption: str = "") -> None:
         saved = {
             "csv": tables.to_csv(frame).encode(),
-            "tex": tables.to_latex(frame, caption).encode(),
+            "tex": to_latex(frame, caption).encode(),
         }
         self._results.add(Result({"kind": "table", "name": name, "caption": caption}, saved))
         show(caption, tables.to_html(frame))

@@ -1,4 +1,4 @@
-"""A DataFrame as CSV, LaTeX and HTML, in each of which text stays text."""
+"""A DataFrame as CSV and HTML, in both of which text stays text."""
 
 import io
 import math
@@ -10,26 +10,8 @@ import pandas as pd
 
 from longtalk.dialogue import one_line
 
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _FORMULA = re.compile(r"\s*[=+\-@]")
-_LATEX = str.maketrans(
-    {char: "\\" + char for char in "&%$#_{}"}
-    | {
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        "[": "{[}",  # At the start of a row, these two would be read as arguments of the \\ above.
-        "*": "{*}",
-        "−": "$-$",
-        "≤": r"$\leq$",
-        "≥": r"$\geq$",
-        "Δ": r"$\Delta$",
-        "ρ": r"$\rho$",
-    }
-)
 
 
 def to_csv(frame: pd.DataFrame) -> str:
@@ -55,20 +37,8 @@ def typed_from_csv(text: str, text_columns: Collection[str]) -> pd.DataFrame:
     return table
 
 
-def to_latex(frame: pd.DataFrame, caption: str = "") -> str:
-    """A booktabs `tabular` to `\\input`, with its caption as a comment above."""
-    table = _rounded(frame)
-    align = "".join("r" if _numeric(column) else "l" for _, column in table.items())
-    head, *body = (
-        " & ".join(map(_latex, row)) + r" \\" for row in [table.columns, *table.to_numpy()]
-    )
-    lines = [f"% {_latex(caption)}"] if caption else []
-    lines += [rf"\begin{{tabular}}{{{align}}}", r"\toprule", head, r"\midrule", *body]
-    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
-
-
 def to_html(frame: pd.DataFrame) -> str:
-    return _rounded(frame).to_html(index=False, border=0, escape=True, classes="tex2jax_ignore")
+    return rounded(frame).to_html(index=False, border=0, escape=True, classes="tex2jax_ignore")
 
 
 def _flat(frame: pd.DataFrame) -> pd.DataFrame:
@@ -84,7 +54,7 @@ def _flat(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _inert(cell: object) -> object:
-    risky = isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell)
+    risky = isinstance(cell, str) and _FORMULA.match(cell) and not NUMBER.fullmatch(cell)
     return f"'{cell}" if risky else cell
 
 
@@ -100,11 +70,17 @@ def _restored(cell: str) -> str:
 
 def _float_if_so_written(cell: str) -> str | float:
     # Only what Python itself writes for a float, so that an id such as 1.10 stays as it is.
-    return float(cell) if _NUMBER.fullmatch(cell) and repr(float(cell)) == cell else cell
+    return float(cell) if NUMBER.fullmatch(cell) and repr(float(cell)) == cell else cell
 
 
-def _rounded(frame: pd.DataFrame) -> pd.DataFrame:
-    return _flat(frame).astype(object).map(_shown)
+def rounded(frame: pd.DataFrame) -> pd.DataFrame:
+    """Every cell as it is shown. A rare whole number among fractions keeps its decimals."""
+    table = _flat(frame).astype(object).map(_shown)
+    for place, (_, column) in enumerate(table.items()):
+        whole = column.astype(str).str.fullmatch(r"-?[1-9]")
+        if 4 * whole.sum() < column.astype(str).str.fullmatch(r"-?\d+\.\d+").sum():
+            table.iloc[:, place] = column.mask(whole, column[whole] + ".00")
+    return table
 
 
 def _shown(cell: object) -> str:
@@ -120,13 +96,3 @@ def _shown(cell: object) -> str:
         return f"{value:.1e}"
     decimals = 1 if size >= 100 else 2 if size >= 1 else max(3, 1 - math.floor(math.log10(size)))
     return f"{value:.{decimals}f}"
-
-
-def _numeric(column: pd.Series) -> bool:
-    return all(_NUMBER.fullmatch(cell) for cell in column if cell)
-
-
-def _latex(cell: str) -> str:
-    if cell.startswith("-") and _NUMBER.fullmatch(cell):
-        cell = "−" + cell[1:]
-    return one_line(cell).translate(_LATEX)
