@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 
 from longtalk.cli import app
 from longtalk.errors import LongtalkError
+from longtalk.files import bundled
 from longtalk.report import Run, plots, redraw
 
 NUMBERS = pd.DataFrame(
@@ -17,6 +18,7 @@ NUMBERS = pd.DataFrame(
     for name in ("=mine", "NA")
     for band in ("1", "2", "10")
 ).astype({"low": float})
+REFERENCE = sorted(bundled("figures/reference").glob("*/*.png"))
 
 
 @pytest.fixture(scope="module")
@@ -79,3 +81,10 @@ def test_a_wrong_record_is_one_line(saved, tmp_path, entry, plot, message):
 
 def test_a_folder_without_a_run_is_refused(tmp_path):
     assert "no run.json" in CliRunner().invoke(app, ["redraw", str(tmp_path)]).output
+
+
+@pytest.mark.parametrize("path", REFERENCE, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_every_reference_figure_is_drawn_again(path):
+    figure = redraw(path)
+    assert figure.axes[0].has_data()
+    plt.close(figure)

@@ -65,3 +65,13 @@ def test_an_example_escapes_the_corpus(tiny):
     reply = next(episode("e", ["A: hi"], ["A: <img src=x>", "<i>: <script>"]).replies())
     html = shaded(tiny, reply, "A: <script>")._repr_html_()
     assert "&lt;script&gt;" in html and not any(tag in html for tag in ("<script", "<img", "<i>"))
+
+
+def test_a_panel_states_its_own_n_and_what_it_lacks():
+    rows = [("bm25", "share", 0.1, 9), ("dense", "share", 0.1, 9), ("bm25", "net_share", None, 7)]
+    numbers = pd.DataFrame(rows, columns=["condition", "metric", "low", "n"])
+    figure = plots.intervals(numbers.assign(mean=0.2, high=numbers["low"] + 0.2))
+    raw, net = figure.axes
+    assert raw.get_xlabel().endswith("n = 9") and "n = 7\nNo intervals" in net.get_xlabel()
+    assert not raw.texts and [text.get_text() for text in net.texts] == [" n/a"]
+    plt.close(figure)

@@ -2,11 +2,14 @@
 
 import re
 import zlib
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import seaborn as sns
 from matplotlib import pyplot as plt
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -71,6 +74,8 @@ _LABELS = {
     "consistency_gain": "Gain in consistency\n(ROUGE-1 F)",
     "share": "Share of the oracle's gain",
     "net_share": "The same, net of placebos",
+    "share_selected": "Share of replies selected",
+    "share_of_selected": "Share of the confirmed",
     "bertscore": "BERTScore",
     "net": "PI net of the placebo\n(nats per token)",
     "recalled_tokens": "Tokens recalled for a reply",
@@ -141,6 +146,12 @@ def label(metric: str) -> str:
     return _LABELS.get(metric, metric[:1].upper() + metric[1:].replace("_", " "))
 
 
+def sample_size(rows: pd.DataFrame) -> str:
+    """For a panel whose n is not the one in the figure's stamp."""
+    ends = rows["n"].agg(["min", "max"]).fillna(0)
+    return "n = " + " to ".join(dict.fromkeys(f"{n:,.0f}" for n in ends))
+
+
 def panels(
     rows: int, columns: int, height: float, width: float | None = None, **options: Any
 ) -> tuple[Figure, np.ndarray]:
@@ -150,12 +161,16 @@ def panels(
     return plt.subplots(rows, columns, figsize=size, layout="constrained", squeeze=False, **options)
 
 
-def legend_above(figure: Figure, axes: list[Axes], columns: int = 6) -> None:
+def legend_above(
+    figure: Figure, axes: list[Axes], columns: int = 6, last: Sequence[Artist] = ()
+) -> None:
     entries = {
         name: handle
         for ax in axes
         for handle, name in zip(*ax.get_legend_handles_labels(), strict=True)
     }
     order = sorted(entries, key=lambda name: "placebo" in name)
+    entries |= {handle.get_label(): handle for handle in last}
+    order += [handle.get_label() for handle in last]
     if order:
         figure.legend([entries[n] for n in order], order, loc="outside upper center", ncols=columns)

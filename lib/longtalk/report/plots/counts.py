@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from longtalk.report.plots.recipes import redrawable
-from longtalk.report.style import INK, colour, label, line, panels
+from longtalk.report.style import INK, colour, label, line, panels, sample_size
 
 _COLOUR = colour("history")
 
@@ -37,7 +37,7 @@ def bars(numbers: pd.DataFrame, xlabels: Mapping[str, str]) -> Figure:
         ax.bar(range(len(rows)), rows["mean"], 0.7, color=_COLOUR, alpha=0.75, linewidth=0)
         ax.vlines(range(len(rows)), rows["low"], rows["high"], INK, linewidth=0.7)
         ax.set_xticks(range(len(rows)), rows["band"])
-        ax.set(xlabel=xlabel, ylabel=label(metric))
+        ax.set(xlabel=f"{xlabel}\n{sample_size(rows)} for each bar", ylabel=label(metric))
     return figure
 
 
@@ -48,7 +48,7 @@ def counts_above(numbers: pd.DataFrame, threshold: float) -> Figure:
     ax = grid[0, 0]
     for condition in ("selected", "mirror"):
         ax.plot(numbers["threshold"], numbers[condition], label=condition, **line(condition))
-    ax.axvline(threshold, color=INK, linestyle=":", linewidth=0.8)
+    ax.axvline(threshold, color=INK, linestyle=":", linewidth=0.8, label="threshold in use")
     ax.set(xlabel="Threshold on a word's margin (nats)", ylabel="Replies", ylim=(0, None))
     ax.legend()
     return figure

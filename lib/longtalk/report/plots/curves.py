@@ -1,14 +1,18 @@
 """Means against a budget, a cut-off or a band."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from longtalk.report.plots.recipes import redrawable
 from longtalk.report.style import INK, is_placebo, label, legend_above, line, panels
+
+_HOLLOW: dict[str, Any] = {"linestyle": "none", "mfc": "white", "mew": 0.7, "markersize": 5.5}
 
 
 @redrawable
@@ -54,7 +58,10 @@ def curves(
         ax.set_ylabel(label(metric))
     if isinstance(xlabel, str):
         grid[-1, 0].set_xlabel(xlabel) if len(groups) == 1 else figure.supxlabel(xlabel)
-    legend_above(figure, list(grid.flat), 3 if len(groups) == 1 else 6)
+    hollow = Line2D([], [], color=INK, marker="o", **_HOLLOW)
+    hollow.set_label("hollow: most replies cannot fill the budget")
+    last = [hollow] if len(_limited(numbers)) else []
+    legend_above(figure, list(grid.flat), 6 if len(groups) > 1 else 2 if last else 3, last)
     return figure
 
 
@@ -74,7 +81,7 @@ def _tick(tick: str | float) -> str:
 
 def _panel(ax: Axes, numbers: pd.DataFrame, x: str, places: dict) -> None:
     conditions = list(numbers.groupby("condition", sort=False))
-    spread = 0.02 * (max(places.values()) - min(places.values()))
+    spread = 0.04 * (max(places.values()) - min(places.values())) / max(2, len(conditions))
     for index, (condition, rows) in enumerate(conditions):
         # Side by side, so that the intervals do not hide one another.
         rows = rows.assign(at=rows[x].map(places) + spread * (index - (len(conditions) - 1) / 2))
@@ -82,7 +89,16 @@ def _panel(ax: Axes, numbers: pd.DataFrame, x: str, places: dict) -> None:
         name = "placebo" if is_placebo(condition) else condition
         ax.plot(rows["at"], rows["mean"], label=name, zorder=2 if name == "placebo" else 3, **look)
         ax.vlines(rows["at"], rows["low"], rows["high"], look["color"], linewidth=0.6)
-        if "limited" in rows:
-            hollow = rows[rows["limited"] > 0.5]
-            look |= {"linestyle": "none", "markerfacecolor": "white", "markersize": 4.5}
-            ax.plot(hollow["at"], hollow["mean"], zorder=4, markeredgewidth=0.8, **look)
+        if len(hollow := _limited(rows)):
+            ax.plot(
+                hollow["at"],
+                hollow["mean"],
+                zorder=4,
+                color=look["color"],
+                marker=look["marker"],
+                **_HOLLOW,
+            )
+
+
+def _limited(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows[rows["limited"] > 0.5] if "limited" in rows else rows[:0]

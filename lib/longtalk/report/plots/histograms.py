@@ -22,7 +22,8 @@ def histograms(numbers: pd.DataFrame, by: str | None = None) -> Figure:
         cells = [(name, name, numbers) for name in names]
     across = 4 if by else 2 if len(cells) == 4 else 3
     across = min(across, len(cells))
-    figure, grid = panels(math.ceil(len(cells) / across), across, 1.75, sharex=True, sharey=True)
+    down = math.ceil(len(cells) / across)
+    figure, grid = panels(down, across, 1.7 + 0.35 / down, sharex=True, sharey=True)
     for ax, (title, name, group) in zip(grid.flat, cells, strict=False):
         _panel(ax, name, group)
         ax.set_title(title, loc="left", fontweight="bold")
@@ -31,7 +32,7 @@ def histograms(numbers: pd.DataFrame, by: str | None = None) -> Figure:
         grid.flat[index - across].tick_params(labelbottom=True)
     grid[0, 0].set_ylim(0, 1.5 * numbers["share"].max())  # room for the legends
     grid[0, 0].yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    figure.supxlabel(label("pi"))
+    figure.supxlabel(f"{label('pi')}\nDotted lines are medians; the end bins hold the tails")
     figure.supylabel("Share of replies")
     return figure
 

@@ -17,6 +17,7 @@ from longtalk.report.style import (
     legend_above,
     line,
     panels,
+    sample_size,
 )
 
 _HALO = [withStroke(linewidth=1.5, foreground="white")]  # so that a whisker shows on a dark bar
@@ -30,28 +31,41 @@ def intervals(
     names = [name for name in numbers["condition"].unique() if not is_placebo(name)]
     groups = list(numbers.groupby(columns, sort=False))
     twins = any(map(is_placebo, numbers["condition"]))
-    height = 0.8 + len(names) * (0.27 if twins else 0.2)
+    uneven = "n" in numbers and numbers["n"].nunique() > 1
+    height = (1.1 if uneven else 0.8) + len(names) * (0.27 if twins else 0.2)
     figure, grid = panels(
         1, len(groups), height, sharey=True, sharex=sharex and columns != "metric"
     )
     for ax, (key, group) in zip(grid.flat, groups, strict=True):
         for row in group.itertuples():
             place = names.index(row.condition.removesuffix("_placebo"))
-            shift = (0.19 if is_placebo(row.condition) else -0.19) if twins else 0
+            paired = f"{names[place]}_placebo" in numbers["condition"].array
+            shift = (0.19 if is_placebo(row.condition) else -0.19) if paired else 0
             _bar(ax, row, place + shift, 0.36 if twins else 0.6)
+        for place, name in enumerate(names):
+            if name not in group.dropna(subset="mean")["condition"].array:
+                ax.text(0, place, " n/a", va="center", color=GREY, size=7)
         ax.axvline(0, color=INK, linewidth=0.6)
-        ax.set_xlabel(label(group["metric"].iloc[0]))
+        ax.set_xlabel(_xlabel(group, with_n=uneven and "n = " not in str(key)))
         ax.spines["left"].set_visible(False)
         ax.tick_params(left=False)
         if columns != "metric":
             ax.set_title(str(key), loc="left", fontweight="bold")
     grid[0, 0].set_yticks(range(len(names)), names)
-    grid[0, 0].invert_yaxis()
+    grid[0, 0].set_ylim(len(names) - 0.4, -0.6)
     if title:
         figure.suptitle(title, fontweight="bold", wrap=True)
     if twins:
         figure.legend(handles=[Patch(color=GREY, label="placebo")], loc="outside upper right")
     return figure
+
+
+def _xlabel(rows: pd.DataFrame, with_n: bool) -> str:
+    metric = rows["metric"].iloc[0]
+    lines = [label(metric), sample_size(rows)] if with_n else [label(metric)]
+    if metric in ("share", "net_share") and rows["low"].isna().all():
+        lines.append("No intervals: the oracle's gain may be 0")
+    return "\n".join(lines)
 
 
 def _bar(ax: Axes, row: pd.Series, place: float, thickness: float) -> None:
@@ -75,8 +89,12 @@ def scatter(numbers: pd.DataFrame, x: str, y: str, columns: str | None = None) -
             ax.plot(a["mean"], b["mean"], label=name, markersize=5, **look)
         if y == "net":
             ax.axhline(0, color=INK, linewidth=0.5, zorder=0)
-        ax.set_xlabel(label(x))
+        uneven = "n" in group and sample_size(across) != sample_size(up)
+        ax.set_xlabel(f"{label(x)}\n{sample_size(across)}" if uneven else label(x))
+        if uneven:
+            ax.set_ylabel(f"{label(y)}\n{sample_size(up)}")
+        elif ax is grid[0, 0]:
+            ax.set_ylabel(label(y))
         ax.set_title(str(key), loc="left", fontweight="bold")
-    grid[0, 0].set_ylabel(label(y))
     legend_above(figure, list(grid.flat), 3 if len(groups) == 1 else 4)
     return figure

@@ -43,6 +43,9 @@ def heat_map(cells: pd.DataFrame) -> Figure:
         ax.axvline(start - 0.5, color=INK, linewidth=0.7)
     ax.set_yticks(range(len(replies)), [str(position) for position, _ in replies])
     ax.invert_yaxis()
-    ax.set(xlabel="Past utterance (lines divide sessions)", ylabel="Reply's position")
+    ax.set(
+        xlabel="Past utterance (lines divide sessions; a dot marks the best turn)",
+        ylabel="Reply's position",
+    )
     figure.colorbar(mesh, label=label("pi"), pad=0.015, aspect=14)
     return figure
