@@ -116,6 +116,8 @@ class LanguageModel:
         asked = [request for request in requests if request.scored]
         keys = [digest(SCORER_VERSION, self._identity, ids.tobytes(), n) for ids, n in asked]
         stored = iter(self.cache.fetch(keys, asked, partial(self._compute, "_score")))
+        if self.dtype != "float32" and not self._rounding_reported:  # as none was computed here
+            warn(f"{self.name}'s scores are in {self.dtype}, which is lossy; float32 is exact.")
         return [np.frombuffer(next(stored) if r.scored else b"", "<f4").copy() for r in requests]
 
     def generate(
