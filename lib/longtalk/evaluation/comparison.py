@@ -17,6 +17,8 @@ COLUMNS = [
     *("net", "net_low", "net_high", "p", "p_holm", "significant"),
     *("clusters", "clustered_by"),
 ]
+_SHARES = ("recall@", "memory_use", "repetition")
+"""Metrics whose intervals are kept between 0 and 1, as are those of any true-or-false column."""
 
 
 def compare(
@@ -35,7 +37,7 @@ def compare(
     metrics, by = _names(metric), _names(by)
     unit = unit_of(table)
     _check(table, unit, metrics, by, against)
-    shares = [name for name in metrics if _is_boolean(table[name]) or name.startswith("recall@")]
+    shares = [name for name in metrics if _is_boolean(table[name]) or name.startswith(_SHARES)]
     table = table.assign(**{name: _numbers(table[name]) for name in metrics})
 
     rows: list[dict[str, Any]] = []
