@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -55,8 +56,9 @@ def _peak_rate(device: str, dtype: str) -> float:
     size, best = 2048 if device == "cpu" else 8192, np.inf
     a, b = torch.randn(2, size, size, device=device, dtype=getattr(torch, dtype))
     ours = speed_up(torch.nn.Linear(size, size, False, device, a.dtype))
+    products: list[Any] = [ours, partial(torch.nn.functional.linear, weight=b)]
     with torch.inference_mode(), packed_weights(ours):
-        for product in [ours, partial(torch.nn.functional.linear, weight=b)] * 10:
+        for product in products * 10:
             start = time.perf_counter()
             float(product(a)[0, 0])  # waits for a GPU
             best = min(best, time.perf_counter() - start)
