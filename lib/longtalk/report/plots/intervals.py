@@ -47,6 +47,7 @@ def intervals(
                 ax.text(0, place, " n/a", va="center", color=GREY, size=7)
         ax.axvline(0, color=INK, linewidth=0.6)
         ax.set_xlabel(_xlabel(group, with_n=uneven and "n = " not in str(key)))
+        ax.locator_params("x", nbins=5, steps=[1, 2, 5, 10])  # or long labels run together
         ax.spines["left"].set_visible(False)
         ax.tick_params(left=False)
         if columns != "metric":
