@@ -188,14 +188,14 @@ def test_what_the_format_cannot_hold_is_refused(tmp_path, speakers, labels, owne
 
 
 def test_a_failed_write_keeps_the_old_file(tmp_path, monkeypatch):
-    def fill_disk(self, text, **_):
-        self.write_bytes(text[:9].encode())
+    def fill_disk(self, content):
+        self.write_text(content[:9].decode())
         raise OSError("disk full")
 
     (episode,), path = read(corpus(FIRST))[0], tmp_path / "out.json"
     share.write([episode], path)
     before = path.read_bytes()
-    monkeypatch.setattr(Path, "write_text", fill_disk)
+    monkeypatch.setattr(Path, "write_bytes", fill_disk)
     with pytest.raises(lt.LongtalkError, match="disk full"):
         share.write([replace(episode, film="Other")], path)
     assert path.read_bytes() == before and list(tmp_path.iterdir()) == [path]
