@@ -1,4 +1,4 @@
-"""Generated tokens per second, one prompt at a time and in batches.
+"""Generated tokens per second, one prompt at a time and in batches; then with shared prefixes.
 
 The time is that of whole `generate` calls, reading the prompts included; loading the weights is
 left out and the result cache is off. The tokens are those of the replies that come back. Both ways
@@ -51,6 +51,15 @@ def main() -> None:
             )
         same = sum(a == b for a, b in zip(*texts, strict=True))
         print(f"  {speeds[1] / speeds[0]:.1f} times as fast; {same} of {len(prompts)} the same")
+
+    print("\nEvery reply of one session, after the whole session so far")
+    session = [build_prompt(r) for r in lt.load("sample")[0].replies() if r.session == 2]
+    for share in (False, True):
+        lm = LanguageModel(options.model, cache=False, share_prefixes=share)
+        lm.generate(prompts[:2], Decoding(max_tokens=2, stop=()))
+        start = clock()
+        lm.generate(session, CASES["32 tokens each"], batch_size=options.batch_size)
+        print(f"  share_prefixes={share}: {len(session)} replies in {clock() - start:.1f} s")
 
 
 if __name__ == "__main__":
