@@ -78,7 +78,7 @@ def figures(talks, models, smol, tiny_encoder):
     profile["13_build_dataset"] = MEMORY | {"data": None, "n_episodes": 3, "n_sessions": 1}
     del profile["13_build_dataset"]["n_labelled"]
     profile["14_speed"] = {"session": 2, "n_turns": 1, "n_memories": 2, "n_pairs": 2, "repeats": 1}
-    profile["14_speed"] |= {"timed": ["unrelated"]}
+    profile["14_speed"] |= {"timed": ["unrelated"], "peers": ["minicons"]}
     return run(talks.parent, profile, *NOTEBOOKS)
 
 

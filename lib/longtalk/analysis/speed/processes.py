@@ -1,8 +1,10 @@
 """A contender in a new process, so that its peak memory is its own."""
 
+import logging
 import multiprocessing
 import sys
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
@@ -34,6 +36,8 @@ def timer_for(lm: LanguageModel, contender: str) -> Iterator[Timer]:
 def _opened(contender: str, name: str, revision: str | None, device: str, dtype: str) -> Sized:
     from longtalk.lm.kernels import tune_memory
 
+    logging.disable(logging.WARNING)  # the peers remark on being handed a loaded model
+    warnings.simplefilter("ignore")
     tune_memory()  # the peers too, so that all have one environment
     options: dict[str, Any] = {"device": device, "dtype": dtype, "cache": False, "scheduler": ""}
     return CONTENDERS[contender](LanguageModel(name, revision=revision, **options))
