@@ -5,7 +5,7 @@ import longtalk as lt
 from longtalk.analysis import speed
 from longtalk.analysis.speed.contenders import CONTENDERS
 from longtalk.analysis.speed.machine import needed_flop
-from longtalk.analysis.speed.timing import _best_size
+from longtalk.analysis.speed.timing import _best_size, _largest_batch
 
 
 @pytest.mark.parametrize("peer", ["lm-eval", "minicons"])
@@ -23,7 +23,15 @@ def test_the_search_goes_past_a_size_that_is_only_a_little_slower():
         tried.append(size)
         return {"batch_size": size, "seconds": seconds[size]}
 
-    assert _best_size(timer, [], list(seconds))["batch_size"] == 4 and tried == [1, 2, 4, 8]
+    assert _best_size(timer, [], list(seconds), 16)["batch_size"] == 4 and tried == [1, 2, 4, 8]
+
+
+def test_a_batch_whose_logits_would_not_fit_is_never_tried(tiny):
+    pairs = [("a b c d", " e"), ("a", " b")]
+    most = _largest_batch(tiny, pairs, logits_gb=5 * (4 * 4 * 49152) / 1e9)
+    assert most == pytest.approx(5)
+    best = _best_size(lambda _, size: {"size": size, "seconds": 1 / size}, pairs, [1, 4, 16], most)
+    assert best["size"] == 4
 
 
 def test_the_speed_up_is_over_the_faster_peer():

@@ -25,18 +25,23 @@ def race(
     workloads: Mapping[str, Pairs],
     sizes: Mapping[str, Sequence[int]],
     repeats: int,
+    logits_gb: float = 1.0,
 ) -> pd.DataFrame:
     """A row for each repeat of each contender in `sizes`, at the best of its batch sizes.
 
-    Sizes are tried from the smallest until one is clearly slower. The repeats come after that,
-    and the contenders take turns, so that a drift in the machine's speed falls on all alike.
+    Sizes are tried from the smallest until one is clearly slower, or a peer's batch would hold over
+    `logits_gb` of logits. The repeats come after that, and the contenders take turns, so that a
+    drift in the machine's speed falls on all alike.
     """
     require_count("repeats", repeats)
     rows = []
     for workload, pairs in tqdm(workloads.items(), "Timing", unit="workload", leave=False):
         with ExitStack() as stack:
             timers = {name: stack.enter_context(timer_for(lm, name)) for name in sizes}
-            best = {name: _best_size(timer, pairs, sizes[name]) for name, timer in timers.items()}
+            most = dict.fromkeys(sizes, _largest_batch(lm, pairs, logits_gb)) | {OURS: np.inf}
+            best = {
+                name: _best_size(timers[name], pairs, sizes[name], most[name]) for name in sizes
+            }
             for name, found in best.items():
                 found["difference"] = np.abs(found["scores"] - best[OURS]["scores"]).max()
                 if lm.dtype == "float32" and not found["difference"] <= TOLERANCE:
@@ -82,11 +87,17 @@ def speed_ups(times: pd.DataFrame) -> pd.DataFrame:
     return pd.concat(parts)
 
 
-def _best_size(timer: Timer, pairs: Pairs, sizes: Sequence[int]) -> dict[str, Any]:
+def _largest_batch(lm: LanguageModel, pairs: Pairs, logits_gb: float) -> float:
+    """The peers keep every position's logits, a few times over, which can exhaust a machine."""
+    longest = PrefixTree.of(lm.requests(pairs)).depths.max() + 1
+    return float(1e9 * logits_gb / (4 * longest * lm.config.get_text_config().vocab_size))
+
+
+def _best_size(timer: Timer, pairs: Pairs, sizes: Sequence[int], most: float) -> dict[str, Any]:
     """A process's peak only grows, so in this order each size's peak is its own."""
     smallest, *others = sorted(sizes)
     best = timer(pairs, smallest)
-    for size in others:
+    for size in (size for size in others if size <= most):
         found = timer(pairs, size)
         if found["seconds"] > CLEARLY_SLOWER * best["seconds"]:
             break
