@@ -1,6 +1,7 @@
 """Faster matrix products on a CPU. The arithmetic stays float32."""
 
 import ctypes
+import itertools
 import os
 import platform
 from collections.abc import Iterator
@@ -14,6 +15,8 @@ from transformers.pytorch_utils import Conv1D
 Model = TypeVar("Model", bound=torch.nn.Module)
 PACKED_BYTES = 1 << 30
 """The most memory to spend on a second copy of the weights."""
+_GLIBC = platform.libc_ver()[0] == "glibc"
+_passes = itertools.count(1)
 
 
 @cache
@@ -72,11 +75,17 @@ def tune_memory() -> None:
     for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
         os.environ.setdefault(name, "96")
     # glibc would hand each large tensor back to the system, only to fault it in again.
-    if platform.libc_ver()[0] == "glibc":
+    if _GLIBC:
         m_trim_threshold, m_mmap_threshold = -1, -3
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(m_mmap_threshold, 128 << 20)
         mallopt(m_trim_threshold, 512 << 20)
+
+
+def tidy_memory() -> None:
+    """Call after each pass. Logits of many sizes leave holes in the heap, which glibc keeps."""
+    if _GLIBC and next(_passes) % 6 == 0:  # the next pass is an eighth slower
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def speed_up(model: Model) -> Model:

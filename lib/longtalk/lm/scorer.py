@@ -10,7 +10,7 @@ from tqdm.auto import tqdm
 
 from longtalk.lm.attention import Pass, Path, feed
 from longtalk.lm.devices import smaller_batch
-from longtalk.lm.kernels import packed_weights
+from longtalk.lm.kernels import packed_weights, tidy_memory
 from longtalk.lm.tree import PrefixTree, Request
 
 Batches = Iterator[dict[int, np.ndarray]]
@@ -39,6 +39,7 @@ def score_shared(model: Any, requests: Sequence[Request], batch_tokens: int) -> 
             yield {int(index): results[index] for index in finished.within(start, stop)}
             progress.update(stop - start)
             path, start = done.after, stop
+            tidy_memory()
 
 
 def score_plain(model: Any, requests: Sequence[Request]) -> Batches:
