@@ -9,7 +9,7 @@ import subprocess
 import sys
 import tarfile
 import tomllib
-from importlib.metadata import distribution
+from importlib.metadata import distribution, distributions
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -18,6 +18,7 @@ import yaml
 from hatchling.builders.sdist import SdistBuilder
 from hatchling.builders.wheel import WheelBuilder
 from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 import longtalk as lt
@@ -154,6 +155,15 @@ def test_every_import_is_declared_and_every_requirement_is_locked():
     lock = (ROOT / "requirements.lock").read_text().splitlines()
     locked = names(line for line in lock if not line.startswith("#"))
     assert (declared | names(extras["test"])) - locked == {"longtalk"}
+
+
+def test_the_lock_can_be_installed_on_the_oldest_python_that_is_promised():
+    lock = (ROOT / "requirements.lock").read_text().splitlines()
+    pins = (Requirement(line) for line in lock if not line.startswith("#"))
+    oldest = {"python_version": "3.11", "python_full_version": "3.11.0"}
+    binding = {canonicalize_name(p.name) for p in pins if not p.marker or p.marker.evaluate(oldest)}
+    needs = {canonicalize_name(d.name): d.metadata.get("Requires-Python") for d in distributions()}
+    assert [name for name in binding if "3.11.0" not in SpecifierSet(needs.get(name) or "")] == []
 
 
 def test_the_citation_names_the_version_that_is_built(wheel):
