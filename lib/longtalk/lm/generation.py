@@ -15,7 +15,7 @@ from longtalk.lm.attention import Pass, Path, feed
 from longtalk.lm.decoding import Decoding
 from longtalk.lm.devices import smaller_batch
 from longtalk.lm.draft import Draft
-from longtalk.lm.kernels import packed_weights
+from longtalk.lm.kernels import packed_weights, tidy_memory
 from longtalk.lm.padded import can_pad, complete_padded
 from longtalk.lm.slots import Slots
 from longtalk.lm.tokens import Tokens
@@ -58,6 +58,7 @@ def generate_batches(
                     bar.update(len(done))
                     for draft in done:
                         del waiting[drafts[draft]]
+                tidy_memory(every=1)
             except (RuntimeError, MemoryError) as error:
                 if size > 1:
                     batch_size = smaller_batch(size, error)

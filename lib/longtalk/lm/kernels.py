@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import TypeVar
+from weakref import WeakSet
 
 import torch
 from transformers.pytorch_utils import Conv1D
@@ -17,6 +18,7 @@ PACKED_BYTES = 1 << 30
 """The most memory to spend on a second copy of the weights."""
 _GLIBC = platform.libc_ver()[0] == "glibc"
 _passes = itertools.count(1)
+_packed: WeakSet["_Fast"] = WeakSet()
 
 
 @cache
@@ -78,19 +80,21 @@ def tune_memory() -> None:
     if _GLIBC:
         m_trim_threshold, m_mmap_threshold = -1, -3
         mallopt = ctypes.CDLL(None).mallopt
-        mallopt(m_mmap_threshold, 128 << 20)
+        if not mallopt(m_mmap_threshold, 128 << 20):
+            mallopt(m_mmap_threshold, 32 << 20)  # the most that an older glibc takes
         mallopt(m_trim_threshold, 512 << 20)
 
 
-def tidy_memory() -> None:
+def tidy_memory(every: int = 6) -> None:
     """Call after each pass. Logits of many sizes leave holes in the heap, which glibc keeps."""
-    if _GLIBC and next(_passes) % 6 == 0:  # the next pass is an eighth slower
+    if _GLIBC and next(_passes) % every == 0:  # the next pass is an eighth slower
         ctypes.CDLL(None).malloc_trim(0)
 
 
 def speed_up(model: Model) -> Model:
     """Send a model's linear layers through `linear`, in place. Its weights are untouched."""
     tune_memory()
+    tidy_memory(every=1)  # what training or loading has left
     faster = {torch.nn.Linear: _FastLinear, Conv1D: _FastConv1D}
     for module in model.modules():
         module.__class__ = faster.get(type(module), type(module))
@@ -101,11 +105,14 @@ def speed_up(model: Model) -> Model:
 def packed_weights(model: torch.nn.Module) -> Iterator[None]:
     """Within this, oneDNN reads a small model's weights from copies in its own layout.
 
-    The copies are kept for the next time, and made anew if someone has changed a weight.
+    The copies are kept until another model is run, and made anew if someone has changed a weight.
     """
     layers = [module for module in model.modules() if isinstance(module, _Fast)]
     fit = all(layer.weight.is_cpu and layer.weight.dtype == torch.float32 for layer in layers)
     small = sum(layer.weight.nbytes for layer in layers) <= PACKED_BYTES
+    for idle in [layer for layer in set(_packed).difference(layers) if not layer.uses_packed]:
+        idle.packed = None
+    _packed.update(layers)
     try:
         for layer in layers if fit and small and _kernel() == "onednn" else ():
             total = float(layer.weight.detach().sum())

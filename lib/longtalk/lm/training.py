@@ -1,5 +1,6 @@
 """What every training stage shares: its settings, its checkpoints, and when it may be reused."""
 
+import gc
 import json
 import math
 import shutil
@@ -138,6 +139,8 @@ def run_stage(
         for state in checkpoints.glob(f"*/{_STATES}"):
             state.unlink()
         shutil.rmtree(checkpoints, ignore_errors=True)
+    del trainer
+    gc.collect()  # a trainer's cycles would keep its copy of the weights
     return folder
 
 
