@@ -5,7 +5,7 @@ import longtalk as lt
 from longtalk.analysis import speed
 from longtalk.analysis.speed.contenders import CONTENDERS
 from longtalk.analysis.speed.machine import needed_flop
-from longtalk.analysis.speed.timing import _best_size, _largest_batch
+from longtalk.analysis.speed.timing import _largest_batch, _try_sizes
 
 
 @pytest.mark.parametrize("peer", ["lm-eval", "minicons"])
@@ -16,29 +16,30 @@ def test_a_peer_gives_the_scorers_values_on_every_workload(tiny_model, sample, p
         assert score(pairs[:3]) == pytest.approx(lm.loglikelihood(pairs[:3]), abs=2e-3)
 
 
+def sizes_tried(seconds, most):
+    tried = _try_sizes(lambda _, size: {"size": size, "seconds": seconds[size]}, [], seconds, most)
+    return [own["size"] for own in tried]
+
+
 def test_the_search_goes_past_a_size_that_is_only_a_little_slower():
-    seconds, tried = {1: 10, 2: 10.5, 4: 8, 8: 9, 16: 1}, []
-
-    def timer(_, size):
-        tried.append(size)
-        return {"batch_size": size, "seconds": seconds[size]}
-
-    assert _best_size(timer, [], list(seconds), 16)["batch_size"] == 4 and tried == [1, 2, 4, 8]
+    assert sizes_tried({1: 10, 2: 10.5, 4: 8, 8: 9, 16: 1}, most=16) == [1, 2, 4, 8]
 
 
 def test_a_batch_whose_logits_would_not_fit_is_never_tried(tiny):
     pairs = [("a b c d", " e"), ("a", " b")]
     most = _largest_batch(tiny, pairs, logits_gb=5 * (4 * 4 * 49152) / 1e9)
-    assert most == pytest.approx(5)
-    best = _best_size(lambda _, size: {"size": size, "seconds": 1 / size}, pairs, [1, 4, 16], most)
-    assert best["size"] == 4
+    assert most == pytest.approx(5) and sizes_tried({1: 3, 4: 2, 16: 1}, most) == [1, 4]
 
 
-def test_the_speed_up_is_over_the_faster_peer():
-    times = pd.DataFrame({"condition": list(CONTENDERS), "seconds": [2, 30, 24], "workload": "w"})
-    assert speed.speed_ups(times)[["condition", "speed_up"]].to_numpy().tolist() == [
-        ["minicons", 12]
-    ]
+def test_the_speed_up_is_over_each_rounds_fastest_peer():
+    times = pd.DataFrame({"condition": 2 * list(CONTENDERS), "seconds": [2, 30, 24, 4, 20, 28]})
+    times = times.assign(workload="w", repeat=[0, 0, 0, 1, 1, 1])
+    assert speed.speed_ups(times)["speed_up"].tolist() == [12, 5]
+
+
+def test_sharing_counts_the_tokens_that_are_read(tiny):
+    shared = speed.sharing(tiny, {"w": [("a b c", " d"), ("a b c", " e")]})
+    assert shared.to_numpy().tolist() == [["w", 6, 3, 2.0]]
 
 
 def test_the_needed_work_counts_each_distinct_token_once(tiny):

@@ -2,7 +2,7 @@
 
 from longtalk.analysis.speed.contenders import require_peers
 from longtalk.analysis.speed.machine import share_of_peak
-from longtalk.analysis.speed.timing import race, scaling, speed_ups, spread
+from longtalk.analysis.speed.timing import race, scaling, sharing, speed_ups, spread
 from longtalk.analysis.speed.workloads import unrelated, workloads
 
 __all__ = [
@@ -10,6 +10,7 @@ __all__ = [
     "require_peers",
     "scaling",
     "share_of_peak",
+    "sharing",
     "speed_ups",
     "spread",
     "unrelated",

@@ -26,22 +26,24 @@ def race(
     sizes: Mapping[str, Sequence[int]],
     repeats: int,
     logits_gb: float = 1.0,
-) -> pd.DataFrame:
-    """A row for each repeat of each contender in `sizes`, at the best of its batch sizes.
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The batch sizes tried for each contender in `sizes`, and its repeats at the best of them.
 
     Sizes are tried from the smallest until one is clearly slower, or a peer's batch would hold over
     `logits_gb` of logits. The repeats come after that, and the contenders take turns, so that a
     drift in the machine's speed falls on all alike.
     """
     require_count("repeats", repeats)
-    rows = []
+    search, rows = [], []
     for workload, pairs in tqdm(workloads.items(), "Timing", unit="workload", leave=False):
         with ExitStack() as stack:
             timers = {name: stack.enter_context(timer_for(lm, name)) for name in sizes}
             most = dict.fromkeys(sizes, _largest_batch(lm, pairs, logits_gb)) | {OURS: np.inf}
-            best = {
-                name: _best_size(timers[name], pairs, sizes[name], most[name]) for name in sizes
-            }
+            best = {}
+            for name, timer in timers.items():
+                tried = _try_sizes(timer, pairs, sizes[name], most[name])
+                search += [{"workload": workload, "condition": name} | own for own in tried]
+                best[name] = min(tried, key=lambda own: own["seconds"])
             for name, found in best.items():
                 found["difference"] = np.abs(found["scores"] - best[OURS]["scores"]).max()
                 if lm.dtype == "float32" and not found["difference"] <= TOLERANCE:
@@ -54,7 +56,17 @@ def race(
                     seconds = timer(pairs, best[name]["batch_size"])["seconds"]
                     place = {"workload": workload, "condition": name, "repeat": repeat}
                     rows.append(place | best[name] | {"seconds": seconds, "n": len(pairs)})
-    return pd.DataFrame(rows).drop(columns="scores")
+    return pd.DataFrame(search).drop(columns="scores"), pd.DataFrame(rows).drop(columns="scores")
+
+
+def sharing(lm: LanguageModel, workloads: Mapping[str, Pairs]) -> pd.DataFrame:
+    """The tokens that plain passes read, over those in the tree: a gain that any machine gets."""
+    rows = []
+    for workload, pairs in workloads.items():
+        requests = lm.requests(pairs)
+        plain, tree = sum(len(own.ids) - 1 for own in requests), len(PrefixTree.of(requests).tokens)
+        rows.append({"workload": workload, "plain": plain, "tree": tree, "ratio": plain / tree})
+    return pd.DataFrame(rows)
 
 
 def scaling(lm: LanguageModel, pairs: Pairs, repeats: int) -> pd.DataFrame:
@@ -78,13 +90,10 @@ def spread(times: pd.DataFrame, metrics: Sequence[str], by: Sequence[str] = ()) 
 
 
 def speed_ups(times: pd.DataFrame) -> pd.DataFrame:
-    """Each repeat of the peer with the lower median, with its time over ours as `speed_up`."""
-    parts = []
-    for _, own in times.groupby("workload", sort=False):
-        medians = own.groupby("condition")["seconds"].median()
-        ours, peer = (own[own["condition"] == c] for c in (OURS, medians.drop(OURS).idxmin()))
-        parts.append(peer.assign(speed_up=peer["seconds"] / ours["seconds"].to_numpy()))
-    return pd.concat(parts)
+    """Our repeats, each with the time of that round's fastest peer over its own as `speed_up`."""
+    ours, keys = times["condition"] == OURS, ["workload", "repeat"]
+    paired = times[ours].join(times[~ours].groupby(keys)["seconds"].min().rename("peer"), on=keys)
+    return paired.assign(speed_up=paired["peer"] / paired["seconds"])
 
 
 def _largest_batch(lm: LanguageModel, pairs: Pairs, logits_gb: float) -> float:
@@ -93,13 +102,14 @@ def _largest_batch(lm: LanguageModel, pairs: Pairs, logits_gb: float) -> float:
     return float(1e9 * logits_gb / (4 * longest * lm.config.get_text_config().vocab_size))
 
 
-def _best_size(timer: Timer, pairs: Pairs, sizes: Sequence[int], most: float) -> dict[str, Any]:
+def _try_sizes(
+    timer: Timer, pairs: Pairs, sizes: Sequence[int], most: float
+) -> list[dict[str, Any]]:
     """A process's peak only grows, so in this order each size's peak is its own."""
     smallest, *others = sorted(sizes)
-    best = timer(pairs, smallest)
+    tried = [timer(pairs, smallest)]
     for size in (size for size in others if size <= most):
-        found = timer(pairs, size)
-        if found["seconds"] > CLEARLY_SLOWER * best["seconds"]:
+        tried.append(timer(pairs, size))
+        if tried[-1]["seconds"] > CLEARLY_SLOWER * min(own["seconds"] for own in tried):
             break
-        best = min(best, found, key=lambda own: own["seconds"])
-    return best
+    return tried
