@@ -124,6 +124,15 @@ def test_a_pause_starts_a_session_however_times_are_spelt(load, spell):
     assert (said(episode), [s.date for s in episode.sessions]) == (SAID, TIMES[::4])
 
 
+@pytest.mark.parametrize("time", ["2024-03-02 10:15-10:45", "2 March 2024, 9:15 - 11:00"])
+def test_a_range_of_times_is_not_taken_for_an_offset(load, time):
+    content = 'time,speaker,text\n"{0}",A,a\n"{0}",B,b\n'.format
+    with pytest.raises(lt.LongtalkError, match=r"line 2: the time .* is no date"):
+        load(content(time))
+    for offset in ("2024-03-02T10:15-05:00", "2024-03-02 10:15:00-05:00"):
+        assert load(content(offset))[0].sessions[0].date == pd.Timestamp("2024-03-02 15:15")
+
+
 def test_the_gap_is_an_argument_and_date_and_time_may_be_two_columns(load):
     rows = zip(("12:30 am", "6:29 AM", "12:29 PM"), "abc", strict=True)
     content = "date,time,speaker,text\n" + "".join(f"2024-03-02,{t},A,{x}\n" for t, x in rows)

@@ -20,6 +20,7 @@ _EPOCH, _ZONED_EPOCH = datetime(1970, 1, 1), datetime(1970, 1, 1, tzinfo=UTC)
 _NUMBER = re.compile(r"\d{1,19}(\.\d+)?")
 _NUMERIC_DATE = re.compile(r"(?<![\d./:-])(\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:])")
 _DOTTED_CLOCK = re.compile(r"(?<=\d)(?:,? |T)\d\d?(?:\.\d\d){1,2}(?![\d.])")  # as in Denmark
+_RANGE = re.compile(r" \d\d?:\d\d(?:-| - )\d\d?:\d\d")  # its end would be read as an offset
 _ZERO_YEARS = (1, 1899, 1900, 1970)  # where databases and spreadsheets count from
 _YEAR_FIRST = re.compile(r"\d{8}|\d{4}[-/. ]+\d\d?[-/. ]+\d")
 # dateutil cannot read a bracketed weekday or zone, and reads GMT+9 as nine hours behind.
@@ -96,7 +97,7 @@ def _iso(date: str, order: str) -> str:
 
 def _standard(text: str) -> datetime | None:
     """A time in ISO 8601, or a Unix time in seconds or their thousandths, and so on."""
-    if len(text) > 100:
+    if len(text) > 100 or _RANGE.search(text):
         raise ValueError(text)
     if not text[:4].isdigit():
         return None
