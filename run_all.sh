@@ -42,8 +42,11 @@ install() {
     rm -f "$prefix/.longtalk-run" "$prefix/.longtalk-test"
     "$python" -m pip --version >/dev/null 2>&1 || "$python" -m ensurepip >/dev/null ||
         fail "$prefix has no pip. On Debian and Ubuntu, install python3-venv."
-    (cd "$root" && "$python" -m pip install --quiet -c requirements.lock -e ".${1:+[$1]}") ||
+    (cd "$root" && "$python" -m pip install --quiet --no-compile \
+        -c requirements.lock -e ".${1:+[$1]}") ||
         fail "The install failed; pip's messages are above. Run this again to retry."
+    # pip would compile on one core, and the packages' own tests too. What fails here is no module.
+    "$python" -W ignore -m compileall -qq -j 0 -x 'site-packages/.*/tests/' "$prefix/lib" || true
     echo "$wanted" >"$prefix/.longtalk-run"
     echo "$wanted" >"$stamp"
 }
@@ -68,7 +71,7 @@ install test
 cd "$root"
 ruff check .
 ruff format --check .
-mypy
+mypy --num-workers 2
 lint-imports
 # Much of the tests' time is spent on one thread, so two processes beat two threads.
 OMP_NUM_THREADS=1 exec "$python" -m pytest -n 2 --dist loadfile --no-loadscope-reorder "$@"
