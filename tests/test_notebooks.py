@@ -41,7 +41,9 @@ MEMORY = {
     "n_labelled": 1,
     "n_episodes": 1,
 }
-SELECT = {"n_sessions": None, "check_episodes": 1, "n_selected": 3}
+# Only a trained model selects for a reason, and this is the quickest.
+PYTHIA = "EleutherAI/pythia-70m"
+SELECT = {"model": PYTHIA, "n_sessions": None, "check_episodes": 1, "n_selected": 3}
 
 
 @pytest.fixture(scope="module")
@@ -63,11 +65,10 @@ def talks(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def figures(talks, models, smol, tiny_encoder):
+def figures(talks, models, tiny_encoder):
     profile = {
         "all": {"data": "talks", "n_replies": 4, "max_tokens": 4, **models, **TRAINING},
-        # Only a trained model selects anything.
-        "05_locomo_select": SELECT | {"model": smol.name},
+        "05_locomo_select": SELECT,
     }
     for notebook in ("07_response_models", "08_pi_retriever"):
         profile[notebook] = {"data": "sample", "encoder": tiny_encoder}
@@ -153,11 +154,11 @@ def test_the_whole_chain_runs_in_japanese(tmp_path, models, tiny_encoder):
     assert "Japanese" not in warnings_of(folder)
 
 
-def test_every_notebook_takes_the_select_subset(tmp_path, talks, models, smol):
+def test_every_notebook_takes_the_select_subset(tmp_path, talks, models):
     settings = {"data": str(talks), "subset": "select", "max_tokens": 2, "n_replies": 2, **models}
     cheap = {"retrievers": ["bm25"], "oracles": ["pi_oracle"], "history_budgets": [32]}
     cheap |= {"retrieved_budgets": [64], "generation_budgets": [0], "generation_sizes": [0]}
-    narrow = run(tmp_path, {"all": settings | cheap | SELECT | {"model": smol.name}})
+    narrow = run(tmp_path, {"all": settings | cheap | SELECT})
     counts = pd.read_csv(narrow / "05_locomo_select/summary.csv").set_index("metric")
     selected = round(counts.loc["selected", ["mean", "n"]].iloc[0].prod())
     statistics = pd.read_csv(narrow / "01_corpus/statistics.csv", index_col=0)["talks"]

@@ -46,6 +46,7 @@ def test_locomos_past_only_answers_are_the_observations_on_selects_evidence(loco
         [source] = [u for s in reply.past for u in s.utterances if u.id == evidence[reply.key]]
         assert {choice.pool[i].text for i in right} == set(source.labels)
     modules.extractor = modules.updater = None
+    modules.selector_for = lambda pool: None
     with pytest.warns(LongtalkWarning, match="no_shared is not applicable"):
         assert list(modules.systems(["no_shared", "episode"])) == ["episode"]
 
