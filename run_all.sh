@@ -39,16 +39,21 @@ install() {
     wanted="$root $(cat "$root/pyproject.toml" "$root/requirements.lock" | cksum)"
     [ "$(cat "$stamp" 2>/dev/null)" != "$wanted" ] || return 0
     echo "Installing longtalk in $prefix; the first time takes a few minutes."
-    rm -f "$prefix/.longtalk-run" "$prefix/.longtalk-test"
+    rm -f "$prefix"/.longtalk-{run,test,compiled}
     "$python" -m pip --version >/dev/null 2>&1 || "$python" -m ensurepip >/dev/null ||
         fail "$prefix has no pip. On Debian and Ubuntu, install python3-venv."
     (cd "$root" && "$python" -m pip install --quiet --no-compile \
         -c requirements.lock -e ".${1:+[$1]}") ||
         fail "The install failed; pip's messages are above. Run this again to retry."
-    # pip would compile on one core, and the packages' own tests too. What fails here is no module.
-    "$python" -W ignore -m compileall -qq -j 0 -x 'site-packages/.*/tests/' "$prefix/lib" || true
     echo "$wanted" >"$prefix/.longtalk-run"
     echo "$wanted" >"$stamp"
+}
+
+# pip would do this on one core, and for the packages' own tests too. What fails is no module.
+compile() {
+    [ ! -e "$prefix/.longtalk-compiled" ] || return 0
+    "$python" -W ignore -m compileall -qq -j 0 -x 'site-packages/.*/tests/' "$prefix/lib" || true
+    touch "$prefix/.longtalk-compiled"
 }
 
 if [ -n "$CONDA_PREFIX" ] && has_this_checkout "$CONDA_PREFIX/bin/python"; then
@@ -63,12 +68,14 @@ export PATH="$prefix/bin:$PATH"
 
 if [ "$1" != test ]; then
     install
+    compile
     exec "$prefix/bin/longtalk" run "$@"
 fi
 
 shift
 install test
 cd "$root"
+unset PYTHONDONTWRITEBYTECODE  # the tests compile only what they import, and must keep it
 ruff check .
 ruff format --check .
 mypy --num-workers 2
