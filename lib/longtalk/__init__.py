@@ -13,7 +13,7 @@ __getattr__, __all__ = exports(
         "errors": "LongtalkError",
         "evaluation": "text_metrics",
         "lm": "Decoding Endpoint LanguageModel",
-        "report": "Run examples",
+        "report": "Run examples load_rows",
         "wrappers": "memory_improvement perplexity_improvement",
     },
 )

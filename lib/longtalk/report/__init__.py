@@ -10,5 +10,6 @@ __getattr__, __all__ = exports(
         "findings": "extent generated_with interval listing matching_tokens pair_verdicts "
         "rank_agreement verdicts",
         "run": "Run",
+        "saved": "load_rows run_settings",
     },
 )
