@@ -23,7 +23,7 @@ EXPECTED = {
     "01_corpus": ("sessions", "session", "utterances"),
     "02_pi_histograms": ("overall", "bm25_placebo", "pi"),
     "03_context_length": ("retrieved", "bow_oracle_placebo", "perplexity@128"),
-    "04_oracles": ("exhaustive", "bertscore_oracle_placebo", "pi"),
+    "04_oracles": ("whole_past", "shortlist_oracle_placebo", "pi"),
     "05_locomo_select": ("selected", "bm25_placebo", "pi"),
     "06_evidence_recall": ("all", "hybrid", "recall@10"),
     "07_response_models": ("pi", "keynext_placebo", "pi"),
@@ -36,6 +36,7 @@ EXPECTED = {
     "14_speed": ("unrelated", "minicons", "seconds"),
     "15_leaderboard": ("questions", "Mine", "net"),
     "16_validity": ("padding", "padded_names", "net"),
+    "17_side_by_side": ("BM25", "seed 1", "net"),
 }
 TRAINING = {"n_triplets": 8, "n_train": 8, "n_dev": 4, "n_labelled": 4, "n_test": 4, "n_wide": 4}
 MEMORY = {
@@ -95,7 +96,7 @@ def figures(talks, models, tiny_encoder):
     profile["13_build_dataset"] = MEMORY | {"data": None, "n_episodes": 3, "n_sessions": 1}
     del profile["13_build_dataset"]["n_labelled"]
     profile["14_speed"] = {"session": 2, "n_turns": 1, "n_memories": 2, "n_pairs": 2, "repeats": 1}
-    profile["14_speed"] |= {"timed": ["unrelated"], "peers": ["minicons"]}
+    profile["14_speed"] |= {"timed": ["unrelated"], "peers": ["minicons"], "oracle_session": 2}
     (talks.parent / "mine.py").write_text(PLUG_IN)
     for notebook in ("02_pi_histograms", "04_oracles", "06_evidence_recall"):
         profile[notebook] = {"retrievers": ["random", "bm25", "hybrid", "mine.py:Mine"]}
@@ -105,6 +106,9 @@ def figures(talks, models, tiny_encoder):
     counts = ["n_choosing", "n_questions", "n_second", "n_written", "n_padded"]
     profile["16_validity"] = {"data": "sample", "answer_model": CHAT} | dict.fromkeys(counts, 8)
     profile["16_validity"] |= {"n_chosen_on": 2, "budget": 48, "systems": ["random", "evidence"]}
+    profile["03_context_length"] = {"n_retrieved": 3, "n_questions": 4}
+    profile["04_oracles"] |= {"n_whole_past": 6, "n_checked": 3, "whole_past_retrievers": ["bm25"]}
+    run(talks.parent, profile, "2", "--sweep", "seed", "[1]")
     return run(talks.parent, profile, *NOTEBOOKS)
 
 

@@ -60,7 +60,7 @@ def listing(wheel):
 def source(tmp_path_factory):
     """A copy of the checkout, with what a user leaves lying in one."""
     copy = tmp_path_factory.mktemp("source")
-    for name in ("lib", "notebooks", "data"):
+    for name in ("lib", "notebooks", "data", "figures/reference"):
         shutil.copytree(ROOT / name, copy / name, ignore=shutil.ignore_patterns("raw"))
     for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
         shutil.copy(ROOT / name, copy)
@@ -78,7 +78,8 @@ def wheel(source):
 def test_the_wheel_holds_the_package_the_notebooks_and_the_projects_own_data_alone(wheel):
     notebooks = [*ROOT.glob("notebooks/[0-9][0-9]_*.ipynb"), *ROOT.glob("notebooks/*/*.yaml")]
     data = [*ROOT.glob("data/locomo_*"), *ROOT.glob("data/*/*.*")]
-    paths = [path.relative_to(ROOT) for path in (*notebooks, *data)]
+    results = [*ROOT.glob("figures/reference/*/rows/*"), *ROOT.glob("figures/reference/*/run.json")]
+    paths = [path.relative_to(ROOT) for path in (*notebooks, *data, *results)]
     expected = {f"longtalk/{name}" for name in files_in(ROOT / "lib/longtalk")} | {
         f"longtalk/bundled/{path.as_posix()}"
         for path in paths
@@ -119,7 +120,8 @@ def test_installed_elsewhere_it_copies_and_runs_its_notebooks(wheel, tmp_path):
 
     options = ["--no-deps", "--no-index", "--no-compile", "--disable-pip-version-check"]
     call("-m", "pip", "install", *options, "--target", site, wheel)
-    assert Path(call("-c", "import longtalk; print(longtalk.__file__)")).is_relative_to(site)
+    script = "import longtalk as lt; lt.load_rows('15', 'questions'); print(lt.__file__)"
+    assert Path(call("-c", script)).is_relative_to(site)
     assert "init" in call(site / "bin/longtalk", "--help")
 
     # Both commands in one process, since its imports take as long as the notebook.

@@ -47,9 +47,18 @@ class _PairedCommand(TyperCommand):
         joined, words = [], iter(args)
         for word in words:
             joined.append(word)
-            if word in ("-p", "--parameter") and (key := next(words, None)) is not None:
+            if word in ("-p", "--parameter", "--sweep") and (key := next(words, None)) is not None:
                 joined.append(key if "=" in key else "=".join([key, *islice(words, 1)]))
         return super().parse_args(ctx, joined)
+
+
+def _by_key(option: str, pairs: list[str] | None) -> dict[str, str]:
+    found = {}
+    for pair in pairs or []:
+        key, given, found[key] = pair.partition("=")
+        if not given:
+            raise LongtalkError(f"{option} {key} needs a value after it.")
+    return found
 
 
 @app.command(cls=_PairedCommand)
@@ -87,23 +96,33 @@ def run(
         str | None,
         typer.Option(metavar="ADDRESS", help="Score and generate on this Dask cluster."),
     ] = None,
+    sweep: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="KEY VALUES",
+            help="Run once for each value, as in --sweep seed '[0, 1]', into separate folders.",
+        ),
+    ] = None,
 ) -> None:
     """Run notebooks, and gather their figures and tables in one report."""
     from longtalk import runner
     from longtalk.report.page import Folders
 
     with _errors_as_one_line():
-        typed = {}
-        for pair in pairs or []:
-            key, given, typed[key] = pair.partition("=")
-            if not given:
-                raise LongtalkError(f"-p {key} needs a value after it.")
+        typed, swept = _by_key("-p", pairs), _by_key("--sweep", sweep)
         typed |= {k: text for k, text in (("data", data), ("model", model)) if text is not None}
+        if twice := sorted(typed.keys() & swept.keys()):
+            raise LongtalkError(f"{twice[0]} is both set and swept. Give it only once.")
         chosen, settings = runner.choose(notebooks or [], everything), runner.load_profile(profile)
-        folders = Folders(out, settings.name)
-        jobs = runner.plan(chosen, settings, typed, folders)
+        runs, failed = [], []
+        for name, values in runner.sweep(settings.name, swept).items():
+            folders = Folders(out, name)
+            runs.append((runner.plan(chosen, settings, typed | values, folders), folders))
         with runner.on_cluster(workers, scheduler):
-            failed = runner.run_jobs(jobs, folders)
+            for jobs, folders in runs:
+                failed += runner.run_jobs(jobs, folders)
+    if swept:
+        typer.echo("Notebook 17, with the same --profile and --out, draws these side by side.")
     raise typer.Exit(1 if failed else 0)
 
 

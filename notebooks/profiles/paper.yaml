@@ -23,6 +23,9 @@ all:
   context_sizes: [0, 1, 2, 4, 8, 16]
   history_budgets: [128, 256, 512, 1024, 2048, 4096, 8192]
   retrieved_budgets: [128, 256, 512, 1024, 2048]
+  n_questions: null
+  question_retrievers: [bm25, dense, hybrid]
+  question_budgets: [32, 64, 128, 256, 512]
   second_budgets: [128, 256, 512, 1024, 2048, 4096, 8192]
   generation_budgets: [0, 128, 512, 2048]
   generation_sizes: [0, 1, 2, 4, 8]
@@ -34,6 +37,10 @@ all:
   n_replies: 1000
   per_session: 8
   max_position: null
+  n_whole_past: null
+  whole_past_retrievers: [random, bm25, dense, hybrid]
+  whole_past_context: null
+  n_checked: 120
   generation_retrievers: [hybrid, bow_oracle, pi_oracle]
 
 05_locomo_select:

@@ -5,22 +5,26 @@ all:
 
 02_pi_histograms: &replies
   retrievers: [random, recent, bm25, dense, hybrid]
-  n_replies: 400
+  n_replies: 1500
   sessions: null
   max_context: 2
 
 03_context_length:
   second_model: EleutherAI/pythia-70m
-  n_replies: 100
-  per_session: 10
-  max_position: 10
+  n_replies: 510  # 17 from each of 30 sessions
+  per_session: 17
+  max_position: null
   sessions: null
   min_past: 260
-  context_sizes: [0, 1, 2, 4, 8]
-  history_budgets: [128, 256, 512, 2048, 8192]
-  retrieved_budgets: [128, 256, 512]
+  history_budgets: [128, 512, 2048, 8192]
+  n_retrieved: 210
+  retrievers: [bm25]
+  retrieved_budgets: [128, 512, 1024, 2048]
+  n_questions: 200
+  question_budgets: [32, 64, 128, 512]
+  context_sizes: [0, 1, 2, 4]
   second_budgets: [128, 512, 2048]
-  generation_budgets: [0, 64, 128]
+  generation_budgets: [0, 128]
   generation_sizes: [0, 1, 2]
 
 04_oracles:
@@ -28,13 +32,16 @@ all:
   n_replies: null
   sessions: [3]
   max_position: null
+  n_whole_past: 400
+  whole_past_retrievers: [random, bm25, dense, hybrid]
+  n_checked: 48
   generation_retrievers: [pi_oracle]
 
 05_locomo_select:
   second_model: EleutherAI/pythia-70m
   n_sessions: null
   retrievers: [random, recent, bm25, dense, hybrid, bow_oracle]
-  n_selected: 100
+  n_selected: null
   sessions: null
   history_budgets: [128, 512]
   check_episodes: 8

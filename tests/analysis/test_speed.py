@@ -5,7 +5,7 @@ import longtalk as lt
 from longtalk.analysis import speed
 from longtalk.analysis.speed.contenders import CONTENDERS
 from longtalk.analysis.speed.machine import needed_flop
-from longtalk.analysis.speed.timing import _largest_batch, _try_sizes
+from longtalk.analysis.speed.timing import largest_batch, try_sizes
 
 
 @pytest.mark.parametrize("peer", ["lm-eval", "minicons"])
@@ -17,7 +17,7 @@ def test_a_peer_gives_the_scorers_values_on_every_workload(tiny_model, sample, p
 
 
 def sizes_tried(seconds, most):
-    tried = _try_sizes(lambda _, size: {"size": size, "seconds": seconds[size]}, [], seconds, most)
+    tried = try_sizes(lambda _, size: {"size": size, "seconds": seconds[size]}, [], seconds, most)
     return [own["size"] for own in tried]
 
 
@@ -27,7 +27,7 @@ def test_the_search_goes_past_a_size_that_is_only_a_little_slower():
 
 def test_a_batch_whose_logits_would_not_fit_is_never_tried(tiny):
     pairs = [("a b c d", " e"), ("a", " b")]
-    most = _largest_batch(tiny, pairs, logits_gb=5 * (4 * 4 * 49152) / 1e9)
+    most = largest_batch(tiny, pairs, logits_gb=5 * (4 * 4 * 49152) / 1e9)
     assert most == pytest.approx(5) and sizes_tried({1: 3, 4: 2, 16: 1}, most) == [1, 4]
 
 

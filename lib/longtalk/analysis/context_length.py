@@ -2,21 +2,43 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from itertools import groupby
 
 import numpy as np
 import pandas as pd
 
-from longtalk.analysis.estimates import perplexity, ratio
+from longtalk.analysis.estimates import by_item, perplexity, ratio
+from longtalk.analysis.worth import crossing, matching_interval
 from longtalk.core.comparison import compare
 from longtalk.core.conditions import PLACEBO
 from longtalk.core.experiment import run
 from longtalk.core.rows import score, without_text, write
 from longtalk.core.setup import Setup
+from longtalk.corpora.sampling import take_turns
 from longtalk.dialogue import Reply
+from longtalk.errors import require_count
 from longtalk.lm.decoding import Decoding, Generator
 from longtalk.lm.model import LanguageModel
 
 _REPLY = ["episode", "session", "reply"]
+
+
+def earliest(replies: Sequence[Reply], n: int | None) -> list[Reply]:
+    """`n` of the replies (None: all), evenly from their sessions and as early in each as can be.
+
+    Retrieved text differs for each reply, so its session is read anew, and early ones cost least.
+    """
+    if n is not None:
+        require_count("n_retrieved", n)
+    by_session = groupby(replies, key=lambda reply: (reply.episode, reply.session))
+    chosen = {reply.key for reply in take_turns([list(own) for _, own in by_session])[:n]}
+    return [reply for reply in replies if reply.key in chosen]
+
+
+def only(rows: pd.DataFrame, replies: Sequence[Reply]) -> pd.DataFrame:
+    """The rows of these replies."""
+    keys = pd.MultiIndex.from_frame(rows[["episode", "reply"]])
+    return rows[keys.isin([reply.key for reply in replies])]
 
 
 def score_contexts(
@@ -80,38 +102,38 @@ def curves(table: pd.DataFrame, metrics: Sequence[str] = ("pi", "perplexity")) -
 def placebo_share(table: pd.DataFrame, condition: str = "history") -> dict[str, float]:
     """How much of a condition's gain, at its largest budget, its placebo also gives."""
     rows = table[table["budget"] == table.loc[table["condition"] == condition, "budget"].max()]
-    pi = rows.pivot(index=_REPLY, columns="condition", values="pi")
+    pi = by_item(rows)
     return ratio(pi[condition + PLACEBO], pi[condition])
 
 
-def tokens_to_match(points: pd.DataFrame, whole: str = "history") -> pd.DataFrame:
+def tokens_to_match(
+    points: pd.DataFrame, whole: str = "history", rows: pd.DataFrame | None = None
+) -> pd.DataFrame:
     """How many retrieved tokens give the mean gain that `whole` has at its largest budget.
 
-    A row for each retriever, `raw` and `net` of the placebos. `tokens` is interpolated between
-    the measured points, from no gain at no tokens, and is empty if the gain is never reached.
+    Returns a row for each retriever in `curves`' points, `raw` and `net` of the placebos. `tokens`
+    is interpolated between them, from no gain at no tokens, and is empty if the gain is never
+    reached. With the `rows` behind the points, `low` and `high` are its 95% interval.
     """
     own = points[(points["metric"] == "pi") & points["net"].notna()].sort_values("budget")
-    target = own[own["condition"] == whole].iloc[-1]
-    rows = []
+    target, found = own[own["condition"] == whole].iloc[-1], []
     for condition, curve in own[own["condition"] != whole].groupby("condition", sort=False):
         for gain, column in (("raw", "mean"), ("net", "net")):
             tokens, gains = np.r_[0, curve["tokens"]], np.r_[0, curve[column]]
-            first = int(np.argmax(gains >= target[column]))  # 0 if never, or if there is no gain
-            span = slice(first - 1, first + 1)
-            rows.append(
+            match = crossing(tokens, gains - target[column])
+            found.append(
                 {
                     "condition": condition,
                     "gain": gain,
                     "window_tokens": target["tokens"],
                     "window_pi": target[column],
-                    "tokens": np.interp(target[column], gains[span], tokens[span])
-                    if first
-                    else np.nan,
+                    "tokens": match if 0 < match < np.inf else np.nan,
                     "most_tokens": tokens[-1],
                     "pi_at_most": gains[-1],
                 }
             )
-    return pd.DataFrame(rows)
+    table = pd.DataFrame(found)
+    return table if rows is None else table.merge(matching_interval(rows, whole))
 
 
 def per_budget(points: pd.DataFrame) -> pd.DataFrame:

@@ -6,22 +6,58 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from longtalk.core.clusters import unit_of
 from longtalk.core.comparison import compare, net_as_mean
+from longtalk.core.conditions import PLACEBO
 from longtalk.core.jackknife import estimate
 from longtalk.errors import warn
 
 
-def ratio(part: pd.Series, whole: pd.Series) -> dict[str, float]:
+def nets(rows: pd.DataFrame, by: str | None = None, metric: str = "pi") -> pd.DataFrame:
+    """Each condition's net over its placebo as its `mean`, the best first."""
+    means = as_nets(compare(rows, metric, by))
+    overall = (means["mean"] * means["n"]).groupby(means["condition"]).transform("sum")
+    order = overall.sort_values(ascending=False, kind="stable").index
+    columns = ["condition", "metric", "mean", "low", "high", "n", "p_holm", "significant"]
+    return means.loc[order, [by, *columns] if by else columns].reset_index(drop=True)
+
+
+def as_nets(means: pd.DataFrame) -> pd.DataFrame:
+    """Those of `compare`'s rows that have a placebo, with the net as the `mean` that plots draw."""
+    nets = net_as_mean(means.dropna(subset="net")).assign(metric="net")
+    return nets.drop(columns=["net", "net_low", "net_high"])
+
+
+def with_nets(means: pd.DataFrame) -> pd.DataFrame:
+    """`compare`'s rows and then `as_nets`, for a figure with a panel of each."""
+    return pd.concat([means, as_nets(means)], ignore_index=True)
+
+
+def by_item(rows: pd.DataFrame, metric: str = "pi") -> pd.DataFrame:
+    """A column for each condition, and a row for each item that has a value under all of them."""
+    items = [name for name in ("episode", "session", unit_of(rows)) if name in rows]
+    wide = rows.pivot(index=items, columns="condition", values=metric)
+    return wide[rows["condition"].unique()].dropna()
+
+
+def nets_by_item(rows: pd.DataFrame) -> pd.DataFrame:
+    """As `by_item`, with each condition's placebo taken away."""
+    pi = by_item(rows)
+    return pd.DataFrame({n: pi[n] - pi[n + PLACEBO] for n in pi if n + PLACEBO in pi}, pi.index)
+
+
+def ratio(part: pd.Series, whole: pd.Series, quiet: bool = False) -> dict[str, float]:
     """The ratio of two means over the items in their index, with its interval.
 
-    A whole that may be 0 leaves the ratio unbounded, so it then has no interval. It is NaN if the
-    whole's mean is not positive.
+    A whole that may be 0 leaves the ratio unbounded, so it then has no interval, and a warning
+    says so unless `quiet`. It is NaN if the whole's mean is not positive.
     """
     both = pd.DataFrame({"part": part, "whole": whole}).reset_index()
     divisor = estimate(both, lambda rows: rows["whole"].mean())
     if divisor.low > 0:
         return estimate(both, lambda rows: rows["part"].mean() / rows["whole"].mean())._asdict()
-    warn("A share has no interval, because the gain that it divides by is not shown to be above 0.")
+    if not quiet:
+        warn("A share has no interval: the gain that it divides by is not shown to be above 0.")
     mean = part.mean() / divisor.mean if divisor.mean > 0 else np.nan
     return {"mean": mean, "low": np.nan, "high": np.nan, "n": divisor.n}
 
@@ -35,7 +71,7 @@ def perplexity(table: pd.DataFrame) -> dict[str, float]:
 
 def gain_and_cost(pi: pd.DataFrame, by: str) -> pd.DataFrame:
     """Each condition's mean PI `net` of its placebo, and its mean `recalled_tokens`."""
-    gains = net_as_mean(compare(pi, by=by).dropna(subset="net")).assign(metric="net")
+    gains = as_nets(compare(pi, by=by))
     costs = compare(pi[pi["condition"].isin(gains["condition"])], "recalled_tokens", by=by)
     return pd.concat([gains, costs])[[by, "condition", "metric", "mean", "low", "high", "n"]]
 

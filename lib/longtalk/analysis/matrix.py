@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import spearmanr
 
-from longtalk.analysis.estimates import ratio
+from longtalk.analysis.estimates import by_item, nets_by_item, ratio
 from longtalk.core.conditions import PLACEBO
 from longtalk.core.placebo import Strangers
 from longtalk.core.ranking import Ranked, candidates_of, ranking
@@ -103,12 +103,10 @@ def oracle_shares(table: pd.DataFrame, oracle: str = "pi_oracle") -> pd.DataFram
     """Each condition's mean PI as a share of the oracle's: raw, and with both net of placebo."""
     if oracle not in set(table["condition"]):
         raise LongtalkError(f"Shares of the oracle's gain need {oracle} among the retrievers.")
-    raw = table.pivot(index=_REPLY, columns="condition", values="pi")
-    names = [name for name in table["condition"].unique() if name + PLACEBO in raw]
-    net = pd.DataFrame({name: raw[name] - raw[name + PLACEBO] for name in names})
+    raw, net = by_item(table), nets_by_item(table)
     return pd.DataFrame(
         {"condition": name, "metric": metric, **ratio(gains[name], gains[oracle])}
-        for name in names
+        for name in net
         if name != oracle
         for metric, gains in (("share", raw), ("net_share", net))
     )

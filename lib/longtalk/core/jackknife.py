@@ -84,11 +84,17 @@ def estimate(table: pd.DataFrame, statistic: Callable[[pd.DataFrame], float]) ->
     The statistic must be smooth, like a pooled perplexity or a ratio of means; a median or a
     maximum is not. A reply may have several rows, such as one for each condition.
     """
+    found = infer(table, statistic)
+    n = len(table[["episode", unit_of(table)]].drop_duplicates())
+    return Estimate(found.value, found.low, found.high, n)
+
+
+def infer(table: pd.DataFrame, statistic: Callable[[pd.DataFrame], float]) -> Inference:
+    """As `estimate`, with the test against 0."""
     unit = unit_of(table)
-    n = len(table[["episode", unit]].drop_duplicates())
-    value = float(statistic(table)) if n else math.nan
-    if n < 2:
-        return Estimate(value, math.nan, math.nan, n)
+    value = float(statistic(table)) if len(table) else math.nan
+    if len(table[["episode", unit]].drop_duplicates()) < 2:
+        return Inference(value)
     clusters = find_clusters(table, unit)
     if note := fallback_note([clusters.level]):
         warn(note)
@@ -97,6 +103,5 @@ def estimate(table: pd.DataFrame, statistic: Callable[[pd.DataFrame], float]) ->
     )
     if not np.isfinite([value, *left_out]).all():
         warn(f"No interval: leaving out one {clusters.level} makes the statistic undefined.")
-        return Estimate(value, math.nan, math.nan, n)
-    result = jackknife(value, left_out, clusters.freedom)
-    return Estimate(value, result.low, result.high, n)
+        return Inference(value)
+    return jackknife(value, left_out, clusters.freedom)

@@ -26,6 +26,7 @@ CONDITIONS = {
     "bow_oracle": "longtalk.retrieval.oracles:bow_oracle",
     "bertscore_oracle": "longtalk.retrieval.oracles:bertscore_oracle",
     "pi_oracle": "longtalk.retrieval.oracles:pi_oracle",
+    "shortlist_oracle": "longtalk.retrieval.shortlist:shortlist_oracle",
     "evidence": "longtalk.retrieval.evidence:Evidence",
     "mem0": "longtalk.memory.stores.mem0_store:Mem0",
     "mem0_infer": "longtalk.memory.stores.mem0_store:Mem0Infer",

@@ -95,14 +95,53 @@ def matching_tokens(matches: pd.DataFrame) -> str:
     ).replace(",,", ",")
     if first["window_pi"] <= 0:
         return f"{window} That is no gain to match."
-    parts = [
-        f"{row.condition} matches it with about {row.tokens:,.0f} tokens"
-        if not math.isnan(row.tokens)
-        else f"{row.condition} does not match it, reaching {row.pi_at_most / row.window_pi:.0%} "
-        f"of it with {row.most_tokens:,.0f} tokens"
-        for row in matches.itertuples()
-    ]
+    parts = [_match(row) for _, row in matches.iterrows()]
     return f"{window} Of the retrievers, {'; '.join(parts)}."
+
+
+def _match(row: pd.Series) -> str:
+    low, high = row.get("low", math.nan), row.get("high", math.nan)
+    upper = f"to {high:,.0f}" if math.isfinite(high) else "or more"
+    bounds = "" if math.isnan(low) else f" (95% interval: {low:,.0f} {upper})"
+    if not math.isnan(row["tokens"]):
+        return f"{row['condition']} matches it with about {row['tokens']:,.0f} tokens{bounds}"
+    share = row["pi_at_most"] / row["window_pi"]
+    return (
+        f"{row['condition']} does not match it, reaching {share:.0%} of it with "
+        f"{row['most_tokens']:,.0f} tokens{bounds}"
+    )
+
+
+def best_shares(shares: pd.DataFrame) -> str:
+    """The retriever with the largest share of each kind in `analysis.oracle_shares`."""
+    known = shares.dropna(subset="mean")
+    if known.empty:
+        return "The oracle gains nothing that a retriever could have a share of."
+    return " ".join(
+        f"The best retriever, {row['condition']}, reaches {interval(row, '.0%')} of the oracle's "
+        f"{'raw' if row['metric'] == 'share' else 'net'} gain."
+        for _, row in known.loc[known.groupby("metric", sort=False)["mean"].idxmax()].iterrows()
+    )
+
+
+def paying_steps(steps: pd.DataFrame) -> str:
+    """`analysis.gain_by_step`, for one condition."""
+    paying = steps[steps["significant"] & (steps["net"] > 0)]
+    listed = "; ".join(
+        f"{interval(row, net=True)} from {row['start']:,} to {row['budget']:,} tokens"
+        for _, row in steps.iterrows()
+    )
+    verdict = (
+        f"The last step that is shown to add anything ends at {paying['budget'].max():,} tokens."
+        if len(paying)
+        else "No single step is shown to add anything."
+    )
+    return f"Net of its placebo, history adds {listed}. {verdict}"
+
+
+def parts_of(parts: pd.DataFrame, words: Mapping[str, str], spec: str = ".3f") -> str:
+    """Each `part` in `words`, with its interval."""
+    return "; ".join(f"{words[row['part']]} {interval(row, spec)}" for _, row in parts.iterrows())
 
 
 def rank_agreement(summary: pd.DataFrame, first: str, second: str) -> str:

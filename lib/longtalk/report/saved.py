@@ -1,5 +1,6 @@
 """The rows that runs have saved, read back with no model and no corpus."""
 
+import glob
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ import pandas as pd
 
 from longtalk import files
 from longtalk.errors import LongtalkError, unknown
-from longtalk.report.page import read_record
+from longtalk.report.page import Folders, read_record
 from longtalk.report.tables import ROWS_FORMAT
 
 Place = str | Path
@@ -54,6 +55,19 @@ def run_settings(runs: Sequence[Place]) -> pd.DataFrame:
     ]
     shown = list(dict.fromkeys(["corpus", "seed", *differing]))
     return pd.DataFrame({"run": names}).join(table[shown])
+
+
+def swept_runs(folders: Folders, notebook: str) -> list[Path]:
+    """The folders of a notebook's finished runs, under this profile and under its sweeps."""
+    sweeps = folders.figures.parent.glob(f"{glob.escape(folders.profile)}.*=*")
+    found = [folder / notebook for folder in (folders.figures, *sweeps)]
+    started = {
+        run: record["started"]
+        for run in found
+        if (run / "run.json").is_file()
+        and (record := read_record(run / "run.json"))["status"] == "finished"
+    }
+    return sorted(started, key=lambda run: (run != found[0], started[run]))
 
 
 def _distinct(table: pd.DataFrame, names: list[str]) -> int:

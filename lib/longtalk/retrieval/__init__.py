@@ -11,5 +11,6 @@ __getattr__, __all__ = exports(
         "lexical": "BM25",
         "likelihood": "Likelihood",
         "oracles": "BertScoreOracle BowOracle PIOracle",
+        "shortlist": "ShortlistOracle",
     },
 )

@@ -16,7 +16,7 @@ from longtalk.runner.parameters import Parameter, declared
 
 BY_DEFAULT = [*range(7), 15]
 ALL = [*range(14), 15]
-"""The benchmark and the validity study take long, and run only when they are named."""
+"""The benchmark, the validity study and the comparison of runs run only when they are named."""
 _RUN = re.compile(r"""^[^#\n]*\bRun\(\s*["']([^"'\n]+)["']""", re.MULTILINE)
 
 

@@ -5,7 +5,8 @@ from copy import copy
 
 import pandas as pd
 
-from longtalk.core.comparison import compare, net_as_mean
+from longtalk.analysis.estimates import nets
+from longtalk.core.comparison import compare
 from longtalk.core.conditions import PLACEBO, Condition
 from longtalk.errors import warn
 from longtalk.memory.recall_file import RecallFile
@@ -26,15 +27,6 @@ def for_replies(systems: Mapping[str, Condition]) -> dict[str, Condition]:
             if isinstance(own, HeldOut):
                 own.tasks = ("questions", "replies")
     return found
-
-
-def nets(rows: pd.DataFrame, by: str | None = None, metric: str = "pi") -> pd.DataFrame:
-    """Each system's net over its placebo as its `mean`, the best first."""
-    means = net_as_mean(compare(rows, metric, by).dropna(subset="net")).assign(metric="net")
-    overall = (means["mean"] * means["n"]).groupby(means["condition"]).transform("sum")
-    order = overall.sort_values(ascending=False, kind="stable").index
-    columns = ["condition", "metric", "mean", "low", "high", "n", "p_holm", "significant"]
-    return means.loc[order, [by, *columns] if by else columns].reset_index(drop=True)
 
 
 def standings(rows: pd.DataFrame) -> pd.DataFrame:

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from longtalk.analysis.distributions import band
+from longtalk.analysis.estimates import nets_by_item
 from longtalk.analysis.select.labels import confirmed
 from longtalk.analysis.select.rule import counts_above
 from longtalk.analysis.select.stored import keys_of
-from longtalk.core.comparison import compare
-from longtalk.core.conditions import PLACEBO
-from longtalk.core.jackknife import estimate
+from longtalk.core.comparison import compare, with_holm
+from longtalk.core.jackknife import infer
 from longtalk.corpora.sampling import sample_replies
 from longtalk.dialogue import Episode, Reply, Turn
 from longtalk.errors import LongtalkError
@@ -108,15 +108,15 @@ def by_label(table: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame:
 
 def group_difference(table: pd.DataFrame) -> pd.DataFrame:
     """By how much each condition's PI, net of its placebo, is higher on the selected replies."""
-    pi = table.pivot(index=[*_REPLY, "group"], columns="condition", values="pi")
+    groups = table.drop_duplicates(_REPLY).set_index(_REPLY)["group"]
 
     def difference(rows: pd.DataFrame) -> float:
         selected = rows["group"] == "selected"
         return rows.loc[selected, "net"].mean() - rows.loc[~selected, "net"].mean()
 
-    return pd.DataFrame(
-        {"condition": name, "metric": "net_difference"}
-        | estimate((pi[name] - pi[name + PLACEBO]).reset_index(name="net"), difference)._asdict()
-        for name in table["condition"].unique()
-        if name + PLACEBO in pi
-    )
+    rows = []
+    for name, net in nets_by_item(table).items():
+        found = infer(net.to_frame("net").join(groups).reset_index(), difference)
+        ends = {"mean": found.value, "low": found.low, "high": found.high, "p": found.p}
+        rows.append({"condition": name, "metric": "net_difference", **ends, "n": len(net)})
+    return with_holm(pd.DataFrame(rows))

@@ -38,10 +38,10 @@ def race(
     for workload, pairs in tqdm(workloads.items(), "Timing", unit="workload", leave=False):
         with ExitStack() as stack:
             timers = {name: stack.enter_context(timer_for(lm, name)) for name in sizes}
-            most = dict.fromkeys(sizes, _largest_batch(lm, pairs, logits_gb)) | {OURS: np.inf}
+            most = dict.fromkeys(sizes, largest_batch(lm, pairs, logits_gb)) | {OURS: np.inf}
             best = {}
             for name, timer in timers.items():
-                tried = _try_sizes(timer, pairs, sizes[name], most[name])
+                tried = try_sizes(timer, pairs, sizes[name], most[name])
                 search += [{"workload": workload, "condition": name} | own for own in tried]
                 best[name] = min(tried, key=lambda own: own["seconds"])
             for name, found in best.items():
@@ -96,13 +96,13 @@ def speed_ups(times: pd.DataFrame) -> pd.DataFrame:
     return paired.assign(speed_up=paired["peer"] / paired["seconds"])
 
 
-def _largest_batch(lm: LanguageModel, pairs: Pairs, logits_gb: float) -> float:
+def largest_batch(lm: LanguageModel, pairs: Pairs, logits_gb: float) -> float:
     """The peers keep every position's logits, a few times over, which can exhaust a machine."""
     longest = PrefixTree.of(lm.requests(pairs)).depths.max() + 1
     return float(1e9 * logits_gb / (4 * longest * lm.config.get_text_config().vocab_size))
 
 
-def _try_sizes(
+def try_sizes(
     timer: Timer, pairs: Pairs, sizes: Sequence[int], most: float
 ) -> list[dict[str, Any]]:
     """A process's peak only grows, so in this order each size's peak is its own."""

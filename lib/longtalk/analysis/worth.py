@@ -1,0 +1,86 @@
+"""What tokens are worth: each further stretch of history, and retrieved ones beside the window."""
+
+import numpy as np
+import pandas as pd
+
+from longtalk.analysis.estimates import by_item, nets_by_item, ratio
+from longtalk.core.clusters import unit_of
+from longtalk.core.comparison import compare
+from longtalk.core.conditions import PLACEBO
+from longtalk.core.jackknife import estimate
+
+
+def gain_by_step(rows: pd.DataFrame) -> pd.DataFrame:
+    """What each rise of the budget adds, item by item: `compare`, with `start` and `budget`.
+
+    `net_per_1k` is the net gain for each thousand further tokens that were recalled.
+    """
+    rows = rows.sort_values("budget", kind="stable")
+    by_budget = rows.groupby(["episode", unit_of(rows), "condition"], sort=False)
+    steps = rows.assign(
+        pi=by_budget["pi"].diff(),
+        start=by_budget["budget"].shift(),
+        added=by_budget["recalled_tokens"].diff(),
+    ).dropna(subset="start")
+    steps = steps.astype({"start": int})
+    table = compare(steps, by=["start", "budget"]).dropna(subset="net")
+    added = steps.groupby(["budget", "condition"])["added"].mean().replace(0, np.nan)
+    table = table.join(added, on=["budget", "condition"])
+    return table.assign(net_per_1k=1000 * table["net"] / table["added"]).reset_index(drop=True)
+
+
+def window_shares(rows: pd.DataFrame, whole: str = "history") -> pd.DataFrame:
+    """Each retriever's gain at each budget, as a share of what `whole` has at its largest."""
+    return pd.DataFrame(
+        {"condition": name, "budget": budget, "gain": gain, "metric": "share_of_window"}
+        | ratio(own[budget], window, quiet=True)
+        for name, gain, own, window, _ in _beside_the_window(rows, whole)
+        for budget in own
+        if budget
+    )
+
+
+def matching_interval(rows: pd.DataFrame, whole: str) -> pd.DataFrame:
+    """The tokens from where a retriever is no longer shown below the window, to where it is above.
+
+    `high` is infinite if it is never shown to be above, and `low` is at most the tokens tried.
+    """
+    found = []
+    for name, gain, own, window, tokens in _beside_the_window(rows, whole):
+        gaps = [
+            estimate((own[budget] - window).reset_index(name="gap"), lambda g: g["gap"].mean())
+            for budget in own
+        ]
+        low = crossing(tokens, np.array([gap.high for gap in gaps]))
+        high = crossing(tokens, np.array([gap.low for gap in gaps]))
+        # A window that is not shown to gain anything leaves nothing to match.
+        ends = (min(low, tokens[-1]), high) if gaps[0].high < 0 else (np.nan, np.nan)
+        found.append({"condition": name, "gain": gain, "low": ends[0], "high": ends[1]})
+    return pd.DataFrame(found, columns=["condition", "gain", "low", "high"])
+
+
+def crossing(tokens: np.ndarray, values: np.ndarray) -> float:
+    """Where straight lines between the points first reach 0. Infinite if they never do."""
+    if not (reached := values >= 0).any():
+        return np.inf
+    first = int(reached.argmax())
+    span = slice(max(first - 1, 0), first + 1)
+    return float(np.interp(0, values[span], tokens[span]))
+
+
+def _beside_the_window(
+    rows: pd.DataFrame, whole: str
+) -> list[tuple[str, str, pd.DataFrame, pd.Series, np.ndarray]]:
+    """For each retriever and kind of gain: its gains by budget, the window's, and its tokens."""
+    is_whole = rows["condition"].isin([whole, whole + PLACEBO])
+    largest = rows[is_whole & (rows["budget"] == rows.loc[is_whole, "budget"].max())]
+    retrieved, found = rows[~is_whole & (rows["budget"] > 0)], []
+    for name in (name for name in retrieved["condition"].unique() if not name.endswith(PLACEBO)):
+        pair = retrieved[retrieved["condition"].isin([name, name + PLACEBO])]
+        used = pair[pair["condition"] == name].groupby("budget")["recalled_tokens"].mean()
+        for gain, wide in (("raw", by_item), ("net", nets_by_item)):
+            own = pd.DataFrame({b: wide(at)[name] for b, at in pair.groupby("budget")})
+            both = own.join(wide(largest)[whole].rename("window")).dropna()
+            both.insert(0, 0, 0.0)
+            found.append((name, gain, both.drop(columns="window"), both["window"], np.r_[0, used]))
+    return found

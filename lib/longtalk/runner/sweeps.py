@@ -1,0 +1,61 @@
+"""One run for each value of a parameter, each in folders of its own."""
+
+import re
+from collections.abc import Mapping
+from itertools import product
+
+import yaml
+
+from longtalk.corpora.registry import CORPORA
+from longtalk.errors import LongtalkError
+from longtalk.lm.cache import digest
+
+
+def sweep(profile: str, swept: Mapping[str, str]) -> dict[str, dict[str, str]]:
+    """By the name of its folders, each combination of the listed values, as they were typed.
+
+    >>> sweep("quick", {"seed": "[0, 1]"})
+    {'quick.seed=0': {'seed': '0'}, 'quick.seed=1': {'seed': '1'}}
+    """
+    choices = [_named(key, _values(key, text)).items() for key, text in swept.items()]
+    return {
+        ".".join([profile, *(name for name, _ in chosen)]): dict(
+            zip(swept, (value for _, value in chosen), strict=True)
+        )
+        for chosen in product(*choices)
+    }
+
+
+def _values(key: str, text: str) -> list[str]:
+    """Each value stays the text that was typed, so that it is read just as after `-p`."""
+    text = text if text.lstrip().startswith("[") else f"[{text}]"
+    try:
+        nodes = yaml.compose(text).value
+    except yaml.YAMLError as error:
+        raise LongtalkError(f"--sweep {key} takes a list, such as [a, b], not {text}.") from error
+    values = [
+        node.value if node.id == "scalar" else text[node.start_mark.index : node.end_mark.index]
+        for node in nodes
+    ]
+    if not values or len(set(values)) < len(values):
+        raise LongtalkError(f"--sweep {key} needs some values, and each only once, not {text}.")
+    return values
+
+
+def _named(key: str, values: list[str]) -> dict[str, str]:
+    # The name of a user's file may be that of a person, and figures/ is meant to be published.
+    labels = [
+        "" if key == "data" and value not in CORPORA else value.rstrip("/").rpartition("/")[2]
+        for value in values
+    ]
+    labels = [re.sub(r"[^\w.-]+", "-", label).strip("-.")[:60] for label in labels]
+    # Some file systems do not tell upper case from lower.
+    lowered = [label.lower() for label in labels]
+    return {
+        f"{key}={label if label and lowered.count(label.lower()) == 1 else _short(value)}": value
+        for label, value in zip(labels, values, strict=True)
+    }
+
+
+def _short(value: str) -> str:
+    return digest(value).hex()[:8]
