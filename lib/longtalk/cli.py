@@ -109,7 +109,7 @@ def run(
 
 @app.command()
 def convert(
-    file: Annotated[str, typer.Argument(metavar="FILE", help="A file, a folder or a corpus.")],
+    file: Annotated[str, typer.Argument(metavar="FILE", help="A file, folder, ZIP or corpus.")],
     format: Annotated[
         str | None, typer.Option(metavar="NAME", help="Recognised by content if not given.")
     ] = None,
@@ -130,6 +130,16 @@ def convert(
     encoding: Annotated[
         str | None, typer.Option(metavar="NAME", help="If not UTF-8, UTF-16, cp1252 or cp932.")
     ] = None,
+    list_chats: Annotated[
+        bool, typer.Option("--list", help="List an export's chats, in place of their messages.")
+    ] = False,
+    chat: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ID|TITLE|pairs|groups", help="Only this chat. May be repeated."),
+    ] = None,
+    join_bursts: Annotated[
+        bool, typer.Option("--join-bursts", help="Join the messages that someone sends in a row.")
+    ] = False,
 ) -> None:
     """Print any supported input as JSON Lines: an utterance a line, ready for `run --data`."""
     from longtalk import corpora
@@ -140,11 +150,14 @@ def convert(
             name, given, columns[name] = pair.partition("=")
             if not given:
                 raise LongtalkError(f"--column takes NAME=HEADING, not {pair!r}.")
-        episodes = corpora.load(
-            file, format, columns=columns, gap=gap, date_order=date_order, encoding=encoding
-        )
+        reading: dict[str, Any] = {"date_order": date_order, "encoding": encoding}
+        if list_chats:
+            table = corpora.list_chats(file, format, **reading)
+            lines = [table.to_csv(sep="\t", index=False, lineterminator="\n")]
+        else:
+            reading |= {"columns": columns, "gap": gap, "join_bursts": join_bursts}
+            lines = corpora.to_json_lines(corpora.load(file, format, chats=chat or None, **reading))
         try:
-            lines = corpora.to_json_lines(episodes)
             sys.stdout.buffer.writelines(line.encode(errors="backslashreplace") for line in lines)
             sys.stdout.flush()
         except BrokenPipeError:

@@ -23,7 +23,7 @@ def table(**episodes):
 
 def test_a_third_speaker_is_reported_and_keeps_their_lines():
     frame = table(trio="Ann:a Cy:b Bob:c | Cy:d Bob:e", duo="Di:f Ed:g Di:h | Di:i Ed:j")
-    with pytest.warns(LongtalkWarning, match=r"two speakers, kept: 1 \(trio: Ann / Cy / Bob\)"):
+    with pytest.warns(LongtalkWarning, match=r"two speakers, kept: 1 \(trio\)"):
         episodes = lt.load(frame)
     trio, duo = sample_replies(episodes)
     assert [turn.text for turn in trio.candidates()] == ["Ann: a", "Cy: b\nBob: c"]

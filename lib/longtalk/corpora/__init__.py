@@ -8,7 +8,7 @@ __getattr__, __all__ = exports(
         "audit": "wrong_answers",
         "download": "CorpusUnavailable",
         "export": "to_json_lines",
-        "registry": "checksum label load",
+        "registry": "checksum label list_chats load",
         "sampling": "sample_replies",
         "splits": "Splits TooFewEpisodes divide split_episodes",
     },

@@ -22,9 +22,8 @@ def checked(episodes: list[Episode], corpus: str, repairs: Repairs) -> list[Epis
         if longest := max(episode.utterances, key=lambda u: len(u.text), default=None):
             where = f"{corpus}: utterance {longest.id} of {episode.id}"
             limits.require_within(limits.CHARACTERS, len(longest.text), "characters", where)
-        if len(speakers := episode.speakers) > 2:
-            names = f"{episode.id}: {' / '.join(speakers[:5]):.100}"
-            repairs.note("episodes of more than two speakers, kept", names)
+        if len(episode.speakers) > 2:
+            repairs.note("episodes of more than two speakers, kept", episode.id)
         dates = [session.date.replace(tzinfo=None) for session in episode.sessions if session.date]
         if dates != sorted(dates):
             repairs.note(

@@ -67,7 +67,7 @@ class Cells:
     def __init__(self, columns: Columns, repairs: Repairs, advice: str = ADVICE) -> None:
         self._columns, self._repairs, self._advice = columns, repairs, advice
         self._layouts: dict[tuple[Any, ...], dict[str, Any]] = {}
-        self._unread = {"", "messages"}
+        self._unread = {"", "messages", "conversations"}
 
     def headings(self, record: Any, where: str) -> dict[str, Any]:
         if not isinstance(record, dict):

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from os import PathLike
@@ -11,7 +11,7 @@ from typing import Any
 
 from longtalk.corpora import options
 from longtalk.corpora.reading import Records, Repairs
-from longtalk.corpora.sources import open_source
+from longtalk.corpora.sources import File, open_source
 from longtalk.corpora.spreadsheet import Columns, read_delimited
 from longtalk.dialogue import Episode, Question
 from longtalk.errors import LongtalkError
@@ -36,16 +36,21 @@ def with_questions(
     tables: Iterable[tuple[Any, str]],
     encoding: str | None,
     repairs: Repairs,
+    left_out: Container[str] = (),
 ) -> list[Episode]:
     """The episodes with the tables' questions, in place of any of their own.
 
     Each table is a path or a DataFrame, with the id of the episode for rows that name none.
+    Questions on the chats that are `left_out` are skipped.
     """
     by_id, asked = {e.id: e for e in episodes}, defaultdict[str, list[Question]](list)
     ids_of = cache(lambda name: {u.id for u in by_id[name].utterances})
     seen = set[tuple[str, str]]()
     for table, usual in tables:
         for where, cells, cited in _rows(table, encoding, repairs):
+            if cells.get("episode", "") in left_out:
+                repairs.note("questions on chats that are left out, skipped")
+                continue
             name = _episode_id(cells.get("episode", ""), usual, by_id, where)
             text, category = cells["question"], cells.get("category") or NO_CATEGORY
             if (name, text) in seen:
@@ -60,7 +65,7 @@ def with_questions(
 
 def _records(table: Any, encoding: str | None, repairs: Repairs) -> tuple[str, Records]:
     """The table's name and its rows."""
-    if not isinstance(table, str | PathLike):
+    if not isinstance(table, str | PathLike | File):
         import pandas as pd  # slow to import
 
         from longtalk.corpora.frames import frame_records
@@ -68,11 +73,12 @@ def _records(table: Any, encoding: str | None, repairs: Repairs) -> tuple[str, R
         if not isinstance(table, pd.DataFrame):
             raise LongtalkError(f"questions must be a path or a DataFrame, not {table!r:.80}.")
         return "questions", frame_records(table, "questions")
-    source = open_source(Path(table).expanduser(), encoding, repairs)
-    if source.text is None:
-        return str(table), source.records
+    file = table if isinstance(table, File) else File(Path(table).expanduser())
     columns = Columns(HEADINGS, ["question", "answer"])
-    return str(table), read_delimited(source.text, columns, repairs)[1]
+    source = open_source(file, encoding, repairs, columns)
+    if source.text is None:
+        return str(file.path), source.records
+    return str(file.path), read_delimited(source.text, columns, repairs)[1]
 
 
 def _rows(

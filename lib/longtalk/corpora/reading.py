@@ -17,6 +17,10 @@ class UnknownFormat(LongtalkError):
     """A file shows no sign of being data. In a folder, it may be someone's notes."""
 
 
+class LacksColumns(UnknownFormat):
+    """A table whose headings are not the usual ones. Naming its columns may help."""
+
+
 def validate(schema: type[Record], data: Any, where: str) -> Record:
     try:
         return schema.model_validate(data)
@@ -34,6 +38,15 @@ class Repairs:
 
     def note(self, what: str, example: str = "") -> None:
         self._cases[what].append(example)
+
+    def include(self, other: "Repairs") -> None:
+        for what, cases in other._cases.items():
+            self._cases[what] += cases
+
+    def hide_examples(self) -> None:
+        """Warnings are published with the figures, and an example may name someone."""
+        for cases in self._cases.values():
+            cases[:] = [""] * len(cases)
 
     def __str__(self) -> str:
         parts = []

@@ -3,26 +3,26 @@
 import gc
 import hashlib
 import json
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Literal
 
-from longtalk.corpora import sources
+from longtalk.corpora import bursts, folders
+from longtalk.corpora.chats import choose, listing, service_of, to_episodes
 from longtalk.corpora.checks import checked, require_unique_ids
-from longtalk.corpora.formats import NAMES, Joiner, read_source, reader_of
+from longtalk.corpora.formats import NAMES, reader_of
 from longtalk.corpora.options import Options
-from longtalk.corpora.reading import Repairs, UnknownFormat
+from longtalk.corpora.reading import Repairs
 from longtalk.dialogue import GAP_HOURS, Episode
-from longtalk.errors import LongtalkError, unknown
+from longtalk.errors import LongtalkError, unknown, warn
 from longtalk.files import bundled
 
 if TYPE_CHECKING:
     import pandas as pd
 
-__all__ = ["CORPORA", "checksum", "label", "load", "require_unique_ids"]
+__all__ = ["CORPORA", "checksum", "label", "list_chats", "load", "require_unique_ids"]
 CORPORA: dict[str, Callable[[], list[Path]]] = {
     "locomo": lambda: [reader_of("locomo").DOWNLOAD.fetch()],
     "gapchat": lambda: [download.fetch() for download in reader_of("gapchat").DOWNLOADS],
@@ -58,8 +58,10 @@ def load(
     date_order: str | None = None,
     encoding: str | None = None,
     questions: "str | PathLike[str] | pd.DataFrame | None" = None,
+    chats: str | Iterable[str] | None = None,
+    join_bursts: bool | Literal["auto"] = False,
 ) -> list[Episode]:
-    """Read a known corpus, a file, a folder of files or a DataFrame of utterances.
+    """Read a known corpus, a file, a folder, a ZIP archive or a DataFrame of utterances.
 
     The format is recognised by content unless `format` names it. Whatever had to be repaired or
     left out is reported in one warning.
@@ -71,46 +73,66 @@ def load(
     questions: a table with the columns question and answer, and optionally episode, category and
         evidence. It replaces the corpus's own questions. By default it is `talk.questions.csv`
         beside `talk.csv`, or `questions.csv` in a folder, if there is one.
+    chats: which of an export's chats to read: ids or titles as `corpora.list_chats` gives them,
+        "pairs" or "groups". By default, all in which two or more people write.
+    join_bursts: make one utterance of the messages that a speaker sends in a row. It keeps the
+        first one's id, and evidence follows. "auto" joins them only in a service's export.
     """
-    if format is not None and format not in NAMES:
-        raise unknown("format", format, NAMES)
+    if join_bursts not in (True, False, "auto"):
+        raise LongtalkError(f"join_bursts must be True, False or 'auto', not {join_bursts!r}.")
     options = Options(columns=columns or {}, gap=gap, date_order=date_order, encoding=encoding)
     repairs = Repairs()
-    found: Iterable[tuple[Any, list[Any]]]
-    beside: dict[Path, str] = {}
-    if not isinstance(source, str | PathLike):
-        from longtalk.corpora.frames import frame_records  # pandas is slow to import
-
-        name = place = "DataFrame"
-        rows = sources.Source.of(frame_records(source, name))
-        found = [read_source(rows, Path(name), name, format, options, repairs)]
-    else:
-        named = isinstance(source, str) and source in CORPORA
-        paths = CORPORA[str(source)]() if named else [Path(source).expanduser()]
-        if not source or not paths[0].exists():
-            raise unknown("corpus, file or folder", str(source), CORPORA)
-        name, place = str(source) if named else paths[0].resolve().name, str(paths[0])
-        beside = {} if named else _question_tables(paths[0], format, options)
-        given = [Path(questions).expanduser()] if isinstance(questions, str | PathLike) else []
-        tables = {path.resolve() for path in (*beside, *given)}
-        found = (part for path in paths for part in _read(path, tables, format, options, repairs))
-
-    by_reader: dict[Any, list[Any]] = defaultdict(list)
-    for reader, parts in found:
-        by_reader[reader] += parts
-    episodes: list[Episode] = []
-    for reader, parts in by_reader.items():
-        episodes += reader.join(parts, repairs) if isinstance(reader, Joiner) else parts
+    given = Path(questions).expanduser() if isinstance(questions, str | PathLike) else None
+    name, found = _read(source, format, given, options, repairs)
+    episodes, left_out = found.episodes, set[str]()
+    if found.chats:
+        chosen = choose(found.chats, chats, repairs)
+        episodes = to_episodes(chosen, options, repairs)
+        left_out = {chat.id for chat in found.chats} - {chat.id for chat in chosen}
     if not episodes:
-        raise LongtalkError(f"{place} holds no conversation; {repairs}".removesuffix("; ") + ".")
+        raise LongtalkError(
+            f"{found.place} holds no conversation; {repairs}".removesuffix("; ") + "."
+        )
+    if chats is not None and not found.chats:
+        raise LongtalkError(f"{name} is no service's export, so it has no chats to choose from.")
+    # An export's file is often named after the other person, and a corpus's name is on each figure.
+    services = dict.fromkeys(service_of(episode.id) for episode in episodes)
+    if is_export := all(services):
+        name = f"{' and '.join(services)} export"
     episodes = checked(episodes, name, repairs)
-    if questions is not None or beside:
+    if questions is not None or found.questions:
         from longtalk.corpora.questions import with_questions
 
-        chosen = beside.items() if questions is None else [(questions, "")]
-        episodes = with_questions(episodes, chosen, encoding, repairs)
+        tables = found.questions if questions is None else [(questions, "")]
+        episodes = with_questions(episodes, tables, encoding, repairs, left_out)
+    joining = is_export if join_bursts == "auto" else bool(join_bursts)
+    doubts = [*bursts.repeated_texts(episodes), *([] if joining else bursts.advice(episodes))]
+    if joining:
+        episodes = [bursts.join(episode, repairs) for episode in episodes]
+    if is_export:
+        repairs.hide_examples()
     repairs.report(name)
+    for doubt in doubts:
+        warn(f"In {name}, {doubt}")
     return episodes
+
+
+def list_chats(
+    source: str | PathLike[str],
+    format: str | None = None,
+    *,
+    date_order: str | None = None,
+    encoding: str | None = None,
+) -> "pd.DataFrame":
+    """An export's chats, longest first: id, title, speakers, messages, first and last.
+
+    Give ids or titles to `load` as `chats`. Titles name people, so keep this table private.
+    """
+    options = Options(date_order=date_order, encoding=encoding)
+    name, found = _read(source, format, None, options, Repairs())
+    if not found.chats:
+        raise LongtalkError(f"{name} is no service's export, so it has no chats to list.")
+    return listing(found.chats)
 
 
 def label(corpus: str) -> str:
@@ -128,28 +150,23 @@ def checksum(episodes: Iterable[Episode]) -> str:
     return hashlib.sha256(json.dumps(content).encode()).hexdigest()
 
 
-def _question_tables(path: Path, format: str | None, options: Options) -> dict[Path, str]:
-    """In a folder, a file that has such a name but reads as conversations is part of the corpus."""
-    tables = sources.question_files(path)
-    for file in list(tables) if path.is_dir() else ():
-        with suppress(LongtalkError):
-            list(_read(file, (), format, options, Repairs()))
-            del tables[file]
-    return tables
-
-
 def _read(
-    path: Path, skipped: Collection[Path], format: str | None, options: Options, repairs: Repairs
-) -> Iterator[tuple[Any, list[Any]]]:
-    folder = path if path.is_dir() else path.parent
-    for file in sources.files(path, repairs) if path.is_dir() else [path]:
-        if skipped and file != path and file.resolve() in skipped:
-            continue
-        name = sources.unpacked(file.relative_to(folder)).with_suffix("").as_posix()
-        try:
-            source = sources.open_source(file, options.encoding, repairs)
-            yield read_source(source, file, name, format, options, repairs)
-        except UnknownFormat:
-            if file == path or sources.suffix(file) != ".txt":
-                raise
-            repairs.note("text files in no known format, skipped", name)
+    source: "str | PathLike[str] | pd.DataFrame",
+    format: str | None,
+    questions: Path | None,
+    options: Options,
+    repairs: Repairs,
+) -> tuple[str, folders.Found]:
+    """The corpus's name, and what it holds."""
+    if format is not None and format not in NAMES:
+        raise unknown("format", format, NAMES)
+    if not isinstance(source, str | PathLike):
+        return "DataFrame", folders.read_frame(source, format, options, repairs)
+    named = isinstance(source, str) and source in CORPORA
+    paths = CORPORA[str(source)]() if named else [Path(source).expanduser()]
+    if not source or not paths[0].exists():
+        raise unknown("corpus, file or folder", str(source), CORPORA)
+    found = folders.read_paths(paths, format, questions, options, repairs)
+    if named:
+        return str(source), found._replace(questions=[])
+    return paths[0].resolve().name, found

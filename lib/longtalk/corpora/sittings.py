@@ -9,6 +9,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
+from longtalk.corpora.placeholders import is_placeholder
 from longtalk.corpora.reading import Repairs
 from longtalk.dialogue import Episode, Session, Utterance
 from longtalk.errors import LongtalkError
@@ -57,6 +58,7 @@ def join(parts: Iterable[Sitting], repairs: Repairs) -> list[Episode]:
         if spellings.setdefault(unicodedata.normalize("NFKC", name).casefold(), name) != name:
             repairs.note("episodes named like another but for case or width, kept apart", name)
     episodes = [_episode(name, sittings, repairs) for name, sittings in by_episode.items()]
+    episodes = [episode for episode in episodes if episode.sessions]
     # A copy would lend an episode its own past as a stranger's, and cross a split.
     originals: dict[int, str] = {}
     for episode in (episode for episode in episodes if len(episode.sessions) > 1):
@@ -83,13 +85,18 @@ def _episode(name: str, listed: list[Sitting], repairs: Repairs) -> Episode:
     own_ids = all(ids) and len(set(ids)) == len(ids)
     if any(ids) and not own_ids:
         repairs.note("episodes whose utterance ids repeat or are missing, numbered anew", name)
-    sessions = []
+    sessions: list[Session] = []
     for number, sitting in enumerate(sittings, 1):
+        # Placeholders count in the ids, as they do for someone who cites a row as evidence.
         said = tuple(
             Utterance(u.id if own_ids else utterance_id(number, n), u.speaker, u.text, u.caption)
             for n, u in enumerate(sitting.lines, 1)
+            if u.caption or not is_placeholder(u.text)
         )
-        sessions.append(Session(number, said, sitting.date))
+        for _ in range(len(sitting.lines) - len(said)):
+            repairs.note("placeholders for media and deleted messages, dropped")
+        if said:
+            sessions.append(Session(len(sessions) + 1, said, sitting.date))
     episode = Episode(name, tuple(sessions))
     _note_oddities(episode, repairs)
     return episode
@@ -121,9 +128,8 @@ def _note_oddities(episode: Episode, repairs: Repairs) -> None:
         elif u.text in _CELL_ERRORS:
             repairs.note("utterances lost to a spreadsheet's error, kept", f"{episode.id} {u.id}")
     text = "".join(u.text for u in episode.utterances)
-    if any(letter in text for letter in "Ãâðã") and (garbled := _GARBLED.search(text)):
-        example = f"{episode.id}: {text[garbled.start() : garbled.start() + 10]!r}"
-        repairs.note("episodes with text that was saved in the wrong encoding, kept", example)
+    if any(letter in text for letter in "Ãâðã") and _GARBLED.search(text):
+        repairs.note("episodes with text that was saved in the wrong encoding, kept", episode.id)
     # A log of requests repeats the history in each, which puts a reply into its own past.
     for before, after in pairwise(session.utterances for session in episode.sessions):
         pairs = zip(before, after, strict=False)

@@ -1,22 +1,33 @@
-"""Which files a folder offers, and what kind of content each holds."""
+"""Which files a folder or a ZIP archive offers, and what kind of content each holds."""
 
 import re
-from collections.abc import Iterable
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from longtalk.corpora import documents
-from longtalk.corpora.decoding import GUESSES, Text, as_text, read_bytes
+from longtalk.corpora import documents, limits
+from longtalk.corpora.decoding import GUESSES, WORKBOOKS, Text, as_text, read_bytes
 from longtalk.corpora.reading import Records, Repairs
+from longtalk.corpora.spreadsheet import Columns
+from longtalk.errors import LongtalkError
 
-_JSON, _YAML = (".json", ".jsonl", ".ndjson"), (".yaml", ".yml")
-SUFFIXES = (*_JSON, *_YAML, ".csv", ".tsv", ".parquet", ".txt", ".fountain", ".spmd")
+_JSON, _YAML, EXCEL = (".json", ".jsonl", ".ndjson"), (".yaml", ".yml"), (".xlsx", ".xlsm")
+SUFFIXES = (*_JSON, *_YAML, *EXCEL, ".csv", ".tsv", ".parquet", ".txt", ".fountain", ".spmd")
 # These may well list the columns, and so pass for a table.
 _ABOUT = re.compile(r"(readme|licen[cs]e|copying|notice|changelog)([._-]\w+)?\.txt", re.IGNORECASE)
-_QUESTIONS = re.compile(r"(?:(.+)\.)?questions\.(?:csv|tsv|jsonl?|parquet)(?:\.gz)?", re.IGNORECASE)
 _JSON_START = re.compile(r'\s*(\[\s*)*\{\s*"')
+
+
+class File(NamedTuple):
+    path: Path
+    """For a member of an archive, the archive's path and then its own."""
+    unzip: Callable[[], bytes] | None = None
 
 
 @dataclass(frozen=True)
@@ -36,8 +47,16 @@ class Source:
         return cls(None, document, chain(head, rest), head[0][1] if head else None)
 
 
-def open_source(path: Path, encoding: str | None, repairs: Repairs) -> Source:
-    content = read_bytes(path)
+def open_source(
+    file: Path | File, encoding: str | None, repairs: Repairs, columns: Columns | None = None
+) -> Source:
+    """`columns` are those by which a workbook's header is found."""
+    path, unzip = file if isinstance(file, File) else File(file)
+    if columns and path.suffix.lower() in EXCEL:
+        from longtalk.corpora.workbook import sheet_records  # openpyxl is slow to import
+
+        return Source.of(sheet_records(unzip() if unzip else path, str(path), columns, repairs))
+    content = unzip() if unzip else read_bytes(path)
     if content.startswith(b"PAR1"):
         from longtalk.corpora.frames import parquet_records  # pandas is slow to import
 
@@ -57,32 +76,59 @@ def open_source(path: Path, encoding: str | None, repairs: Repairs) -> Source:
     return Source.of(((f"{path}, record {n}", item) for n, item in enumerate(data, 1)), data)
 
 
-def files(folder: Path, repairs: Repairs) -> Iterable[Path]:
-    """In order of name, with 10 after 9. Hidden ones are no part of a corpus."""
-    for file in sorted(folder.rglob("*"), key=_natural):
-        if file.is_dir() or any(part.startswith(".") for part in file.relative_to(folder).parts):
+def is_archive(path: Path) -> bool:
+    """A phone may share one without its suffix. Workbooks are ZIP files too."""
+    unnamed = suffix(path) not in (*SUFFIXES, *WORKBOOKS) and path.is_file()
+    return path.suffix.lower() == ".zip" or (unnamed and zipfile.is_zipfile(path))
+
+
+def files(folder: Path, repairs: Repairs) -> Iterator[File]:
+    """A folder's or an archive's, in order of name with 10 after 9, and without hidden ones."""
+    on_disk = folder.is_dir()
+    found = (File(p) for p in folder.rglob("*") if not p.is_dir()) if on_disk else _members(folder)
+    for file in sorted(found, key=lambda file: _natural(file.path)):
+        path = file.path
+        # Office keeps a lock file beside a workbook that is open.
+        if any(part.startswith((".", "~$")) for part in path.relative_to(folder).parts):
             continue
-        if suffix(file) in SUFFIXES and not _ABOUT.fullmatch(file.name):
+        known = suffix(path) in (*SUFFIXES, ".zip") if on_disk else path.suffix.lower() in SUFFIXES
+        if known and not _ABOUT.fullmatch(path.name):
             yield file
         else:
-            repairs.note("files of another type, skipped", file.name)
+            repairs.note("files of another type, skipped", path.name)
 
 
-def question_files(corpus: Path) -> dict[Path, str]:
-    """The files that are named as its questions, each with the name of the file that it is for.
+def _members(path: Path) -> Iterator[File]:
+    """They are unpacked into memory, one at a time. Media are never read, and so do not count."""
+    with _unzipping(path):
+        archive = zipfile.ZipFile(path)  # It closes with the last of its members.
+    members = {
+        path / member.filename.replace("\\", "/").lstrip("/"): member
+        for member in archive.infolist()
+        if not member.is_dir()
+    }
+    size = sum(member.file_size for name, member in members.items() if suffix(name) in SUFFIXES)
+    limits.require_within(limits.BYTES, size, "bytes", f"{path}, unpacked,")
+    return (File(name, partial(_unzip, archive, member, name)) for name, member in members.items())
 
-    They are `talk.questions.csv` beside `talk.csv`, and in a folder also `questions.csv`.
-    """
-    if corpus.is_dir():
-        named = ((file, _QUESTIONS.fullmatch(file.name)) for file in files(corpus, Repairs()))
-        return {
-            file: (file.parent / (match[1] or "")).relative_to(corpus).as_posix()
-            for file, match in named
-            if match
-        }
-    stem = unpacked(corpus).stem
-    named = ((file, _QUESTIONS.fullmatch(file.name)) for file in sorted(corpus.parent.glob("*")))
-    return {file: stem for file, match in named if match and match[1] == stem}
+
+def _unzip(archive: zipfile.ZipFile, member: zipfile.ZipInfo, path: Path) -> bytes:
+    # zipfile can stop at the stated size only with these two methods, which all services use.
+    if member.flag_bits & 1 or member.compress_type not in (
+        zipfile.ZIP_STORED,
+        zipfile.ZIP_DEFLATED,
+    ):
+        raise LongtalkError(f"{path} has a password or an unusual compression: unpack it first.")
+    with _unzipping(path), archive.open(member) as stream:
+        return stream.read(member.file_size)
+
+
+@contextmanager
+def _unzipping(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (zipfile.BadZipFile, zlib.error, OSError, EOFError, ValueError, RuntimeError) as error:
+        raise LongtalkError(f"{path} cannot be unpacked: {error}.") from error
 
 
 def unpacked(path: Path) -> Path:

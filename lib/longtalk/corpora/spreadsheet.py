@@ -12,12 +12,12 @@ from typing import Any
 
 from longtalk.corpora import limits
 from longtalk.corpora.decoding import Text, as_text, read_bytes
-from longtalk.corpora.reading import Records, Repairs, UnknownFormat
+from longtalk.corpora.reading import LacksColumns, Records, Repairs, UnknownFormat
 from longtalk.errors import LongtalkError
 
 SUFFIXES = (".csv", ".tsv", ".txt")
 DELIMITERS = (",", ";", "\t")
-_HEADER_WITHIN = 30  # rows that are not empty
+HEADER_WITHIN = 30  # rows that are not empty
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,10 @@ class Columns:
 
     def lacking(self, found: Collection[str]) -> list[str]:
         return [name for name in self.required if name not in found]
+
+    def absent_from(self, header: Iterable[Any]) -> list[str]:
+        """The required names that this row lacks, if it is the header."""
+        return self.lacking(self.find(set(map(folded, header)), ""))
 
 
 def read_table(
@@ -127,17 +131,17 @@ def _find_header(text: Text, columns: Columns) -> tuple[str, int]:
     for delimiter in DELIMITERS:
         rows = []
         with suppress(LongtalkError):
-            for row in islice(_rows(text, delimiter, strict=False), _HEADER_WITHIN):
+            for row in islice(_rows(text, delimiter, strict=False), HEADER_WITHIN):
                 rows.append(row)
         for above, (where, cells) in enumerate(rows):
-            absent = columns.lacking(columns.find(set(map(folded, cells)), where))
+            absent = columns.absent_from(cells)
             if not absent:
                 columns.find(cells, where)  # refuses a heading that occurs twice
                 return delimiter, above
             if len(absent) < len(lacking):
                 lacking, nearest = absent, where
                 is_table = len(cells) > 1 and {len(row) for _, row in rows[above:]} == {len(cells)}
-    kind = LongtalkError if is_table else UnknownFormat
+    kind = LacksColumns if is_table else UnknownFormat
     raise kind(f"{nearest}: no header with the column(s) {', '.join(lacking)}.")
 
 

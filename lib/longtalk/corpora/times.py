@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache, partial
@@ -49,7 +49,9 @@ def read_times(
                 days.setdefault(day, []).append((text, clock))
         except (ValueError, ArithmeticError):
             times[text] = None
-    order = order or _order({day: places[texts[0][0]] for day, texts in days.items()}, repairs)
+    order = order or settle_order(
+        {day: places[texts[0][0]] for day, texts in days.items()}, repairs
+    )
     for day, texts in days.items():
         with suppress(ValueError, ArithmeticError):
             midnight = plain(_day(day, order))
@@ -61,20 +63,21 @@ def read_times(
     return times
 
 
-def _order(places: Mapping[str, str], repairs: Repairs) -> str:
+def settle_order(
+    places: Mapping[str, str], repairs: Repairs, orders: Sequence[str] = ORDERS
+) -> str:
     """The one order of day, month and year that suits every date such as 01/02/2024."""
     dates: dict[str, str] = {}
     for text, where in places.items():
         if match := _NUMERIC_DATE.search(text):
             dates.setdefault(match[0], where)
-    orders = list(ORDERS)
     for date, where in dates.items():
-        fitting = [order for order in ORDERS if _iso(date, order)]
+        fitting = [order for order in ORDERS if iso_date(date, order)]
         orders = [order for order in orders if order in fitting or not fitting]
         if not orders:
             raise LongtalkError(f"{where}: {date!r} has day and month unlike the dates before it.")
     for date, where in dates.items():
-        if len({_iso(date, order) for order in orders}) > 1:
+        if len({iso_date(date, order) for order in orders}) > 1:
             if "." not in date or "dmy" not in orders:
                 raise LongtalkError(
                     f"{where}: the date {date!r} may be in the order {' or '.join(orders)}. Give "
@@ -85,7 +88,7 @@ def _order(places: Mapping[str, str], repairs: Repairs) -> str:
     return orders[0]
 
 
-def _iso(date: str, order: str) -> str:
+def iso_date(date: str, order: str) -> str:
     """A numeric date as year-month-day, or nothing if it cannot be in this order."""
     parts = dict(zip(order, re.findall(r"\d+", date), strict=True))
     with suppress(ValueError):
@@ -132,7 +135,7 @@ def _since_midnight(hour: str, minute: str, second: str, half: str) -> timedelta
 
 def _day(text: str, order: str) -> datetime:
     text = _ASIDES.sub(" ", text).translate(_JAPANESE)
-    text = _NUMERIC_DATE.sub(lambda match: _iso(match[0], order) or "no date", text)
+    text = _NUMERIC_DATE.sub(lambda match: iso_date(match[0], order) or "no date", text)
     if day := _standard(text):
         return day
     # dateutil fills in what is missing and guesses an order, which a second try shows up.

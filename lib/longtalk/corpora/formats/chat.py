@@ -1,4 +1,7 @@
-"""Chat messages: a record to a session, with `messages: [{role, content}]`."""
+"""Chat messages: a record to a session, with `messages: [{role, content}]`.
+
+ShareGPT's `conversations: [{from, value}]` is the same under other keys.
+"""
 
 from collections.abc import Iterator
 from typing import Any
@@ -18,11 +21,20 @@ __all__ = ["join", "read", "recognises"]
 _TIME = {"time": [*HEADINGS["time"], "created", "started_at"], "date": HEADINGS["date"]}
 _PEOPLE = ["episode", "episode_id", "user_id", "user", "username", "customer_id"]
 _RECORD = {"episode": [*_PEOPLE, *HEADINGS["episode"], "id"], "session": HEADINGS["session"]}
-_MESSAGE = {"speaker": ["role", *HEADINGS["speaker"]], "text": HEADINGS["text"]}
+_MESSAGE = {"speaker": ["role", *HEADINGS["speaker"]], "text": [*HEADINGS["text"], "value"]}
+_LISTS = ("messages", "conversations")
 
 
 def recognises(record: Any, options: Options) -> bool:
-    return _messages(record) is not None
+    """By the first message, whose role must be plain text."""
+    if (messages := _messages(record)) is None or not len(messages):
+        return messages is not None
+    if not isinstance(first := messages[0], dict):
+        return False
+    found = options.wanted(_MESSAGE).find({folded(key): key for key in first}.values(), "")
+    # A list of `conversations` may as well be an index of them, each with a name.
+    said = "text" in found or any(folded(key) == "messages" for key in record)
+    return said and "speaker" in found and not isinstance(first[found["speaker"]], dict)
 
 
 def read(records: Records, name: str, options: Options, repairs: Repairs) -> list[Sitting]:
@@ -80,8 +92,8 @@ def _of_messages(options: Options) -> dict[str, str | None]:
 
 def _messages(record: Any) -> Any:
     fields = record.items() if isinstance(record, dict) else ()
-    lists = ((key, value) for key, value in fields if isinstance(value, list | np.ndarray))
-    return next((value for key, value in lists if folded(key) == "messages"), None)
+    lists = {folded(key): value for key, value in fields if isinstance(value, list | np.ndarray)}
+    return next((lists[key] for key in _LISTS if key in lists), None)
 
 
 def _lines(messages: Any, reader: Cells, record: str, repairs: Repairs) -> Iterator[Line]:

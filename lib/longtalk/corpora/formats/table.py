@@ -16,7 +16,7 @@ from longtalk.dialogue import GAP_HOURS, one_line
 from longtalk.errors import LongtalkError
 
 __all__ = ["join", "read", "recognises"]
-NOT_SPEAKERS = ("system", "developer", "tool", "function")
+NOT_SPEAKERS = ("system", "developer", "tool", "function", "function_call", "observation")
 _NO_TIME = {"", "NA", "N/A", "NaN", "NaT", "null", "NULL", "None"}
 _WHOLE = re.compile(r"(\d{1,18})(?:[.,]0+)?")
 _ROUNDED = re.compile(r"\d[.,]\d{1,5}E\+\d\d")  # Excel's spelling of 12 digits or more
@@ -26,12 +26,15 @@ Times = Mapping[str, datetime | None]
 
 
 def recognises(record: Any, options: Options) -> bool:
-    """One of the two required columns is enough, so that the other is asked for."""
-    found = options.wanted().find(set(map(folded, record)), "")
-    return "speaker" in found or "text" in found
+    """A speaker who is an object of several fields belongs to some service's own format."""
+    found = options.wanted().find({folded(key): key for key in record}.values(), "")
+    return "text" in found and "speaker" in found and not isinstance(record[found["speaker"]], dict)
 
 
-def read(records: Records, name: str, options: Options, repairs: Repairs) -> list[Sitting]:
+def read(
+    records: Records, name: str, options: Options, repairs: Repairs, ordered: bool = False
+) -> list[Sitting]:
+    """Rows that are `ordered` stay so, even where their times step back."""
     groups, places = _grouped(records, options, repairs)
     times = read_times(places, options.date_order, repairs)
     has_episodes, has_sessions = (_is_filled(groups, part) for part in (0, 1))
@@ -54,7 +57,10 @@ def read(records: Records, name: str, options: Options, repairs: Repairs) -> lis
                 "Import that column as text, and save it again."
             )
         episode = episode if has_episodes else name
-        timed = _in_time_order(listed, times, backwards, f"{episode} {label}".strip(), repairs)
+        if ordered:
+            timed = [(times.get(line.time), line) for line in listed]
+        else:
+            timed = _in_time_order(listed, times, backwards, f"{episode} {label}".strip(), repairs)
         for number, run in enumerate(_cut(timed, options.gap) if cutting else [timed], 1):
             lines = [line for _, line in run]
             sittings.append(Sitting(where, episode, label or str(number), run[0][0], lines))

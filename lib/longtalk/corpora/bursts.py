@@ -1,0 +1,78 @@
+"""What real chats do to the measure: messages sent in a row, and one text sent again and again."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby, pairwise
+
+from longtalk.corpora.reading import Repairs
+from longtalk.dialogue import Episode, Utterance
+
+# Of all replies. In the named corpora at most 5% continue their speaker, and no text reaches 2%.
+_MANY_CONTINUE, _MUCH_OF_ONE_TEXT = 0.25, 0.03
+_FEW = 10  # replies, which are no sign of anything
+
+
+def join(episode: Episode, repairs: Repairs) -> Episode:
+    """Each run of one speaker as one utterance, under its first id. All that cites one follows."""
+    runs = [
+        [list(run) for _, run in groupby(session.utterances, key=lambda u: u.speaker)]
+        for session in episode.sessions
+    ]
+    first = {u.id: run[0].id for session in runs for run in session for u in run[1:]}
+    for _ in first:
+        repairs.note("messages joined to their speaker's one before")
+
+    def cited(ids: Iterable[str]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(first.get(id, id) for id in ids))
+
+    def joined(run: list[Utterance]) -> Utterance:
+        return replace(
+            run[0],
+            text="\n".join(u.text for u in run if u.text),
+            caption="; ".join(u.caption for u in run if u.caption),
+            labels=tuple(dict.fromkeys(label for u in run for label in u.labels)),
+            callbacks=cited(id for u in run for id in u.callbacks),
+        )
+
+    sessions = tuple(
+        replace(
+            session,
+            utterances=tuple(map(joined, own)),
+            memories=tuple(replace(m, evidence=cited(m.evidence)) for m in session.memories),
+        )
+        for session, own in zip(episode.sessions, runs, strict=True)
+    )
+    questions = tuple(replace(q, evidence=cited(q.evidence)) for q in episode.questions)
+    return replace(episode, sessions=sessions, questions=questions)
+
+
+def advice(episodes: Sequence[Episode]) -> Iterator[str]:
+    """The end of a warning, if many replies only go on with their own speaker's message."""
+    continues = [before.speaker == reply.speaker for _, before, reply in _replies(episodes)]
+    if (count := sum(continues)) >= max(_FEW, _MANY_CONTINUE * len(continues)):
+        yield (
+            f"{count / len(continues):.0%} of the replies continue their own speaker's message. To "
+            "score whole turns, give join_bursts=True, or --join-bursts to longtalk convert."
+        )
+
+
+def repeated_texts(episodes: Sequence[Episode]) -> Iterator[str]:
+    """The end of a warning for each text that is much of the replies. It cites, never quotes."""
+    counts = Counter(reply.text for _, _, reply in _replies(episodes))
+    total = counts.total()
+    for text, count in counts.most_common(3):
+        if text and count >= max(_FEW, _MUCH_OF_ONE_TEXT * total):
+            place = next(f"{u.id} of {e.id}" for e, _, u in _replies(episodes) if u.text == text)
+            yield (
+                f"{count / total:.0%} of the replies are one and the same text, first at {place}. "
+                "It will weigh on every mean: if nobody typed it, remove those rows."
+            )
+
+
+def _replies(episodes: Sequence[Episode]) -> Iterator[tuple[Episode, Utterance, Utterance]]:
+    """Each with the utterance before it."""
+    for episode in episodes:
+        for session in episode.sessions[1:]:
+            for before, reply in pairwise(session.utterances):
+                yield episode, before, reply

@@ -1,0 +1,81 @@
+"""DiscordChatExporter's JSON and CSV: a channel to a file, or to several parts."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from longtalk.corpora.chats import NOTICE, Message, Model, Part, Time
+from longtalk.corpora.options import Cells, Options
+from longtalk.corpora.reading import Records, Repairs, validate
+from longtalk.corpora.sources import Source
+from longtalk.corpora.spreadsheet import Columns, folded
+from longtalk.corpora.times import read_times
+from longtalk.errors import LongtalkError
+
+_NEEDED = ("author", "date", "content", "attachments")
+_HEADINGS = (*_NEEDED, "authorid", "reactions")
+_TYPED = ("Default", "Reply", "19")  # Older versions give a reply's type as its number.
+# The exporter's own sentences, which are in English whatever the user's language.
+_STOCK = re.compile(
+    r"(Started a call that lasted [\d,]+ minutes|Started a (call|thread)|Pinned a message"
+    r"|Joined the server|Left the group|(Added|Removed) a recipient|Added .+ to the group"
+    r"|Removed .+ from the group|Changed the channel (name|icon))\.|Changed the channel name: .+"
+)
+
+
+class _Named(Model):
+    id: str
+    name: str
+    nickname: str | None = None
+
+
+class _Message(Model):
+    type: str = "Default"
+    timestamp: Time
+    content: str
+    author: _Named
+
+
+class _Channel(Model):
+    channel: _Named
+    messages: list[_Message]
+
+
+def recognises(source: Source) -> bool:
+    if not isinstance(source.first, dict):
+        return False
+    keys = set(map(folded, source.first)) - {""}
+    return {"guild", "channel", "messages"} <= keys or set(_NEEDED) <= keys <= set(_HEADINGS)
+
+
+def read(source: Source, path: Path, options: Options, repairs: Repairs) -> Iterator[Part]:
+    if "messages" not in source.first:
+        title = re.sub(r" \[part \d+( of \d+)?\]$", "", path.stem)
+        yield Part(path, (path.parent, title), title, list(_rows(source.records, options, repairs)))
+        return
+    for where, record in source.records:
+        export = validate(_Channel, record, where)
+        messages = [
+            Message(m.author.nickname or m.author.name, m.content, m.timestamp, m.author.id)
+            if m.type in _TYPED
+            else NOTICE
+            for m in sorted(export.messages, key=lambda message: message.timestamp)
+        ]
+        yield Part(path, export.channel.id, export.channel.name, messages)
+
+
+def _rows(records: Records, options: Options, repairs: Repairs) -> Iterator[Message | str]:
+    cells = Cells(Columns({name: [name] for name in _HEADINGS}, _NEEDED[:3]), repairs, "")
+    rows = [(where, cells.take(record, where)) for where, record in records]
+    times = read_times({row["date"]: where for where, row in rows}, options.date_order, repairs)
+    messages = []
+    for where, row in rows:
+        if not (time := times[row["date"]]):
+            raise LongtalkError(f"{where}: the time {row['date']!r:.40} is no date.")
+        if _STOCK.fullmatch(row["content"]):
+            yield NOTICE
+        else:
+            # A spreadsheet rounds the ids, and then only the names tell people apart.
+            person = f"{row.get('authorid')} {row['author']}"
+            messages.append(Message(row["author"], row["content"], time, person))
+    yield from sorted(messages, key=lambda message: message.time)

@@ -1,0 +1,89 @@
+"""Messenger's and Instagram's message_N.json, and Messenger's files of encrypted chats."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, AliasChoices, Field
+
+from longtalk.corpora.chats import MEDIA, NOTICE, Message, Model, Part, Time
+from longtalk.corpora.options import Options
+from longtalk.corpora.reading import Repairs, validate
+from longtalk.corpora.sources import Source
+
+# These have no field to tell them by.
+_STOCK = re.compile(
+    r"Liked a message|(.+ r|R)eacted \S+ to your message|.+ sent an attachment\."
+    r"|(You are now connected on Messenger|You can now (message and call|call) each other.*)\.?"
+    r"|This poll is no longer available\.|.+'s poll has multiple updates\."
+    r"|The (video chat|video call|call) ended\.|(Audio|Video) (call|chat) ended"
+    r"|.+ (set (the|your|his own|her own|their own) nickname( for .+)? to .+"
+    r"|set the (emoji|quick reaction) to \S+|changed the (chat theme|theme to .+|group photo))\."
+)
+_DEED = re.compile(
+    r" (sent (a|\d+) (photo|video|link|sticker|GIF|voice message|(live )?location)s?"
+    r"|unsent a message|pinned a message|shared a story|named the group .+|created a poll: .+"
+    r"|(started|joined|missed) (an?|the|your) (audio |video )?(call|chat)( from .+)?)\."
+)
+
+
+def _repaired(text: str) -> str:
+    """Each byte of UTF-8 is written as a character, except in the files of encrypted chats."""
+    try:
+        return text.encode("latin-1").decode()
+    except UnicodeError:
+        return text
+
+
+_Text = Annotated[str, AfterValidator(_repaired)]
+
+
+class _Message(Model):
+    sender: _Text = Field("", validation_alias=AliasChoices("sender_name", "senderName"))
+    time: Time = Field(validation_alias=AliasChoices("timestamp_ms", "timestamp"))
+    text: _Text | None = Field(None, validation_alias=AliasChoices("content", "text"))
+    unsent: bool = Field(False, validation_alias=AliasChoices("is_unsent", "isUnsent"))
+    type: str = ""
+    call_duration: Any = None
+    users: Any = None
+    share: Any = None
+
+
+class _Thread(Model):
+    title: _Text = Field("", validation_alias=AliasChoices("title", "threadName"))
+    thread_path: str = ""
+    messages: list[_Message]
+
+
+def recognises(source: Source) -> bool:
+    match source.document:
+        case {"participants": _, "messages": [dict() as first, *_]}:
+            return bool({"sender_name", "senderName", "timestamp_ms"} & first.keys())
+    return False
+
+
+def read(source: Source, path: Path, options: Options, repairs: Repairs) -> Iterator[Part]:
+    thread = validate(_Thread, source.document, str(path))
+    records = thread.messages
+    if records[0].time >= records[-1].time:
+        records.reverse()
+    messages = [_message(record) for record in sorted(records, key=lambda record: record.time)]
+    is_numbered = re.fullmatch(r"message_\d+", path.stem)
+    key = thread.thread_path or ((path.parent, thread.title) if is_numbered else path)
+    yield Part(path, key, thread.title, messages)
+
+
+def _message(record: _Message) -> Message | str:
+    text = (record.text or "").strip()
+    is_event = record.type in ("Call", "Subscribe", "Unsubscribe", "placeholder")
+    if is_event or record.unsent or record.users or record.call_duration is not None:
+        return NOTICE
+    subjects = ("You", record.sender, record.sender.partition(" ")[0])
+    deeds = [text.removeprefix(subject) for subject in subjects if text.startswith(subject)]
+    if len(text) < 200 and (_STOCK.fullmatch(text) or any(map(_DEED.fullmatch, deeds))):
+        return NOTICE
+    # In any language, the sentence on a share begins with who shared it.
+    if record.share and subjects[2] and text.startswith(subjects[2]) and text.endswith("."):
+        return MEDIA
+    return Message(record.sender, text, record.time)
