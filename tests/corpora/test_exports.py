@@ -159,7 +159,7 @@ def claude(messages):
     for n, (who, text, time) in enumerate(messages):
         both = {"parent_message_uuid": str(n), "sender": who, "created_at": time.isoformat()}
         blocks = [{"type": "thinking"}, {"type": "text", "text": text}]
-        records += [both | {"uuid": f"x{n}", "text": "another branch"}]
+        records += [both | {"uuid": f"x{n}", "text": "another branch"}] if n else []
         records += [both | {"uuid": str(n + 1), "text": "with reasoning", "content": blocks}]
     return {"conversations.json": [{"chat_messages": records}]}
 

@@ -146,6 +146,11 @@ def test_only_what_was_typed_is_kept(load, line, text):
     assert kept == ([("Bo", text)] if text else [])
 
 
+def test_a_name_is_one_speaker_however_it_is_stored(load):
+    names = "Zoë A", "Zoe\u0308\xa0A", "\u202aZoë A\u202c"
+    assert load(*(f"{ANDROID}{name}: hi" for name in names)).speakers == ("Zoë A",)
+
+
 def test_a_title_is_counted_and_a_programs_log_is_no_chat(load):
     with pytest.warns(LongtalkWarning, match="above the first message, skipped: 1"):
         load("Our chat", "", f"{ANDROID}Ann: hi")

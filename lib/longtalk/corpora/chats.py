@@ -3,6 +3,7 @@
 import difflib
 import hashlib
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -124,16 +125,16 @@ def _whole(format: str, parts: list[Part]) -> Chat:
     dropped = [m for part in parts for m in part.messages if isinstance(m, str)]
     typed = [[m for m in part.messages if not isinstance(m, str)] for part in parts]
     dropped += [MEDIA for part in typed for m in part if not m.text.strip()]
-    typed = [[m for m in part if m.text.strip()] for part in typed]
+    typed = [[_tidied(m) for m in part if m.text.strip()] for part in typed]
     kept, seen = [], set[tuple[str, str, datetime]]()
     for part in sorted(filter(None, typed), key=lambda part: part[0].time):
-        marks = [(m.person or m.speaker, m.text, m.time) for m in part]
+        marks = [(m.person, m.text, m.time) for m in part]
         new = [m for m, mark in zip(part, marks, strict=True) if mark not in seen]
         dropped += [_COPY] * (len(part) - len(new))
         seen.update(marks)
         kept.append(new)
     names = _names(m for part in kept for m in part)
-    kept = [[m._replace(speaker=names[m.person or m.speaker]) for m in p] for p in kept if p]
+    kept = [[m._replace(speaker=names[m.person]) for m in p] for p in kept if p]
     # Ids are published with the figures. A digest of the opening names nobody, cannot be guessed
     # from a list of names, and stays the same when the chat is exported again.
     opening = [(m.speaker, one_line(m.text)) for part in kept[:10] for m in part[:10]][:10]
@@ -141,9 +142,15 @@ def _whole(format: str, parts: list[Part]) -> Chat:
     return Chat(id, one_line(parts[0].title), parts[0].file, kept, dropped)
 
 
+def _tidied(message: Message) -> Message:
+    """Without an id, people are told apart by name, however its spaces and accents are stored."""
+    name = one_line(unicodedata.normalize("NFC", message.speaker)) or "Unknown"
+    return message._replace(speaker=name, person=message.person or name)
+
+
 def _names(messages: Iterable[Message]) -> dict[str, str]:
     """Each person's latest name, with a number if someone else has it too."""
-    latest = {m.person or m.speaker: one_line(m.speaker) or "Unknown" for m in messages}
+    latest = {message.person: message.speaker for message in messages}
     names, counts = {}, Counter[str]()
     for person, name in latest.items():
         counts[name] += 1

@@ -55,9 +55,9 @@ def _likely_orders(dates: Collection[str]) -> Sequence[str]:
     Nearly every 21/06/24 could also be in 2021. The year is taken to come first only if that
     makes the chat shorter.
     """
-    ranks = {}
-    for order in ORDERS:
-        if all(spelt := [iso_date(text, order) for text in dates]):
+    ranks, possible = {}, [text for text in dates if any(iso_date(text, o) for o in ORDERS)]
+    for order in ORDERS if possible else ():
+        if all(spelt := [iso_date(text, order) for text in possible]):
             days = [date.fromisoformat(text).toordinal() for text in spelt]
             # A journey to the west may turn the clock back to the day before.
             ranks[order] = sum(a - b > 1 for a, b in pairwise(days)), max(days) - min(days)

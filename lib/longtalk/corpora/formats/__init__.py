@@ -8,7 +8,7 @@ from typing import Any, Protocol, runtime_checkable
 from longtalk.corpora.decoding import Text
 from longtalk.corpora.options import ADVICE, Options
 from longtalk.corpora.reading import LacksColumns, Repairs, UnknownFormat
-from longtalk.corpora.sources import Source, suffix, unpacked
+from longtalk.corpora.sources import EXCEL, Source, suffix, unpacked
 from longtalk.corpora.spreadsheet import read_delimited
 from longtalk.errors import LongtalkError
 
@@ -63,7 +63,7 @@ def recognise(
     source: Source, file: Path, format: str | None, options: Options, repairs: Repairs
 ) -> tuple[str, Source]:
     """A file's format, which the user may have named, and the file as that reader takes it."""
-    is_text = source.text is not None
+    is_table = source.text is not None or suffix(file) in EXCEL
     if source.text is not None:
         if format in (None, "whatsapp") and reader_of("whatsapp").recognises(source):
             return "whatsapp", source
@@ -80,10 +80,10 @@ def recognise(
     if format:
         return format, source
     # Whoever names a table's columns means it to be read by them.
-    for name in () if is_text and options.columns else EXPORTS:
+    for name in () if is_table and options.columns else EXPORTS:
         if reader_of(name).recognises(source):
             return name, source
-    if is_text:
+    if is_table:
         return "table", source
     for name in DOCUMENTS:
         if reader_of(name).recognises(source.document):

@@ -44,12 +44,14 @@ class _Channel(Model):
 def recognises(source: Source) -> bool:
     if not isinstance(source.first, dict):
         return False
-    keys = set(map(folded, source.first)) - {""}
-    return {"guild", "channel", "messages"} <= keys or set(_NEEDED) <= keys <= set(_HEADINGS)
+    keys = set(map(folded, source.first))
+    # Whoever has added sessions or episodes has made a table of their own.
+    is_csv = set(_NEEDED) <= keys and not keys & {"session", "episode"}
+    return is_csv or {"guild", "channel", "messages"} <= keys
 
 
 def read(source: Source, path: Path, options: Options, repairs: Repairs) -> Iterator[Part]:
-    if "messages" not in source.first:
+    if "guild" not in source.first or "messages" not in source.first:
         title = re.sub(r" \[part \d+( of \d+)?\]$", "", path.stem)
         yield Part(path, (path.parent, title), title, list(_rows(source.records, options, repairs)))
         return

@@ -1,6 +1,7 @@
 """Messenger's and Instagram's message_N.json, and Messenger's files of encrypted chats."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
@@ -31,7 +32,7 @@ _DEED = re.compile(
 def _repaired(text: str) -> str:
     """Each byte of UTF-8 is written as a character, except in the files of encrypted chats."""
     try:
-        return text.encode("latin-1").decode()
+        return unicodedata.normalize("NFC", text).encode("latin-1").decode()
     except UnicodeError:
         return text
 
@@ -46,6 +47,7 @@ class _Message(Model):
     unsent: bool = Field(False, validation_alias=AliasChoices("is_unsent", "isUnsent"))
     type: str = ""
     call_duration: Any = None
+    missed: Any = None
     users: Any = None
     share: Any = None
 
@@ -66,8 +68,8 @@ def recognises(source: Source) -> bool:
 def read(source: Source, path: Path, options: Options, repairs: Repairs) -> Iterator[Part]:
     thread = validate(_Thread, source.document, str(path))
     records = thread.messages
-    if records[0].time >= records[-1].time:
-        records.reverse()
+    if "senderName" not in source.document["messages"][0]:
+        records.reverse()  # The newest come first, even among those of one instant.
     messages = [_message(record) for record in sorted(records, key=lambda record: record.time)]
     is_numbered = re.fullmatch(r"message_\d+", path.stem)
     key = thread.thread_path or ((path.parent, thread.title) if is_numbered else path)
@@ -77,7 +79,13 @@ def read(source: Source, path: Path, options: Options, repairs: Repairs) -> Iter
 def _message(record: _Message) -> Message | str:
     text = (record.text or "").strip()
     is_event = record.type in ("Call", "Subscribe", "Unsubscribe", "placeholder")
-    if is_event or record.unsent or record.users or record.call_duration is not None:
+    if (
+        is_event
+        or record.unsent
+        or record.users
+        or record.missed
+        or record.call_duration is not None
+    ):
         return NOTICE
     subjects = ("You", record.sender, record.sender.partition(" ")[0])
     deeds = [text.removeprefix(subject) for subject in subjects if text.startswith(subject)]

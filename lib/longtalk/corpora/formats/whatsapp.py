@@ -86,7 +86,7 @@ def read(source: Source, path: Path, options: Options, repairs: Repairs) -> Iter
 
 
 def _style(header: regex.Match[str]) -> tuple[str | bool, ...]:
-    signs = header["bracket"], header["stroke"], header["end"].strip()
+    signs = header["bracket"], header["stroke"], header["end"].strip().replace("–", "-")
     return *signs, not header["before"], not header["second"]
 
 
