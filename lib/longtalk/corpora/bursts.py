@@ -8,7 +8,7 @@ from itertools import groupby, pairwise
 from longtalk.corpora.reading import Repairs
 from longtalk.dialogue import Episode, Utterance
 
-# Of all replies. In the named corpora at most 5% continue their speaker, and no text reaches 2%.
+# Of all replies. In GapChat 5% continue their speaker, and in LoCoMo no text reaches 0.1%.
 _MANY_CONTINUE, _MUCH_OF_ONE_TEXT = 0.25, 0.03
 _FEW = 10  # replies, which are no sign of anything
 
