@@ -200,13 +200,21 @@ def redraw(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write here, and leave FOLDER as it is.")
     ] = None,
+    width: Annotated[
+        str | None, typer.Option(metavar="column|page", help="One column of a paper, or two.")
+    ] = None,
+    name: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ID=NAME", help="What to call a condition or a measure. Repeatable."),
+    ] = None,
 ) -> None:
-    """Draw saved figures again from the numbers beside them. Needs no model or corpus."""
+    """Make saved figures and tables again from their CSVs. Needs no model or corpus."""
+    from longtalk.report import names
     from longtalk.report.figures import redraw_folder
 
-    with _errors_as_one_line(), _warnings_as_lines():
-        for path in redraw_folder(folder, out):
-            typer.echo(f"Drew {path} and its PNG")
+    with _errors_as_one_line(), _warnings_as_lines(), names.recorded(names.parsed(name or [])):
+        for path in redraw_folder(folder, out, width):
+            typer.echo(f"Drew {path} and its PNG" if path.suffix == ".pdf" else f"Set {path}")
 
 
 @app.command()

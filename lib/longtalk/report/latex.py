@@ -1,16 +1,16 @@
-"""A table as LaTeX that fits a two-column paper's page, with booktabs and graphicx."""
+"""A table as LaTeX that fits one column of a paper or two, with booktabs and graphicx."""
 
 import re
 import textwrap
-from itertools import groupby
 
 import pandas as pd
 
 from longtalk.dialogue import one_line
-from longtalk.report.tables import NUMBER, rounded
+from longtalk.report.tables import flat
+from longtalk.report.typeset import Cell, Column, Table, typeset
 
-_PAGE = 85
-"""About how many characters fit across a page at 10 points."""
+_COLUMN, _PAGE = 58, 115
+"""About how many characters fit across one column, and across two."""
 _GREEK = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi - pi rho varsigma "
     "sigma tau upsilon phi chi psi omega"
@@ -38,67 +38,79 @@ _ESCAPES = str.maketrans(
         "`": r"\textasciigrave{}",
     }
 )
-# \resizebox is graphicx's. Without that package, the table is left at its size.
-_TIGHT = [
-    r"{\footnotesize\setlength{\tabcolsep}{3pt}\providecommand{\resizebox}[3]{#3}%",
-    r"\resizebox{\ifdim\width>\textwidth\textwidth\else\width\fi}{!}{%",
+# The table is boxed to learn its width, which its note then takes. \resizebox is graphicx's;
+# without that package, the table is left at its size.
+_OPENING = [
+    r"{\small\setlength{\tabcolsep}{4pt}\providecommand{\resizebox}[3]{#3}%",
+    r"\ifdefined\longtalktable\else\newsavebox{\longtalktable}\fi",
+    r"\sbox{\longtalktable}{\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
 ]
+_CLOSING = r"\parbox{\wd\longtalktable}{\raggedright\usebox{\longtalktable}"
 
 
 def to_latex(frame: pd.DataFrame, caption: str = "") -> str:
-    """A `tabular` to `\\input`, with its caption as a comment above."""
-    table = rounded(frame)
-    width = sum(2 + max(map(len, [str(name), *column])) for name, column in table.items())
-    tight = width > _PAGE
-    text = "\n".join(_tabular(table, tight))
-    lines = [f"% {_escaped(caption)}"] if caption else []
-    if re.search("[^\0-\xff\u2013\u2014\u2018\u2019\u201c\u201d\u2026\u2192]", text):
-        lines.append("% If pdfLaTeX lacks a character here, use LuaLaTeX with a font that has it.")
-    return "\n".join([*lines, *_TIGHT, text + "}}", ""] if tight else [*lines, text, ""])
+    """The table as `typeset` sets it, to `\\input`, with its caption as a comment above."""
+    table = typeset(flat(frame))
+    width = sum(2 + max(_width(column), 6) for column in table.columns)
+    note = rf"\par\smallskip\footnotesize {_escaped(table.note)}\par" if table.note else ""
+    tabular = "\n".join(_tabular(table, tight=width > _PAGE))
+    body = [*_OPENING, tabular + "}}%", _CLOSING + note + "}}", ""]
+    comments = [_escaped(caption)] if caption else []
+    if width > _COLUMN:
+        comments.append("Too wide for one column of two: put it in table*, or it is shrunk.")
+    if re.search("[^\0-\xff\u2013\u2014\u2018\u2019\u201c\u201d\u2026\u2192]", tabular + note):
+        comments.append("If pdfLaTeX lacks a character here, use LuaLaTeX with a font that has it.")
+    return "\n".join([*(f"% {comment}" for comment in comments), *body])
 
 
-def _tabular(table: pd.DataFrame, tight: bool) -> list[str]:
-    """If `tight`, long text is wrapped, and a first column that groups the rows heads them."""
-    first = table.iloc[:, 0]
-    grouped = tight and not _numeric(first) and 3 * len(list(groupby(first))) <= len(first)
-    rest = table.iloc[:, 1:] if grouped else table
-    align = ["r" if _numeric(column) else "l" for _, column in rest.items()]
-
-    def row(cells: list[str], width: int, anchor: str) -> str:
-        shown = (
-            _stacked(cell, width, anchor, side) if tight else _escaped(cell)
-            for cell, side in zip(cells, align, strict=True)
-        )
-        return " & ".join(shown) + r" \\"
-
-    lines = [rf"\begin{{tabular}}{{{''.join(align)}}}", r"\toprule", row(list(rest), 6, "b")]
-    for place, cells in enumerate(rest.to_numpy().tolist()):
-        opens = grouped and (not place or first.iloc[place] != first.iloc[place - 1])
-        if opens or not place:
+def _tabular(table: Table, tight: bool) -> list[str]:
+    """An interval has a column of its own, so that estimates line up. If `tight`, text wraps."""
+    align = [r"r@{\ }l" if c.has_intervals else "r" if c.numeric else "l" for c in table.columns]
+    span = sum(1 + column.has_intervals for column in table.columns)
+    lines = [rf"\begin{{tabular}}{{{''.join(align)}}}", r"\toprule"]
+    lines.append(" & ".join(map(_heading, table.columns)) + r" \\")
+    for place, cells in enumerate(table.rows):
+        if not place or place in table.blocks:
             lines.append(r"\midrule")
-        if opens:
-            heading = _escaped(first.iloc[place])
-            lines.append(rf"\multicolumn{{{len(align)}}}{{l}}{{\itshape {heading}}} \\")
-        lines.append(row(cells, 25, "t"))
+        if place in table.blocks:
+            lines.append(
+                rf"\multicolumn{{{span}}}{{l}}{{\itshape {_escaped(table.blocks[place])}}} \\"
+            )
+        shown = (_cell(*pair, tight) for pair in zip(cells, table.columns, strict=True))
+        lines.append(" & ".join(shown) + r" \\")
     return [*lines, r"\bottomrule", r"\end{tabular}"]
 
 
-def _stacked(cell: str, width: int, anchor: str, side: str) -> str:
-    width = max(width, len(cell) // 2 - 2)
-    lines = textwrap.wrap(cell, width, break_long_words=False, break_on_hyphens=False)
-    text = r"\\".join(map(_escaped, lines))
+def _width(column: Column) -> int:
+    return max((len(cell.text + cell.interval) for cell in column.cells), default=0)
+
+
+def _heading(column: Column) -> str:
+    side = "c" if column.has_intervals else "r" if column.numeric else "l"
+    text = _stacked(column.heading, max(_width(column), 8), "b", side)
+    return rf"\multicolumn{{2}}{{c}}{{{text}}}" if column.has_intervals else text
+
+
+def _cell(cell: Cell, column: Column, tight: bool) -> str:
+    text = _stacked(cell.text, 28, "t", "l") if tight else _escaped(cell.text)
+    text = rf"{{\bfseries\boldmath {text}}}" if cell.best else text
+    mark = r"\rlap{$^{*}$}" * cell.significant
+    if not column.has_intervals:
+        return text + mark
+    interval = _escaped(cell.interval.removeprefix("["))
+    return f"{text} & {'[' * bool(interval)}{interval}{mark}"
+
+
+def _stacked(text: str, width: int, anchor: str, side: str) -> str:
+    width = max(width, len(text) // 2 - 2)
+    lines = textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False)
+    joined = r"\\".join(map(_escaped, lines))
     if len(lines) < 2:
-        return text
-    return rf"\begin{{tabular}}[{anchor}]{{@{{}}{side}@{{}}}}{text}\end{{tabular}}"
+        return joined
+    return rf"\begin{{tabular}}[{anchor}]{{@{{}}{side}@{{}}}}{joined}\end{{tabular}}"
 
 
-def _numeric(column: pd.Series) -> bool:
-    return all(NUMBER.fullmatch(cell) for cell in column if cell)
-
-
-def _escaped(cell: str) -> str:
-    if power := re.fullmatch(r"(-?\d\.\d)e(-\d+)", cell):
-        return rf"${power[1]}{{\times}}10^{{{int(power[2])}}}$"
-    if cell.startswith("-") and NUMBER.fullmatch(cell):
-        cell = "−" + cell[1:]
-    return re.sub("-(?=-)", "-{}", one_line(cell).translate(_ESCAPES))
+def _escaped(text: str) -> str:
+    if power := re.fullmatch(r"(−?\d\.\d)e−(\d+)", text):
+        return rf"${power[1].replace('−', '-')}{{\times}}10^{{-{int(power[2])}}}$"
+    return re.sub("-(?=-)", "-{}", one_line(text).translate(_ESCAPES))

@@ -1,20 +1,19 @@
 """One look for every figure, and one colour for each condition."""
 
+import math
 import re
-import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable
 from typing import Any
 
-import numpy as np
-import pandas as pd
 import seaborn as sns
-from matplotlib import pyplot as plt
-from matplotlib.artist import Artist
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.colors import to_rgb
 
-COLUMN, PAGE = 3.3, 6.9
-"""Widths in inches, as in a two-column paper."""
+from longtalk.core.conditions import PLACEBO
+from longtalk.report import fonts
+from longtalk.report.names import condition_label, is_oracle, is_placebo, label
+
+__all__ = ["GREY", "INK", "colour", "condition_label", "darker", "label", "looks", "use_style"]
+
 GREY = "#8c8c8c"
 INK = "#222222"
 
@@ -28,12 +27,13 @@ _COLOURS = {
     "likelihood": "#cc79a7",
     "bow_oracle": "#d55e00",
     "bertscore_oracle": "#882255",
+    "shortlist_oracle": "#661100",
     "pi_oracle": INK,
     "history": "#332288",
     "context": "#117733",
     "selected": "#332288",
     "mirror": GREY,
-    "none": INK,
+    "none": "#117733",
     "bm25_content": "#999933",
     "longest": "#ddcc77",
     "chance": GREY,
@@ -66,54 +66,21 @@ _COLOURS = {
     "mem0_infer": "#882255",
     "langgraph": "#44aa99",
 }
-_SPARE = ("#44aa99", "#aa4499", "#661100", "#6699cc")
-_CONDITION_LABELS = {
-    "random": "Random",
-    "recent": "Most recent",
-    "bm25": "BM25",
-    "dense": "Dense",
-    "hybrid": "Hybrid",
-    "langgraph": "LangGraph",
-    "evidence": "Evidence (oracle)",
-    "padded_names": "BM25 + names",
-    "padded_dates": "BM25 + dates",
-    "abstaining": "BM25, silent if unsure",
-    "padded_answers": "BM25 + common answers",
-}
-_LABELS = {
-    "pi": "PI (nats per token)",
-    "perplexity": "Perplexity",
-    "rouge1": "ROUGE-1 F",
-    "rouge2": "ROUGE-2 F",
-    "rougeL": "ROUGE-L F",
-    **{f"bleu{n}": f"BLEU-{n}" for n in (2, 3, 4)},
-    "consistency_rouge1": "Knowledge consistency\n(ROUGE-1 F)",
-    "consistency_gain": "Gain in consistency\n(ROUGE-1 F)",
-    "share": "Share of the oracle's gain",
-    "net_share": "The same, net of placebos",
-    "share_selected": "Share of replies selected",
-    "share_of_selected": "Share of the confirmed",
-    "bertscore": "BERTScore",
-    "net": "PI net of the placebo\n(nats per token)",
-    "recalled_tokens": "Tokens recalled for a reply",
-    "memories": "Memories in use",
-    "words": "Words in them",
-    "repetition": "Repeated trigrams (share)",
-    "distinct2": "Distinct-2",
-    "memory_use": "New words that were\nrecalled (share)",
-    "spearman": "Rank correlation with PI",
-    "f1": "F1",
-    "seconds": "Time (s)",
-    "peak_gb": "Peak memory (GB)",
-}
+_SPARE = (
+    *("#aa4499", "#44aa99", "#661100", "#6699cc", "#999933", "#332288", "#cc6677", "#117733"),
+    *sns.husl_palette(24, l=0.55).as_hex(),
+)
+_DISTINCT = 0.25
+"""A distance in RGB beyond which two colours are easily told apart."""
+_MARKERS = "os^v<>ph"
 
 
 def use_style() -> None:
     sns.set_theme(
         context="paper",
         style="ticks",
-        font="DejaVu Sans",
         rc={
+            "font.family": fonts.families(),
             **dict.fromkeys(("font.size", "axes.labelsize", "axes.titlesize"), 8),
             **dict.fromkeys(("xtick.labelsize", "ytick.labelsize", "legend.fontsize"), 7),
             **dict.fromkeys(("figure.labelsize", "figure.titlesize"), 8),
@@ -124,77 +91,69 @@ def use_style() -> None:
             "legend.frameon": False,
             "lines.linewidth": 1.1,
             "lines.markersize": 3.5,
-            "hatch.linewidth": 0.5,
             "pdf.fonttype": 42,  # embedded TrueType, as publishers require
             "text.parse_math": False,  # a user's `$x$` is text
         },
     )
 
 
-def is_placebo(condition: str) -> bool:
-    return condition.endswith("_placebo")
-
-
-def is_oracle(condition: str) -> bool:
-    name = condition.removesuffix("_placebo").removesuffix("_pool")
-    return name == "evidence" or name.endswith("_oracle")
-
-
-def _family(condition: str) -> str:
-    return re.sub("(_stand_in|_oracle_pool)?(_placebo)?$", "", condition)
-
-
 def colour(condition: str) -> str:
-    if is_placebo(condition):
-        return GREY
-    return _COLOURS.get(_family(condition)) or _SPARE[zlib.crc32(condition.encode()) % len(_SPARE)]
+    """Its colour when it is drawn alone."""
+    return looks([condition])[condition]["color"]
 
 
-def line(condition: str) -> dict[str, Any]:
-    """A placebo takes its twin's marker, so that several grey lines can be told apart."""
-    base = _family(condition)
-    place = list(_COLOURS).index(base) if base in _COLOURS else zlib.crc32(base.encode())
+def looks(conditions: Iterable[str]) -> dict[str, dict[str, Any]]:
+    """A line's look for each condition of one figure, no two of them in the same colour.
+
+    Placebos are grey, with their twin's marker. Oracles are dashed, and only they have diamonds.
+    """
+    conditions = list(dict.fromkeys(conditions))
+    real = list(dict.fromkeys(name.removesuffix(PLACEBO) for name in conditions))
+    family = {name: re.sub("(_stand_in|_oracle_pool)$", "", name) for name in real}
+    bundled = [name for name in real if family[name] in _COLOURS]
+    places = {name: list(_COLOURS).index(family[name]) % len(_MARKERS) for name in bundled}
+    shades = _apart(real, {name: _COLOURS[family[name]] for name in bundled}, _spare_colour)
+    markers = _apart(real, {name: _MARKERS[places[name]] for name in bundled}, _spare_marker)
     return {
-        "color": colour(condition),
-        "linestyle": "--" if is_oracle(condition) else "-",
-        "marker": "vPosD^X<>"[place % 9],
+        name: {
+            "color": GREY if is_placebo(name) else shades[name],
+            "linestyle": "--" if is_oracle(name) else "-",
+            "marker": "D" if is_oracle(name) else markers[name.removesuffix(PLACEBO)],
+        }
+        for name in conditions
     }
 
 
-def label(metric: str) -> str:
-    return _LABELS.get(metric, metric[:1].upper() + metric[1:].replace("_", " "))
+def darker(shade: str) -> tuple[float, float, float]:
+    """For a line that is drawn over a pale bar of the same colour."""
+    red, green, blue = to_rgb(shade)
+    return 0.75 * red, 0.75 * green, 0.75 * blue
 
 
-def condition_label(condition: str) -> str:
-    """A bundled condition in words. A user's own keeps its name."""
-    return _CONDITION_LABELS.get(condition, condition)
+def _apart(
+    names: list[str], usual: dict[str, str], spare: Callable[[list[str]], str]
+) -> dict[str, str]:
+    """Each keeps its usual look unless an earlier one has it. The others get spare ones."""
+    found: dict[str, str] = {}
+    for name, look in usual.items():
+        if look not in found.values():
+            found[name] = look
+    for name in names:
+        if name not in found:
+            found[name] = spare(list(found.values()))
+    return found
 
 
-def sample_size(rows: pd.DataFrame) -> str:
-    """For a panel whose n is not the one in the figure's stamp."""
-    ends = rows["n"].agg(["min", "max"]).fillna(0)
-    return "n = " + " to ".join(dict.fromkeys(f"{n:,.0f}" for n in ends))
+def _spare_marker(taken: list[str]) -> str:
+    return min(_MARKERS, key=taken.count)
 
 
-def panels(
-    rows: int, columns: int, height: float, width: float | None = None, **options: Any
-) -> tuple[Figure, np.ndarray]:
-    """A grid of axes, each row `height` inches tall; a column wide for one panel, else a page."""
-    use_style()
-    size = (width or (COLUMN if columns == 1 else PAGE), rows * height)
-    return plt.subplots(rows, columns, figsize=size, layout="constrained", squeeze=False, **options)
+def _spare_colour(taken: list[str]) -> str:
+    """The first spare colour that is distinct from those taken, or else the most distant."""
 
+    def distance(spare: str) -> float:
+        return min(
+            _DISTINCT, *(math.dist(to_rgb(spare), to_rgb(other)) for other in (GREY, *taken))
+        )
 
-def legend_above(
-    figure: Figure, axes: list[Axes], columns: int = 6, last: Sequence[Artist] = ()
-) -> None:
-    entries = {
-        name: handle
-        for ax in axes
-        for handle, name in zip(*ax.get_legend_handles_labels(), strict=True)
-    }
-    order = sorted(entries, key=lambda name: "placebo" in name)
-    entries |= {handle.get_label(): handle for handle in last}
-    order += [handle.get_label() for handle in last]
-    if order:
-        figure.legend([entries[n] for n in order], order, loc="outside upper center", ncols=columns)
+    return max(_SPARE, key=distance)

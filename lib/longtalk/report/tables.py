@@ -4,11 +4,11 @@ import io
 import math
 import re
 from collections.abc import Collection
-from numbers import Integral, Real
+from html import escape
 
 import pandas as pd
 
-from longtalk.dialogue import one_line
+from longtalk.report.typeset import Cell, typeset
 
 NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _FORMULA = re.compile(r"\s*[=+\-@]")
@@ -24,7 +24,7 @@ def to_parquet(rows: pd.DataFrame) -> bytes:
 
 def to_csv(frame: pd.DataFrame) -> str:
     """Full precision. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    table = _flat(frame).astype(object).map(_inert).rename(columns=_inert)
+    table = flat(frame).astype(object).map(_inert).rename(columns=_inert)
     return table.to_csv(index=False, lineterminator="\n")
 
 
@@ -46,10 +46,33 @@ def typed_from_csv(text: str, text_columns: Collection[str]) -> pd.DataFrame:
 
 
 def to_html(frame: pd.DataFrame) -> str:
-    return rounded(frame).to_html(index=False, border=0, escape=True, classes="tex2jax_ignore")
+    """The table as `typeset` sets it."""
+    table = typeset(flat(frame))
+
+    def across(tag: str, text: str) -> str:
+        place = f'colspan="{len(table.columns)}" style="text-align:left;white-space:normal"'
+        return f"<tr><{tag} {place}>{text}</{tag}></tr>"
+
+    head = "".join(f"<th>{escape(column.heading)}</th>" for column in table.columns)
+    lines = ['<table class="dataframe tex2jax_ignore mathjax_ignore">']
+    lines += [f"<thead><tr>{head}</tr></thead>", "<tbody>"]
+    for place, cells in enumerate(table.rows):
+        if place in table.blocks:
+            lines.append(across("th", f"<i>{escape(table.blocks[place])}</i>"))
+        lines.append(f"<tr>{''.join(map(_html_cell, cells))}</tr>")
+    lines.append("</tbody>")
+    if table.note:
+        lines.append(f"<tfoot>{across('td', f'<small>{escape(table.note)}</small>')}</tfoot>")
+    return "\n".join([*lines, "</table>"])
 
 
-def _flat(frame: pd.DataFrame) -> pd.DataFrame:
+def _html_cell(cell: Cell) -> str:
+    text = f"<b>{escape(cell.text)}</b>" if cell.best else escape(cell.text)
+    interval = f" {cell.interval}".rstrip().replace(" ", "&nbsp;")
+    return f"<td>{text}{interval}{'*' * cell.significant}</td>"
+
+
+def flat(frame: pd.DataFrame) -> pd.DataFrame:
     """One row of headings, and the index as columns unless it only numbers the rows."""
     table = frame.set_axis(
         [" ".join(map(str, c)).strip() if isinstance(c, tuple) else str(c) for c in frame.columns],
@@ -79,28 +102,3 @@ def _restored(cell: str) -> str:
 def _float_if_so_written(cell: str) -> str | float:
     # Only what Python itself writes for a float, so that an id such as 1.10 stays as it is.
     return float(cell) if NUMBER.fullmatch(cell) and repr(float(cell)) == cell else cell
-
-
-def rounded(frame: pd.DataFrame) -> pd.DataFrame:
-    """Every cell as it is shown. A rare whole number among fractions keeps its decimals."""
-    table = _flat(frame).astype(object).map(_shown)
-    for place, (_, column) in enumerate(table.items()):
-        whole = column.astype(str).str.fullmatch(r"-?[1-9]")
-        if 4 * whole.sum() < column.astype(str).str.fullmatch(r"-?\d+\.\d+").sum():
-            table.iloc[:, place] = column.mask(whole, column[whole] + ".00")
-    return table
-
-
-def _shown(cell: object) -> str:
-    if pd.api.types.is_scalar(cell) and pd.isna(cell):
-        return ""
-    if isinstance(cell, Integral) or not isinstance(cell, Real):
-        return one_line(str(cell))
-    value = float(cell)
-    size = abs(value)
-    if value.is_integer() or size >= 1000:
-        return f"{value:z.0f}"
-    if not size >= 1e-4:
-        return f"{value:.1e}"
-    decimals = 1 if size >= 100 else 2 if size >= 1 else max(3, 1 - math.floor(math.log10(size)))
-    return f"{value:.{decimals}f}"

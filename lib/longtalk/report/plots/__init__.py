@@ -4,9 +4,10 @@ from longtalk.report.plots.counts import bars, counts_above, spreads
 from longtalk.report.plots.curves import curves
 from longtalk.report.plots.forest import forest
 from longtalk.report.plots.histograms import histograms
-from longtalk.report.plots.intervals import intervals, scatter
+from longtalk.report.plots.intervals import intervals
 from longtalk.report.plots.losses import loss_curves
 from longtalk.report.plots.ratings import mean_ratings
+from longtalk.report.plots.scatter import scatter
 from longtalk.report.plots.turns import heat_map, turn_gains
 
 __all__ = [

@@ -1,101 +1,80 @@
 """Means with their intervals."""
 
+from typing import Any
+
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch
-from matplotlib.patheffects import withStroke
 
-from longtalk.report.plots.recipes import redrawable
-from longtalk.report.style import (
-    GREY,
-    INK,
-    colour,
-    is_oracle,
-    is_placebo,
-    label,
-    legend_above,
-    line,
-    panels,
+from longtalk.core.conditions import PLACEBO
+from longtalk.report.names import is_oracle, is_placebo
+from longtalk.report.plots.layout import (
+    Panels,
+    Width,
+    axis_label,
+    groups_of,
+    height,
+    oracle_note,
     sample_size,
+    title_of,
+    wrap,
 )
-
-_HALO = [withStroke(linewidth=1.5, foreground="white")]  # so that a whisker shows on a dark bar
+from longtalk.report.plots.recipes import redrawable
+from longtalk.report.style import GREY, INK, darker, looks
 
 
 @redrawable
 def intervals(
-    numbers: pd.DataFrame, columns: str = "metric", title: str = "", sharex: bool = True
+    numbers: pd.DataFrame,
+    columns: str = "metric",
+    title: str = "",
+    sharex: bool = True,
+    *,
+    width: Width = None,
 ) -> Figure:
     """A bar for each condition above its placebo's, in a panel for each value of `columns`."""
-    names = [name for name in numbers["condition"].unique() if not is_placebo(name)]
-    groups = list(numbers.groupby(columns, sort=False))
-    twins = any(map(is_placebo, numbers["condition"]))
-    uneven = "n" in numbers and numbers["n"].nunique() > 1
-    height = (1.1 if uneven else 0.8) + len(names) * (0.27 if twins else 0.2)
-    figure, grid = panels(
-        1, len(groups), height, sharey=True, sharex=sharex and columns != "metric"
+    names = list(numbers["condition"].str.removesuffix(PLACEBO).unique())
+    groups, look = groups_of(numbers, columns), looks(numbers["condition"])
+    twins = any(map(is_placebo, look))
+    shared = sharex and columns != "metric"
+    panels = Panels(
+        len(groups), width, 0.27 if twins else 0.2, least=0.95, names=names, sharex=shared
     )
-    for ax, (key, group) in zip(grid.flat, groups, strict=True):
+    for ax, (_, group) in zip(panels.axes, groups, strict=True):
         for row in group.itertuples():
-            place = names.index(row.condition.removesuffix("_placebo"))
-            paired = f"{names[place]}_placebo" in numbers["condition"].array
-            shift = (0.19 if is_placebo(row.condition) else -0.19) if paired else 0
-            _bar(ax, row, place + shift, 0.36 if twins else 0.6)
+            place = names.index(row.condition.removesuffix(PLACEBO))
+            paired = names[place] + PLACEBO in look
+            shift = (0.2 if is_placebo(row.condition) else -0.2) if paired else 0
+            _bar(ax, row, place + shift, 0.38 if twins else 0.62, look[row.condition]["color"])
+        drawn = set(group.dropna(subset="mean")["condition"])
         for place, name in enumerate(names):
-            if name not in group.dropna(subset="mean")["condition"].array:
+            if name not in drawn:
                 ax.text(0, place, " n/a", va="center", color=GREY, size=7)
-        ax.axvline(0, color=INK, linewidth=0.6)
-        ax.set_xlabel(_xlabel(group, with_n=uneven and "n = " not in str(key)))
-        ax.locator_params("x", nbins=5, steps=[1, 2, 5, 10])  # or long labels run together
-        ax.spines["left"].set_visible(False)
-        ax.tick_params(left=False)
-        if columns != "metric":
-            ax.set_title(str(key), loc="left", fontweight="bold")
-    grid[0, 0].set_yticks(range(len(names)), names)
-    grid[0, 0].set_ylim(len(names) - 0.4, -0.6)
+        ax.axvline(0, color=INK, linewidth=0.6, zorder=1)
+    uneven = "n" in numbers and numbers["n"].nunique() > 1
+    panels.xlabels(_xlabel(group, uneven and "n = " not in str(key)) for key, group in groups)
+    if columns != "metric":
+        panels.titles(title_of(key, columns) for key, _ in groups)
     if title:
-        figure.suptitle(title, fontweight="bold", wrap=True)
-    if twins:
-        figure.legend(handles=[Patch(color=GREY, label="placebo")], loc="outside upper right")
-    return figure
+        # Matplotlib's own wrapping would read a `$` as the start of a formula.
+        title = wrap(title, panels.width - 0.2, 9)
+        panels.figure.suptitle(title, size=9)
+        panels.grow(height([title]))
+    return panels.finish("Outlined: the placebo of the bar above it." * twins, oracle_note(names))
 
 
 def _xlabel(rows: pd.DataFrame, with_n: bool) -> str:
-    metric = rows["metric"].iloc[0]
-    lines = [label(metric), sample_size(rows)] if with_n else [label(metric)]
-    if metric in ("share", "net_share") and rows["low"].isna().all():
+    lines = [axis_label(rows), sample_size(rows)] if with_n else [axis_label(rows)]
+    if rows["metric"].iloc[0] in ("share", "net_share") and rows["low"].isna().all():
         lines.append("No intervals: the oracle's gain may be 0")
     return "\n".join(lines)
 
 
-def _bar(ax: Axes, row: pd.Series, place: float, thickness: float) -> None:
-    hatch = "/////" if is_oracle(row.condition) else None
-    shade = colour(row.condition)
-    ax.barh(place, row.mean, thickness, linewidth=0, color=shade, edgecolor="white", hatch=hatch)
-    ax.plot([row.low, row.high], [place, place], color=INK, linewidth=0.7, path_effects=_HALO)
-
-
-@redrawable
-def scatter(numbers: pd.DataFrame, x: str, y: str, columns: str | None = None) -> Figure:
-    """Each condition's mean on one metric against its mean on another; a panel per `columns`."""
-    groups = list(numbers.groupby(columns, sort=False)) if columns else [("", numbers)]
-    figure, grid = panels(1, len(groups), 2.5, sharey=True)
-    for ax, (key, group) in zip(grid.flat, groups, strict=True):
-        across, up = (group[group["metric"] == m].set_index("condition") for m in (x, y))
-        for name in across.index.intersection(up.index):
-            a, b, look = across.loc[name], up.loc[name], line(name) | {"linestyle": "none"}
-            ax.plot([a["low"], a["high"]], [b["mean"]] * 2, color=look["color"], linewidth=0.8)
-            ax.plot([a["mean"]] * 2, [b["low"], b["high"]], color=look["color"], linewidth=0.8)
-            ax.plot(a["mean"], b["mean"], label=name, markersize=5, **look)
-        if y == "net":
-            ax.axhline(0, color=INK, linewidth=0.5, zorder=0)
-        uneven = "n" in group and sample_size(across) != sample_size(up)
-        ax.set_xlabel(f"{label(x)}\n{sample_size(across)}" if uneven else label(x))
-        if uneven:
-            ax.set_ylabel(f"{label(y)}\n{sample_size(up)}")
-        elif ax is grid[0, 0]:
-            ax.set_ylabel(label(y))
-        ax.set_title(str(key), loc="left", fontweight="bold")
-    legend_above(figure, list(grid.flat), 3 if len(groups) == 1 else 4)
-    return figure
+def _bar(ax: Axes, row: Any, place: float, thickness: float, shade: str) -> None:
+    """The bar is pale, and a point marks its end, so that the shortest shows over its interval."""
+    placebo, ink = is_placebo(row.condition), darker(shade)
+    face = "none" if placebo else (shade, 0.4)
+    ax.barh(place, row.mean, thickness, facecolor=face, edgecolor=shade, linewidth=0.4 * placebo)
+    ax.plot([row.low, row.high], [place, place], color=ink, linewidth=0.7)
+    marker = "D" if is_oracle(row.condition) else "o"
+    ax.plot(row.mean, place, marker, color=ink, markersize=2.8, clip_on=False)

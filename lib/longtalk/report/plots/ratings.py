@@ -3,41 +3,42 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
+from longtalk.report.names import condition_label, measure_label
+from longtalk.report.plots.layout import Panels, Width
 from longtalk.report.plots.recipes import redrawable
-from longtalk.report.style import INK, colour, label, legend_above, panels
+from longtalk.report.style import INK, looks
 
 _ALERT = "#b2182b"
 
 
 @redrawable
-def mean_ratings(numbers: pd.DataFrame, scale: tuple[int, int]) -> Figure:
+def mean_ratings(numbers: pd.DataFrame, scale: tuple[int, int], *, width: Width = None) -> Figure:
     """What `rating_means` gives. Simulated ratings are marked in each panel, to outlast a crop."""
     criteria, systems = (list(numbers[column].unique()) for column in ("metric", "condition"))
-    figure, grid = panels(1, 2, 1.0 + 0.4 * len(criteria), sharey=True)
-    left, right = grid.flat
-    shades = [colour(name) for name in systems]
-    if shades[0] == shades[1]:
-        shades[0] = INK
-    for name, shade, marker, shift in zip(systems, shades, "os", (-0.14, 0.14), strict=True):
-        rows = numbers[numbers["condition"] == name]
+    panels = Panels(2, width, 0.4 + 0.35 * len(criteria), least=2, sharey=True)
+    (left, right), entries = panels.axes, []
+    for (name, look), shift in zip(looks(systems).items(), (-0.14, 0.14), strict=True):
+        rows, shade, marker = numbers[numbers["condition"] == name], look["color"], look["marker"]
         places = rows["metric"].map(criteria.index)
         left.hlines(places + shift, rows["low"], rows["high"], shade)
-        left.plot(rows["mean"], places + shift, marker, color=shade, label=name)
+        (points,) = left.plot(rows["mean"], places + shift, marker, color=shade)
+        entries.append((points, condition_label(name)))
     right.axvline(0, color=INK, linewidth=0.6, linestyle=":")
     right.hlines(places, rows["net_low"], rows["net_high"], shade)
     right.plot(rows["net"], places, marker, color=shade)
 
     low, high = scale
     reach = max(0.5, *map(abs, right.get_xlim()))
-    left.set(xlabel=f"Mean rating ({low} to {high})", xticks=range(low, high + 1))
-    left.set(xlim=(low - 0.1, high + 0.1), ylim=(len(criteria) - 0.5, -0.5))
-    left.set_yticks(range(len(criteria)), map(label, criteria))
-    right.set(xlabel=f"Paired difference (points):\n{systems[1]} − {systems[0]}")
+    left.set(xticks=range(low, high + 1), xlim=(low - 0.1, high + 0.1))
+    left.set_ylim(len(criteria) - 0.5, -0.5)
+    left.set_yticks(range(len(criteria)), map(measure_label, criteria))
     right.set_xlim(-reach, reach)
-    legend_above(figure, [left])
+    difference = f"Paired difference (points):\n{entries[1][1]} − {entries[0][1]}"
+    panels.xlabels([f"Mean rating ({low} to {high})", difference])
+    panels.legend(entries)
     if (numbers["source"] == "simulated").any():
-        for ax in grid.flat:
-            ax.set_title("SIMULATED ratings: not a result", color=_ALERT, fontweight="bold")
-            look = {"ha": "center", "va": "center", "size": 26, "rotation": 12, "alpha": 0.13}
-            ax.text(0.5, 0.5, "SIMULATED", color=_ALERT, transform=ax.transAxes, **look)
-    return figure
+        for ax in panels.axes:
+            ax.set_title("SIMULATED ratings: not a result", color=_ALERT)
+            faint = {"ha": "center", "va": "center", "size": 26, "rotation": 12, "alpha": 0.13}
+            ax.text(0.5, 0.5, "SIMULATED", color=_ALERT, transform=ax.transAxes, **faint)
+    return panels.finish("Lines: 95% intervals.")

@@ -9,6 +9,8 @@ from weakref import WeakKeyDictionary
 import pandas as pd
 from matplotlib.figure import Figure
 
+from longtalk.report import names
+
 Arguments = ParamSpec("Arguments")
 
 
@@ -16,6 +18,7 @@ class Recipe(NamedTuple):
     function: str
     numbers: pd.DataFrame
     arguments: dict[str, Any]
+    names: dict[str, str]
 
 
 RECIPES: WeakKeyDictionary[Figure, Recipe] = WeakKeyDictionary()
@@ -28,7 +31,7 @@ def redrawable(plot: Callable[Arguments, Figure]) -> Callable[Arguments, Figure]
     def draw(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Figure:
         figure = plot(*args, **kwargs)
         (_, numbers), *rest = inspect.signature(plot).bind(*args, **kwargs).arguments.items()
-        RECIPES[figure] = Recipe(plot.__name__, numbers, dict(rest))
+        RECIPES[figure] = Recipe(plot.__name__, numbers, dict(rest), names.given())
         return figure
 
     return draw

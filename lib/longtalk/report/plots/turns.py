@@ -5,32 +5,33 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from longtalk.report.names import label
+from longtalk.report.plots.layout import Panels, Width
 from longtalk.report.plots.recipes import redrawable
-from longtalk.report.style import GREY, INK, PAGE, colour, label, panels
+from longtalk.report.style import GREY, INK, colour
 
 
 @redrawable
-def turn_gains(numbers: pd.DataFrame) -> Figure:
+def turn_gains(numbers: pd.DataFrame, *, width: Width = None) -> Figure:
     """One reply's rows of the turn matrix: its own past beside a stranger's."""
-    figure, grid = panels(1, 2, 2.0, sharey=True)
+    panels = Panels(2, width, 1.7, sharey=True)
     looks = {"own": ("Own past", colour("history")), "stranger": ("A stranger's past", GREY)}
-    for ax, (past, (title, shade)) in zip(grid.flat, looks.items(), strict=True):
+    for ax, (past, (_, shade)) in zip(panels.axes, looks.items(), strict=True):
         pi = numbers.loc[numbers["past"] == past, "pi"]
         ax.bar(np.arange(1, len(pi) + 1), pi, color=shade, linewidth=0)
         ax.axhline(0, color=INK, linewidth=0.6)
-        ax.set_title(title, loc="left", fontweight="bold")
-        ax.set_xlabel("Past turn, oldest first")
-        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    grid[0, 0].set_ylabel(label("pi"))
-    return figure
+        ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
+    panels.titles(title for title, _ in looks.values())
+    panels.axes[0].set_ylabel(label("pi"))
+    return panels.finish(xlabel="Past turn, oldest first")
 
 
 @redrawable
-def heat_map(cells: pd.DataFrame) -> Figure:
+def heat_map(cells: pd.DataFrame, *, width: Width = None) -> Figure:
     """Draw `analysis.session_cells`. A dot marks each reply's best turn."""
     replies = list(cells.groupby("position"))
-    figure, grid = panels(1, 1, 0.9 + 0.17 * len(replies), PAGE)
-    ax, reach = grid[0, 0], cells["pi"].abs().max() or 1
+    panels = Panels(1, width or "page", max(1.4, 0.5 + 0.15 * len(replies)))
+    ax, reach = panels.axes[0], cells["pi"].abs().max() or 1
     values = np.full((len(replies), (cells["place"] + cells["size"]).max() - 1), np.nan)
     for row, (_, turns) in enumerate(replies):
         values[row, : turns["size"].sum()] = turns["pi"].repeat(turns["size"])
@@ -43,9 +44,7 @@ def heat_map(cells: pd.DataFrame) -> Figure:
         ax.axvline(start - 0.5, color=INK, linewidth=0.7)
     ax.set_yticks(range(len(replies)), [str(position) for position, _ in replies])
     ax.invert_yaxis()
-    ax.set(
-        xlabel="Past utterance (lines divide sessions; a dot marks the best turn)",
-        ylabel="Reply's position",
-    )
-    figure.colorbar(mesh, label=label("pi"), pad=0.015, aspect=14)
-    return figure
+    ax.set_ylabel("Reply's position")
+    panels.figure.colorbar(mesh, label=label("pi"), pad=0.015, aspect=25)
+    note = "Lines divide sessions. A dot marks each reply's best turn."
+    return panels.finish(note, xlabel="Past utterance")
