@@ -82,8 +82,9 @@ def test_a_trained_model_is_neither_trained_nor_scored_again(stored, weightless)
 def test_the_report_shows_a_run_and_its_outcome(stored):
     page = write_report(Folders(stored, "quick")).read_text(encoding="utf-8")
     picture = base64.b64encode((stored / RUN / "mean_pi.png").read_bytes()).decode()
-    cells = ["bm25", "0.500", "0.250", "0.750", "recent", "0.125", "-0.250", "8"]
+    cells = ["BM25", "0.500", "Most recent", "0.125&nbsp;[−0.250,&nbsp;0.500]"]
     texts = ["my_analysis", "Mean PI.", "All conditions.", "BM25 is ahead.", "One line."]
+    texts += ["[0.250,&nbsp;0.750]", "n = 8."]
     of_the_outcome = ["These numbers are made up.", "<b>Ann: Hello.</b>"]
     shown = [*texts, *of_the_outcome, *(f">{cell}<" for cell in cells)]
     assert [text for text in shown if text not in page] == []
@@ -94,7 +95,7 @@ def test_a_runs_figure_is_redrawn(stored):
     figure = redraw(stored / RUN / "mean_pi.pdf")
     plt.close(figure)
     [axes] = figure.axes
-    assert [label.get_text() for label in axes.get_yticklabels()] == ["bm25", "recent"]
+    assert [label.get_text() for label in axes.get_yticklabels()] == ["BM25", "Most recent"]
     assert [bar.get_width() for bar in axes.patches] == [0.5, 0.125]
     stamp = f"n = 8 replies · bundled sample (model-written) · {PYTHIA}"
     assert stamp in [" ".join(text.get_text().split()) for text in figure.texts]

@@ -7,8 +7,11 @@ import pytest
 
 import longtalk as lt
 from longtalk import analysis
-from longtalk.report import interval, plots, rank_agreement, shaded, verdicts
-from longtalk.report.style import GREY, colour
+from longtalk.core.comparison import net_as_mean
+from longtalk.core.plugins import CONDITIONS
+from longtalk.errors import LongtalkError, LongtalkWarning
+from longtalk.report import figures, fonts, interval, names, plots, rank_agreement, shaded, verdicts
+from longtalk.report.style import GREY, colour, condition_label, looks
 from made_up import episode
 
 ODD = r"$\oops$ <b>"
@@ -65,6 +68,110 @@ def test_an_example_escapes_the_corpus(tiny):
     reply = next(episode("e", ["A: hi"], ["A: <img src=x>", "<i>: <script>"]).replies())
     html = shaded(tiny, reply, "A: <script>")._repr_html_()
     assert "&lt;script&gt;" in html and not any(tag in html for tag in ("<script", "<img", "<i>"))
+
+
+def texts(figure):
+    found = " ".join(" ".join(t.get_text().split()) for t in figure.findobj(plt.Text))
+    plt.close(figure)
+    return found
+
+
+def lines(conditions, xs=(1, 2), **columns):
+    rows = [(name, x, place + x) for place, name in enumerate(conditions) for x in xs]
+    numbers = pd.DataFrame(rows, columns=["condition", "x", "mean"])
+    ends = {"low": numbers["mean"] - 1, "high": numbers["mean"] + 1}
+    return numbers.assign(**{"metric": "pi", **ends, **columns})
+
+
+def test_every_bundled_condition_has_a_name_and_a_users_own_keeps_its_own():
+    assert all(condition_label(name) != name for name in CONDITIONS)
+    assert condition_label("rsum_stand_in_placebo") == "LLM-Rsum (stand-in), placebo"
+    assert condition_label("proposed - keynext") == "Proposed − KeyNext"
+    assert [condition_label(name) for name in ("_mine", "a - b")] == ["_mine", "a - b"]
+
+
+def test_one_call_renames_conditions_and_measures_and_another_undoes_it():
+    names.rename({"bm25": "Okapi", "pi": "Gain"})
+    try:
+        shown = texts(plots.curves(lines(["bm25"]), "x", "Budget"))
+    finally:
+        names.rename({"bm25": None, "pi": None})
+    assert "Okapi" in shown and "Gain (nats per token)" in shown
+    assert condition_label("bm25") == "BM25"
+    with pytest.raises(LongtalkError, match="Names come as text"):
+        names.rename({"bm25": 1})
+
+
+def test_no_two_conditions_of_a_figure_share_a_colour():
+    mixed = [*(f"mine{n}" for n in range(12)), *CONDITIONS]
+    look = looks(mixed)
+    assert len({own["color"] for own in look.values()} - {GREY}) == len(mixed)
+    assert look["bm25"]["color"] == colour("bm25")
+    assert all((look[name]["marker"] == "D") == names.is_oracle(name) for name in mixed)
+
+
+def test_curves_of_nets_have_a_zero_line_an_ordered_legend_and_explain_their_marks():
+    numbers = lines(["bm25", "_mine", "pi_oracle"], metric="net", limited=0.9)
+    figure = plots.curves(numbers, "x", "Budget")
+    assert [text.get_text() for text in figure.legends[0].texts] == ["PI oracle", "_mine", "BM25"]
+    assert [0, 0] in [list(line.get_ydata()) for line in figure.axes[0].lines]
+    shown = texts(figure)
+    assert "Hollow: most replies" in shown and "Diamonds: oracles" in shown
+
+
+def test_a_panel_of_one_point_is_given_in_words():
+    numbers = pd.concat([lines(["bm25"]), lines(["recent"], xs=[1])])
+    figure = plots.curves(numbers, "x", "Age", columns="retriever")
+    assert len(figure.axes) == 1
+    assert "Most recent has one point, at 1: 1.000 [0.000, 2.000]." in texts(figure)
+
+
+def test_panels_that_share_a_scale_show_every_point():
+    numbers = lines(["bm25", "dense"], mean=[1, 2, 50, 60])
+    figure = plots.curves(numbers, "x", "Age", columns="retriever")
+    low, high = figure.axes[0].get_ylim()
+    assert low < 1 and high > 60 and figure.axes[1].get_ylim() == (low, high)
+    plt.close(figure)
+
+
+def test_a_forest_of_nets_has_no_line_for_a_placebo_and_is_hollow_where_undecided(table):
+    figure = plots.forest(net_as_mean(lt.compare(table)))
+    (ax,) = figure.axes
+    assert [text.get_text() for text in ax.get_yticklabels()] == ["BM25", ODD]
+    faces = [line.get_markerfacecolor() for line in ax.lines if line.get_marker() == "o"]
+    assert faces == [colour("bm25"), "white"]
+    assert ax.get_xlabel().startswith("Net: PI") and "Hollow: not shown" in texts(figure)
+
+
+def test_a_scatter_has_the_placebos_and_below_them_the_nets(table):
+    means = lt.compare(table)
+    both = pd.concat([lines(["bm25", ODD], xs=[1], metric="recall", n=9), means])
+    figure = plots.scatter(both, "recall", "pi")
+    raw, net = (
+        [p.get_ydata()[0] for p in ax.lines if len(p.get_ydata()) == 1] for ax in figure.axes
+    )
+    assert raw == list(means["mean"]) and net == list(means["net"].dropna())
+    plt.close(figure)
+
+
+def test_a_dollar_in_a_title_is_text():
+    figure = plots.intervals(lines(["bm25"], xs=[1]), title=f"{ODD} {'long ' * 20}")
+    assert figures.render(figure, "")[1] == 3.3 and ODD in texts(figure)
+
+
+def test_a_character_that_no_font_has_is_named_once(monkeypatch):
+    monkeypatch.setattr(fonts, "_FALLBACKS", ())
+    figure = plots.forest(lines(["記憶", "é🧠"], xs=[1]))
+    with pytest.warns(LongtalkWarning, match="'記憶🧠'.*Noto Sans CJK JP") as caught:
+        figures.render(figure, "")
+    assert len(caught) == 1
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_character_is_drawn_from_another_font_that_has_it(monkeypatch):
+    # This one comes with Matplotlib, and has a watch, which DejaVu Sans lacks.
+    monkeypatch.setattr(fonts, "_FALLBACKS", ("No such font", "STIXGeneral"))
+    assert figures.render(plots.forest(lines(["⌚"], xs=[1])), "")[0]["png"]
 
 
 def test_a_panel_states_its_own_n_and_what_it_lacks():

@@ -19,7 +19,7 @@ _CAPITALS = "Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega"
 _MATH = {
     **{chr(0x3B1 + place): name for place, name in enumerate(_GREEK.split()) if name != "-"},
     **dict(zip("ΓΔΘΛΞΠΣΦΨΩ", _CAPITALS.split(), strict=True)),
-    **{"≤": "leq", "≥": "geq", "≈": "approx", "≠": "neq", "∞": "infty"},
+    **{"≤": "leq", "≥": "geq", "≈": "approx", "≠": "neq", "∞": "infty", "·": "cdot"},
 }
 _ESCAPES = str.maketrans(
     {char: "\\" + char for char in "&%$#_{}"}

@@ -31,6 +31,8 @@ _SAID_ONCE = {
     "caveat": "{}",
 }
 """Columns that go to the note if every row has the same value."""
+_MOST = 7
+"""The decimals from which a number is written as a power of ten."""
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,8 @@ def typeset(frame: pd.DataFrame) -> Table:
     if tested:
         hidden |= {"p", "significant"}
     headings = {name: names.heading(name.rstrip()) for name in table}
+    if "mean" in table and "metric" not in table:
+        headings["mean"] = "Mean"
     if "metric" in keys and {"mean", "net"} & set(table) and table["metric"].nunique() == 1:
         measure = names.measure_label(metric := table["metric"].iloc[0])
         if "mean" in table:
@@ -137,6 +141,10 @@ def _is_numeric(column: pd.Series) -> bool:
     return column.dtype == float
 
 
+def _filled(column: pd.Series) -> bool:
+    return bool((column.notna() & (column != "")).any())
+
+
 def _zeros(table: pd.DataFrame) -> pd.Series:
     return pd.Series(0, table.index)
 
@@ -176,11 +184,11 @@ def _with_placebos_beside(table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     if not (who and name) or "placebo" in table or table.duplicated([*keys, who]).any():
         return table
     placebo = table[who].map(names.is_placebo).astype(bool)
-    twins = table[placebo].assign(**{who: table[who].str.removesuffix(PLACEBO)})
+    twins = table.assign(**{who: table[who].str.removesuffix(PLACEBO)})[placebo]
     moved = {name: "placebo", "low": "placebo_low", "high": "placebo_high"}
     # A twin is joined on every value that it has, so one that differs in any finds no row.
-    own = twins.drop(columns=[*moved, "significant"], errors="ignore").replace("", math.nan)
-    shared = list(own.dropna(axis="columns", how="all"))
+    own = twins.drop(columns=[*moved, "significant"], errors="ignore")
+    shared = [column for column in own if column in keys or _filled(own[column])]
     if twins.empty or len(twins.merge(table[~placebo], on=shared)) < len(twins):
         return table
     joined = table[~placebo].merge(twins[[*shared, *moved]].rename(columns=moved), "left", shared)
@@ -227,7 +235,8 @@ def _number_cells(
         return [Cell(text, significant=mark) for text, mark in zip(texts, marked, strict=True)]
     # Estimates of one measure are read against each other, so they share their decimals.
     kin = [k for k, ends in bounds.items() if k in ("net", "placebo") or ends[0] == "low"]
-    alike = table[kin if name in kin else [name]]
+    kin = kin if name in kin else [name]
+    alike = table[[*kin, *(end for own in kin for end in bounds.get(own, ()))]]
     measure = table["metric"] if "metric" in table and name in bounds else _zeros(table)
     decimals = measure.map({key: _decimals(rows) for key, rows in alike.groupby(measure)})
     rounded = pd.Series([round(v, d) for v, d in zip(values, decimals, strict=True)], dtype=float)
@@ -244,14 +253,10 @@ def _number_cells(
     return cells
 
 
-_MOST = 7
-"""The decimals from which a number is written as a power of ten."""
-
-
 def _decimals(values: pd.DataFrame) -> int:
     sizes = np.abs(values.to_numpy().ravel())
     sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
-    if (sizes == sizes.round()).all() or (usual := np.median(sizes)) >= 1000:
+    if (sizes == sizes.round()).all() or (usual := np.quantile(sizes, 0.5, method="lower")) >= 1000:
         return 0
     return 1 if usual >= 100 else 2 if usual >= 1 else max(3, 1 - math.floor(np.log10(sizes.max())))
 
@@ -260,7 +265,7 @@ def _number(value: float, decimals: int) -> str:
     """A small negative value keeps its sign, which tells whether an interval holds 0."""
     if math.isnan(value):
         return ""
-    text = f"{value:.1e}" if decimals >= _MOST and value else f"{value + 0.0:.{decimals % _MOST}f}"
+    text = f"{value + 0.0:.1e}" if decimals >= _MOST else f"{value + 0.0:.{decimals}f}"
     return text.replace("-", "−").replace("inf", "∞")
 
 
@@ -272,7 +277,7 @@ def _best(
     A gain must also be above 0, since what it is a gain over may have no row.
     """
     who = _who(table)
-    if who is None or "against" in table or ("caveat" in table and table["caveat"].any()):
+    if who is None or "against" in table or ("caveat" in table and _filled(table["caveat"])):
         return set()
     found: set[int] = set()
     for _, rows in table.groupby(group):

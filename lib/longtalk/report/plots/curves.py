@@ -66,7 +66,7 @@ def curves(
             stack, panels.stacks[0], metrics.items(), strict=True
         ):
             _panel(ax, group[group["metric"] == metric], x, places, look)
-            _x_axis(ax, places, panels.room, log)
+            _x_axis(ax, places, panels.room - 0.25 * (not sharey), log)
             if metric == "pi" or is_net(whole):
                 ax.axhline(0, color=INK, linewidth=0.5, zorder=0)
             if sharey and ax is not first:
@@ -144,17 +144,15 @@ def _tick(tick: str | float) -> str:
 
 
 def _x_axis(ax: Axes, places: dict, room: float, log: bool) -> None:
-    """A tick at each point, or at every few where their names would run together."""
-    names = [_tick(tick) for tick in places]
-    bands = any(isinstance(tick, str) for tick in places)
-    crowding = sum(length(name, 7) + 0.03 for name in names) / room
-    if bands:
-        ax.set_xticks(list(places.values()), names, rotation=90 if crowding > 1.1 else 0)
-    elif log or len(places) <= 10:
-        step = max(1, int(np.ceil(crowding - 0.1)))
-        ax.set_xticks(list(places.values())[::step], names[::step])
+    """A tick at each point. Where their names would run together, they stand upright."""
     low, high = min(places.values()), max(places.values())
     margin = 0.09 * (high - low) or 1
+    if log or len(places) <= 10 or any(isinstance(tick, str) for tick in places):
+        names, at = [_tick(tick) for tick in places], np.array(list(places.values()))
+        widths = np.array([length(name, 7) for name in names])
+        gaps = np.diff(at) * room / (high - low + 2 * margin)
+        crowded = (gaps < (widths[:-1] + widths[1:]) / 2).any()
+        ax.set_xticks(at, names, rotation=90 if crowded else 0)
     ax.set_xlim(low - margin, high + margin)
 
 

@@ -153,6 +153,7 @@ class Panels:
         shown = [wrap(text, self.room) for text in texts]
         for stack, text in zip(self.stacks, shown, strict=True):
             stack[-1].set_xlabel(text)
+            stack[-1].tick_params(labelbottom=True)
         self.grow(self.down * height(shown))
 
     def legend(self, entries: Sequence[tuple[Artist, str]]) -> None:

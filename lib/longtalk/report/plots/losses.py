@@ -23,4 +23,5 @@ def loss_curves(numbers: pd.DataFrame, *, width: Width = None) -> Figure:
     panels.titles(f"{group_label(kind)}\n{condition_label(name)}" for (kind, name), _ in stages)
     for (ax,) in panels.leftmost:
         ax.set_ylabel("Training loss")
-    return panels.finish("Faint: each step. Solid: its running mean.", xlabel="Step")
+    panels.xlabels("Step" for _ in stages)
+    return panels.finish("Faint: each step. Solid: its running mean.")
