@@ -154,6 +154,11 @@ def test_a_scatter_has_the_placebos_and_below_them_the_nets(table):
     plt.close(figure)
 
 
+def test_an_empty_table_is_refused_in_a_line():
+    with pytest.raises(LongtalkError, match="no rows to draw"):
+        plots.forest(lines([]))
+
+
 def test_a_dollar_in_a_title_is_text():
     figure = plots.intervals(lines(["bm25"], xs=[1]), title=f"{ODD} {'long ' * 20}")
     assert figures.render(figure, "")[1] == 3.3 and ODD in texts(figure)

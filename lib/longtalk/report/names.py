@@ -58,7 +58,7 @@ _HIGHER_IS_BETTER = re.compile(
     r"|consistency|coherence|engagingness|closeness|reflectiveness"
     r"|(Sim\. |Cons\. )?(R|B|BLEU)-[1-4L]|BERTScore"
 )
-_LOWER_IS_BETTER = re.compile(r"perplexity|PPL|seconds|peak_gb|ms_per_\w+|search_ms")
+_LOWER_IS_BETTER = re.compile(r"perplexity|PPL|seconds|peak_gb|ms_per_\w+")
 
 _CONDITIONS = {
     "none": "No recall",

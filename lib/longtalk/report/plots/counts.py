@@ -26,7 +26,9 @@ def spreads(
         values = numbers[column]
         sns.histplot(values, discrete=bool(np.ptp(values) < 40), color=_COLOUR, linewidth=0, ax=ax)
         ax.set_ylabel(unit if [ax] in panels.leftmost else "")
-        ax.xaxis.set_major_locator(MaxNLocator(4 if panels.room > 1.5 else 2, integer=True))
+        ax.xaxis.set_major_locator(
+            MaxNLocator(4 if panels.room > 1.5 else 2, integer=True, min_n_ticks=1)
+        )
         ax.yaxis.set_major_locator(MaxNLocator(4, integer=True))
     panels.xlabels(labels.values())
     return panels.finish()

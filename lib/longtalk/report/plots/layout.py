@@ -4,6 +4,7 @@ import math
 import textwrap
 import unicodedata
 from collections.abc import Iterable, Sequence
+from numbers import Real
 from typing import Any, TypeAlias
 
 import pandas as pd
@@ -13,7 +14,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from longtalk.errors import unknown
-from longtalk.report.names import condition_label, group_label, is_oracle, label, measure_label
+from longtalk.report.names import (
+    condition_label,
+    group_label,
+    heading,
+    is_oracle,
+    label,
+    measure_label,
+)
 from longtalk.report.style import use_style
 
 Width: TypeAlias = str | None
@@ -62,6 +70,8 @@ def groups_of(numbers: pd.DataFrame, column: str | None) -> list[tuple[Any, pd.D
 
 
 def title_of(key: object, column: str | None) -> str:
+    if column and isinstance(key, Real) and not isinstance(key, bool):
+        return f"{heading(column)} {float(key):.10g}"
     return measure_label(str(key)) if column == "metric" else group_label(key)
 
 

@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary
 import pandas as pd
 from matplotlib.figure import Figure
 
+from longtalk.errors import LongtalkError
 from longtalk.report import names
 
 Arguments = ParamSpec("Arguments")
@@ -29,8 +30,10 @@ def redrawable(plot: Callable[Arguments, Figure]) -> Callable[Arguments, Figure]
 
     @functools.wraps(plot)
     def draw(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Figure:
-        figure = plot(*args, **kwargs)
         (_, numbers), *rest = inspect.signature(plot).bind(*args, **kwargs).arguments.items()
+        if numbers.empty:
+            raise LongtalkError(f"The table given to plots.{plot.__name__} has no rows to draw.")
+        figure = plot(*args, **kwargs)
         RECIPES[figure] = Recipe(plot.__name__, numbers, dict(rest), names.given())
         return figure
 
