@@ -120,6 +120,7 @@ class Panels:
         shown = [wrap(condition_label(name), _ROW_NAME, 7) for name in names]
         margin = max((length(name, 7) + 0.1 for name in shown), default=_Y_AXIS)
         if names:
+            shared["sharey"] = True
             tall = 0.35 + len(names) * max(tall, height(shown, 7) + 0.03)
         self.down = math.ceil(count / max(1, int((self.width - margin) / least)))
         self.across = math.ceil(count / self.down)
@@ -130,7 +131,7 @@ class Panels:
             figsize=(self.width, self.down * stacked * tall),
             layout="constrained",
             squeeze=False,
-            **shared | ({"sharey": True} if names else {}),
+            **shared,
         )
         stacks = [list(s) for top in range(self.down) for s in grid[top * stacked :][:stacked].T]
         self.stacks: list[list[Axes]] = stacks[:count]

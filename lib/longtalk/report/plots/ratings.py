@@ -1,5 +1,7 @@
 """Two systems' mean ratings, and their difference."""
 
+from typing import Any
+
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -39,6 +41,6 @@ def mean_ratings(numbers: pd.DataFrame, scale: tuple[int, int], *, width: Width 
     if (numbers["source"] == "simulated").any():
         for ax in panels.axes:
             ax.set_title("SIMULATED ratings: not a result", color=_ALERT)
-            faint = {"ha": "center", "va": "center", "size": 26, "rotation": 12, "alpha": 0.13}
-            ax.text(0.5, 0.5, "SIMULATED", color=_ALERT, transform=ax.transAxes, **faint)
+            middle: dict[str, Any] = {"ha": "center", "va": "center", "transform": ax.transAxes}
+            ax.text(0.5, 0.5, "SIMULATED", color=_ALERT, size=26, rotation=12, alpha=0.13, **middle)
     return panels.finish("Lines: 95% intervals.")

@@ -40,7 +40,9 @@ def scatter(
     twins = bool(views[0].dropna(subset="mean")["condition"].map(is_placebo).any())
     if twins and "net" in numbers:
         views.append(net_as_mean(views[0]).assign(metric="net" if y == "pi" else y))
-    look = {k: v | {"linestyle": "none"} for k, v in looks(numbers["condition"]).items()}
+    look = looks(numbers["condition"])
+    for own in look.values():
+        own["linestyle"] = "none"
     shared = {"sharex": "col", "sharey": "row"}
     panels = Panels(len(groups), width, _TALL, least=1.2, stacked=len(views), **shared)
     xlabels, hollow = [], False
