@@ -105,6 +105,10 @@ all:
   judge_model: HuggingFaceTB/SmolLM2-360M-Instruct
   n_trials: 30
 
+# Simulated ratings are no reference result.
+12_human_evaluation:
+  simulate: false
+
 13_build_dataset:
   <<: *on_the_sample
   data: sample_screenplay

@@ -64,3 +64,10 @@ def test_ranks_and_shares_by_hand():
     assert list(flat[["recalled", "spearman"]]) == ["z", 0]
     shares = analysis.oracle_shares(picks).query("condition == 'mine'")
     assert list(shares["mean"]) == pytest.approx([0.2 / 0.8, 0.1 / 0.5])
+
+
+def test_a_plus_in_an_id_does_not_widen_its_cell(scored):
+    _, matrix = scored
+    odd = matrix.assign(turn="c++" + matrix["turn"])
+    plain, cells = analysis.session_cells(matrix), analysis.session_cells(odd)
+    assert cells[["place", "size"]].equals(plain[["place", "size"]])

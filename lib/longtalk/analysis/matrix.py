@@ -57,6 +57,7 @@ def turn_matrix(
     rows = [
         item_columns(reply)
         | {"past": ("own", "stranger")[index % 2], "turn": turn.id, "age": reply.age(turn)}
+        | {"size": len(turn.utterances)}
         for index, (reply, turns) in enumerate(cases)
         for turn in turns
     ]
@@ -119,7 +120,9 @@ def session_cells(matrix: pd.DataFrame) -> pd.DataFrame:
         (matrix["episode"] == first["episode"])
         & (matrix["session"] == first["session"])
         & (matrix["past"] == "own")
-    ][[*_REPLY, "turn", "age", "pi"]]
+    ]
     # The two speakers cut the past into turns differently, so count utterances instead.
-    sizes = cells["turn"].str.count(r"\+") + 1
+    # An id may hold a `+` of its own, so it is read only where an older matrix has no sizes.
+    sizes = cells["size"] if "size" in cells else cells["turn"].str.count(r"\+") + 1
+    cells = cells[[*_REPLY, "turn", "age", "pi"]]
     return cells.assign(place=sizes.groupby(cells["reply"]).cumsum() - sizes + 1, size=sizes)
