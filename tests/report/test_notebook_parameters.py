@@ -7,8 +7,7 @@ import pytest
 
 from longtalk.files import bundled
 
-NOTEBOOKS = [p for p in sorted(bundled("notebooks").glob("*.ipynb")) if p.stem != "04_oracles"]
-"""04 adds `pi_oracle` to its `oracles`, which a second run leaves as they are."""
+NOTEBOOKS = sorted(bundled("notebooks").glob("*.ipynb"))
 
 
 def names(sources, use):

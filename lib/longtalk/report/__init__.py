@@ -8,7 +8,7 @@ __getattr__, __all__ = exports(
         "reading": "Grid SideBySide examples shaded",
         "figures": "redraw",
         "findings": "best_shares extent generated_with interval listing matching_tokens "
-        "pair_verdicts parts_of paying_steps rank_agreement verdicts",
+        "pair_verdicts paying_steps rank_agreement verdicts",
         "run": "Run",
         "saved": "load_rows run_settings swept_runs",
     },

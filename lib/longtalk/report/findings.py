@@ -8,6 +8,7 @@ import pandas as pd
 
 from longtalk.dialogue import Reply
 from longtalk.lm.decoding import Decoding
+from longtalk.report.names import condition_label
 
 Row: TypeAlias = Mapping[str, Any] | pd.Series
 
@@ -49,9 +50,10 @@ def _seen(max_context: int | None) -> str:
     return f"at most {max_context} utterance(s) of the session"
 
 
-def listing(summary: pd.DataFrame, spec: str = ".3f") -> str:
-    """Each condition's mean with its interval."""
-    return "; ".join(f"{row['condition']} {interval(row, spec)}" for _, row in summary.iterrows())
+def listing(summary: pd.DataFrame, spec: str = ".3f", of: str = "condition") -> str:
+    """Each row's mean with its interval, after its name in the column `of`."""
+    rows = (row for _, row in summary.iterrows())
+    return "; ".join(f"{condition_label(row[of])} {interval(row, spec)}" for row in rows)
 
 
 def verdicts(summary: pd.DataFrame, against: str = "its placebo") -> str:
@@ -66,7 +68,10 @@ def verdicts(summary: pd.DataFrame, against: str = "its placebo") -> str:
     }
     return " ".join(
         f"{verdict}: "
-        + "; ".join(f"{r['condition']} by {interval(r, net=True)}" for _, r in rows.iterrows())
+        + "; ".join(
+            f"{condition_label(r['condition'])} by {interval(r, net=True)}"
+            for _, r in rows.iterrows()
+        )
         + "."
         for verdict, rows in groups.items()
         if len(rows)
@@ -76,7 +81,7 @@ def verdicts(summary: pd.DataFrame, against: str = "its placebo") -> str:
 def pair_verdicts(pairs: pd.DataFrame) -> str:
     """How many of `head_to_head`'s pairs differ, and the items that the others would need."""
     undecided = [
-        f"{row.condition} against {row.against}"
+        f"{condition_label(row.condition)} against {condition_label(row.against)}"
         + (f" (about {row.needed:,.0f} needed)" if math.isfinite(row.needed) else "")
         for row in pairs[~pairs["significant"]].itertuples()
     ]
@@ -103,11 +108,12 @@ def _match(row: pd.Series) -> str:
     low, high = row.get("low", math.nan), row.get("high", math.nan)
     upper = f"to {high:,.0f}" if math.isfinite(high) else "or more"
     bounds = "" if math.isnan(low) else f" (95% interval: {low:,.0f} {upper})"
+    name = condition_label(row["condition"])
     if not math.isnan(row["tokens"]):
-        return f"{row['condition']} matches it with about {row['tokens']:,.0f} tokens{bounds}"
+        return f"{name} matches it with about {row['tokens']:,.0f} tokens{bounds}"
     share = row["pi_at_most"] / row["window_pi"]
     return (
-        f"{row['condition']} does not match it, reaching {share:.0%} of it with "
+        f"{name} does not match it, reaching {share:.0%} of it with "
         f"{row['most_tokens']:,.0f} tokens{bounds}"
     )
 
@@ -118,8 +124,8 @@ def best_shares(shares: pd.DataFrame) -> str:
     if known.empty:
         return "The oracle gains nothing that a retriever could have a share of."
     return " ".join(
-        f"The best retriever, {row['condition']}, reaches {interval(row, '.0%')} of the oracle's "
-        f"{'raw' if row['metric'] == 'share' else 'net'} gain."
+        f"The best retriever, {condition_label(row['condition'])}, reaches {interval(row, '.0%')} "
+        f"of the oracle's {'raw' if row['metric'] == 'share' else 'net'} gain."
         for _, row in known.loc[known.groupby("metric", sort=False)["mean"].idxmax()].iterrows()
     )
 
@@ -137,11 +143,6 @@ def paying_steps(steps: pd.DataFrame) -> str:
         else "No single step is shown to add anything."
     )
     return f"Net of its placebo, history adds {listed}. {verdict}"
-
-
-def parts_of(parts: pd.DataFrame, words: Mapping[str, str], spec: str = ".3f") -> str:
-    """Each `part` in `words`, with its interval."""
-    return "; ".join(f"{words[row['part']]} {interval(row, spec)}" for _, row in parts.iterrows())
 
 
 def rank_agreement(summary: pd.DataFrame, first: str, second: str) -> str:

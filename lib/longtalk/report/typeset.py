@@ -19,7 +19,7 @@ from longtalk.report import names
 _CONDITIONS = ("condition", "system", "against")
 _GROUPS = (
     *("basis", "category", "check", "gain", "group", "kind", "label", "measure", "module"),
-    *("operation", "panel", "prompt", "replies", "signal", "source", "split", "verdict"),
+    *("operation", "panel", "part", "prompt", "replies", "signal", "source", "split", "verdict"),
     "workload",
 )
 """Columns of identifiers. The text of any other is the user's, and is left as it is."""

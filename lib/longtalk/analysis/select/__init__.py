@@ -1,6 +1,11 @@
 """Select: the replies that demonstrably draw on an earlier session."""
 
-from longtalk.analysis.select.checks import callback_check, model_check, reading_check
+from longtalk.analysis.select.checks import (
+    callback_check,
+    model_check,
+    reading_check,
+    versions_check,
+)
 from longtalk.analysis.select.labels import select_replies
 from longtalk.analysis.select.profile import (
     by_label,
@@ -12,11 +17,13 @@ from longtalk.analysis.select.profile import (
     whole_sessions,
     with_evidence,
 )
+from longtalk.analysis.select.second import select_again
 from longtalk.analysis.select.stored import (
     keys_of,
     read_selection,
     require_subset,
     save_selection,
+    second_selection,
     selection,
     strangers_for,
     subset_keys,
@@ -34,11 +41,14 @@ __all__ = [
     "require_subset",
     "save_selection",
     "second_opinion",
+    "second_selection",
+    "select_again",
     "select_replies",
     "selection",
     "strangers_for",
     "subset_keys",
     "threshold_curve",
+    "versions_check",
     "whereabouts",
     "whole_sessions",
     "with_evidence",

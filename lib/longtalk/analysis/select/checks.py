@@ -1,15 +1,19 @@
-"""Three independent checks of the Select labels."""
+"""Checks of the Select labels."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import pandas as pd
 from statsmodels.stats.inter_rater import cohens_kappa
 
+from longtalk.analysis.select.second import DEVELOPED_ON
+from longtalk.core.jackknife import estimate
 from longtalk.dialogue import Episode
 from longtalk.evaluation.wilson import proportions
 from longtalk.files import bundled
 
 BLIND_READING = "data/locomo_select_reading.csv"
+CALLBACKS = "data/locomo_select_callbacks.csv"
 _KEY = ["episode", "reply"]
 
 
@@ -53,3 +57,36 @@ def reading_check(labels: pd.DataFrame) -> pd.DataFrame:
         ("selected", verdict, read.loc[read["selected"], "draws_on_past"]),
         ("unselected", verdict, read.loc[~read["selected"], "draws_on_past"]),
     )
+
+
+def versions_check(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
+    """Both versions against a blind, model-labelled reading of LoCoMo's every reply.
+
+    The episodes that the second was developed on are left out. Intervals are clustered by episode.
+    """
+    picks = first.merge(second, on=[*_KEY, "session"], suffixes=("_first", "_second"))
+    picks = picks[~picks["episode"].isin(DEVELOPED_ON)]
+    read = picks.merge(pd.read_csv(bundled(CALLBACKS)), "left", _KEY)
+    read = read.assign(callback=read["kind"].notna(), paraphrase=read["kind"] == "paraphrase")
+
+    def share(rows: pd.DataFrame, metric: str, version: str) -> float:
+        picked = rows[f"selected_{version}"]
+        if metric == "precision":
+            return rows["callback"][picked].mean()
+        return picked[rows["callback" if metric == "recall" else "paraphrase"]].mean()
+
+    def lead(rows: pd.DataFrame, metric: str) -> float:
+        return share(rows, metric, "second") - share(rows, metric, "first")
+
+    found = []
+    for metric, counted in {
+        "precision": "",
+        "recall": "callback",
+        "paraphrase_recall": "paraphrase",
+    }.items():
+        for name, version in (("select", "first"), ("select_v2", "second")):
+            own = estimate(read, partial(share, metric=metric, version=version))
+            n = read[counted or f"selected_{version}"].sum()
+            found.append((name, metric, own.mean, max(own.low, 0), min(own.high, 1), n))
+        found.append(("select_v2 - select", metric, *estimate(read, partial(lead, metric=metric))))
+    return pd.DataFrame(found, columns=["condition", "metric", "mean", "low", "high", "n"])

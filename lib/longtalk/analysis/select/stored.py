@@ -7,16 +7,19 @@ from pathlib import Path
 import pandas as pd
 
 from longtalk.analysis.select.labels import EVIDENCE, confirmed, select_replies
+from longtalk.analysis.select.second import select_again
 from longtalk.core.placebo import Strangers
 from longtalk.corpora.registry import checksum
 from longtalk.dialogue import Episode, Reply
 from longtalk.errors import LongtalkError, unknown, warn
 from longtalk.files import bundled, replace_text
+from longtalk.lm.cache import CacheChoice
 from longtalk.lm.scoring import Scorer
 
 FORMAT_VERSION = 1
-SUBSETS = ("all", "select")
+SUBSETS = ("all", "select", "select_v2")
 LOCOMO_SELECT = "data/locomo_select.csv"
+LOCOMO_SELECT_V2 = "data/locomo_select_v2.csv"
 
 
 def selection(
@@ -41,6 +44,15 @@ def selection(
     return table
 
 
+def second_selection(
+    episodes: Sequence[Episode], first: pd.DataFrame, cache: CacheChoice = True
+) -> pd.DataFrame:
+    """The second version of `selection`'s labels: from `LOCOMO_SELECT_V2` if those were shipped."""
+    shipped = first.attrs.get("shipped")
+    table = read_selection(bundled(LOCOMO_SELECT_V2), episodes) if shipped else None
+    return select_again(episodes, first, cache) if table is None else table
+
+
 def subset_keys(
     subset: str,
     episodes: Sequence[Episode],
@@ -57,14 +69,18 @@ def subset_keys(
     if subset == "all":
         return None
     table = selection(episodes, lm, language=language)
+    if subset == "select_v2":
+        table = second_selection(episodes, table, lm.cache.path or False)
     if not table["selected"].any():
         raise LongtalkError("The Select rule picks no reply in this corpus; use subset='all'.")
     if lm.checkpoint.revision == table.attrs["revision"]:
+        unit = " nats" if subset == "select" else ""
         warn(
-            f"{table.attrs['model']} chose the Select subset, at {table.attrs['threshold']:g} "
-            "nats, so any gains that it measures there are overstated. Use another model for those."
+            f"{table.attrs['model']} chose the Select subset, at {table.attrs['threshold']:g}{unit}"
+            ", so any gains that it measures there are overstated. Use another model for those."
         )
-    keys, sources = keys_of(table[table["selected"]]), confirmed(table)
+    sources = confirmed(table) if subset == "select" else table.dropna(subset="evidence")
+    keys = keys_of(table[table["selected"]])
     return keys | keys_of(sources.assign(reply=sources["evidence"])) if with_evidence else keys
 
 
@@ -74,7 +90,7 @@ def strangers_for(subset: str, episodes: Sequence[Episode], seed: int = 0) -> St
     On Select's replies they are never the rule's own strangers, even where there are no others.
     """
     require_subset(subset)
-    return Strangers(episodes, seed, Strangers.of_select(episodes) if subset == "select" else None)
+    return Strangers(episodes, seed, None if subset == "all" else Strangers.of_select(episodes))
 
 
 def require_subset(subset: str) -> None:
