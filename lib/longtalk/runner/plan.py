@@ -8,8 +8,8 @@ from typing import Any
 
 from longtalk import corpora
 from longtalk.errors import LongtalkError, unknown
+from longtalk.report import conditions
 from longtalk.report.page import Folders
-from longtalk.runner import conditions
 from longtalk.runner.notebooks import Notebook, bundled, read_notebook
 from longtalk.runner.profiles import Profile
 

@@ -1,7 +1,7 @@
 import pytest
 
 from longtalk.errors import LongtalkError
-from longtalk.runner.parameters import declared
+from longtalk.report.parameters import declared
 
 PARAMETERS = declared("""
 anything = None  # a comment
