@@ -2,6 +2,7 @@
 
 import difflib
 import math
+import traceback
 import warnings
 from collections.abc import Callable, Iterable
 from numbers import Integral, Real
@@ -11,13 +12,30 @@ from typing import Any
 class LongtalkError(Exception):
     """Something that the user can put right; the message names the cause."""
 
+    brief = True
+
+    def _render_traceback_(self) -> list[str]:
+        """What IPython shows: first the cause alone, and the rest when `%tb` asks again."""
+        if not self.brief:
+            return "".join(traceback.format_exception(self)).splitlines()
+        self.brief = False
+        return [f"{self} (%tb shows the traceback.)"]
+
 
 class LongtalkWarning(UserWarning):
     """Something was repaired, skipped or replaced: read the result with that in mind."""
 
+    note = about_table = False
 
-def warn(message: str) -> None:
-    warnings.warn(message, LongtalkWarning, stacklevel=3)
+
+def warn(message: str, *, note: bool = False, about_table: bool = False) -> None:
+    """A notebook shows a `note`, on which nobody can act, in small print and not as a warning.
+
+    To one that is `about_table` it adds the name under which those numbers are saved.
+    """
+    warning = LongtalkWarning(message)
+    warning.note, warning.about_table = note, about_table
+    warnings.warn(warning, stacklevel=3)
 
 
 def unknown(kind: str, name: object, choices: Iterable[str]) -> LongtalkError:
