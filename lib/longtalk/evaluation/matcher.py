@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 import torch
 from bert_score.utils import greedy_cos_idf
-from tqdm.auto import tqdm
 from transformers import AutoConfig, AutoModel, AutoTokenizer, GPT2Tokenizer, RobertaTokenizer
 from transformers.utils import logging
 
+from longtalk.bars import tqdm
 from longtalk.errors import LongtalkError
 from longtalk.lm.checkpoint import Checkpoint
 from longtalk.lm.engine.devices import best_device

@@ -12,8 +12,8 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 import numpy as np
-from tqdm.auto import tqdm
 
+from longtalk.bars import tqdm
 from longtalk.errors import LongtalkError, LongtalkWarning, require_count, warn
 from longtalk.lm.engine.tree import depth_first
 

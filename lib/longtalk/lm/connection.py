@@ -51,7 +51,7 @@ class Connection:
 
         `ask` gets the client and a job. `doing` labels the progress, and `wanted` the failure.
         """
-        from tqdm.auto import tqdm
+        from longtalk.bars import tqdm
 
         halted = Event()
         failures: list[str] = []

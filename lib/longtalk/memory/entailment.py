@@ -5,8 +5,8 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from tqdm.auto import tqdm
 
+from longtalk.bars import tqdm
 from longtalk.dialogue import Memory
 from longtalk.errors import LongtalkError
 from longtalk.lm.cache import CacheChoice, ResultCache, digest, versioned

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tqdm.auto import tqdm
 
+from longtalk.bars import tqdm
 from longtalk.core.ranking import Batched, Query
 from longtalk.core.setup import Setup
 from longtalk.dialogue import Turn

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from tqdm.auto import tqdm
 
 from longtalk.analysis.speed.contenders import OURS
 from longtalk.analysis.speed.processes import Timer, timer_for
 from longtalk.analysis.speed.workloads import Pairs
+from longtalk.bars import tqdm
 from longtalk.errors import LongtalkError, require_count
 from longtalk.lm.engine.tree import PrefixTree
 from longtalk.lm.model import LanguageModel

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 import torch
-from tqdm.auto import tqdm
 
+from longtalk.bars import tqdm
 from longtalk.errors import warn
 from longtalk.lm.engine.attention import Pass, Path, feed
 from longtalk.lm.engine.devices import (

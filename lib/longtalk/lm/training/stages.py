@@ -18,9 +18,9 @@ import torch
 from filelock import FileLock
 from pydantic import Field, StrictBool
 from safetensors import SafetensorError
-from tqdm.auto import tqdm
 from transformers import PrinterCallback, TrainerCallback, set_seed
 
+from longtalk.bars import tqdm
 from longtalk.errors import LongtalkError, warn
 from longtalk.files import recover_folder, replacing_folder
 from longtalk.lm.cache import digest
