@@ -21,7 +21,8 @@ def ratio(part: pd.Series, whole: pd.Series) -> dict[str, float]:
     divisor = estimate(both, lambda rows: rows["whole"].mean())
     if divisor.low > 0:
         return estimate(both, lambda rows: rows["part"].mean() / rows["whole"].mean())._asdict()
-    warn("A share has no interval, because the gain that it divides by is not shown to be above 0.")
+    why = "because the gain that it divides by is not shown to be above 0"
+    warn(f"A share has no interval, {why}.", note=True)
     mean = part.mean() / divisor.mean if divisor.mean > 0 else np.nan
     return {"mean": mean, "low": np.nan, "high": np.nan, "n": divisor.n}
 

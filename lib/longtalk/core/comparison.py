@@ -93,9 +93,10 @@ def aligned(
         listed = "; ".join(losses[:3]) + (f"; and {len(losses) - 3} more" if losses[3:] else "")
         if not parts:
             raise LongtalkError(f"No {unit} has a value under every condition. {listed}.")
-        warn(f"A {unit} counts only if it has a value under every condition. {listed}.")
+        rule = f"A {unit} counts only if it has a value under every condition."
+        warn(f"{rule} {listed}.", note=True, about_table=True)
     if note := fallback_note(part.clusters.level for part in parts):
-        warn(note)
+        warn(note, about_table=True)
     return parts
 
 

@@ -91,7 +91,7 @@ def estimate(table: pd.DataFrame, statistic: Callable[[pd.DataFrame], float]) ->
         return Estimate(value, math.nan, math.nan, n)
     clusters = find_clusters(table, unit)
     if note := fallback_note([clusters.level]):
-        warn(note)
+        warn(note, about_table=True)
     left_out = np.array(
         [float(statistic(table[clusters.labels != label])) for label in np.unique(clusters.labels)]
     )

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from longtalk.dialogue import one_line
 from longtalk.errors import LongtalkError, unknown
+from longtalk.usage import announce
 
 CONDITIONS = {
     "none": "longtalk.core.conditions:Nothing",
@@ -69,6 +70,7 @@ def import_named(path: str) -> Imported:
 def note_used(name: str, content: bytes) -> str:
     """Keep the digest of a user's file for the run's record, and return it."""
     _used[name] = _sha256(content)
+    announce("plugins", {"name": name, "sha256": _used[name]})
     return _used[name]
 
 

@@ -13,6 +13,7 @@ from longtalk.core.systems import Cue, MemorySystem, checked_texts, recall, reme
 from longtalk.dialogue import Item, Session, Utterance, one_line
 from longtalk.errors import LongtalkError, warn
 from longtalk.lm.cache import CacheChoice, ResultCache, digest
+from longtalk.usage import met_before
 from longtalk.words import split_words
 
 # Part of the key of every cached recall. Raise it with any correction to how a store is fed.
@@ -89,9 +90,9 @@ class Afresh(Condition):
         for talk in conversations(items):
             *keys, timing = self._keys(talk, items)
             stored = self._cache.read([*keys, timing])
-            fresh = {}
+            fresh, news = {}, not met_before(timing)
             if all(key in stored for key in keys):
-                reused += 1
+                reused += news
             else:
                 with self.open(talk.episode) as system:
                     answers = feed(system, [talk], items)[0]

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from longtalk.errors import LongtalkError
+from longtalk.usage import announce
 
 RECORD, RECORD_FORMAT = "longtalk.json", 1
 """The file, in a trained model's folder, that says how it was made."""
@@ -30,6 +31,7 @@ def models_used() -> list[dict[str, Any]]:
 
 
 def record_use(**details: Any) -> None:
+    announce("models", details)
     if details not in _used:
         _used.append(details)
 
