@@ -117,6 +117,8 @@ def test_bands_count_each_reply_once(tiny):
     position = analysis.by_position(table, (1, 2)).query("condition == 'recent'")
     assert list(zip(position["band"], position["n"], strict=True)) == [("1", 6), ("2+", 9)]
     assert set(analysis.by_age(table).groupby("condition")["n"].sum()) == {15}
+    # The manual's four-row table, with one retriever, gives one reply and its twin.
+    assert list(analysis.by_age(table.head(2))["n"]) == [1, 1]
 
 
 def test_corpus_statistics(tiny):

@@ -54,6 +54,6 @@ def by_age(table: pd.DataFrame, starts: Sequence[int] = (1, 2, 4, 8)) -> pd.Data
     """Mean PI by the recalled turn's age. Each condition has its own replies in a band."""
     table = table.assign(band=band(table["age"], starts))
     as_given = pd.Categorical(table["condition"], table["condition"].unique())
-    groups = table.groupby(["band", as_given], observed=True)
+    groups = table.assign(as_given=as_given).groupby(["band", "as_given"], observed=True)
     means = pd.concat([compare(rows).assign(band=name) for (name, _), rows in groups])
     return means[["band", "condition", "metric", "mean", "low", "high", "n", "clustered_by"]]
