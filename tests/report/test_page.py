@@ -2,13 +2,15 @@ import os
 import re
 import shutil
 from types import SimpleNamespace
+from urllib.parse import unquote
 
 import matplotlib.pyplot as plt
 import pandas as pd
 import pytest
 
+import longtalk as lt
 from longtalk.errors import warn
-from longtalk.report import Run
+from longtalk.report import Run, interval
 from longtalk.report.page import Outcome, write_report
 
 SCRIPT = "<script>alert(1)</script>"
@@ -18,7 +20,7 @@ SCRIPT = "<script>alert(1)</script>"
 def run(tmp_path, monkeypatch):
     monkeypatch.setattr(os, "environ", os.environ.copy())
     with plt.rc_context():
-        run = Run("nb", {"profile": "t", "out": tmp_path, "label": SCRIPT})
+        run = Run("nb", {"profile": "a b.model=x,seed=1", "out": tmp_path, "label": SCRIPT})
         frame = pd.DataFrame({"name": [SCRIPT, "=1+1"], "pi": [0.123456, 2.0]})
         run.finding(f"The finding {SCRIPT}")
         run.figure("f", plt.figure(figsize=(2, 1)), frame, caption=f"The figure {SCRIPT}")
@@ -33,13 +35,61 @@ def page(run):
     return write_report(run.folders).read_text(encoding="utf-8")
 
 
-def test_the_page_holds_everything_in_order_as_text_and_links_to_nothing(run):
+def test_the_page_holds_everything_in_order_as_text(run):
     html = page(run)
-    parts = ["The warning", "The finding", "The figure", "The table", "<td>=1+1</td>", "<mark>"]
+    parts = ["The finding", "<dt>Net", "The warning", "The figure", "The table", ">=1+1<", "<mark>"]
     assert sorted(parts, key=html.index) == parts
     assert "<td>0.123</td>" in html
     assert "<script" not in html
-    assert re.findall(r'(?:src|href)="(#|data:image/png|[^"]*)', html) == ["#", "data:image/png"]
+
+
+def test_its_links_lead_to_the_files_under_a_sweeps_name(run):
+    links = re.findall(r'(?:src|href)="(?!#|data:image/png)([^"]*)', page(run))
+    found = [(run.folders.runs / unquote(link)).resolve() for link in links]
+    assert found == [run.folder / n for n in ("f.pdf", "f.csv", "t.tex", "t.csv", "run.json")]
+
+
+def test_a_run_that_only_starts_hides_nothing(run):
+    Run("nb", {"profile": run.folders.profile, "out": run.folders.root})
+    warn("A later one.")
+    html = page(run)
+    assert "The figure" in html and "<mark>" in html and "A later one" not in html
+
+
+@pytest.mark.parametrize(("marked", "expected"), [(False, "Second."), (True, "Third.")])
+def test_a_section_has_its_notebooks_question_and_then_its_answer(run, marked, expected):
+    run = Run("01_corpus", {"profile": run.folders.profile, "out": run.folders.root})
+    run.finding("First.")
+    run.table("t", pd.DataFrame({"x": [1]}))
+    run.finding("The 40 replies come from 9 sessions.")
+    run.finding("Second.")
+    (run.answer if marked else run.finding)("Third.")
+    run.finish()
+    findings, section = page(run).split('<section id="01_corpus">')
+    heading = "1. How much past is there to draw on?</h2>"
+    assert section.split(heading)[1].split()[:2] == ["<p", f'class="answer">{expected}</p>']
+    assert expected in findings and "First." not in findings and section.count(expected) == 1
+
+
+def test_a_small_sample_gets_the_size_needed_and_the_reference_result(run):
+    whole = lt.load_rows("15_leaderboard", "questions")
+    few = whole.groupby(["episode", "condition"]).head(1)
+    run = Run("15_leaderboard", {"profile": run.folders.profile, "out": run.folders.root})
+    run.rows("questions", few)
+    run.finish()
+    box = page(run).split('<div class="undecided">')[1].split("</section>")[0]
+    lines = {name: cells for name, *cells in re.findall("<tr>" + "<td>(.*?)</td>" * 4, box)}
+    tests, reference = (
+        lt.compare(r).dropna(subset="p").set_index("condition") for r in (few, whole)
+    )
+    assert "10 questions are too few" in box and "The reference run" in box
+    assert lines and list(lines) == list(tests.index[~tests["significant"]])
+    net, needed, known = lines["random"]
+    assert [net, known] == [interval(t.loc["random"], net=True) for t in (tests, reference)]
+    twins = few[few["condition"].str.startswith("random")]
+    twins = twins.assign(condition=twins["condition"].replace("random_placebo", "twin"))
+    exact = lt.head_to_head(twins)["needed"].item()
+    assert int(re.sub(r"\D", "", needed)) == pytest.approx(max(exact, 10), rel=0.05)
 
 
 def test_examples_never_reach_the_figures_folder(run):

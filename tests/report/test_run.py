@@ -5,12 +5,15 @@ import warnings
 from types import SimpleNamespace
 
 import matplotlib.pyplot as plt
+import numpy as np
 import pandas as pd
 import pytest
 
 from longtalk import corpora, files
+from longtalk.core import compare
+from longtalk.corpora.registry import CORPORA
 from longtalk.errors import LongtalkError, warn
-from longtalk.report import Run, figures, notebook, provenance
+from longtalk.report import Run, figures, provenance
 
 ROWS = pd.DataFrame(
     {"condition": ["bm25"], "metric": "pi", "mean": -0.25, "low": -1.0, "high": 1.0, "n": 9, "p": 1}
@@ -69,7 +72,7 @@ def test_a_finished_run_leaves_its_files_and_record(start):
     assert facts["results"][0]["stamp"] == stamp
 
 
-def test_an_unfinished_run_leaves_old_files_whole_and_a_finished_one_leaves_none(start):
+def test_an_unfinished_run_leaves_old_files_whole_and_a_finished_one_moves_them(start, capsys):
     first = start()
     first.table("old", ROWS)
     first.finish()
@@ -80,6 +83,9 @@ def test_an_unfinished_run_leaves_old_files_whole_and_a_finished_one_leaves_none
     second.finish()
     assert sorted(listing(first.folder)) == ["new.csv", "new.tex", "run.json", "summary.csv"]
     assert [path.name for path in first.folder.parent.iterdir()] == ["nb"]
+    [kept] = (first.folders.runs / "earlier/nb").iterdir()
+    assert {name: (kept / name).read_bytes() for name in before} == before
+    assert "did not make old. " in capsys.readouterr().err
 
 
 def test_the_record_holds_no_folder_or_address(start, tmp_path, monkeypatch):
@@ -122,12 +128,18 @@ def test_only_the_default_corpus_is_replaced_by_the_sample(start, monkeypatch):
     assert record(run)["warnings"][0].endswith("sample instead of locomo. Offline.")
 
 
-def test_own_warnings_show_once_and_others_never(start, capsys):
+def test_warnings_show_once_and_only_known_noise_is_hidden(start, capsys):
     start()
     for _ in range(2):
         warn("Dropped\ntwo.")
-        warnings.warn("Somebody else's.", FutureWarning, stacklevel=1)
-    assert capsys.readouterr().err == "Warning: Dropped two.\n"
+        warnings.warn_explicit("Renamed.", FutureWarning, "/env/site-packages/other/a.py", 1)
+        warnings.warn_explicit("Ill-posed.", UserWarning, "/env/site-packages/other/a.py", 2)
+        np.log(np.zeros(1))
+    assert capsys.readouterr().err.splitlines() == [
+        "Warning: Dropped two.",
+        "Warning: UserWarning in a.py, line 2: Ill-posed.",
+        "Warning: RuntimeWarning in your code: divide by zero encountered in log",
+    ]
 
 
 def test_clashes_are_refused(start):
@@ -144,22 +156,52 @@ def test_clashes_are_refused(start):
             run.figure(name, plt.Figure(), ROWS)
 
 
-def test_a_cell_run_again_in_jupyterlab_replaces_its_results(start, monkeypatch):
+def test_secrets_stay_out_of_the_record_and_instances_are_named(start):
+    run = start(
+        hf_token="s", OPENAI_API_KEY="s", max_tokens=4, systems=["a", SimpleNamespace(k="s")]
+    )
+    assert run.parameters.keys() == {"seed", "profile", "out", "max_tokens", "systems"}
+    assert run.parameters["systems"] == ["a", "<SimpleNamespace>"]
+
+
+def test_the_readers_options_and_a_path_from_the_checkouts_root(start, tmp_path, monkeypatch):
+    (tmp_path / "notebooks").mkdir()
+    (tmp_path / "talk.csv").write_text("Who,text,session\nAnn,Hi.,1\nBob,Ho.,1\nAnn,A,2\nBob,B,2\n")
+    monkeypatch.setattr(files, "checkout", lambda: tmp_path)
+    monkeypatch.chdir(tmp_path / "notebooks")
+    [episode] = start(reader={"columns": {"speaker": "Who"}}).load("talk.csv")
+    assert sorted(episode.speakers) == ["Ann", "Bob"]
+    with pytest.raises(LongtalkError, match="Did you mean 'columns'"):
+        start(reader={"column": {}}).load("talk.csv")
+    with pytest.raises(LongtalkError) as refusal:
+        start().load("tolk.csv")
+    assert str(refusal.value).endswith(f"Looked in {tmp_path / 'notebooks'} and {tmp_path}.")
+
+
+def test_a_published_corpus_s_repairs_are_a_note_and_a_users_a_warning(
+    start, tmp_path, monkeypatch
+):
+    (tmp_path / "talk.csv").write_text("speaker,text\nAnn,Hi.\nBob,\nBob,Ho.\n")
+    monkeypatch.setitem(CORPORA, "published", lambda: [tmp_path / "talk.csv"])
+    for data, kind in [("published", "notes"), (tmp_path / "talk.csv", "warnings")]:
+        run = start()
+        run.load(data, needs_past=False)
+        run.finish()
+        said = {k: [text[:7] for text in record(run)[k]] for k in ("notes", "warnings")}
+        assert said == {"notes": [], "warnings": [], kind: ["Reading"]}
+
+
+def test_a_warning_about_clusters_names_its_tables(start, capsys):
     run = start()
-    for execution, (cell, text) in enumerate([("a", "first"), ("b", "other"), ("a", "second")]):
-        shell = SimpleNamespace(
-            parent_header={"metadata": {"cellId": cell}}, execution_count=execution
-        )
-        monkeypatch.setattr(notebook, "get_ipython", lambda shell=shell: shell)
-        run.summarise(cell, ROWS)
-        run.finding(text)
+    rows = pd.DataFrame({"episode": "e", "reply": range(6), "condition": "a", "pi": range(6)})
+    run.table("sound", compare(rows.assign(episode=range(6))))
+    run.table("first", compare(rows))
+    run.summarise("second", compare(rows))
     run.finish()
-    assert [result["text"] for result in record(run)["results"]] == ["other", "second"]
-    assert len(pd.read_csv(run.folder / "summary.csv")) == 2
-
-
-def test_variables_of_an_earlier_pass_are_not_parameters(start):
-    assert "quote" not in start(run=start(), quote="corpus text").parameters
+    [warning] = record(run)["warnings"]
+    assert warning.startswith("In first, second: ") and "clustered by reply" in warning
+    shown = capsys.readouterr().err.splitlines()
+    assert [line.split(": ")[1] for line in shown] == ["In first", "In second"]
 
 
 def test_the_stamp_wraps_below_the_axes_and_is_not_mathtext():

@@ -89,9 +89,8 @@ def test_a_figure_shows_once_and_a_skip_shows_no_traceback(batch):
         return [output for cell in cells for output in cell.get("outputs", [])]
 
     assert sum("image/png" in output.get("data", {}) for output in outputs("good")) == 1
-    shown, stop = outputs("skips")
+    [shown] = outputs("skips")
     assert shown.data["text/plain"] == "Skipped: No dates."
-    assert stop.traceback == []
 
 
 def test_ctrl_c_leaves_no_kernel(tmp_path):

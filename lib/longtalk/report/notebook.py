@@ -3,31 +3,70 @@
 import os
 import sys
 from html import escape
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from IPython import get_ipython
 from IPython.display import display
 
+from longtalk.bars import running_cell
+
+WARNING = "Warning: "
 # papermill takes an error of this name as a clean stop. The real one makes IPython print advice.
 _Stop = type("SystemExit", (BaseException,), {"_render_traceback_": lambda self: []})
+# These keep JupyterLab from reading two dollar signs as mathematics.
+_NO_MATHS = 'class="tex2jax_ignore mathjax_ignore"'
 
 
 def stop() -> NoReturn:
+    """End the cell, and with it those that are waiting to run."""
+    if running_cell():
+        # JupyterLab draws any error that it is sent as a red box, so it is sent none.
+        get_ipython().set_custom_exc((_Stop,), lambda *_, **__: None)
     raise _Stop() if get_ipython() else SystemExit()
-
-
-def running_cell() -> tuple[str | None, int]:
-    """The id that JupyterLab gives the running cell, and which execution this is."""
-    shell = get_ipython()
-    request = getattr(shell, "parent_header", {})
-    return request.get("metadata", {}).get("cellId"), getattr(shell, "execution_count", 0)
 
 
 def show(text: str, html: str = "") -> None:
     if text or html:
-        # The classes keep JupyterLab from reading two dollar signs as mathematics.
-        markup = f'<div class="tex2jax_ignore mathjax_ignore"><p>{escape(text)}</p>{html}</div>'
+        markup = f"<div {_NO_MATHS}><p>{escape(text)}</p>{html}</div>"
         display({"text/html": markup, "text/plain": text}, raw=True)
+
+
+def small_print(text: str) -> dict[str, str]:
+    style = 'style="opacity:.7;font-size:.9em"'
+    return {"text/html": f"<p {_NO_MATHS} {style}>{escape(text)}</p>", "text/plain": text}
+
+
+def alert(text: str) -> None:
+    sys.stderr.write(f"{text}\n")
+    sys.stderr.flush()
+
+
+def caution(text: str) -> None:
+    """A warning. A batch passes stderr on to the terminal, but JupyterLab would draw it in red."""
+    if not running_cell():
+        alert(WARNING + text)
+        return
+    style = 'style="border-left:4px solid #e69f00;background:#e69f0020;padding:.3em .8em"'
+    markup = f"<p {_NO_MATHS} {style}>{escape(WARNING + text)}</p>"
+    display({"text/html": markup, "text/plain": WARNING + text}, raw=True)
+
+
+class StatusLine:
+    """It moves to the latest cell that has news, so no old one is left to mislead."""
+
+    def __init__(self) -> None:
+        self._output: Any = None
+
+    def say(self, text: str) -> None:
+        if not running_cell():
+            print(text)
+            return
+        self.clear()
+        self._output = display(small_print(text), raw=True, display_id=True)
+
+    def clear(self) -> None:
+        if self._output:
+            self._output.update({}, raw=True)
 
 
 def quieten_libraries() -> None:

@@ -1,6 +1,5 @@
-"""One self-contained report.html for a profile, from what its notebooks left on disk."""
+"""One report.html for a profile, from what its notebooks left on disk."""
 
-import base64
 import json
 import re
 from dataclasses import asdict, dataclass, field
@@ -12,17 +11,23 @@ import jinja2
 from longtalk import files
 from longtalk.errors import LongtalkError
 from longtalk.files import replace_text
-from longtalk.report import tables
+from longtalk.report import sections
+from longtalk.report.source import Source
 
 FORMAT = 1
 """The version of run.json, of the files that it lists, and of an outcome."""
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True
+)
 
 
 def plain_name(kind: str, name: object) -> str:
     """`name`, if it can only mean one visible file in the folder that it is joined to."""
-    if not isinstance(name, str) or not re.fullmatch(r"\w[\w .+-]*", name):
+    # A sweep's profiles are named as in reference.model=SmolLM2-360M,seed=1.
+    marks = "_.+=,@-" if kind == "profile" else "_.+-"
+    if not isinstance(name, str) or not re.fullmatch(rf"\w[\w {marks}]*", name):
         raise LongtalkError(
-            f"The name of a {kind} may hold letters, digits, spaces and _.+- only, not {name!r}."
+            f"The name of a {kind} may hold letters, digits, spaces and {marks} only, not {name!r}."
         )
     return name
 
@@ -64,16 +69,19 @@ def write_report(folders: Folders, note: str = "") -> Path:
     """Gather every notebook of the profile, whenever it ran, and return the page's path."""
     names = {path.parent.name for path in folders.figures.glob("[!.]*/run.json")}
     names |= {p.name.removesuffix(".outcome.json") for p in folders.runs.glob("*.outcome.json")}
-    sections = []
+    parts, said = [], set[str]()
     for name in sorted(names):
         try:
-            sections.append(_section(folders, name))
+            part = _section(folders, name)
         except (LongtalkError, OSError) as error:
-            sections.append({"notebook": name, "status": "unreadable", "reason": str(error)})
-    loader = jinja2.FileSystemLoader(Path(__file__).parent)
-    template = jinja2.Environment(loader=loader, autoescape=True).get_template("page.html")
+            part = {"notebook": name, "status": "unreadable", "reason": str(error)}
+        part["question"] = part.get("question") or Source.of(name).question or name
+        part["notes"] = [text for text in part.get("notes", []) if text not in said]
+        said.update(part["notes"])
+        parts.append(part)
+    template = _TEMPLATES.get_template("page.html")
     path = folders.runs / "report.html"
-    replace_text(path, template.render(profile=folders.profile, sections=sections, note=note))
+    replace_text(path, template.render(profile=folders.profile, sections=parts, note=note))
     return path
 
 
@@ -84,15 +92,10 @@ def _section(folders: Folders, name: str) -> dict[str, Any]:
     record, examples = read_record(folder / "run.json"), []
     if outcome and outcome.started == record["started"]:
         record["warnings"], examples = outcome.warnings, outcome.examples
-    for item in record["results"]:
-        if item["kind"] == "figure":
-            item["png"] = base64.b64encode((folder / f"{item['name']}.png").read_bytes()).decode()
-        elif item["kind"] == "table":
-            text = (folder / f"{item['name']}.csv").read_text(encoding="utf-8")
-            item["html"] = tables.to_html(tables.from_csv(text))
-        elif item["kind"] == "example" and examples:
-            item["html"] = examples.pop(0)
-    return record
+    reference, known = files.bundled("figures/reference") / name, None
+    if folders.profile != "reference" and (reference / "run.json").is_file():
+        known = sections.Saved(reference, read_record(reference / "run.json"))
+    return sections.section(sections.Saved(folder, record), examples, known)
 
 
 def read_record(path: Path) -> dict[str, Any]:

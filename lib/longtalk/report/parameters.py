@@ -74,6 +74,10 @@ def declared(source: str) -> dict[str, Parameter]:
             case _:
                 continue
         kind = _kind(default)
+        # In JupyterLab the default is what gets mistyped, and then only the annotation is right.
+        named = [k for k in _KINDS if re.search(rf"(^|\| ){k.__name__}\b", annotation)]
+        if kind and len(named) == 1:
+            kind = named[0]
         found[name] = Parameter(name, kind, optional=kind is None or "None" in annotation)
     return found
 

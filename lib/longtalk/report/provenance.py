@@ -6,27 +6,17 @@ import re
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 from longtalk import files
 from longtalk.core.plugins import plugins_used
+from longtalk.lm.checkpoint import models_used
 
 _URL = re.compile(r"\b[a-z][a-z0-9+]*://[^\s'\"]*[^\s'\".,;:)]")
 _FOLDERS = re.compile(r"(?<![^\s'\"(=\[])(?:~|[A-Za-z]:)?[/\\](?:[^\s/\\'\"]+[/\\])+")
-
-
-def parameters(namespace: Mapping[str, Any]) -> dict[str, Any]:
-    """A copy of the public globals that hold plain data. `In` and `Out` are IPython's history."""
-    found = {}
-    for name, value in namespace.items():
-        if not name.startswith("_") and name not in ("In", "Out"):
-            try:
-                found[name] = plain(value)
-            except TypeError:
-                continue
-    return found
 
 
 def plain(value: object) -> Any:
@@ -41,14 +31,17 @@ def plain(value: object) -> Any:
     raise TypeError(type(value))
 
 
+def opened() -> dict[str, list[dict[str, Any]]]:
+    """The models and plug-ins of this process so far."""
+    return {"models": models_used(), "plugins": plugins_used()}
+
+
 def environment() -> dict[str, Any]:
-    """The packages, hardware, models and plug-ins of this process so far."""
-    torch, lm = sys.modules.get("torch"), sys.modules.get("longtalk.lm.checkpoint")
+    """The packages and the hardware."""
+    torch = sys.modules.get("torch")
     gpus = range(torch.cuda.device_count() if torch and torch.cuda.is_initialized() else 0)
     return {
-        "models": lm.models_used() if lm else [],
-        "plugins": plugins_used(),
-        "packages": {"python": platform.python_version(), **dict(_packages())},
+        "packages": {"python": platform.python_version(), **_packages()},
         "hardware": {
             "system": platform.system(),
             "processor": _processor(),
@@ -59,11 +52,11 @@ def environment() -> dict[str, Any]:
     }
 
 
-def _packages() -> Iterator[tuple[str, str]]:
-    for requirement in ["longtalk", *(metadata.requires("longtalk") or [])]:
-        name = re.split(r"[^\w.-]", requirement)[0]
-        if "extra" not in requirement:
-            yield from ((name, found.version) for found in metadata.distributions(name=name))
+@cache
+def _packages() -> dict[str, str]:
+    required = ["longtalk", *(metadata.requires("longtalk") or [])]
+    names = (re.split(r"[^\w.-]", line)[0] for line in required if "extra" not in line)
+    return {name: found.version for name in names for found in metadata.distributions(name=name)}
 
 
 def _processor() -> str:

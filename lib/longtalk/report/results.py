@@ -1,5 +1,6 @@
 """What a run has given so far, and the files that it makes."""
 
+import hashlib
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -7,13 +8,13 @@ import pandas as pd
 
 from longtalk.errors import LongtalkError
 from longtalk.report import tables
-from longtalk.report.notebook import running_cell
+from longtalk.report.history import Execution, History
 from longtalk.report.page import plain_name
 
 SUMMARY = ["table", "condition", "metric", "mean", "low", "high", "n"]
 
 
-@dataclass
+@dataclass(eq=False)
 class Result:
     entry: dict[str, Any] = field(default_factory=dict)
     """What run.json says of it."""
@@ -23,35 +24,78 @@ class Result:
     example: str | None = None
     private: bytes | None = None
     """Rows with their corpus text, which go under runs/."""
-    cell: tuple[str | None, int] = field(default_factory=running_cell)
+    made_by: Execution = field(default_factory=Execution)
 
     @property
     def folder(self) -> str:
         return "rows/" if self.entry.get("kind") == "rows" else ""
 
+    @property
+    def keys(self) -> frozenset[object]:
+        """What no other result may have: its files' name, or its rows of the summary."""
+        if "name" in self.entry:
+            return frozenset([self.folder + self.entry["name"].lower()])
+        return frozenset([row[:3] for row in self.rows] or [self])
+
 
 class Results:
-    def __init__(self) -> None:
-        self.kept: list[Result] = []
+    """Those of each cell's latest execution. They outlast a `Run` that is made again."""
+
+    def __init__(self, history: History) -> None:
+        self._history = history
+        self._given: list[Result] = []
+        self.cells: set[str] = set()
+        """Those that have ever given one."""
+        self.finished = False
+
+    @property
+    def kept(self) -> list[Result]:
+        """In the order of their cells. One that was made again takes the place of the first."""
+        given = [result for result in self._given if self._history.is_latest(result.made_by)]
+        newest = {result.keys: result for result in given}
+        in_order = sorted(given, key=lambda result: self._history.rank(result.made_by))
+        return [newest[keys] for keys in dict.fromkeys(result.keys for result in in_order)]
 
     def add(self, result: Result) -> None:
-        """A cell that is run again in JupyterLab replaces what it gave before."""
-        cell, execution = result.cell
-        if cell is not None:
-            self.kept = [r for r in self.kept if r.cell[0] != cell or r.cell[1] == execution]
-        if "name" in result.entry:
-            kind, name = result.entry["kind"], result.entry["name"]
-            # Rows have a folder of their own, and are named after their table.
-            alike = (r for r in self.kept if (r.entry.get("kind") == "rows") == (kind == "rows"))
-            taken = {"summary", *(r.entry.get("name", "").lower() for r in alike)}
-            if plain_name(kind, name).lower() in taken:
-                raise LongtalkError(f"The name {name} is taken; give this {kind} another name.")
-        seen = {row[:3] for r in self.kept for row in r.rows}
-        for row in result.rows:
-            if row[:3] in seen:
-                raise LongtalkError(f"The summary already has a row for {row[:3]}.")
-            seen.add(row[:3])
-        self.kept.append(result)
+        history, entry = self._history, result.entry
+        result.made_by = history.running
+        if "name" in entry and plain_name(entry["kind"], entry["name"]).lower() == "summary":
+            raise _taken(result, result)
+        if len(result.keys) < len(result.rows):
+            raise _taken(result, result)
+        for earlier in (earlier for earlier in self.kept if earlier.keys & result.keys):
+            before = earlier.made_by
+            outdated = before is not history.running and history.outdated(before)
+            alike = earlier.keys == result.keys and earlier.entry.get("kind") == entry.get("kind")
+            if outdated and before.id is None:
+                # Without ids, this is how an edited cell is known.
+                history.latest.pop(before.cell, None)
+            elif not (alike and (outdated or self.finished)):
+                raise _taken(result, earlier)
+        superseded = [r for r in self._given if not history.is_latest(r.made_by)]
+        # This cell's own stay a little longer, in case it fails and they stand again.
+        self.drop([r for r in superseded if r.made_by.cell != history.running.cell])
+        self._given.append(result)
+        self.cells.add(history.running.cell)
+        if numbers := result.files.get("csv") or result.files.get("parquet"):
+            name, digest = result.folder + entry["name"], hashlib.sha256(numbers).digest()
+            history.note("numbers", {"name": name, "sha256": digest})
+
+    def drop(self, results: list[Result]) -> None:
+        self._given = [result for result in self._given if result not in results]
+
+    def drop_from(self, execution: Execution) -> None:
+        self.drop([result for result in self._given if result.made_by is execution])
+
+    def unfit(self) -> str | None:
+        """Why they cannot be saved under one record, and which cell to run."""
+        history, makers = self._history, {result.made_by for result in self.kept}
+        for execution in history.latest.values():
+            if execution.failed and execution.cell in self.cells:
+                return history.advice(execution) or f"Run {execution} again: it stopped early."
+            if execution in makers and (advice := history.advice(execution)):
+                return advice
+        return None
 
     def files(self) -> dict[str, bytes]:
         summary = pd.DataFrame([row for r in self.kept for row in r.rows], columns=SUMMARY)
@@ -60,3 +104,12 @@ class Results:
             for result in self.kept
             for suffix, content in result.files.items()
         } | {"summary.csv": tables.to_csv(summary).encode()}
+
+
+def _taken(result: Result, earlier: Result) -> LongtalkError:
+    if "name" in result.entry:
+        name, kind = result.entry["name"], result.entry["kind"]
+        return LongtalkError(f"The name {name} is taken; give this {kind} another name.")
+    keys = [row[:3] for row in result.rows]
+    repeated = (k for k in keys if (keys.count(k) > 1 if earlier is result else k in earlier.keys))
+    return LongtalkError(f"The summary already has a row for {next(repeated)}.")

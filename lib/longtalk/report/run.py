@@ -1,7 +1,6 @@
 """A notebook's results: shown as they come, and saved together when it finishes."""
 
-import json
-import sys
+import inspect
 import time
 import warnings
 from collections.abc import Mapping, Sequence
@@ -15,79 +14,138 @@ from IPython.display import Image, display
 from matplotlib.figure import Figure
 
 from longtalk import corpora
+from longtalk.bars import running_cell
 from longtalk.core.rows import without_text
-from longtalk.dialogue import Episode, one_line
+from longtalk.corpora.registry import CORPORA
+from longtalk.dialogue import Episode
 from longtalk.errors import LongtalkError, LongtalkWarning, unknown, warn
-from longtalk.files import recover_folder, replace_bytes, replacing_folder
+from longtalk.files import recover_folder
 from longtalk.lm.cache import digest
 from longtalk.lm.checkpoint import training_episodes
-from longtalk.report import figures, provenance, tables
+from longtalk.report import figures, inputs, provenance, saving, tables
+from longtalk.report.history import History
 from longtalk.report.latex import to_latex
-from longtalk.report.notebook import quieten_libraries, show, stop
-from longtalk.report.page import FORMAT, Folders, Outcome, plain_name
+from longtalk.report.notebook import StatusLine, quieten_libraries, show, stop
+from longtalk.report.notices import Notices
+from longtalk.report.page import FORMAT, Folders, Outcome, plain_name, write_report
 from longtalk.report.results import SUMMARY, Result, Results
+from longtalk.report.source import Source
 from longtalk.report.style import use_style
+from longtalk.report.watching import watcher_of
 from longtalk.words import LANGUAGES
 
-WARNING = "Warning: "
 Model = TypeVar("Model")
 
 
 class Run:
-    """Made once, straight after the parameters: `run = Run("02_pi_histograms", globals())`."""
+    """Made once, straight after the parameters: `run = Run("02_pi_histograms", globals())`.
+
+    In a kernel it follows which cells are run, so that what it saves always fits one record.
+    """
 
     def __init__(self, notebook: str, namespace: Mapping[str, Any]) -> None:
-        self.notebook = plain_name("notebook", notebook)
-        self.parameters: dict[str, Any] = provenance.parameters(namespace)
-        for earlier in namespace.values():
-            # In a kernel that has run the notebook before, its variables are globals by now.
-            if isinstance(earlier, Run) and earlier.notebook == notebook:
-                kept = earlier.parameters
-                self.parameters = {k: v for k, v in self.parameters.items() if k in kept}
-        self.seed: int = namespace.get("seed", 0)
-        self.folders = Folders(namespace.get("out"), namespace.get("profile", "quick"))
-        self.folder = self.folders.figures / notebook
-        recover_folder(self.folder)
-        self._clock, self._commit = time.monotonic(), provenance.commit()
-        self._corpora: dict[str, dict[str, str]] = {}
-        self._models: list[str] = []
-        self._measured: set[str] = set()
-        self._results = Results()
-        self._outcome = Outcome(notebook, started=datetime.now(UTC).isoformat())
-        self._outcome.save(self.folders)
+        self.notebook, self._source = plain_name("notebook", notebook), Source.of(notebook)
         use_style()
         quieten_libraries()
-        warnings.simplefilter("always", LongtalkWarning)
-        warnings.showwarning = self._show_warning
+        self._watcher = watcher = watcher_of(namespace)
+        self._history = watcher.history if watcher else History()
+        self._outcome = Outcome(notebook, started=datetime.now(UTC).isoformat())
+        self._clock, self._commit, self._on_record = time.monotonic(), provenance.commit(), False
+        self._notices = Notices(self._history, self._note_attempt)
+        if watcher:
+            watcher.begin_run(self._source)
+        else:
+            names = inputs.parameter_names([], namespace)
+            self._history.parameters = {name: inputs.frozen(namespace[name]) for name in names}
+        self._namespace = namespace if watcher else dict(namespace)
+        self.folders = Folders(self._parameter("out"), self._parameter("profile", "quick"))
+        if watcher and "seed" in namespace.keys() - self._history.parameters.keys():
+            watcher.take(["seed"])
+        self.folder = self.folders.figures / notebook
+        recover_folder(self.folder)
+
+        self._results, self._status = Results(self._history), StatusLine()
+        self._saved: object = None
+        if watcher:
+            # The set-up cell may be run again by itself, which leaves the other cells' results.
+            if isinstance(earlier := watcher.run, Run) and earlier.folder == self.folder:
+                self._results, self._saved = earlier._results, earlier._saved
+                self._status = earlier._status
+                self._results.drop_from(self._history.running)
+            watcher.run, watcher.after_cell = self, self._after_cell
+        self._on_record = saving.hides_nothing(self.folders, notebook)
+        self._note_attempt()
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """As they now stand."""
+        return inputs.for_record(self._history.parameters)
+
+    @property
+    def seed(self) -> int:
+        return self._parameter("seed", 0)
+
+    def _parameter(self, name: str, default: Any = None) -> Any:
+        """The value of a parameter that the running cell uses through this `Run`."""
+        value = self._namespace.get(name, default)
+        if isinstance(inputs.frozen(value), inputs.Opaque):
+            return default
+        if self._watcher and name in self._namespace and name not in self._history.parameters:
+            self._watcher.take([name])
+        self._history.read(name)
+        return value
 
     def load(
         self, data: str | Path | None, default: str = "locomo", needs_past: bool = True
     ) -> list[Episode]:
-        """The named corpus, in the notebook's `language` if it sets one.
+        """The named corpus, with the notebook's `reader` options and in its `language`, if any.
 
         None means the `default` corpus, or the bundled sample if that cannot be had. A corpus in
         which no reply has a past skips a notebook that `needs_past`.
         """
         try:
-            episodes = corpora.load(default if data is None else data)
+            episodes = self._read(default if data is None else inputs.located("data", data))
         except corpora.CorpusUnavailable as error:
             if data is not None:
                 raise
             warn(f"Using the bundled, model-written sample instead of {default}. {error}")
-            episodes = corpora.load("sample")
-        digests = self._corpora[episodes[0].corpus] = {"checksum": corpora.checksum(episodes)}
+            episodes = self._read("sample")
+        corpus = {"name": episodes[0].corpus, "checksum": corpora.checksum(episodes)}
         if any(episode.questions for episode in episodes):
-            digests["questions"] = digest([list(map(repr, e.questions)) for e in episodes]).hex()
-        self._measured |= {episode.id for episode in episodes}
-        if needs_past and not any(any(episode.replies()) for episode in episodes):
-            self.skip("No episode of this corpus has a second session with a reply in it.")
-        if language := self.parameters.get("language"):
+            corpus["questions"] = digest([list(map(repr, e.questions)) for e in episodes]).hex()
+        if language := self._parameter("language"):
             if language not in LANGUAGES:
                 raise unknown("language", language, LANGUAGES)
             # English is only what a corpus is taken for when its reader cannot tell.
             if (own := episodes[0].language) not in ("en", language):
                 warn(f"This corpus is in {own!r}, but is treated as {language!r}: set language.")
             episodes = [replace(episode, language=language) for episode in episodes]
+        self._history.note("corpora", corpus, about=episodes)
+        self._history.note("loaded", {episode.id for episode in episodes})
+        if needs_past and not any(any(episode.replies()) for episode in episodes):
+            self.skip("No episode of this corpus has a second session with a reply in it.")
+        return episodes
+
+    def _read(self, data: Any) -> list[Episode]:
+        options = given if isinstance(given := self._parameter("reader"), dict) else {}
+        _, *known = inspect.signature(corpora.load).parameters
+        for name in options.keys() - known:
+            raise unknown("reader option", name, known)
+        named = isinstance(data, str) and data in CORPORA
+        if isinstance(data, str | Path) and not named and not Path(data).expanduser().exists():
+            places = [] if Path(data).expanduser().is_absolute() else inputs.places_searched()
+            searched = f" Looked in {' and '.join(map(str, places))}." if places else ""
+            raise LongtalkError(
+                f"{unknown('corpus, file or folder', str(data), CORPORA)}{searched}"
+            )
+        with warnings.catch_warnings(record=True) as caught:
+            episodes = corpora.load(data, **options)
+        for found in caught:
+            # A published corpus is pinned by its checksum, so its faults are known and mended.
+            known_repair = named and "questions" not in options
+            if known_repair and isinstance(found.message, LongtalkWarning):
+                found.message.note = str(found.message).startswith(f"Reading {data}:")
+            warnings.showwarning(found.message, found.category, found.filename, found.lineno)
         return episodes
 
     def split(self, episodes: Sequence[Episode], dev: float, test: float) -> corpora.Splits:
@@ -96,12 +154,12 @@ class Run:
             splits = corpora.split_episodes(episodes, dev, test, self.seed)
         except corpora.TooFewEpisodes as error:
             self.skip(str(error))
-        self._measured = {episode.id for episode in splits.dev + splits.test}
+        self._history.note("held out", {episode.id for episode in splits.dev + splits.test})
         return splits
 
     def use(self, model: Model) -> Model:
-        """Stamp this model's `name` on the figures that follow."""
-        self._models.append(getattr(model, "name", type(model).__name__))
+        """Stamp this model's `name` on the figures that are made with it."""
+        self._history.note("stamps", getattr(model, "name", type(model).__name__), about=model)
         return model
 
     def figure(
@@ -116,9 +174,10 @@ class Run:
         models: Sequence[str] | None = None,
     ) -> None:
         """Stamp, show and close a figure, and keep it with the numbers that it plots."""
-        names = self._models if models is None else [models] if isinstance(models, str) else models
+        models = self._history.behind("stamps") if models is None else models
+        names = [models] if isinstance(models, str) else models
         parts = [] if n is None else [f"n = {n:,} {unit}"]
-        parts += [corpora.label(corpus) for corpus in self._corpora]
+        parts += [corpora.label(corpus["name"]) for corpus in self._history.behind("corpora")]
         footer = " · ".join(dict.fromkeys(provenance.public([*parts, *names], self.parameters)))
         saved, inches = figures.render(figure, footer)
         saved["csv"], width = tables.to_csv(numbers).encode(), round(inches * 120)
@@ -127,6 +186,7 @@ class Run:
         self._results.add(Result({**entry, "width": width, **drawn}, saved))
         display(Image(saved["png"], width=width))
         show(caption)
+        self._notices.name_table(name)
 
     def table(self, name: str, frame: pd.DataFrame, *, caption: str = "") -> None:
         saved = {
@@ -135,6 +195,7 @@ class Run:
         }
         self._results.add(Result({"kind": "table", "name": name, "caption": caption}, saved))
         show(caption, tables.to_html(frame))
+        self._notices.name_table(name)
 
     def rows(self, table: str, rows: pd.DataFrame) -> None:
         """Save the rows behind a table, as `rows/<table>.parquet`.
@@ -151,9 +212,18 @@ class Run:
             raise LongtalkError(f"The summary of {table!r} lacks the columns {', '.join(missing)}.")
         rows = [(table, *row) for row in frame[SUMMARY[1:]].itertuples(index=False)]
         self._results.add(Result(rows=rows))
+        self._notices.name_summary(table)
 
     def finding(self, text: str) -> None:
         self._results.add(Result({"kind": "finding", "text": text}))
+        show(text)
+
+    def answer(self, text: str) -> None:
+        """A finding that answers the notebook's question, and that the report puts first.
+
+        Without any, the report takes the first finding that follows a figure or a table.
+        """
+        self._results.add(Result({"kind": "finding", "text": text, "answer": True}))
         show(text)
 
     def example(self, shown: Any, *, caption: str = "") -> None:
@@ -164,54 +234,97 @@ class Run:
 
     def skip(self, reason: str) -> NoReturn:
         """End the notebook here, without failing, because the corpus lacks what it needs."""
-        self._save("skipped", reason)
+        results = self._results
+        results.drop([result for result in results.kept if self._history.outdated(result.made_by)])
+        results.cells.add(self._history.running.cell)
+        results.finished = False
         show(f"Skipped: {reason}")
+        self._save("skipped", reason)
         stop()
 
     def finish(self) -> None:
+        """Save everything. From here on, so does each cell that changes a result."""
+        if self._watcher:
+            self._watcher.settle()
+            self._watcher.straight = False
+        self._results.finished = True
+        if problem := self._results.unfit():
+            raise LongtalkError(f"Nothing was saved. {problem}")
+        self._save("finished")
+
+    def _after_cell(self, parameters_changed: bool) -> None:
+        self._notices.end_cell()
+        results, running = self._results, self._history.running
+        if not results.finished:
+            return
+        if problem := results.unfit():
+            if not running.failed and (parameters_changed or running.cell in results.cells):
+                self._status.say(f"The saved files are still the earlier run's. {problem}")
+        elif self._saved != (results.kept, self.parameters) and not running.failed:
+            try:
+                self._save("finished")
+            except OSError as error:
+                self._status.say(f"Nothing was saved: {error}")
+
+    def _note_attempt(self) -> None:
+        """So that the report has the warnings of a run that goes on to fail."""
+        if self._on_record:
+            self._outcome.warnings = self._notices.kept("warnings")
+            self._outcome.save(self.folders)
+
+    def _save(self, status: Literal["finished", "skipped"], reason: str = "") -> None:
+        self._notices.end_cell()
+        used, kept = self._used(), self._results.kept
+        record = {
+            "format": FORMAT,
+            "notebook": self.notebook,
+            "question": self._source.question,
+            "status": status,
+            "reason": reason,
+            "started": self._outcome.started,
+            "seconds": round(
+                self._watcher.seconds() if self._watcher else time.monotonic() - self._clock, 1
+            ),
+            "parameters": {k: v for k, v in self.parameters.items() if k != "out"},
+            "seed": self.parameters.get("seed", 0),
+            "commit": self._commit,
+            **used,
+            **provenance.environment(),
+            "warnings": self._notices.kept("warnings"),
+            "notes": self._notices.kept("notes"),
+            "results": [result.entry for result in kept if result.entry],
+        }
+        saving.save(self.folders, provenance.public(record, self.parameters), self._results)
+        self._saved, self._on_record = (kept, self.parameters), False
+        self._outcome.status, self._outcome.reason = status, reason
+        self._outcome.warnings = self._notices.kept("warnings")
+        self._outcome.examples = [r.example for r in kept if r.example is not None]
+        self._outcome.save(self.folders)
+        # A batch writes the report itself, after its last notebook.
+        report = f", with the report in {write_report(self.folders)}" if running_cell() else ""
+        if status == "finished":
+            self._status.say(f"Saved in {self.folder}{report}")
+        else:
+            self._status.clear()
+
+    def _used(self) -> dict[str, list[Any]]:
+        """The corpora, models and plug-ins behind the results, and not those only tried out."""
+        history = self._history
+        makers = [result.made_by for result in self._results.kept]
+        # In a batch, whose cells have no ids, nothing is only tried out.
+        makers += [e for e in history.standing() if e.id is None or e.sets_parameters]
+        behind = history.lineage(makers if self._results.finished else [*makers, history.running])
+        used = {kind: history.facts(kind, behind) for kind in ("corpora", "models", "plugins")}
+        used |= {} if self._watcher else provenance.opened()
+
+        measured = set().union(
+            *history.facts("held out", behind) or history.facts("loaded", behind)
+        )
+        names = {model["name"] for model in used["models"]}
         for name, learnt in training_episodes().items():
-            if shared := len(learnt & self._measured):
+            if name.partition("/")[2] in names and (shared := len(learnt & measured)):
                 warn(
                     f"{name} was trained on {shared} of the episodes that this run draws from, so "
                     "results on them flatter it."
                 )
-        self._save("finished")
-        print(f"Saved in {self.folder}")
-
-    def _show_warning(self, message: Warning | str, *_: Any, **__: Any) -> None:
-        text = one_line(str(message))
-        if isinstance(message, LongtalkWarning) and text not in self._outcome.warnings:
-            self._outcome.warnings.append(text)
-            self._outcome.save(self.folders)
-            sys.stderr.write(f"{WARNING}{text}\n")
-            sys.stderr.flush()
-
-    def _save(self, status: Literal["finished", "skipped"], reason: str = "") -> None:
-        record = {
-            "format": FORMAT,
-            "notebook": self.notebook,
-            "status": status,
-            "reason": reason,
-            "started": self._outcome.started,
-            "seconds": round(time.monotonic() - self._clock, 1),
-            "parameters": {k: v for k, v in self.parameters.items() if k != "out"},
-            "seed": self.seed,
-            "commit": self._commit,
-            "corpora": [{"name": name, **digests} for name, digests in self._corpora.items()],
-            **provenance.environment(),
-            "warnings": self._outcome.warnings,
-            "results": [result.entry for result in self._results.kept if result.entry],
-        }
-        record = provenance.public(record, self.parameters)
-        contents = self._results.files()
-        contents["run.json"] = (json.dumps(record, indent=1, default=str) + "\n").encode()
-        with replacing_folder(self.folder) as new:
-            for name, content in contents.items():
-                replace_bytes(new / name, content)
-        with replacing_folder(self.folders.runs / "rows" / self.notebook) as new:
-            for result in self._results.kept:
-                if result.private is not None:
-                    replace_bytes(new / f"{result.entry['name']}.parquet", result.private)
-        self._outcome.status, self._outcome.reason = status, reason
-        self._outcome.examples = [r.example for r in self._results.kept if r.example is not None]
-        self._outcome.save(self.folders)
+        return used

@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+import nbformat
 import papermill
 from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import AsyncKernelManager
@@ -15,14 +16,18 @@ from nbclient.exceptions import DeadKernelError
 from nbformat import NotebookNode
 
 from longtalk.dialogue import one_line
+from longtalk.report.source import OPEN_NOTEBOOK
 from longtalk.runner.plan import Job
 from longtalk.runner.progress import Progress
 
 # Imported before the kernel exists, tqdm.auto settles on text bars, which can be passed on to
 # the terminal. The notebook's folder goes on the path because it would be there in JupyterLab.
-_LAUNCH = """import sys, tqdm.auto
+# Nobody can ask a saved notebook for a traceback, so it gets the whole of it.
+_LAUNCH = f"""import os, sys, tqdm.auto, longtalk
 from ipykernel.kernelapp import launch_new_instance
-sys.path.append(sys.argv.pop(1))
+os.environ["{OPEN_NOTEBOOK}"] = notebook = sys.argv.pop(1)
+sys.path.append(os.path.dirname(notebook))
+longtalk.LongtalkError.brief = False
 launch_new_instance()"""
 # ipykernel's own watch can miss a runner that is killed during start-up, and leaves whatever the
 # notebook has started. The kernel leads a process group, so this ends both.
@@ -38,7 +43,7 @@ threading.Thread(target=watch, args=[int(os.environ.pop("JPY_PARENT_PID"))], dae
 def execute(job: Job, saved_as: Path, progress: Progress) -> str | None:
     """Run it in the caller's working directory. Returns the cause, on one line, if it fails."""
     script = _WATCH + _LAUNCH if os.name == "posix" else _LAUNCH
-    launch = [sys.executable, "-P", "-c", script, str(job.notebook.path.parent)]
+    launch = [sys.executable, "-P", "-c", script, str(job.notebook.path)]
     # Stopping a kernel interrupts it first, which it would log to the terminal as an error.
     launch += ["--log-level=CRITICAL", "-f", "{connection_file}"]
     managers: list[AsyncKernelManager] = []
@@ -61,7 +66,7 @@ def execute(job: Job, saved_as: Path, progress: Progress) -> str | None:
     logging.getLogger("papermill").setLevel(logging.CRITICAL)
     with tempfile.TemporaryDirectory(prefix="longtalk-") as sockets:
         try:
-            papermill.execute_notebook(
+            executed = papermill.execute_notebook(
                 _literal(job.notebook.path),
                 _literal(saved_as),
                 job.values,
@@ -76,7 +81,7 @@ def execute(job: Job, saved_as: Path, progress: Progress) -> str | None:
                 on_cell_execute=on_cell,
             )
         except papermill.PapermillExecutionError as error:
-            own = error.ename in ("LongtalkError", "CorpusUnavailable")
+            own = error.ename in ("LongtalkError", "CorpusUnavailable", "OutOfDate")
             return one_line(error.evalue if own else f"{error.ename}: {error.evalue}")
         except DeadKernelError:
             return "The kernel died, most often for lack of memory."
@@ -87,7 +92,17 @@ def execute(job: Job, saved_as: Path, progress: Progress) -> str | None:
             for manager in managers:
                 if manager.has_kernel:
                     run_sync(manager.shutdown_kernel)(now=True)
+    _hide_skip(executed, saved_as)
     return None
+
+
+def _hide_skip(notebook: NotebookNode, path: Path) -> None:
+    """papermill learns of a skip by an error, which JupyterLab would draw as a red box."""
+    for cell in notebook.cells:
+        kept = [output for output in cell.get("outputs", []) if output.get("ename") != "SystemExit"]
+        if len(kept) < len(cell.get("outputs", [])):
+            cell.outputs = kept
+            nbformat.write(notebook, path)
 
 
 def _address(folder: Path) -> dict[str, str]:

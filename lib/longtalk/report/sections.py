@@ -1,0 +1,129 @@
+"""One notebook's part of the report: its answer, what it leaves undecided, and its evidence."""
+
+import base64
+import math
+import re
+import warnings
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from longtalk.core.comparison import aligned, compare
+from longtalk.core.conditions import PLACEBO
+from longtalk.core.jackknife import items_needed, jackknife_mean
+from longtalk.corpora import label
+from longtalk.errors import LongtalkError
+from longtalk.report import tables
+from longtalk.report.findings import interval
+
+_ABOUT_THE_SAMPLE = re.compile(r"The [\d,]+ \w+ come from")
+_GROUPS = ("group", "budget")
+"""Columns within which a notebook's rows hold each item once."""
+
+
+class Saved(NamedTuple):
+    folder: Path
+    record: dict[str, Any]
+
+    @property
+    def answers(self) -> list[dict[str, Any]]:
+        """The findings that are marked so. Else the first that follows a figure or a table."""
+        results = self.record["results"]
+        shown = [item["kind"] in ("figure", "table") for item in results]
+        later = results[shown.index(True) :] if any(shown) else []
+        findings = [item for item in [*later, *results] if item["kind"] == "finding"]
+        marked = [item for item in results if item.get("answer")]
+        return (
+            marked or [item for item in findings if not _ABOUT_THE_SAMPLE.match(item["text"])][:1]
+        )
+
+    @property
+    def setting(self) -> str:
+        """Its corpus and its first model."""
+        corpora = [label(corpus["name"]) for corpus in self.record["corpora"]]
+        return " · ".join([*corpora, *(model["name"] for model in self.record["models"][:1])])
+
+
+def section(run: Saved, examples: list[str], reference: Saved | None) -> dict[str, Any]:
+    answers, items = run.answers, []
+    for item in run.record["results"]:
+        name = item.get("name")
+        if item["kind"] == "figure":
+            picture = (run.folder / f"{name}.png").read_bytes()
+            items.append(item | {"png": base64.b64encode(picture).decode()})
+        elif item["kind"] == "table":
+            text = (run.folder / f"{name}.csv").read_text(encoding="utf-8")
+            items.append(item | {"html": tables.to_html(tables.from_csv(text))})
+        elif item["kind"] == "example" and examples:
+            items.append(item | {"html": examples.pop(0)})
+        elif item["kind"] == "finding" and not any(item is answer for answer in answers):
+            items.append(item)
+    return run.record | {
+        "answers": [answer["text"] for answer in answers],
+        "setting": run.setting,
+        "evidence": items,
+        "rows": [item["name"] for item in run.record["results"] if item["kind"] == "rows"],
+        "undecided": _undecided(run, reference),
+        "reference": reference,
+    }
+
+
+def _undecided(run: Saved, reference: Saved | None) -> dict[str, Any] | None:
+    """The nets that the rows behind the answer cannot tell from 0, and how many more it takes."""
+    results = run.record["results"]
+    end = results.index(run.answers[0]) if run.answers else 0
+    nearest_first = [*reversed(results[:end]), *results[end:]]
+    saved = (item["name"] for item in nearest_first if item["kind"] == "rows")
+    table, own = next(((n, nets) for n in saved if (nets := _nets(run, n))), ("", {}))
+    theirs = _nets(reference, table) if reference else {}
+    # The reference's larger sample tells the size of an effect better, if it is the same effect.
+    alike = reference is not None and reference.setting == run.setting
+    lines = []
+    for name, net in own.items():
+        if not net["significant"]:
+            known = theirs.get(name)
+            needed = (known if known and alike and known["n"] > net["n"] else net)["needed"]
+            lines.append(
+                {
+                    "name": name,
+                    "net": interval(net, net=True),
+                    "needed": _worded(needed, net["n"]),
+                    "reference": interval(known, net=True) if known else "",
+                }
+            )
+    if not lines:
+        return None
+    sizes = [max((net["n"] for net in nets.values()), default=0) for nets in (own, theirs)]
+    unit = next(iter(own.values()))["unit"]
+    return {"lines": lines, "n": sizes[0], "reference_n": sizes[1], "unit": unit, "of": len(own)}
+
+
+def _worded(needed: float, n: int) -> str:
+    if not math.isfinite(needed):
+        return "unknown"
+    # With the correction for several tests, it takes more than for one.
+    return f"over {n:,}" if needed <= n else f"about {float(f'{needed:.2g}'):,.0f}"
+
+
+def _nets(run: Saved, table: str) -> dict[str, dict[str, Any]]:
+    """Each test of a condition against its placebo in these rows, if they allow any."""
+    path = run.folder / "rows" / f"{table}.parquet"
+    try:
+        rows = pd.read_parquet(path)
+        by = [name for name in _GROUPS if name in rows and rows[name].nunique() > 1]
+        with warnings.catch_warnings(action="ignore"):  # The notebook has given these warnings.
+            tests, parts = compare(rows, by=by).dropna(subset="p"), aligned(rows, ["pi"], by)
+    except (OSError, ValueError, LongtalkError):
+        return {}
+    nets = {}
+    for test in tests.to_dict("records"):
+        name = test["condition"]
+        part = next(p for p in parts if all(str(test[k]) == str(v) for k, v in p.group.items()))
+        net = jackknife_mean(part.values[name] - part.values[name + PLACEBO], part.clusters)
+        place = [f"{v} tokens" if k == "budget" else str(v) for k, v in part.group.items()]
+        nets[", ".join([name, *place])] = test | {
+            "needed": items_needed(net, part.clusters),
+            "unit": "replies" if "reply" in rows else "questions",
+        }
+    return nets

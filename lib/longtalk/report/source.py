@@ -1,0 +1,58 @@
+"""The notebook's own file, for what its kernel cannot know: its title, defaults and order."""
+
+import json
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+from longtalk import files
+from longtalk.report.parameters import Parameter, declared
+
+OPEN_NOTEBOOK = "JPY_SESSION_NAME"
+"""The variable in which JupyterLab and `longtalk run` give a kernel its notebook's path."""
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path | None = None
+    question: str = ""
+    """Its first heading."""
+    parameters: dict[str, Parameter] = field(default_factory=dict)
+    parameters_id: str | None = None
+    """Of the cell that is tagged as theirs."""
+    places: dict[str, int] = field(default_factory=dict)
+    """Where each cell stands, by its id and by its text."""
+
+    @property
+    def bundled(self) -> bool:
+        return self.path is not None and self.path.parent == files.bundled("notebooks").resolve()
+
+    @classmethod
+    def of(cls, notebook: str) -> Self:
+        """The open notebook if its `Run` has this name, or else the bundled one, or nothing."""
+        named = re.compile(rf"""\bRun\(\s*["']{re.escape(notebook)}["']""")
+        for place in os.environ.get(OPEN_NOTEBOOK), files.bundled(f"notebooks/{notebook}.ipynb"):
+            path = Path(place or "").resolve()
+            try:
+                cells = json.loads(path.read_bytes())["cells"]
+                if any(named.search("".join(cell["source"])) for cell in cells):
+                    return cls._read(path, cells)
+            except (OSError, ValueError, LookupError, SyntaxError):
+                continue  # It may have been renamed, or saved in the middle of an edit.
+        return cls()
+
+    @classmethod
+    def _read(cls, path: Path, cells: list[dict]) -> Self:
+        question, parameters, places = "", dict[str, Parameter](), {}
+        tagged = None
+        for place, cell in enumerate(cells):
+            text = "".join(cell["source"])
+            if cell["cell_type"] == "code":
+                places |= {cell.get("id", text): place, text: place}
+                if not parameters and "parameters" in cell["metadata"].get("tags", ()):
+                    parameters, tagged = declared(text), cell.get("id")
+            elif not question and (heading := re.search(r"^# +(.+)", text, re.MULTILINE)):
+                question = heading[1].strip()
+        return cls(path, question, parameters, tagged, places)

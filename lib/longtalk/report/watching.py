@@ -1,0 +1,225 @@
+"""Follows the cells of a live kernel, in whatever order they are run, into a `History`."""
+
+import ast
+import inspect
+import time
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache
+from typing import Any
+
+from IPython import get_ipython
+from IPython.core.error import InputRejected
+
+from longtalk import usage
+from longtalk.bars import running_cell
+from longtalk.errors import LongtalkError, warn
+from longtalk.report import inputs, provenance
+from longtalk.report.dataflow import globals_of
+from longtalk.report.history import Execution, History
+from longtalk.report.notebook import alert
+from longtalk.report.source import Source
+
+
+class OutOfDate(LongtalkError, InputRejected):
+    """A cell was stopped before it began, since what it would save is not what is on record."""
+
+    def _render_traceback_(self) -> list[str]:
+        return [str(self)]
+
+
+def watcher_of(namespace: Mapping[str, Any]) -> "Watcher | None":
+    """The kernel's one watcher, if these are a kernel's globals."""
+    shell = get_ipython()
+    return _watcher(shell) if shell and namespace is shell.user_ns else None
+
+
+@cache
+def _watcher(shell: Any) -> "Watcher":
+    return Watcher(shell)
+
+
+class Watcher:
+    """It is made in the middle of the set-up cell, and outlives each `Run`."""
+
+    def __init__(self, shell: Any) -> None:
+        self.history, self._namespace = History(), shell.user_ns
+        self.run: object = None
+        self.after_cell: Callable[[bool], None] = lambda changed: None
+        """It is told whether the cell changed a parameter."""
+        self.straight = True
+        """Since the parameters cell, the notebook has run as in a batch: each cell once."""
+        self._source, self._fault = Source(), ""
+        self._run_since_parameters: set[str] = set()
+        self._cells: list[str] = shell.history_manager.input_hist_parsed
+
+        self._parameters_cell = inputs.parameters_cell(self._cells)
+        self.take(inputs.parameter_names(self._cells, self._namespace))
+        for kind, used in provenance.opened().items():
+            for details in used:
+                self.history.note(kind, details)
+        self._begin(self._cells[-1], running_cell())
+        self.visit(ast.parse(self._cells[-1]))
+
+        shell.events.register("pre_run_cell", self._before)
+        shell.events.register("post_run_cell", self._after)
+        shell.ast_transformers.append(self)
+        usage.listener = self.history.note
+
+    def begin_run(self, source: Source) -> None:
+        """Check the parameters, as a `Run` is made."""
+        self._source, self.history.places = source, source.places
+        usage.conversations.clear()
+        self.settle()
+        self._check()
+
+    def seconds(self) -> float:
+        """That the cells took, without the pauses between them."""
+        running = time.monotonic() - self._clock if self._in_cell else 0.0
+        return running + sum(execution.seconds for execution in self.history.standing())
+
+    def _before(self, cell: Any) -> None:
+        for deleted in (getattr(cell, "cell_meta", None) or {}).get("deletedCells", ()):
+            self.history.latest.pop(deleted, None)
+        self._begin(cell.raw_cell, cell.cell_id)
+
+    def _begin(self, source: str, cell_id: str | None) -> None:
+        history, running = self.history, Execution(source, cell_id, len(self._cells))
+        if running.cell in self._run_since_parameters:
+            self.straight = False
+            usage.conversations.clear()
+        self._run_since_parameters.add(running.cell)
+        self._previous = history.latest.get(running.cell)
+        history.running = history.latest[running.cell] = running
+        self._ids = {name: id(value) for name, value in self._namespace.items()}
+        self._clock, self._in_cell = time.monotonic(), True
+        self._parameters_before = dict(history.parameters)
+
+    def visit(self, tree: ast.Module) -> ast.Module:
+        """IPython passes each cell's code through here before it runs."""
+        running = self.history.running
+        if not self._in_cell:  # A front end's own request, between two cells.
+            return tree
+        running.count = len(self._cells) - 1
+        try:
+            running.flow.add(tree)
+        except SyntaxError:  # IPython is about to report it.
+            return tree
+        needs = self._read(running.flow.needs)
+        saves = self.run is not None and any(self._namespace[name] is self.run for name in needs)
+        if saves and (problem := self._fault or self.history.advice(running)):
+            raise OutOfDate(problem)
+        return tree
+
+    def _read(self, names: Iterable[str]) -> list[str]:
+        """Note these as read, with whatever the notebook's functions among them read."""
+        found = sorted(name for name in names if name in self._namespace)
+        for name in found:
+            value = self._namespace[name]
+            if inspect.isfunction(value) and value.__globals__ is self._namespace:
+                found += sorted(globals_of(value.__code__) & self._namespace.keys() - set(found))
+            if name in self.history.origins or name in self.history.parameters:
+                self.history.read(name)
+        return found
+
+    def _after(self, result: Any) -> None:
+        history, running = self.history, self.history.running
+        if not self._in_cell:  # IPython reports the end of an empty cell, but not its start.
+            return
+        running.failed = result is None or not result.success
+        self._note_writes()
+        self.settle()
+        running.seconds, self._in_cell = time.monotonic() - self._clock, False
+        previous = self._previous
+        repeated = previous and previous.inputs == running.inputs and not history.outdated(previous)
+        if previous and repeated and not running.differs_from(previous):
+            # An object that loads a model when first asked says so only that once.
+            running.facts += [fact for fact in previous.facts if fact.kind == "models"]
+        changed = history.parameters != self._parameters_before
+        if (changed or running.sets_parameters) and not running.failed:
+            try:
+                self._check()
+            except LongtalkError as error:
+                alert(str(error))
+        if not self._fault:
+            self.after_cell(changed)
+        if running.failed and running.id is None:
+            # Once corrected it could not be told from a new cell, so it counts as never run.
+            if previous:
+                history.latest[running.cell] = previous
+            else:
+                history.latest.pop(running.cell, None)
+
+    def _note_writes(self) -> None:
+        running, origins = self.history.running, self.history.origins
+        flow = running.flow
+        for name in ((flow.may_write | flow.writes) - flow.imports) & self._namespace.keys():
+            now = id(self._namespace[name])
+            # It may have been given the very object that it held already.
+            again = name in origins and origins[name].cell == running.cell
+            surely = (name in flow.writes or again) and not running.failed
+            if surely or now != self._ids.get(name):
+                running.written[name] = now
+        # A branch that would have written these was not taken.
+        self._read(flow.reads - flow.needs - running.written.keys())
+        origins |= {n: running for n in running.written if n not in self.history.parameters}
+
+    def settle(self) -> None:
+        """Take in what the running cell has so far done to the parameters."""
+        history, running = self.history, self.history.running
+        tagged = running.id and running.id == self._source.parameters_id
+        if not running.sets_parameters and (
+            tagged or inputs.is_parameters_cell(running.source, self._parameters_cell)
+        ):
+            running.sets_parameters = True
+            self._replace_parameters(running.source)
+        only_sets = running.id and running.flow.may_write <= history.parameters.keys()
+        for name, value in history.parameters.items():
+            now = inputs.frozen(self._namespace.get(name))
+            if [now] == [value] and name not in history.origins:
+                if name in running.flow.reads and not running.sets_parameters:
+                    running.parameters[name] = value  # Even if it assigned that value itself.
+                continue
+            if name in history.origins and name not in running.flow.may_write:
+                continue
+            others = (e for e in history.latest.values() if e is not running)
+            user = next((e for e in others if name in e.parameters), None)
+            # As in `for seed in ...`, or `oracles = [*oracles, "pi_oracle"]`. A run from the top
+            # would do the same again, so the record keeps the value that the run starts from.
+            reused = self.straight and (user or name in running.parameters)
+            if (reused or name in history.origins) and not only_sets:
+                if user and name not in history.origins:
+                    warn(f"{name} is changed after {user} used it. run.json has its first value.")
+                history.origins[name] = running
+            else:
+                self.take([name])
+                running.parameters[name] = history.parameters[name]
+
+    def _replace_parameters(self, cell: str) -> None:
+        if not (names := inputs.names_in(cell)):
+            return  # It has a syntax error, and has not run.
+        # A line that was deleted or misspelt must not live on in the kernel.
+        for name in set(inputs.names_in(self._parameters_cell)).difference(names):
+            self._namespace.pop(name, None)
+            self.history.parameters.pop(name, None)
+        self.take(name for name in names if name in self._namespace)
+        self._parameters_cell, self.straight = cell, True
+        self._run_since_parameters.clear()
+
+    def take(self, names: Iterable[str]) -> None:
+        """These are parameters, with the values that they now have."""
+        for name in names:
+            if name in self._namespace:
+                self._namespace[name] = inputs.located(name, self._namespace[name])
+            self.history.parameters[name] = inputs.frozen(self._namespace.get(name))
+            self.history.origins.pop(name, None)
+
+    def _check(self) -> None:
+        # To check a plug-in is not yet to use it.
+        listener, usage.listener, self._fault = usage.listener, None, ""
+        try:
+            inputs.check(self.history.parameters, self._parameters_cell, self._source)
+        except LongtalkError as error:
+            self._fault = str(error)
+            raise
+        finally:
+            usage.listener = listener
