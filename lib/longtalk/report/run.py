@@ -221,7 +221,7 @@ class Run:
     def answer(self, text: str) -> None:
         """A finding that answers the notebook's question, and that the report puts first.
 
-        Without any, the report takes the first finding that follows a figure or a table.
+        Without any, the report takes the first finding that follows some rows, figure or table.
         """
         self._results.add(Result({"kind": "finding", "text": text, "answer": True}))
         show(text)

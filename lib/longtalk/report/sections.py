@@ -28,9 +28,9 @@ class Saved(NamedTuple):
 
     @property
     def answers(self) -> list[dict[str, Any]]:
-        """The findings that are marked so. Else the first that follows a figure or a table."""
+        """The findings that are marked so. Else the first that follows some rows, figure or table."""
         results = self.record["results"]
-        shown = [item["kind"] in ("figure", "table") for item in results]
+        shown = [item["kind"] in ("rows", "figure", "table") for item in results]
         later = results[shown.index(True) :] if any(shown) else []
         findings = [item for item in [*later, *results] if item["kind"] == "finding"]
         marked = [item for item in results if item.get("answer")]
