@@ -76,6 +76,7 @@ def test_a_small_sample_gets_the_size_needed_and_the_reference_result(run):
     few = whole.groupby(["episode", "condition"]).head(1)
     run = Run("15_leaderboard", {"profile": run.folders.profile, "out": run.folders.root})
     run.rows("questions", few)
+    run.finding("The answer.")
     run.finish()
     box = page(run).split('<div class="undecided">')[1].split("</section>")[0]
     lines = {name: cells for name, *cells in re.findall("<tr>" + "<td>(.*?)</td>" * 4, box)}
@@ -83,6 +84,7 @@ def test_a_small_sample_gets_the_size_needed_and_the_reference_result(run):
         lt.compare(r).dropna(subset="p").set_index("condition") for r in (few, whole)
     )
     assert "10 questions are too few" in box and "The reference run" in box
+    assert f"10 questions leave {len(lines)} of 6 nets undecided" in page(run)
     assert lines and list(lines) == list(tests.index[~tests["significant"]])
     net, needed, known = lines["random"]
     assert [net, known] == [interval(t.loc["random"], net=True) for t in (tests, reference)]

@@ -70,7 +70,7 @@ def section(run: Saved, examples: list[str], reference: Saved | None) -> dict[st
 
 
 def _undecided(run: Saved, reference: Saved | None) -> dict[str, Any] | None:
-    """The nets that the rows behind the answer cannot tell from 0, and how many more it takes."""
+    """The nets that the rows nearest to the answer cannot tell from 0, and the items needed."""
     results = run.record["results"]
     end = results.index(run.answers[0]) if run.answers else 0
     nearest_first = [*reversed(results[:end]), *results[end:]]
@@ -96,7 +96,9 @@ def _undecided(run: Saved, reference: Saved | None) -> dict[str, Any] | None:
         return None
     sizes = [max((net["n"] for net in nets.values()), default=0) for nets in (own, theirs)]
     unit = next(iter(own.values()))["unit"]
-    return {"lines": lines, "n": sizes[0], "reference_n": sizes[1], "unit": unit, "of": len(own)}
+    first = any(item["kind"] == "rows" and item["name"] == table for item in results[:end])
+    about = {"unit": unit, "of": len(own), "bears_on_answer": first}
+    return {"lines": lines, "n": sizes[0], "reference_n": sizes[1], **about}
 
 
 def _worded(needed: float, n: int) -> str:
