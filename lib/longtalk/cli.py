@@ -128,7 +128,7 @@ def run(
 
 @app.command()
 def convert(
-    file: Annotated[str, typer.Argument(metavar="FILE", help="A file, a folder or a corpus.")],
+    file: Annotated[str, typer.Argument(metavar="FILE", help="A file, folder, ZIP or corpus.")],
     format: Annotated[
         str | None, typer.Option(metavar="NAME", help="Recognised by content if not given.")
     ] = None,
@@ -149,6 +149,16 @@ def convert(
     encoding: Annotated[
         str | None, typer.Option(metavar="NAME", help="If not UTF-8, UTF-16, cp1252 or cp932.")
     ] = None,
+    list_chats: Annotated[
+        bool, typer.Option("--list", help="List an export's chats, in place of their messages.")
+    ] = False,
+    chat: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ID|TITLE|pairs|groups", help="Only this chat. May be repeated."),
+    ] = None,
+    join_bursts: Annotated[
+        bool, typer.Option("--join-bursts", help="Join the messages that someone sends in a row.")
+    ] = False,
 ) -> None:
     """Print any supported input as JSON Lines: an utterance a line, ready for `run --data`."""
     from longtalk import corpora
@@ -159,11 +169,14 @@ def convert(
             name, given, columns[name] = pair.partition("=")
             if not given:
                 raise LongtalkError(f"--column takes NAME=HEADING, not {pair!r}.")
-        episodes = corpora.load(
-            file, format, columns=columns, gap=gap, date_order=date_order, encoding=encoding
-        )
+        reading: dict[str, Any] = {"date_order": date_order, "encoding": encoding}
+        if list_chats:
+            table = corpora.list_chats(file, format, **reading)
+            lines = [table.to_csv(sep="\t", index=False, lineterminator="\n")]
+        else:
+            reading |= {"columns": columns, "gap": gap, "join_bursts": join_bursts}
+            lines = corpora.to_json_lines(corpora.load(file, format, chats=chat or None, **reading))
         try:
-            lines = corpora.to_json_lines(episodes)
             sys.stdout.buffer.writelines(line.encode(errors="backslashreplace") for line in lines)
             sys.stdout.flush()
         except BrokenPipeError:
@@ -219,13 +232,21 @@ def redraw(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write here, and leave FOLDER as it is.")
     ] = None,
+    width: Annotated[
+        str | None, typer.Option(metavar="column|page", help="One column of a paper, or two.")
+    ] = None,
+    name: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ID=NAME", help="What to call a condition or a measure. Repeatable."),
+    ] = None,
 ) -> None:
-    """Draw saved figures again from the numbers beside them. Needs no model or corpus."""
+    """Make saved figures and tables again from their CSVs. Needs no model or corpus."""
+    from longtalk.report import names
     from longtalk.report.figures import redraw_folder
 
-    with _errors_as_one_line(), _warnings_as_lines():
-        for path in redraw_folder(folder, out):
-            typer.echo(f"Drew {path} and its PNG")
+    with _errors_as_one_line(), _warnings_as_lines(), names.recorded(names.parsed(name or [])):
+        for path in redraw_folder(folder, out, width):
+            typer.echo(f"Drew {path} and its PNG" if path.suffix == ".pdf" else f"Set {path}")
 
 
 @app.command()
