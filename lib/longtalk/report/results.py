@@ -35,7 +35,7 @@ class Result:
         """What no other result may have: its files' name, or its rows of the summary."""
         if "name" in self.entry:
             return frozenset([self.folder + self.entry["name"].lower()])
-        return frozenset([row[:3] for row in self.rows] or [self])
+        return frozenset(row[:3] for row in self.rows) if self.rows else frozenset([self])
 
 
 class Results:

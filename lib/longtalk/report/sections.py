@@ -28,7 +28,7 @@ class Saved(NamedTuple):
 
     @property
     def answers(self) -> list[dict[str, Any]]:
-        """The findings that are marked so. Else the first that follows some rows, figure or table."""
+        """The findings that are marked so. Else the first after any rows, figure or table."""
         results = self.record["results"]
         shown = [item["kind"] in ("rows", "figure", "table") for item in results]
         later = results[shown.index(True) :] if any(shown) else []

@@ -45,8 +45,8 @@ class Source:
 
     @classmethod
     def _read(cls, path: Path, cells: list[dict]) -> Self:
-        question, parameters, places = "", dict[str, Parameter](), {}
-        tagged = None
+        question, parameters, tagged = "", dict[str, Parameter](), None
+        places: dict[str, int] = {}
         for place, cell in enumerate(cells):
             text = "".join(cell["source"])
             if cell["cell_type"] == "code":
