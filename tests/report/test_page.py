@@ -11,6 +11,7 @@ import pytest
 import longtalk as lt
 from longtalk.errors import warn
 from longtalk.report import Run, interval
+from longtalk.report.names import condition_label, recorded
 from longtalk.report.page import Outcome, write_report
 
 SCRIPT = "<script>alert(1)</script>"
@@ -49,6 +50,13 @@ def test_its_links_lead_to_the_files_under_a_sweeps_name(run):
     assert found == [run.folder / n for n in ("f.pdf", "f.csv", "t.tex", "t.csv", "run.json")]
 
 
+def test_a_table_keeps_the_names_that_it_was_shown_with(run):
+    with recorded({"bm25": "Okapi"}):
+        run.table("named", pd.DataFrame({"condition": ["bm25"], "mean": [0.5]}))
+    run.finish()
+    assert ">Okapi<" in page(run)
+
+
 def test_a_run_that_only_starts_hides_nothing(run):
     Run("nb", {"profile": run.folders.profile, "out": run.folders.root})
     warn("A later one.")
@@ -85,8 +93,8 @@ def test_a_small_sample_gets_the_size_needed_and_the_reference_result(run):
     )
     assert "10 questions are too few" in box and "The reference run" in box
     assert f"10 questions leave {len(lines)} of 6 nets undecided" in page(run)
-    assert lines and list(lines) == list(tests.index[~tests["significant"]])
-    net, needed, known = lines["random"]
+    assert lines and list(lines) == [*map(condition_label, tests.index[~tests["significant"]])]
+    net, needed, known = lines[condition_label("random")]
     assert [net, known] == [interval(t.loc["random"], net=True) for t in (tests, reference)]
     twins = few[few["condition"].str.startswith("random")]
     twins = twins.assign(condition=twins["condition"].replace("random_placebo", "twin"))

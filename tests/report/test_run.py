@@ -134,11 +134,11 @@ def test_warnings_show_once_and_only_known_noise_is_hidden(start, capsys):
         warn("Dropped\ntwo.")
         warnings.warn_explicit("Renamed.", FutureWarning, "/env/site-packages/other/a.py", 1)
         warnings.warn_explicit("Ill-posed.", UserWarning, "/env/site-packages/other/a.py", 2)
-        np.log(np.zeros(1))
+        exec(compile("np.log(np.zeros(1))", "/tmp/ipykernel_7/1.py", "exec"), {"np": np})
     assert capsys.readouterr().err.splitlines() == [
         "Warning: Dropped two.",
         "Warning: UserWarning in a.py, line 2: Ill-posed.",
-        "Warning: RuntimeWarning in your code: divide by zero encountered in log",
+        "Warning: RuntimeWarning in this cell, line 1: divide by zero encountered in log",
     ]
 
 
@@ -189,6 +189,16 @@ def test_a_published_corpus_s_repairs_are_a_note_and_a_users_a_warning(
         run.finish()
         said = {k: [text[:7] for text in record(run)[k]] for k in ("notes", "warnings")}
         assert said == {"notes": [], "warnings": [], kind: ["Reading"]}
+
+
+def test_the_record_of_an_export_names_nobody(start, tmp_path):
+    chat = tmp_path / "WhatsApp Chat with Zelda.txt"
+    chat.write_text("13/01/2024, 10:00 - Zelda: Hi.\n13/01/2024, 10:01 - Bob: Ho.\n")
+    run = start(data=chat, reader={"chats": list(corpora.list_chats(chat)["title"]), "gap": 3})
+    run.load(chat, needs_past=False)
+    run.finish()
+    assert "Zelda" not in json.dumps(record(run))
+    assert record(run)["parameters"]["reader"]["gap"] == 3
 
 
 def test_a_warning_about_clusters_names_its_tables(start, capsys):

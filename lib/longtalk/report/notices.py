@@ -14,7 +14,8 @@ from longtalk.report.history import History
 from longtalk.report.notebook import caution, small_print
 
 _ABOUT_VERSIONS = (DeprecationWarning, PendingDeprecationWarning, FutureWarning)
-_LIBRARY = re.compile(r"[/\\](site-packages|dist-packages|lib[/\\]longtalk)[/\\]")
+_LIBRARY = re.compile(r"[/\\](site-packages|dist-packages|lib[/\\]longtalk)[/\\]|^<frozen ")
+_CELL = re.compile(r"[/\\]ipykernel_\d+[/\\]|^<ipython-")
 _NOISE = re.compile(r"IProgress not found|'pin_memory' argument is set as true but no accelerator")
 
 
@@ -36,8 +37,8 @@ class Notices:
             in_library = _LIBRARY.search(filename)
             if (in_library and issubclass(category, _ABOUT_VERSIONS)) or _NOISE.match(str(message)):
                 return
-            place = f"{Path(filename).name}, line {lineno}" if in_library else "your code"
-            self.give("warnings", f"{category.__name__} in {place}: {message}")
+            place = "this cell" if _CELL.search(filename) else Path(filename).name
+            self.give("warnings", f"{category.__name__} in {place}, line {lineno}: {message}")
         elif message.about_table:
             self._waiting[message] = ""
         else:

@@ -82,6 +82,17 @@ def commit() -> str | None:
         return None
 
 
+def without_people(parameters: dict[str, Any], corpora: list[dict[str, str]]) -> dict[str, Any]:
+    """Less `out`. An export's file and its chats are often named after whoever is in them."""
+    kept = {name: value for name, value in parameters.items() if name != "out"}
+    for export in (corpus["name"] for corpus in corpora if corpus["name"].endswith(" export")):
+        kept |= {"data": export} if "data" in kept else {}
+        reader = kept.get("reader")
+        if isinstance(reader, dict) and reader.get("chats") not in (None, "pairs", "groups"):
+            kept["reader"] = reader | {"chats": "(chosen)"}
+    return kept
+
+
 def public(value: Any, given: Mapping[str, Any]) -> Any:
     """`value` with no addresses, and with each path cut to its base name.
 

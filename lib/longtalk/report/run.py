@@ -22,7 +22,7 @@ from longtalk.errors import LongtalkError, LongtalkWarning, unknown, warn
 from longtalk.files import recover_folder
 from longtalk.lm.cache import digest
 from longtalk.lm.checkpoint import training_episodes
-from longtalk.report import figures, inputs, provenance, saving, tables
+from longtalk.report import figures, inputs, names, provenance, saving, tables
 from longtalk.report.history import History
 from longtalk.report.latex import to_latex
 from longtalk.report.notebook import StatusLine, quieten_libraries, show, stop
@@ -55,8 +55,8 @@ class Run:
         if watcher:
             watcher.begin_run(self._source)
         else:
-            names = inputs.parameter_names([], namespace)
-            self._history.parameters = {name: inputs.frozen(namespace[name]) for name in names}
+            given = inputs.parameter_names([], namespace)
+            self._history.parameters = {name: inputs.frozen(namespace[name]) for name in given}
         self._namespace = namespace if watcher else dict(namespace)
         self.folders = Folders(self._parameter("out"), self._parameter("profile", "quick"))
         if watcher and "seed" in namespace.keys() - self._history.parameters.keys():
@@ -175,10 +175,10 @@ class Run:
     ) -> None:
         """Stamp, show and close a figure, and keep it with the numbers that it plots."""
         models = self._history.behind("stamps") if models is None else models
-        names = [models] if isinstance(models, str) else models
+        models = [models] if isinstance(models, str) else models
         parts = [] if n is None else [f"n = {n:,} {unit}"]
         parts += [corpora.label(corpus["name"]) for corpus in self._history.behind("corpora")]
-        footer = " · ".join(dict.fromkeys(provenance.public([*parts, *names], self.parameters)))
+        footer = " · ".join(dict.fromkeys(provenance.public([*parts, *models], self.parameters)))
         saved, inches = figures.render(figure, footer)
         saved["csv"], width = tables.to_csv(numbers).encode(), round(inches * 120)
         entry = {"kind": "figure", "name": name, "caption": caption, "stamp": footer}
@@ -193,7 +193,10 @@ class Run:
             "csv": tables.to_csv(frame).encode(),
             "tex": to_latex(frame, caption).encode(),
         }
-        self._results.add(Result({"kind": "table", "name": name, "caption": caption}, saved))
+        entry = {"kind": "table", "name": name, "caption": caption}
+        self._results.add(
+            Result({**entry, **({"names": names.given()} if names.given() else {})}, saved)
+        )
         show(caption, tables.to_html(frame))
         self._notices.name_table(name)
 
@@ -285,7 +288,7 @@ class Run:
             "seconds": round(
                 self._watcher.seconds() if self._watcher else time.monotonic() - self._clock, 1
             ),
-            "parameters": {k: v for k, v in self.parameters.items() if k != "out"},
+            "parameters": provenance.without_people(self.parameters, used["corpora"]),
             "seed": self.parameters.get("seed", 0),
             "commit": self._commit,
             **used,
@@ -320,9 +323,9 @@ class Run:
         measured = set().union(
             *history.facts("held out", behind) or history.facts("loaded", behind)
         )
-        names = {model["name"] for model in used["models"]}
+        opened = {model["name"] for model in used["models"]}
         for name, learnt in training_episodes().items():
-            if name.partition("/")[2] in names and (shared := len(learnt & measured)):
+            if name.partition("/")[2] in opened and (shared := len(learnt & measured)):
                 warn(
                     f"{name} was trained on {shared} of the episodes that this run draws from, so "
                     "results on them flatter it."

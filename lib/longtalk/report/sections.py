@@ -14,7 +14,7 @@ from longtalk.core.conditions import PLACEBO
 from longtalk.core.jackknife import items_needed, jackknife_mean
 from longtalk.corpora import label
 from longtalk.errors import LongtalkError
-from longtalk.report import tables
+from longtalk.report import names, tables
 from longtalk.report.findings import interval
 
 _ABOUT_THE_SAMPLE = re.compile(r"The [\d,]+ \w+ come from")
@@ -54,7 +54,8 @@ def section(run: Saved, examples: list[str], reference: Saved | None) -> dict[st
             items.append(item | {"png": base64.b64encode(picture).decode()})
         elif item["kind"] == "table":
             text = (run.folder / f"{name}.csv").read_text(encoding="utf-8")
-            items.append(item | {"html": tables.to_html(tables.from_csv(text))})
+            with names.recorded(item.get("names", {})):
+                items.append(item | {"html": tables.to_html(tables.from_csv(text))})
         elif item["kind"] == "example" and examples:
             items.append(item | {"html": examples.pop(0)})
         elif item["kind"] == "finding" and not any(item is answer for answer in answers):
@@ -124,7 +125,7 @@ def _nets(run: Saved, table: str) -> dict[str, dict[str, Any]]:
         part = next(p for p in parts if all(str(test[k]) == str(v) for k, v in p.group.items()))
         net = jackknife_mean(part.values[name] - part.values[name + PLACEBO], part.clusters)
         place = [f"{v} tokens" if k == "budget" else str(v) for k, v in part.group.items()]
-        nets[", ".join([name, *place])] = test | {
+        nets[", ".join([names.condition_label(name), *place])] = test | {
             "needed": items_needed(net, part.clusters),
             "unit": "replies" if "reply" in rows else "questions",
         }
