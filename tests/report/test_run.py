@@ -13,6 +13,7 @@ from longtalk import corpora, files
 from longtalk.core import compare
 from longtalk.corpora.registry import CORPORA
 from longtalk.errors import LongtalkError, warn
+from longtalk.lm import checkpoint
 from longtalk.report import Run, figures, provenance
 
 ROWS = pd.DataFrame(
@@ -199,6 +200,15 @@ def test_the_record_of_an_export_names_nobody(start, tmp_path):
     run.finish()
     assert "Zelda" not in json.dumps(record(run))
     assert record(run)["parameters"]["reader"]["gap"] == 3
+
+
+def test_a_model_that_learnt_from_the_corpus_is_named(start, monkeypatch):
+    monkeypatch.setattr(checkpoint, "_used", [{"name": "mine"}])
+    run = start()
+    ids = {episode.id for episode in run.load("sample")[:2]}
+    monkeypatch.setattr(checkpoint, "_learnt", {"adapters/mine": ids, "adapters/unused": ids})
+    run.finish()
+    assert [text[:30] for text in record(run)["warnings"]] == ["adapters/mine was trained on 2"]
 
 
 def test_a_warning_about_clusters_names_its_tables(start, capsys):

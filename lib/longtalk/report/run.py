@@ -1,8 +1,6 @@
 """A notebook's results: shown as they come, and saved together when it finishes."""
 
-import inspect
 import time
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -16,15 +14,13 @@ from matplotlib.figure import Figure
 from longtalk import corpora
 from longtalk.bars import running_cell
 from longtalk.core.rows import without_text
-from longtalk.corpora.registry import CORPORA
 from longtalk.dialogue import Episode
-from longtalk.errors import LongtalkError, LongtalkWarning, unknown, warn
+from longtalk.errors import LongtalkError, unknown, warn
 from longtalk.files import recover_folder
-from longtalk.lm.cache import digest
-from longtalk.lm.checkpoint import training_episodes
 from longtalk.report import figures, inputs, names, provenance, saving, tables
 from longtalk.report.history import History
 from longtalk.report.latex import to_latex
+from longtalk.report.loading import described, read_corpus
 from longtalk.report.notebook import StatusLine, quieten_libraries, show, stop
 from longtalk.report.notices import Notices
 from longtalk.report.page import FORMAT, Folders, Outcome, plain_name, write_report
@@ -103,16 +99,14 @@ class Run:
         None means the `default` corpus, or the bundled sample if that cannot be had. A corpus in
         which no reply has a past skips a notebook that `needs_past`.
         """
+        options = given if isinstance(given := self._parameter("reader"), dict) else {}
         try:
-            episodes = self._read(default if data is None else inputs.located("data", data))
+            episodes = read_corpus(default if data is None else data, options)
         except corpora.CorpusUnavailable as error:
             if data is not None:
                 raise
             warn(f"Using the bundled, model-written sample instead of {default}. {error}")
-            episodes = self._read("sample")
-        corpus = {"name": episodes[0].corpus, "checksum": corpora.checksum(episodes)}
-        if any(episode.questions for episode in episodes):
-            corpus["questions"] = digest([list(map(repr, e.questions)) for e in episodes]).hex()
+            episodes = read_corpus("sample", options)
         if language := self._parameter("language"):
             if language not in LANGUAGES:
                 raise unknown("language", language, LANGUAGES)
@@ -120,32 +114,10 @@ class Run:
             if (own := episodes[0].language) not in ("en", language):
                 warn(f"This corpus is in {own!r}, but is treated as {language!r}: set language.")
             episodes = [replace(episode, language=language) for episode in episodes]
-        self._history.note("corpora", corpus, about=episodes)
+        self._history.note("corpora", described(episodes), about=episodes)
         self._history.note("loaded", {episode.id for episode in episodes})
         if needs_past and not any(any(episode.replies()) for episode in episodes):
             self.skip("No episode of this corpus has a second session with a reply in it.")
-        return episodes
-
-    def _read(self, data: Any) -> list[Episode]:
-        options = given if isinstance(given := self._parameter("reader"), dict) else {}
-        _, *known = inspect.signature(corpora.load).parameters
-        for name in options.keys() - known:
-            raise unknown("reader option", name, known)
-        named = isinstance(data, str) and data in CORPORA
-        if isinstance(data, str | Path) and not named and not Path(data).expanduser().exists():
-            places = [] if Path(data).expanduser().is_absolute() else inputs.places_searched()
-            searched = f" Looked in {' and '.join(map(str, places))}." if places else ""
-            raise LongtalkError(
-                f"{unknown('corpus, file or folder', str(data), CORPORA)}{searched}"
-            )
-        with warnings.catch_warnings(record=True) as caught:
-            episodes = corpora.load(data, **options)
-        for found in caught:
-            # A published corpus is pinned by its checksum, so its faults are known and mended.
-            known_repair = named and "questions" not in options
-            if known_repair and isinstance(found.message, LongtalkWarning):
-                found.message.note = str(found.message).startswith(f"Reading {data}:")
-            warnings.showwarning(found.message, found.category, found.filename, found.lineno)
         return episodes
 
     def split(self, episodes: Sequence[Episode], dev: float, test: float) -> corpora.Splits:
@@ -194,9 +166,8 @@ class Run:
             "tex": to_latex(frame, caption).encode(),
         }
         entry = {"kind": "table", "name": name, "caption": caption}
-        self._results.add(
-            Result({**entry, **({"names": names.given()} if names.given() else {})}, saved)
-        )
+        renamed = {"names": names.given()} if names.given() else {}
+        self._results.add(Result({**entry, **renamed}, saved))
         show(caption, tables.to_html(frame))
         self._notices.name_table(name)
 
@@ -277,7 +248,12 @@ class Run:
 
     def _save(self, status: Literal["finished", "skipped"], reason: str = "") -> None:
         self._notices.end_cell()
-        used, kept = self._used(), self._results.kept
+        used, kept = saving.used(self._history, self._results), self._results.kept
+        if self._watcher:
+            seconds = self._watcher.seconds()
+        else:
+            seconds, used = time.monotonic() - self._clock, used | provenance.opened()
+        saving.warn_of_overlap(self._history, used["models"])
         record = {
             "format": FORMAT,
             "notebook": self.notebook,
@@ -285,9 +261,7 @@ class Run:
             "status": status,
             "reason": reason,
             "started": self._outcome.started,
-            "seconds": round(
-                self._watcher.seconds() if self._watcher else time.monotonic() - self._clock, 1
-            ),
+            "seconds": round(seconds, 1),
             "parameters": provenance.without_people(self.parameters, used["corpora"]),
             "seed": self.parameters.get("seed", 0),
             "commit": self._commit,
@@ -309,25 +283,3 @@ class Run:
             self._status.say(f"Saved in {self.folder}{report}")
         else:
             self._status.clear()
-
-    def _used(self) -> dict[str, list[Any]]:
-        """The corpora, models and plug-ins behind the results, and not those only tried out."""
-        history = self._history
-        makers = [result.made_by for result in self._results.kept]
-        # In a batch, whose cells have no ids, nothing is only tried out.
-        makers += [e for e in history.standing() if e.id is None or e.sets_parameters]
-        behind = history.lineage(makers if self._results.finished else [*makers, history.running])
-        used = {kind: history.facts(kind, behind) for kind in ("corpora", "models", "plugins")}
-        used |= {} if self._watcher else provenance.opened()
-
-        measured = set().union(
-            *history.facts("held out", behind) or history.facts("loaded", behind)
-        )
-        opened = {model["name"] for model in used["models"]}
-        for name, learnt in training_episodes().items():
-            if name.partition("/")[2] in opened and (shared := len(learnt & measured)):
-                warn(
-                    f"{name} was trained on {shared} of the episodes that this run draws from, so "
-                    "results on them flatter it."
-                )
-        return used

@@ -1,4 +1,4 @@
-"""A run's folders and record, written whole."""
+"""What a run's record lists, and its folders written whole."""
 
 import json
 import re
@@ -8,8 +8,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from longtalk.errors import LongtalkError
+from longtalk.errors import LongtalkError, warn
 from longtalk.files import replace_bytes, replacing_folder
+from longtalk.lm.checkpoint import training_episodes
+from longtalk.report.history import History
 from longtalk.report.notebook import caution
 from longtalk.report.page import Folders, Outcome
 from longtalk.report.results import Results
@@ -21,6 +23,26 @@ def hides_nothing(folders: Folders, notebook: str) -> bool:
         if (earlier := Outcome.load(folders, notebook)) and earlier.status == "unfinished":
             return True
     return not (folders.figures / notebook / "run.json").exists()
+
+
+def used(history: History, results: Results) -> dict[str, list[Any]]:
+    """The corpora, models and plug-ins behind the results, and not those only tried out."""
+    makers = [result.made_by for result in results.kept]
+    # In a batch, whose cells have no ids, nothing is only tried out.
+    makers += [e for e in history.standing() if e.id is None or e.sets_parameters]
+    behind = history.lineage(makers if results.finished else [*makers, history.running])
+    return {kind: history.facts(kind, behind) for kind in ("corpora", "models", "plugins")}
+
+
+def warn_of_overlap(history: History, models: list[dict[str, Any]]) -> None:
+    held_out, loaded = (history.facts(k, history.standing()) for k in ("held out", "loaded"))
+    measured, opened = set().union(*held_out or loaded), {model["name"] for model in models}
+    for name, learnt in training_episodes().items():
+        if name.partition("/")[2] in opened and (shared := len(learnt & measured)):
+            warn(
+                f"{name} was trained on {shared} of the episodes that this run draws from, so "
+                "results on them flatter it."
+            )
 
 
 def save(folders: Folders, record: dict[str, Any], results: Results) -> None:
