@@ -57,7 +57,8 @@ def ratio(part: pd.Series, whole: pd.Series, quiet: bool = False) -> dict[str, f
     if divisor.low > 0:
         return estimate(both, lambda rows: rows["part"].mean() / rows["whole"].mean())._asdict()
     if not quiet:
-        warn("A share has no interval: the gain that it divides by is not shown to be above 0.")
+        why = "the gain that it divides by is not shown to be above 0"
+        warn(f"A share has no interval: {why}.", note=True)
     mean = part.mean() / divisor.mean if divisor.mean > 0 else np.nan
     return {"mean": mean, "low": np.nan, "high": np.nan, "n": divisor.n}
 

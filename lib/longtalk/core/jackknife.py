@@ -97,7 +97,7 @@ def infer(table: pd.DataFrame, statistic: Callable[[pd.DataFrame], float]) -> In
         return Inference(value)
     clusters = find_clusters(table, unit)
     if note := fallback_note([clusters.level]):
-        warn(note)
+        warn(note, about_table=True)
     left_out = np.array(
         [float(statistic(table[clusters.labels != label])) for label in np.unique(clusters.labels)]
     )
