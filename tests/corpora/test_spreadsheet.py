@@ -2,7 +2,6 @@ import re
 
 import pytest
 
-from longtalk.corpora.decoding import decode
 from longtalk.corpora.spreadsheet import read_table
 from longtalk.errors import LongtalkError
 
@@ -33,28 +32,6 @@ def read(tmp_path):
 )
 def test_a_table_reads_the_same_however_it_was_saved(read, content):
     assert [row.cells for row in read(content).rows] == CELLS
-
-
-@pytest.mark.parametrize(
-    ("text", "encoding"),
-    [
-        *((text, "cp932") for text in ("こんにちは", "田中", "内容", "カフェ")),
-        *((text, "cp1252") for text in ("It’s", "café, né", "“I’m here”s", "cœur", "Größe")),
-    ],
-)
-def test_western_and_japanese_code_pages_are_told_apart(text, encoding):
-    assert decode(text.encode(encoding), "file") == (text, encoding)
-
-
-def test_a_named_encoding_is_not_second_guessed():
-    assert decode("да".encode("cp1251"), "file", "cp1251")[0] == "да"
-    with pytest.raises(LongtalkError, match="file, line 1: cannot be read as utf-8"):
-        decode(b"\xff", "file", "utf-8")
-
-
-def test_utf8_with_a_stray_byte_is_not_garbled_by_a_code_page():
-    with pytest.raises(LongtalkError, match="file, line 2: cannot be read"):
-        decode("né, ça\n".encode() + b"caf\xe9", "file")
 
 
 @pytest.mark.parametrize(

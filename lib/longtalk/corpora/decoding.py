@@ -3,26 +3,22 @@
 import codecs
 import gzip
 import io
-import re
+import math
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 
 from longtalk.corpora import limits
 from longtalk.errors import LongtalkError
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
-GUESSES = ("cp1252", "cp932")
+GUESSES = ("cp1252", "cp932", "cp1251")
+"""Western, Japanese and Cyrillic Windows. Offered more, the detector mistakes these for others."""
+_UNICODE = ("utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32")
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _CHUNK = 1 << 22
-_BOMS = {
-    codecs.BOM_UTF8: "utf-8-sig",
-    codecs.BOM_UTF32_LE: "utf-32",  # before UTF-16's, with which it begins
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
 
 
 @dataclass(frozen=True)
@@ -62,23 +58,20 @@ def read_bytes(path: Path) -> bytes:
 
 
 def as_text(content: bytes, name: str, encoding: str | None = None) -> Text:
+    """The content in the `encoding` given, or else in the one that is detected."""
     lines = max(content.count(b"\n"), content.count(b"\r"))
     limits.require_within(limits.LINES, lines, "lines", name)
-    place = name
-    for candidate in [encoding] if encoding else _encodings(content):
-        text = Text(name, content, candidate)
-        try:
-            stream = text.open()
-            while stream.read(_CHUNK):
-                pass
-        except LookupError as error:
-            raise LongtalkError(f"{candidate!r} is no text encoding.") from error
-        except UnicodeError:
-            place = f"{name}, line {_first_fault(content, candidate)}:"
-        else:
-            return text
-    tried = encoding or "UTF-8, UTF-16, cp1252 or cp932"
-    raise LongtalkError(f"{place} cannot be read as {tried}. Save the whole file as UTF-8.")
+    plain = Text(name, content, "utf-8")
+    if not encoding and not _may_be_utf16(content) and _is_readable(plain):
+        return plain
+    text = Text(name, content, encoding or _detected(content) or "utf-8")
+    if not _is_readable(text):
+        line = content.decode(text.encoding, "replace").partition("\ufffd")[0].count("\n") + 1
+        raise LongtalkError(
+            f"{name}, line {line}: cannot be read as {text.encoding}. Save the whole file as "
+            "UTF-8, or name its encoding, as in --encoding gbk or encoding='gbk'."
+        )
+    return text
 
 
 def decode(content: bytes, name: str, encoding: str | None = None) -> tuple[str, str]:
@@ -95,26 +88,49 @@ def _chunks(file: io.BufferedIOBase, name: str) -> Iterator[bytes]:
         yield chunk
 
 
-def _first_fault(content: bytes, encoding: str) -> int:
-    return content.decode(encoding, "replace").partition("\ufffd")[0].count("\n") + 1
+def _is_readable(text: Text) -> bool:
+    try:
+        stream = text.open()
+        while stream.read(_CHUNK):
+            pass
+    except LookupError as error:
+        raise LongtalkError(f"{text.encoding!r} is no text encoding.") from error
+    except UnicodeError:
+        return False
+    return True
 
 
-def _encodings(content: bytes) -> Iterator[str]:
-    if marked := [encoding for bom, encoding in _BOMS.items() if content.startswith(bom)]:
-        yield marked[0]
-    elif b"\0" in content and content.count(0) * 50 > len(content):
-        yield "utf-16-le" if content[1::2].count(0) > content[::2].count(0) else "utf-16-be"
+def _detected(content: bytes) -> str | None:
+    """The encoding of what is not plain UTF-8, or None if it cannot be told."""
+    from charset_normalizer import from_bytes
+
+    if _may_be_utf16(content):
+        sample, choices, most_noise = content, [*_UNICODE], math.inf
     else:
-        yield "utf-8"
-        # Where much of it is UTF-8, a code page would garble that part.
-        text = content.decode(errors="replace")
-        faults = text.count("\ufffd")
-        if len(text) - len(text.encode("ascii", "ignore")) - faults < faults:
-            yield from reversed(GUESSES) if _is_japanese(content) else GUESSES
+        # The detector reads only a few stretches, which must hold the bytes that tell.
+        lines = io.BytesIO(content)
+        sample = next(lines) + b"".join(islice((x for x in lines if not x.isascii()), 200))
+        choices, most_noise = [*GUESSES], 0.3
+        if _is_damaged_utf8(sample):
+            return None
+    matches = from_bytes(
+        sample, threshold=most_noise, cp_isolation=choices, preemptive_behaviour=False
+    )
+    if (best := matches.best()) is None:
+        return None
+    # It gives a tie to cp932, which reads a pound sign as a bracket.
+    tied = (m for m in matches if m.chaos <= best.chaos and "cp1252" in m.could_be_from_charset)
+    return "cp1252" if any(tied) else codecs.lookup(best.encoding).name
 
 
-def _is_japanese(content: bytes) -> bool:
-    """Western text often decodes as cp932 too (`’s` is a kanji), but not into kana or words."""
-    text = content.decode("cp932", errors="replace")
-    words = (word.encode("cp932") for word in re.findall("[一-鿿]{2,}", text))
-    return bool(re.search("[ぁ-ヶ]", text)) or any(sum(b > 127 for b in w) > 2 for w in words)
+def _may_be_utf16(content: bytes) -> bool:
+    """It has a NUL in each ASCII character, and so often passes for UTF-8 too."""
+    return b"\0" in content[:200] or content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+
+
+def _is_damaged_utf8(content: bytes) -> bool:
+    """Where much of it is UTF-8, a code page would garble that part."""
+    text = content.decode(errors="replace")
+    faults = text.count("\ufffd")
+    sound = len(text) - len(text.encode("ascii", "ignore")) - faults
+    return sound >= faults or content.startswith(codecs.BOM_UTF8)
