@@ -5,8 +5,10 @@ import threading
 import zipfile
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from urllib.parse import urlsplit
 
 import pytest
+import requests
 
 import longtalk as lt
 from faults.children import KILLED, Child, die_before, full_disk
@@ -32,7 +34,15 @@ class Handler(BaseHTTPRequestHandler):
 def server(tmp_path, monkeypatch):
     monkeypatch.setattr(download, "corpus_folders", lambda: [tmp_path / "given", tmp_path / "raw"])
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+    send = requests.Session.send
+
+    def to_loopback_only(session, request, **options):
+        assert urlsplit(request.url).hostname == "127.0.0.1" and not options["proxies"].get("http")
+        return send(session, request, **options)
+
+    monkeypatch.setattr(requests.Session, "send", to_loopback_only)
     with HTTPServer(("127.0.0.1", 0), Handler) as running:
+        assert running.server_address[0] == "127.0.0.1"
         running.hits, running.files = 0, {}
         threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
         yield running
@@ -44,15 +54,19 @@ def pinned(server, path):
     return download.Download("talk/all.json", url, hashlib.sha256(BODY).hexdigest())
 
 
-def test_a_corpus_is_downloaded_once(server, tmp_path):
+def test_a_corpus_is_downloaded_once(server, tmp_path, capfd):
     paths = {pinned(server, "good").fetch() for _ in range(2)}
     assert paths == {tmp_path / "raw/talk/all.json"} and server.hits == 1
-    assert paths.pop().read_bytes() == BODY
+    assert paths.pop().read_bytes() == BODY and capfd.readouterr() == ("", "")
 
 
-@pytest.mark.parametrize("path", ["missing", "cut", "altered"])
-def test_a_failed_download_says_how_to_supply_the_file_and_leaves_none(server, tmp_path, path):
-    with pytest.raises(CorpusUnavailable, match="LONGTALK_DATA"):
+@pytest.mark.parametrize(
+    ("path", "cause"), [("missing", "404"), ("cut", "IncompleteRead"), ("altered", "checksum")]
+)
+def test_a_failed_download_says_how_to_supply_the_file_and_leaves_none(
+    server, tmp_path, path, cause
+):
+    with pytest.raises(CorpusUnavailable, match=f"{cause}.*LONGTALK_DATA"):
         pinned(server, path).fetch()
     assert not [found for found in tmp_path.rglob("*") if found.is_file()]
 
@@ -125,12 +139,13 @@ def test_an_archive_gives_its_pinned_files_once(server, tmp_path, monkeypatch):
     ("name", "body", "cause"),
     [
         ("missing", WHOLE, "404"),
-        ("cut", WHOLE, "cannot be unpacked"),
+        ("cut", WHOLE, "IncompleteRead"),
+        ("all.zip", WHOLE[:100], "cannot be unpacked"),
         ("all.zip", packed(a=b"{}"), "cannot be unpacked"),
         ("all.zip", packed(a=KEPT + b" "), "wrong checksum"),
         ("all.zip", packed(), "wrong checksum"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_bad_archive_leaves_no_file(server, tmp_path, monkeypatch, name, body, cause):
     serve_archive(server, monkeypatch, body, name)

@@ -1,14 +1,11 @@
 """Finding a named corpus on disk, or fetching it from its pinned address."""
 
 import hashlib
-import shutil
 import tempfile
-import urllib.request
 import zipfile
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from http.client import HTTPException
 from pathlib import Path, PurePosixPath
 
 from longtalk.dialogue import one_line
@@ -34,31 +31,22 @@ class Download:
         places = [folder / self.path for folder in corpus_folders()]
         for place in places:
             if place.is_file():
-                if _sha256(place) != self.sha256:
+                # pooch would write over it, and it may hold someone's corrections.
+                if hashlib.sha256(place.read_bytes()).hexdigest() != self.sha256:
                     raise LongtalkError(
                         f"{place} is not the pinned release: its checksum differs. Delete it to "
                         "download it again, or give its path to read it as it is."
                     )
                 return place
         try:
-            self._download(places[-1])
-        except (OSError, HTTPException) as error:
+            _retrieve(self.url, places[-1], self.sha256)
+        except OSError as error:
             raise CorpusUnavailable(
                 f"{self.path} is not on disk, and the download failed ({error}). Save {self.url} "
                 f"as data/raw/{self.path}, or as {self.path} under the folder that LONGTALK_DATA "
                 "names."
             ) from error
         return places[-1]
-
-    def _download(self, target: Path) -> None:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        # The file gets its real name only once it is whole and verified.
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".") as staging:
-            partial = Path(staging) / target.name
-            _save(self.url, partial)
-            if _sha256(partial) != self.sha256:
-                raise OSError("what arrived has the wrong checksum")
-            partial.replace(target)
 
 
 @dataclass(frozen=True)
@@ -87,7 +75,7 @@ class Archive:
         place = corpus_folders()[-1] / self.path
         try:
             self._download(place / PurePosixPath(self.members).parent.name)
-        except (OSError, HTTPException) as error:
+        except OSError as error:
             raise CorpusUnavailable(
                 f"{self.path} is not on disk, and the download failed ({error}). Unpack {self.url} "
                 f"into data/raw/{self.path}, or into {self.path} under the folder that "
@@ -100,7 +88,7 @@ class Archive:
         # Staged outside the corpus's folder, where `find` cannot take a part for the whole.
         with tempfile.TemporaryDirectory(dir=corpus_folders()[-1], prefix=".") as staging:
             packed, partial = Path(staging) / "packed.zip", Path(staging) / "files"
-            _save(self.url, packed)
+            _retrieve(self.url, packed, sha256=None)
             files = self._unpack(packed)
             listing = "".join(
                 f"{hashlib.sha256(files[name]).hexdigest()}  {name}\n" for name in sorted(files)
@@ -157,11 +145,13 @@ class HubFiles:
             ) from error
 
 
-def _save(url: str, path: Path) -> None:
-    with urllib.request.urlopen(url, timeout=TIMEOUT_SECONDS) as response, path.open("wb") as file:
-        shutil.copyfileobj(response, file)
+def _retrieve(url: str, target: Path, sha256: str | None) -> None:
+    """The file gets its name only once it is whole and verified. Any failure is an OSError."""
+    import pooch  # it takes a while to import, and most runs download nothing
 
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    pooch.get_logger().setLevel("WARNING")
+    downloader = pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS, chunk_size=1 << 16)
+    try:
+        pooch.retrieve(url, sha256, target.name, target.parent, downloader=downloader)
+    except ValueError as error:
+        raise OSError("what arrived has the wrong checksum") from error
