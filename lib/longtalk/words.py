@@ -9,15 +9,23 @@ import Stemmer
 
 from longtalk.errors import LongtalkError, unknown
 
-LANGUAGES = ("en", "ja")
+OTHER = "other"
+"""A language that is not listed, or a mix of several."""
+# ISO 639-1 codes. Snowball has a stemmer for each of the first group.
+_STEMMED = "ar ca da de el en es eu fi fr hi hu hy id it lt ne nl no pt ro ru sr sv ta tr"
+_UNSTEMMED = "bg bn cs fa he hr ja km ko lo ms my pl sk sw te th tl uk ur vi zh"
+LANGUAGES = (*_STEMMED.split(), *_UNSTEMMED.split(), OTHER)
 
 # A run of letters, marks and digits in any script. Scripts that are written without spaces fall
 # back to single characters.
-UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_ALPHABETS = r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+UNSPACED = rf"\p{{Han}}\p{{Hiragana}}\p{{Katakana}}{_ALPHABETS}"
 WORD = regex.compile(
     rf"(?V1)[{UNSPACED}]\p{{M}}*"
     rf"|[[\p{{L}}\p{{N}}]--[{UNSPACED}]][[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}]]*"
 )
+_UNSPACED_LETTERS = regex.compile(rf"(?V1)([[{_ALPHABETS}]&&[\p{{L}}\p{{M}}]]+)")
+_SYLLABLES = regex.compile(r"[\p{Han}\p{Hangul}]+")
 
 # English function words, and what is left of a contraction once it is split at the apostrophe.
 FUNCTION_WORDS = frozenset(
@@ -42,7 +50,11 @@ LUCENE_STOP_WORDS = frozenset(
 
 
 def split_words(text: str, language: str = "en") -> list[str]:
-    """Lower-case words, with no punctuation. Japanese is split by MeCab with UniDic."""
+    """Lower-case words, with no punctuation. Japanese is split by MeCab with UniDic.
+
+    Chinese goes by characters. In Thai and its neighbours a character is only a letter, which any
+    two texts share, so there each three letters in a row stand for a word.
+    """
     if language not in LANGUAGES:
         raise unknown("language", language, LANGUAGES)
     text = unicodedata.normalize("NFKC", text).lower()
@@ -50,23 +62,40 @@ def split_words(text: str, language: str = "en") -> list[str]:
         # MeCab reads C strings, and would stop at a NUL.
         tokens = _mecab()(text.replace("\0", " "))
         return [token.surface for token in tokens if WORD.search(token.surface)]
-    return WORD.findall(text)
+    if language == "en":
+        return WORD.findall(text)
+    words = []
+    for place, part in enumerate(_UNSPACED_LETTERS.split(text)):  # every second part is a match
+        words += (_overlapping(part, 3) or [part]) if place % 2 else WORD.findall(part)
+    return words
 
 
 @lru_cache(maxsize=100_000)
 def content_words(
     text: str, language: str = "en", stop_words: frozenset[str] = FUNCTION_WORDS
 ) -> tuple[str, ...]:
-    """The words that lexical matching uses: in English, stemmed and without stop words."""
+    """The words that lexical matching uses, stemmed where the language has a stemmer.
+
+    Only English loses its stop words. Chinese words are not marked off and Korean ones take
+    particles, so both are matched by their syllables and by each two in a row.
+    """
     words = split_words(text, language)
-    if language != "en":
-        return tuple(words)
-    return tuple(_stemmer().stemWords([word for word in words if word not in stop_words]))
+    if language == "en":
+        words = [word for word in words if word not in stop_words]
+    elif language != "ja":
+        words = [word for word in words if not _SYLLABLES.fullmatch(word)]
+        for run in _SYLLABLES.findall(unicodedata.normalize("NFKC", text)):
+            words += [*run, *_overlapping(run, 2)]
+    return tuple(stemmer.stemWords(words) if (stemmer := _stemmer(language)) else words)
+
+
+def _overlapping(run: str, size: int) -> list[str]:
+    return [run[start : start + size] for start in range(len(run) - size + 1)]
 
 
 @cache
-def _stemmer() -> Any:
-    return Stemmer.Stemmer("english")
+def _stemmer(language: str) -> Any:
+    return Stemmer.Stemmer(language) if language in _STEMMED.split() else None
 
 
 @cache

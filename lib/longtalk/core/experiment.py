@@ -18,6 +18,7 @@ from longtalk.corpora.checks import as_episodes
 from longtalk.dialogue import Episode, Item
 from longtalk.errors import LongtalkError, warn
 from longtalk.lm.decoding import Generator
+from longtalk.lm.prompts import WORDING
 from longtalk.lm.scoring import Scorer
 
 
@@ -90,6 +91,11 @@ def run(
 ) -> pd.DataFrame:
     """The experiment itself: recall under every condition, then `score` or `write`."""
     setup = setup.completed(items)
+    if setup.language not in WORDING:
+        warn(
+            f"The text's language is taken to be {setup.language!r}, and the few fixed words of "
+            "its prompts are English. Use a model that knows the language: SmolLM2 is for English."
+        )
     items = [replace(item, language=setup.language or item.language) for item in items]
     by_model: dict[int, dict[str, Condition]] = defaultdict(dict)
     for name, condition in resolve(conditions, setup).items():

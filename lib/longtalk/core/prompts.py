@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 from longtalk.core.tasks import task_named
 from longtalk.dialogue import Item, Utterance, one_line
 from longtalk.errors import unknown
-from longtalk.lm.prompts import WORDING, Prompt
+from longtalk.lm.prompts import Prompt, wording_for
+from longtalk.words import LANGUAGES
 
 LAYOUTS = ("before_context", "before_reply")
 
@@ -23,9 +24,9 @@ def build_prompt(
     """
     if layout not in LAYOUTS:
         raise unknown("layout", layout, LAYOUTS)
-    if reply.language not in WORDING:
-        raise unknown("language", reply.language, WORDING)
-    words = WORDING[reply.language]
+    if reply.language not in LANGUAGES:
+        raise unknown("language", reply.language, LANGUAGES)
+    words = wording_for(reply.language)
     header = words.header.format(words.conjunction.join(sorted(reply.speakers)))
     earlier = f"{words.earlier}\n{recalled}\n\n" if recalled else ""
     return task_named(reply.task).prompt(reply, header, earlier, max_context, layout)

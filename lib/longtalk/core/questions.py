@@ -17,7 +17,7 @@ from longtalk.corpora.sampling import take_turns
 from longtalk.dialogue import Episode, Item, Turn, Utterance, one_line
 from longtalk.errors import LongtalkError, require_count, warn
 from longtalk.evaluation.answers import answer_f1, answer_overlap
-from longtalk.lm.prompts import WORDING, Prompt
+from longtalk.lm.prompts import Prompt, wording_for
 
 # The labels of the question and its answer, and the instruction that only a chat model is given.
 _WORDS = {
@@ -142,8 +142,8 @@ class Questions(Task):
     def prompt(
         self, item: Item, header: str, earlier: str, max_context: int | None, layout: str
     ) -> Prompt:
-        question, answer, instruction = _WORDS[item.language]
-        wording = WORDING[item.language]._replace(task=instruction, named_task=instruction)
+        question, answer, instruction = _WORDS.get(item.language, _WORDS["en"])
+        wording = wording_for(item.language)._replace(task=instruction, named_task=instruction)
         when = stamp(item.question.date if item.question else None)
         asked = f"{question} {when}{one_line(item.context[-1].text)}\n"
         return Prompt(header, earlier + asked, answer, wording)
@@ -158,7 +158,10 @@ class Questions(Task):
         """For each recall, the `generated` answer and LoCoMo's `f1` of it."""
         answers = write([(recall.reply, recall.text) for recall in recalls])
         questions = [recall.reply.question for recall in recalls if recall.reply.question]
-        f1 = [answer_f1(a, q.answer, q.category) for a, q in zip(answers, questions, strict=True)]
+        f1 = [
+            answer_f1(answer, question.answer, question.category, recalls[0].reply.language)
+            for answer, question in zip(answers, questions, strict=True)
+        ]
         return pd.DataFrame({"generated": answers, "f1": f1})
 
 

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from longtalk.core.placebo import Strangers
 from longtalk.core.prompts import LAYOUTS
+from longtalk.corpora.languages import shared_language
 from longtalk.dialogue import Episode, Item
 from longtalk.errors import LongtalkError
 from longtalk.lm.decoding import Decoding
@@ -67,7 +68,7 @@ class Setup:
     def completed(self, examples: Sequence[Episode] | Sequence[Item] = ()) -> Self:
         """With the language of these episodes or items, and the model's cache, unless set."""
         own_cache = self.lm.cache.path or False if isinstance(self.lm, Scorer) else True
-        language = self.language or (examples[0].language if examples else "en")
+        language = self.language or shared_language(examples)
         return replace(
             self, language=language, cache=own_cache if self.cache is None else self.cache
         )

@@ -10,7 +10,7 @@ from longtalk.core.plugins import import_named
 from longtalk.corpora.sampling import sample_replies
 from longtalk.dialogue import Episode, Item, Turn, one_line
 from longtalk.errors import unknown
-from longtalk.lm.prompts import WORDING, Prompt
+from longtalk.lm.prompts import Prompt, wording_for
 
 if TYPE_CHECKING:
     from longtalk.core.recalls import Recall
@@ -48,7 +48,7 @@ class Task:
         self, item: Item, header: str, earlier: str, max_context: int | None, layout: str
     ) -> Prompt:
         """`earlier` is the recalled text under its label, or empty."""
-        words = WORDING[item.language]
+        words = wording_for(item.language)
         first = 0 if max_context is None else max(0, item.position - max_context)
         now = "".join([f"{words.now}\n", *(f"{u.line}\n" for u in item.context[first:])])
         if layout == "before_context" or not earlier:

@@ -3,7 +3,7 @@
 import math
 import string
 from collections import Counter
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from statistics import fmean
 from typing import Any
 
@@ -22,12 +22,15 @@ _COMMA = regex.compile("[,、，]")
 _UNSPACED = regex.compile(f"[{UNSPACED}]")
 
 
-def answer_f1(prediction: str, gold: Gold, category: str | int = "single-hop") -> float:
+def answer_f1(
+    prediction: str, gold: Gold, category: str | int = "single-hop", language: str = "en"
+) -> float:
     """LoCoMo's F1 of a predicted answer, from 0 to 1.
 
     `category` is a name, or one of LoCoMo's numbers. "multi-hop" matches the parts between commas,
     and "open-domain" cuts the gold at its first ";". "adversarial", or a gold of None, scores
     whether the prediction holds one of `REFUSALS`. Any other category gets the plain F1.
+    In a `language` other than English and Japanese, no word is dropped or stemmed.
 
     >>> answer_f1("She painted the sunrise", "Painting a sunrise")
     0.8
@@ -37,10 +40,11 @@ def answer_f1(prediction: str, gold: Gold, category: str | int = "single-hop") -
     answer, category = gold_text(gold), names.get(category, category)
     if answer is None or category == "adversarial":
         return float(any(refusal in prediction.lower() for refusal in REFUSALS))
+    f1 = partial(_f1, language=language)
     if category == "multi-hop":
         guesses = _COMMA.split(prediction)
-        return fmean(max(_f1(guess, part) for guess in guesses) for part in _COMMA.split(answer))
-    return _f1(prediction, answer.partition(";")[0] if category == "open-domain" else answer)
+        return fmean(max(f1(guess, part) for guess in guesses) for part in _COMMA.split(answer))
+    return f1(prediction, answer.partition(";")[0] if category == "open-domain" else answer)
 
 
 def answer_overlap(recalled_text: str, gold: Gold, language: str = "en") -> float:
@@ -71,13 +75,15 @@ def _require_text(name: str, value: object) -> None:
         raise LongtalkError(f"{name} must be a text, not {value!r:.80}.")
 
 
-def _f1(prediction: str, gold: str) -> float:
-    predicted, wanted = _tokens(prediction), _tokens(gold)
+def _f1(prediction: str, gold: str, language: str) -> float:
+    predicted, wanted = _tokens(prediction, language), _tokens(gold, language)
     shared = (predicted & wanted).total()
     return 2 * shared / (predicted.total() + wanted.total()) if shared else 0.0
 
 
-def _tokens(text: str) -> Counter[str]:
+def _tokens(text: str, language: str) -> Counter[str]:
+    if language not in ("en", "ja"):
+        return Counter(split_words(text, language))
     runs = _DROPPED.sub(" ", text.lower().translate(_NO_PUNCTUATION)).split()
     # A script without spaces would make a sentence one token, so it goes by characters.
     words = (w for run in runs for w in (split_words(run) if _UNSPACED.search(run) else [run]))

@@ -15,16 +15,15 @@ from longtalk.evaluation.inputs import as_pairs, index_of, require_language
 from longtalk.lm.cache import CacheChoice, ResultCache, digest, versioned
 from longtalk.lm.checkpoint import Checkpoint
 from longtalk.lm.vocabulary import encoder_options
+from longtalk.words import LANGUAGES
 
 if TYPE_CHECKING:
     from longtalk.evaluation.matcher import Matcher
 
 # Part of every score's key. Raise it with any correction that changes scores.
 BERTSCORE_VERSION = 1
-DEFAULT_MODELS = {
-    "en": "FacebookAI/roberta-large",
-    "ja": "google-bert/bert-base-multilingual-cased",
-}
+DEFAULT_MODELS = dict.fromkeys(LANGUAGES, "google-bert/bert-base-multilingual-cased")
+DEFAULT_MODELS["en"] = "FacebookAI/roberta-large"
 _SMALL_MODELS = DEFAULT_MODELS | {"en": "FacebookAI/roberta-base"}
 # bert-score's tables predate these owners' names. Anybody else's "roberta-base" is another model.
 _ORIGINAL_OWNERS = ("FacebookAI", "google-bert", "distilbert", "albert", "xlnet")

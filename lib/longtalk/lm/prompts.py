@@ -37,6 +37,11 @@ WORDING = {
 }
 
 
+def wording_for(language: str) -> Wording:
+    """A language with no wording of its own gets the English one, which every model knows."""
+    return WORDING.get(language, WORDING["en"])
+
+
 @dataclass(frozen=True)
 class Prompt:
     """A transcript to be continued. Chat models get its parts as system, user and assistant."""

@@ -8,6 +8,7 @@ import pandas as pd
 from longtalk.analysis.select.rule import Trial, Word, find_threshold, run_trials
 from longtalk.core.ranking import ranking
 from longtalk.core.scoring import score_cases
+from longtalk.corpora.languages import shared_language
 from longtalk.dialogue import Episode, Reply, Turn, Utterance
 from longtalk.lm.scoring import Scorer
 from longtalk.retrieval.lexical import BM25
@@ -43,7 +44,7 @@ def select_replies(
     evidence columns empty, and saves their passes. `seed` is only recorded: the rule's strangers
     are fixed, so that every placebo can avoid them.
     """
-    budget, language = min(budget, lm.window // 2), language or episodes[0].language
+    budget, language = min(budget, lm.window // 2), language or shared_language(episodes)
     trials = run_trials(episodes, lm, replies, budget=budget, language=language)
     table = pd.DataFrame([trial.row() for trial in trials])
     threshold = find_threshold(table) if threshold is None else threshold

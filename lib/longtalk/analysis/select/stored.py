@@ -8,6 +8,7 @@ import pandas as pd
 
 from longtalk.analysis.select.labels import EVIDENCE, confirmed, select_replies
 from longtalk.core.placebo import Strangers
+from longtalk.corpora.languages import shared_language
 from longtalk.corpora.registry import checksum
 from longtalk.dialogue import Episode, Reply
 from longtalk.errors import LongtalkError, unknown, warn
@@ -35,7 +36,7 @@ def selection(
     table = read_selection(saved, episodes) if saved.exists() else None
     shipped = table is not None
     if table is None:
-        language = language or episodes[0].language
+        language = language or shared_language(episodes)
         table = select_replies(episodes, lm, replies, language=language, seed=seed)
     table.attrs["shipped"] = shipped
     return table

@@ -12,6 +12,7 @@ from longtalk.core.experiment import System
 from longtalk.core.placebo import Strangers
 from longtalk.core.ranking import Ranker
 from longtalk.core.scoring import context_that_fits, reply_pair
+from longtalk.corpora.languages import shared_language
 from longtalk.corpora.sampling import sample_replies
 from longtalk.corpora.splits import Splits
 from longtalk.dialogue import Episode, Reply, Session
@@ -56,7 +57,7 @@ class Chain:
         if max_context is not None:
             require_count("max_context", max_context, minimum=0)
         self.splits, self.lm, self.max_context = splits, lm, max_context
-        self.language = splits.train[0].language
+        self.language = shared_language(splits.train)
         self.encoder = encoder or encoder_for(self.language)
         self._folder, self._cache = Path(folder), lm.cache.path or False
         self._responses = Training(**{"seed": seed, **response_training})
