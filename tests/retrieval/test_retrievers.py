@@ -149,3 +149,22 @@ def test_japanese_is_never_read_by_an_english_encoder():
     assert "multilingual" in resolve(["dense"], settings)["dense"].checkpoint.name
     with pytest.raises(lt.LongtalkError, match="English only"):
         resolve(["bertscore_oracle"], settings)
+
+
+def test_texts_that_the_encoder_cuts_are_counted_from_the_cache_too(tiny_encoder, monkeypatch):
+    window = Dense(tiny_encoder).load().max_seq_length
+    draft = "my long draft " * window
+    talk = episode("e", [f"A: {draft}", "B: Cello.", "A: So?", "B: Goat."], ["A: Goat?", "B: Yes."])
+    for _ in range(2):
+        with pytest.warns(UserWarning, match="1 of 3 turns and queries are longer than"):
+            score_candidates(Dense(tiny_encoder), list(talk.replies()))
+        monkeypatch.setattr(Dense, "load", None)
+
+
+@pytest.mark.filterwarnings("error::longtalk.errors.LongtalkWarning")
+def test_a_text_is_cut_only_past_the_encoders_window(tiny_encoder):
+    dense = Dense(tiny_encoder, prefixes=("", "note "))
+    fits = "word " * (dense.load().max_seq_length - 3)  # with the prefix and two special tokens
+    whole = dense.embed([fits], query=False)
+    with pytest.warns(UserWarning, match="Some texts are longer"):
+        assert dense.embed([f"{fits} goat"], query=False) == pytest.approx(whole)

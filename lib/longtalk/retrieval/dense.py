@@ -1,5 +1,6 @@
 """Retrieval by a sentence encoder, with its embeddings in the result cache."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
@@ -13,6 +14,7 @@ from tqdm.auto import tqdm
 from longtalk.core.ranking import Batched, Query
 from longtalk.core.setup import Setup
 from longtalk.dialogue import Turn
+from longtalk.errors import warn
 from longtalk.lm.cache import CacheChoice, ResultCache, digest, versioned
 from longtalk.lm.checkpoint import Checkpoint
 from longtalk.lm.vocabulary import encoder_options
@@ -28,6 +30,7 @@ _PREFIXES = {
 }
 _BATCH = 32
 _BATCHES_PER_COMMIT = 16
+_SHORT = 64  # bytes; every encoder reads so many whole
 
 
 def encoder_for(language: str, english: str = DEFAULT_ENCODER) -> str:
@@ -40,7 +43,8 @@ class Dense(Batched):
 
     `prefixes` are put before queries and passages. By default they are those that the encoder
     declares, or that its family is known to need. An encoder that longtalk trained is used as it
-    was trained: on a turn's cue or all of it, and by distance or dot product.
+    was trained: on a turn's cue or all of it, and by distance or dot product. An encoder reads
+    only the beginning of a long text, and a warning counts those.
     """
 
     def __init__(
@@ -59,12 +63,18 @@ class Dense(Batched):
         self._similarity = self.checkpoint.record.get("similarity", "cosine")
         self._cache = ResultCache(cache)
         self._vectors: dict[tuple[bool, str], np.ndarray] = {}
+        self._cut: set[tuple[bool, str]] = set()
 
     def scores_many(self, queries: Sequence[Query]) -> list[np.ndarray]:
-        asked = self.embed([context[-1].content for context, _ in queries], query=True)
-        self._learn(list({self._key(t) for _, turns in queries for t in turns}), query=False)
+        questions = [context[-1].content for context, _ in queries]
+        past = {self._key(turn) for _, turns in queries for turn in turns}
+        asked = self._vectors_of(questions, query=True)
+        self._learn(list(past), query=False)
+        texts = {(True, text) for text in questions} | {(False, text) for text in past}
+        if cut := len(texts & self._cut):
+            self._warn_of_cuts(f"{cut:,} of {len(texts):,} turns and queries")
         # A session's two speakers take turns, and each has the same candidates throughout.
-        keys = lru_cache(maxsize=2)(lambda texts: self.embed(texts, query=False))
+        keys = lru_cache(maxsize=2)(lambda texts: self._vectors_of(texts, query=False))
         return [
             self._compare(keys(tuple(map(self._key, turns))), vector)
             for vector, (_, turns) in zip(asked, queries, strict=True)
@@ -72,8 +82,10 @@ class Dense(Batched):
 
     def embed(self, texts: Sequence[str], *, query: bool) -> np.ndarray:
         """A vector for each text; of unit length, unless the encoder was trained otherwise."""
-        self._learn(texts, query)
-        return np.array([self._vectors[query, text] for text in texts])
+        vectors = self._vectors_of(texts, query)
+        if any((query, text) in self._cut for text in texts):
+            self._warn_of_cuts("Some texts")  # a store embeds a few at a time, so has no total
+        return vectors
 
     def load(self) -> Any:
         """A fresh copy of the sentence-transformers model."""
@@ -99,6 +111,16 @@ class Dense(Batched):
             return -np.linalg.norm(keys - query, axis=1)
         return keys @ query
 
+    def _vectors_of(self, texts: Sequence[str], query: bool) -> np.ndarray:
+        self._learn(texts, query)
+        return np.array([self._vectors[query, text] for text in texts])
+
+    def _warn_of_cuts(self, which: str) -> None:
+        warn(
+            f"{which} are longer than {self.checkpoint.name} reads, so only their beginnings are "
+            "matched. BM25 reads them whole, and so may an encoder with a longer window."
+        )
+
     def _learn(self, texts: Sequence[str], query: bool) -> None:
         new = sorted(
             {t for t in texts if (query, t) not in self._vectors}, key=lambda t: (len(t), t)
@@ -112,6 +134,21 @@ class Dense(Batched):
             stored = self._cache.fetch(keys, new, lambda missing: self._encode(missing, query))
             for text, value in zip(new, stored, strict=True):
                 self._vectors[query, text] = np.frombuffer(value, "<f4")
+            # This is stored too, so that a run from the cache warns alike and loads no model.
+            long = [text for text in new if len(text.encode()) > _SHORT]
+            keys = [digest(encoder, "is cut", text) for text in long]
+            cuts = self._cache.fetch(keys, long, lambda missing: [self._are_cut(missing, query)])
+            self._cut |= {(query, text) for text, cut in zip(long, cuts, strict=True) if cut[0]}
+
+    def _are_cut(self, texts: list[str], query: bool) -> dict[int, bytes]:
+        """By each text's place, a byte that is 1 if the encoder does not read it to its end."""
+        model = self._model
+        if (window := model.max_seq_length) in (None, math.inf):
+            return dict.fromkeys(range(len(texts)), bytes([0]))
+        declared = [model.prompts.get(kind) or "" for kind in ("query", "document")]
+        prefix = (self.prefixes or declared)[0 if query else 1]
+        lengths = (len(model.tokenizer.encode(prefix + text, verbose=False)) for text in texts)
+        return {place: bytes([length > window]) for place, length in enumerate(lengths)}
 
     def _encode(self, texts: list[str], query: bool) -> Iterator[dict[int, bytes]]:
         encode = self._model.encode_query if query else self._model.encode_document
