@@ -274,7 +274,7 @@ def test_a_wrong_option_is_refused(load, options, message):
 
 @pytest.mark.parametrize(
     ("text", "language"),
-    [("明日は凧を揚げに行きます", "ja"), ("明天去放风筝", "en"), (r"no idea ¯\_(ツ)_/¯", "en")],
+    [("明日は凧を揚げに行きます", "ja"), ("明天去放风筝", "zh"), (r"no idea ¯\_(ツ)_/¯", "en")],
 )
 def test_japanese_is_told_by_its_kana(load, text, language):
     assert load(f"speaker,text\nA,{text}\n")[0].language == language

@@ -1,18 +1,15 @@
 """What is asked of every corpus, whatever its format."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import chain
 
 from longtalk.corpora import limits
+from longtalk.corpora.languages import with_languages
 from longtalk.corpora.reading import Repairs
 from longtalk.dialogue import Episode
 from longtalk.errors import LongtalkError
-
-_KANA = re.compile("[ぁ-ヶｦ-ﾝ]+")
-_KANA_SHARE = 0.15  # of all characters; Japanese has about half, and Chinese none
 
 
 def checked(episodes: list[Episode], corpus: str, repairs: Repairs) -> list[Episode]:
@@ -30,11 +27,7 @@ def checked(episodes: list[Episode], corpus: str, repairs: Repairs) -> list[Epis
             repairs.note(
                 "episodes whose sessions are not in date order, kept as listed", episode.id
             )
-    episodes = [replace(e, corpus=corpus, language=_language(e)) for e in episodes]
-    if len({episode.language for episode in episodes}) > 1:
-        for episode in (episode for episode in episodes if episode.language == "ja"):
-            repairs.note("episodes in Japanese, among others that are not", episode.id)
-    return episodes
+    return with_languages([replace(episode, corpus=corpus) for episode in episodes], repairs)
 
 
 def as_episodes(episodes: Iterable[Episode]) -> list[Episode]:
@@ -56,10 +49,3 @@ def require_unique_ids(episodes: list[Episode]) -> None:
         for name, count in Counter(ids).most_common(1):
             if count > 1:
                 raise LongtalkError(f"{count} {what} have the id {name!r}; ids must be unique.")
-
-
-def _language(episode: Episode) -> str:
-    said = episode.utterances
-    text = "".join(u.text[:200] for u in said[:: len(said) // 500 + 1])
-    kana = sum(map(len, _KANA.findall(text)))
-    return "ja" if kana > _KANA_SHARE * len(text) else episode.language
