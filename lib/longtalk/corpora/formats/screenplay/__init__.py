@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
+from longtalk.corpora.formats.screenplay.cues import with_cues
 from longtalk.corpora.formats.screenplay.lines import heading, split_lines
 from longtalk.corpora.formats.screenplay.parsing import Scene, Speech, scenes
 from longtalk.corpora.formats.share import episode_id, join
@@ -21,7 +22,7 @@ _QUOTING = re.compile(r'\A\W?"?\w+"?[,;\t]"?[^\W\d]|^```', re.M)
 def recognises_text(text: str) -> bool:
     """A scene heading, and after it a fair share of lines that could be cues."""
     text = text[:_OPENING]
-    lines = split_lines(text)
+    lines = with_cues(split_lines(text))
     start = next(
         (n for n, line in enumerate(lines) if heading(line, line.text.isupper())), len(lines)
     )

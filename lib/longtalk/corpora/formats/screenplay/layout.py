@@ -1,13 +1,16 @@
 """Where a screenplay sets its speech and its action, measured from the file itself."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median_low
 
-from longtalk.corpora.formats.screenplay.lines import Line, heading, is_direction
+from longtalk.corpora.formats.screenplay.lines import Line, ends_sentence, heading, is_direction
+from longtalk.corpora.formats.screenplay.wrapping import Wrapping
 
 _CLEAR = 5  # columns; a smaller difference between two indents may be mere wobble
+_VOICE = re.compile(r"\((?:V\.?O|O\.?[SC]|CONT)", re.I)
 
 
 @dataclass(frozen=True)
@@ -18,6 +21,8 @@ class Layout:
     action: int
     cast: frozenset[str]
     """The names that stand over a speech more than once."""
+    wrapping: Wrapping | None
+    """Set if speech and action share an indent, and speech is broken into lines."""
 
     @classmethod
     def measure(cls, lines: list[Line]) -> "Layout | None":
@@ -25,7 +30,8 @@ class Layout:
         pairs = list(pairwise(line for line in lines if not line.text.startswith("(")))
         cues = [(a, b) for a, b in pairs if a.name and not heading(b, False)]
         stepped = [(a, b) for a, b in cues if a.indent - b.indent >= 2 and b.indent]
-        level = [(a, b) for a, b in cues if abs(a.indent - b.indent) < 2 and not b.spaced]
+        close = [(a, b) for a, b in cues if not b.spaced]
+        level = [(a, b) for a, b in close if abs(a.indent - b.indent) < 2 or not b.indent]
         indented = len(stepped) > len(level)
         cues = stepped if indented else level
         speech = median_low([b.indent for _, b in cues] or [0])
@@ -37,12 +43,18 @@ class Layout:
         if not (indented and action < speech) and 20 * sum(b.spaced for _, b in pairs) < len(pairs):
             return None
         names = Counter(a.name for a, _ in cues)
-        return cls(indented, speech, action, frozenset(n for n in names if names[n] > 1))
+        cast = frozenset(name for name in names if names[name] > 1)
+        openings = [b for a, b in pairs if a.name in names and not (b.spaced or b.name)]
+        # Fountain is not wrapped, so there a speech may have lines of any length.
+        broken = sum(b.text[0].islower() and not b.spaced for a, b in pairs if not a.name)
+        level_text = action >= speech if indented else 5 * broken > len(cues)
+        wrapping = Wrapping.measure(openings, cast) if level_text and openings else None
+        return cls(indented, speech, action, cast, wrapping)
 
     def is_stray(self, line: Line) -> bool:
         """Whether a line that was taken for action looks like part of a speech."""
         at_speech = line.indent == self.speech >= self.action + _CLEAR
-        return line.name in self.cast or (self.indented and at_speech)
+        return line.doubtful or line.name in self.cast or (self.indented and at_speech)
 
     def heading(self, line: Line) -> str:
         at_margin = line.indent <= self.action and line.text.isupper()
@@ -58,6 +70,9 @@ class Layout:
             return not after.spaced and (line.spaced or line.name in self.cast or new)
         if line.indent < (self.speech if column is None else column) + 2:
             # Out of place, but an extension such as (V.O.) may give it away.
+            if self.wrapping and not after.spaced:
+                known = line.name in self.cast and not after.text[0].islower()
+                return known or bool(_VOICE.search(line.text))
             return "(" in line.text and line.indent < after.indent - 2 >= self.speech - 2
         under = after.text.startswith("(") or after.indent < line.indent
         return under and self.is_speech(after, None, "")
@@ -72,14 +87,16 @@ class Layout:
         drop = (self.speech if column is None else column) - line.indent
         if drop < -3 * _CLEAR and not aside:
             return False
+        if line.spaced and lead <= 0:
+            return (aside and drop < 0) or (line.paged and not ends_sentence(before))
         if line.spaced and lead < _CLEAR:
             aligned = drop == 0 or (aside and drop < 0)
-            return lead > 0 and aligned and (line.paged or column is None)
+            return aligned and (line.paged or column is None)
         if column is None:
             return line.indent > self.action + 2 or drop < min(lead, _CLEAR) or lead < _CLEAR
         if line.spaced:
             return drop <= 1 and (aside or drop >= -1)
         # A slight step to the left starts action only where it starts a sentence.
         fresh = line.text[:1].isupper() and line.indent == self.action
-        fresh |= before.endswith((*'.?!")', "--"))
+        fresh |= ends_sentence(before)
         return drop < max(lead / 2, 1) or (drop < _CLEAR - 1 and not (fresh and lead > 0))

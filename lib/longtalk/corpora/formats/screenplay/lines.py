@@ -1,11 +1,8 @@
 """A screenplay's lines without their markup, and what each may be by its wording alone."""
 
 import re
-from collections import defaultdict
-from dataclasses import dataclass, replace
-from itertools import pairwise
+from dataclasses import dataclass
 
-from longtalk.corpora.reading import Repairs
 from longtalk.dialogue import one_line
 
 # A comment or an emphasis is given up at the next opening mark, which keeps the time linear.
@@ -27,13 +24,11 @@ _EXTENSION = re.compile(
 )
 _PREFIX = re.compile(r"\b(?:Mc|Mac|De|Di|Du|La|Le)(?=[A-Z])")
 _NAME = re.compile(r"[\w\"][\w .,'’\"#&/-]{0,39}(?<![,/-])(?<!\w{4}\.)")
-_PAGE_MARK = re.compile(
+PAGE_MARK = re.compile(
     rf"(?:{_NUMBER} )?(?:\( ?(?i:CONTINUED) ?\)|CONTINUED:?)(?: ?\(\d+\))?(?: {_NUMBER}){{0,2}}"
     r"|={3,}|(?i:page) \d+\.?|- ?\d+ ?-|.{0,50}\b(?i:rev|revised|revisions?|draft)\b.{0,20}"
     rf"\d/\d\d?/\d{{2,4}}\)?(?: {_NUMBER})?"
 )
-_PAGE_NUMBER = re.compile(r"\d{1,3}[A-Z]?\.?")
-_RUNNING_HEAD = re.compile(r" {8}\d{1,3}[A-Z]?\.$")
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +43,12 @@ class Line:
     """Whether a page break precedes it."""
     cut: bool = False
     """Whether (MORE) precedes it."""
+    doubtful: bool = False
+    """Whether it is set apart as action, though it may go on with the speech above."""
+
+
+END = Line("", 0, True, "")
+"""What follows the last line."""
 
 
 def split_lines(text: str) -> list[Line]:
@@ -79,10 +80,11 @@ def _line(row: str, spaced: bool) -> Line:
     indent = len(row) - len(text)
     for emphasis in (_UNDERLINE, _STARS, _STARS, _UNDERLINE):
         text = emphasis.sub(r"\2", text)
-    return Line(text.replace("\\*", "*").replace("\\_", "_"), indent, spaced, _name(text))
+    return Line(text.replace("\\*", "*").replace("\\_", "_"), indent, spaced, cue_name(text))
 
 
-def _name(text: str) -> str:
+def cue_name(text: str) -> str:
+    """Who speaks, if the text is a cue in capitals or a forced one."""
     text = one_line(text.removesuffix("^"))
     name, bracket, _ = text.partition("(")
     name = _EXTENSION.sub("", name.strip())
@@ -90,7 +92,7 @@ def _name(text: str) -> str:
         return name[1:].strip()
     if not _NAME.fullmatch(name) or (bracket and not text.endswith(")")):
         return ""
-    other = _HEADING.match(name) or _PAGE_MARK.fullmatch(text) or is_direction(text)
+    other = _HEADING.match(name) or PAGE_MARK.fullmatch(text) or is_direction(text)
     return name if _PREFIX.sub("", name).isupper() and not other else ""
 
 
@@ -114,35 +116,8 @@ def is_direction(text: str) -> bool:
 
 def cues_side_by_side(line: Line) -> list[str]:
     columns = re.split(" {4,}", line.text)
-    return [_name(column) for column in columns] if len(columns) == 2 else []
+    return [cue_name(column) for column in columns] if len(columns) == 2 else []
 
 
-def _running_heads(lines: list[Line]) -> set[Line]:
-    """Lines that stand alone and come again and again, each time with another number."""
-    alike = defaultdict[str, list[Line]](list)
-    for before, line, after in zip(lines, lines[1:], lines[2:], strict=False):
-        alone = line.spaced and not before.name and (after.spaced or "CONTINUED" in after.text)
-        known = heading(line, True) or is_direction(line.text) or line.text.startswith("#")
-        if alone and not known and (not line.name or "   " in line.text):
-            alike[re.sub(r"\d+[A-Z]?", "0", one_line(line.text))].append(line)
-    series = (s for s in alike.values() if len({one_line(line.text) for line in s}) == len(s) > 2)
-    return {line for same in series for line in same}
-
-
-def without_page_breaks(lines: list[Line], speech_column: int, repairs: Repairs) -> list[Line]:
-    kept, paged, cut, heads = lines[:1], False, False, _running_heads(lines)
-    for before, line in pairwise(lines):
-        text = one_line(line.text)
-        more = text.upper().replace(" ", "") == "(MORE)" or text == "-MORE-"
-        # A bare number is speech where speech would stand.
-        in_speech = abs(line.indent - speech_column) <= 5 and (before.name or not line.spaced)
-        number = _PAGE_NUMBER.fullmatch(text) and (paged or not in_speech)
-        if more or number or _PAGE_MARK.fullmatch(text) or _RUNNING_HEAD.search(line.text):
-            paged, cut = True, cut or more
-        elif line in heads and not before.name:
-            repairs.note("lines that recur with another number, taken for page headers", text[:40])
-            paged = True
-        else:
-            kept.append(replace(line, paged=True, cut=cut) if paged else line)
-            paged = cut = False
-    return kept
+def ends_sentence(text: str) -> bool:
+    return text.endswith((*'.?!")”…—', "--"))

@@ -1,20 +1,24 @@
 """From a screenplay's text to its scenes and speeches."""
 
 import re
+from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
+from longtalk.corpora.formats.screenplay.cues import with_cues
 from longtalk.corpora.formats.screenplay.layout import Layout
-from longtalk.corpora.formats.screenplay.lines import (
-    Line,
-    cues_side_by_side,
-    split_lines,
-    without_page_breaks,
-)
+from longtalk.corpora.formats.screenplay.lines import END, Line, cues_side_by_side, split_lines
+from longtalk.corpora.formats.screenplay.pages import without_page_breaks
+from longtalk.corpora.formats.screenplay.wrapping import Verdict
 from longtalk.corpora.reading import Repairs
 from longtalk.dialogue import one_line
 
 _CONTINUED = re.compile(r"[ (,-]{1,4}CONT(?:INUED|INUING|['’]? ?D)\b", re.I)
+_WRAPPING_NOTES = {
+    Verdict.ACTION: "lines of action that only their wrapping tells from the speech above",
+    Verdict.MAYBE_SPEECH: "lines at one indent that may be action, kept in the speech above",
+    Verdict.MAYBE_ACTION: "lines at one indent that may be speech, taken for action",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +49,7 @@ class _Draft:
 def scenes(text: str, repairs: Repairs | None = None) -> list[Scene]:
     """Every scene, silent ones too, of Fountain or of an archive's indented text."""
     repairs = Repairs() if repairs is None else repairs
-    lines = split_lines(text)
+    lines = with_cues(split_lines(text))
     if (layout := Layout.measure(lines)) is None:
         return []
     front, *drafts = _drafts(without_page_breaks(lines, layout.speech, repairs), layout, repairs)
@@ -67,7 +71,18 @@ def _drafts(lines: list[Line], layout: Layout, repairs: Repairs) -> list[_Draft]
     drafts = [scene := _Draft("")]
     rows: list[str] | None = None  # of the speech that is under way
     column, cut, aside, heading = None, False, False, ""
-    for line, after in pairwise([*lines, Line("", 0, True, "")]):
+    judged = defaultdict[Verdict, list[str]](list)
+
+    def goes_on(rows: list[str], line: Line, after: Line) -> bool:
+        if not layout.is_speech(line, column, rows[-1] if rows else ""):
+            return False
+        if layout.wrapping is None or column is None or aside:
+            return True
+        verdict = layout.wrapping.judge(rows[-1], line, after)
+        judged[verdict].append(line.text[:40])
+        return verdict in (Verdict.SPEECH, Verdict.MAYBE_SPEECH)
+
+    for line, after in pairwise([*lines, END]):
         cut |= line.cut
         line = replace(line, spaced=True) if heading else line  # as if a blank followed a heading
         opening = rows is not None and column is None and not line.spaced
@@ -85,7 +100,7 @@ def _drafts(lines: list[Line], layout: Layout, repairs: Repairs) -> list[_Draft]
             ):
                 scene.speeches.append((line.name, []))
             rows, column, cut, aside = scene.speeches[-1][1], None, False, False
-        elif rows is not None and layout.is_speech(line, column, rows[-1] if rows else ""):
+        elif rows is not None and goes_on(rows, line, after):
             rows.append(line.text.removeprefix("~"))
             # The lines of a parenthetical do not show where the speech stands.
             aside |= line.text.startswith("(")
@@ -98,6 +113,12 @@ def _drafts(lines: list[Line], layout: Layout, repairs: Repairs) -> list[_Draft]
                 repairs.note("lines that may be a cue or speech, taken for action", line.text[:40])
             elif re.search(r"\b(?:INT|EXT)\.", line.text):
                 repairs.note("lines that may be a scene heading, taken for action", line.text[:40])
+    # Where blank lines set all the other action apart, a line under a speech is hardly in doubt.
+    if not judged[Verdict.ACTION]:
+        judged.pop(Verdict.MAYBE_SPEECH, None)
+    for verdict, note in _WRAPPING_NOTES.items():
+        for text in judged[verdict]:
+            repairs.note(note, text)
     return drafts
 
 
