@@ -56,7 +56,7 @@ def test_someone_in_both_episodes_is_no_stranger():
 
 
 def test_a_lone_episode_borrows_from_the_sample_but_not_from_itself(sample):
-    with pytest.warns(LongtalkWarning, match="bundled sample"):
+    with pytest.warns(LongtalkWarning, match="bundled sample.*does not show memory"):
         strangers = Strangers(sample[:1])
     reply = list(sample[0].replies())[-1]
     assert not {u.text for u in said(reply)} & {u.text for u in said(strangers.swap(reply))}
@@ -208,3 +208,36 @@ def test_only_names_change(tags, text, wanted):
     ours = episode("a", ["Ann: One.", "Bob: Two."], ["Ann: Three.", "Bob: Four."])
     theirs = episode("b", [f"{tags[0]}: {text}", f"{tags[1]}: Fine."], [f"{tags[0]}: So."] * 2)
     assert said(Strangers([ours, theirs]).swap(next(ours.replies())))[0].text == wanted
+
+
+def in_russian(id, *speakers):
+    return replace(numbered(id, 4, 4, speakers=speakers), language="ru")
+
+
+def test_a_lone_chat_in_another_language_gets_no_placebo_and_no_net(tiny):
+    chat = in_russian("a", "Аня", "Борис")
+    with pytest.warns(LongtalkWarning) as caught:
+        rows = lt.measure([chat], tiny, ["random", "bm25"])
+        strangers = Strangers([chat])
+        assert lt.compare(rows)["net"].isna().all()
+        assert lt.head_to_head(rows)["basis"].tolist() == ["raw"]
+    said = " ".join(str(warning.message) for warning in caught)
+    assert "no placebo and no net" in said and "too narrow even for these" in said
+    assert set(rows["condition"]) == {"random", "bm25"}
+    with pytest.raises(lt.LongtalkError, match="would measure the language"):
+        strangers.swap(next(chat.replies()))
+
+
+def test_other_chats_can_lend_without_being_measured(tiny):
+    chat, other = in_russian("a", "Аня", "Борис"), in_russian("b", "Аня", "Вера")
+    with pytest.warns(LongtalkWarning) as caught:
+        rows = lt.measure([chat, other], tiny, ["bm25"], items=lt.sample_replies([chat]))
+    assert not [warning for warning in caught if "stranger" in str(warning.message)]
+    twins = rows[rows["condition"] == "bm25_placebo"]
+    assert set(rows["episode"]) == {"a"} and twins["recalled_text"].str.contains("bs").all()
+
+
+def test_a_stranger_in_another_language_is_warned_of():
+    chat = in_russian("a", "Аня", "Борис")
+    with pytest.warns(LongtalkWarning, match="speak another language"):
+        Strangers([chat, numbered("b", 4, 4)]).swap(next(chat.replies()))

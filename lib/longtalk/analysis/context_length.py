@@ -87,14 +87,16 @@ def placebo_share(table: pd.DataFrame, condition: str = "history") -> dict[str, 
 def tokens_to_match(points: pd.DataFrame, whole: str = "history") -> pd.DataFrame:
     """How many retrieved tokens give the mean gain that `whole` has at its largest budget.
 
-    A row for each retriever, `raw` and `net` of the placebos. `tokens` is interpolated between
+    A row for each retriever, `raw` and `net` of any placebos. `tokens` is interpolated between
     the measured points, from no gain at no tokens, and is empty if the gain is never reached.
     """
-    own = points[(points["metric"] == "pi") & points["net"].notna()].sort_values("budget")
+    own = points[(points["metric"] == "pi") & ~points["condition"].str.endswith(PLACEBO)]
+    own = (own.dropna(subset="net") if own["net"].count() else own).sort_values("budget")
+    kinds = {"raw": "mean", "net": "net"} if own["net"].count() else {"raw": "mean"}
     target = own[own["condition"] == whole].iloc[-1]
     rows = []
     for condition, curve in own[own["condition"] != whole].groupby("condition", sort=False):
-        for gain, column in (("raw", "mean"), ("net", "net")):
+        for gain, column in kinds.items():
             tokens, gains = np.r_[0, curve["tokens"]], np.r_[0, curve[column]]
             first = int(np.argmax(gains >= target[column]))  # 0 if never, or if there is no gain
             span = slice(first - 1, first + 1)

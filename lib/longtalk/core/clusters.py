@@ -67,7 +67,10 @@ def fallback_note(levels: Iterable[str]) -> str | None:
     finer = [level for level in dict.fromkeys(levels) if level != "episode"]
     if not finer:
         return None
-    return (
+    note = (
         f"Where there are fewer than {MIN_CLUSTERS} episodes, intervals and tests are clustered by "
         f"{' or '.join(finer)}. They describe these episodes only, and are too narrow for others."
     )
+    if "reply" in finer:
+        return f"{note} A session's replies are alike, so they may be too narrow even for these."
+    return note

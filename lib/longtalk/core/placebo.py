@@ -17,6 +17,10 @@ from longtalk.lm.cache import digest
 STRANGERS_PER_EPISODE = 3
 # The order in which LoCoMo's episodes lent to each other when its shipped Select labels were made.
 _LOCOMO_RING = [f"conv-{n}" for n in (48, 49, 30, 44, 42, 43, 41, 26, 50, 47)]
+_ALONE = (
+    "To learn whether a method picks well within this chat, compare it with `random` at one token "
+    "budget. For nets, load other chats in the same language with it, as files in one folder."
+)
 
 
 class Strangers:
@@ -26,6 +30,9 @@ class Strangers:
     lends equally often. The Select rule borrows from the very next ones, and a reply is selected
     partly because their past failed it. They are no fair twins, so they lend here only if nobody
     else can; and never if they chose LoCoMo's shipped labels, or lend in `unlike`.
+
+    A lone episode borrows from the bundled sample, since its own later sessions would give away
+    its future. If it is not English it has no stranger at all, and `missing` says so.
     """
 
     def __init__(
@@ -35,8 +42,20 @@ class Strangers:
         self._ring = sorted((e for e in as_episodes(episodes) if e.utterances), key=_place_in_ring)
         self._places = {episode.id: place for place, episode in enumerate(self._ring)}
         self._people = _people(self._ring)
-        if len(self._ring) == 1:
-            warn("There is only one episode, so the bundled sample stands in as the stranger.")
+        self.missing = ""
+        if len(self._ring) == 1 and self._ring[0].language != "en":
+            self.missing = (
+                "There is only one episode and it is not in English, so it has no placebo and no "
+                "net: an English stranger would measure the language. PI alone does not show "
+                f"memory, since any text in the right language raises it. {_ALONE}"
+            )
+            warn(self.missing)
+        elif len(self._ring) == 1:
+            warn(
+                "There is only one episode, so the bundled sample stands in as the stranger. A net "
+                "then also holds the worth of this chat's style and topics, so a positive one "
+                f"does not show memory. {_ALONE}"
+            )
         near, far = range(1, len(self._ring))[:2], range(3, len(self._ring))
         self._distances = [*random.Random(seed).sample(far, len(far)), *reversed(near)]
         self._unlike, self._selects = unlike, False
@@ -56,6 +75,8 @@ class Strangers:
         An episode's sessions take turns among `several` strangers. With only one, each swapped
         past carries on from the one before, as the real pasts do.
         """
+        if self.missing:
+            raise LongtalkError(self.missing)
         turn = reply.session % STRANGERS_PER_EPISODE if several and reply.task == "replies" else 0
         key = reply.episode, turn, id(reply.past)
         if key not in self._pasts:

@@ -68,8 +68,8 @@ def recall(
         asked = [(name, item) for item in items]
         if setup.placebo and condition.has_placebo:
             strangers = strangers or Strangers(episodes, setup.seed)
-            several = not condition.costly
-            asked += [(name + PLACEBO, strangers.swap(item, several)) for item in items]
+            several, twinned = not condition.costly, () if strangers.missing else items
+            asked += [(name + PLACEBO, strangers.swap(item, several)) for item in twinned]
         try:
             found = dict(_ask(condition, asked, setup.k, budget, episodes))
         except ConditionFailed as failure:
