@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -27,8 +28,9 @@ class Aliases:
 
     def __init__(self) -> None:
         self._aliases: dict[str, str] = {}
+        self._files: dict[str, str] = {}
         self._names: set[str] = set()
-        self._private = False
+        self._numbers, self._private = count(1), False
 
     def learn(self, episodes: Sequence[Episode], data: object) -> None:
         """From a corpus as it was loaded from `data`. A published one has nothing to hide."""
@@ -37,8 +39,11 @@ class Aliases:
         corpus = episodes[0].corpus
         self.hide(corpus, [e.id for e in episodes], {s for e in episodes for s in e.speakers})
         # An export's reader has renamed it, because its file bears the chat's title.
-        if isinstance(data, str | Path) and (file := Path(data).expanduser().resolve().name) != corpus:
-            self._aliases.setdefault(file, corpus)
+        if (
+            isinstance(data, str | Path)
+            and (file := Path(data).expanduser().resolve().name) != corpus
+        ):
+            self._files[file] = corpus
 
     def hide(self, corpus: str, ids: Iterable[str], speakers: Iterable[str]) -> None:
         """Give a stand-in to the corpus's name and to each id, if it holds a speaker's name."""
@@ -49,9 +54,9 @@ class Aliases:
             self._names |= {whole} if len(whole := "".join(words)) > 4 else set()
         if self._names_someone(corpus):
             self._aliases.setdefault(corpus, "private corpus")
-        for place, id in enumerate(dict.fromkeys(ids), start=1):
-            if self._names_someone(id):
-                self._aliases.setdefault(id, f"private-{place}")
+        for id in ids:
+            if id not in self._aliases and self._names_someone(id):
+                self._aliases[id] = f"private-{next(self._numbers)}"
 
     def text(self, text: str) -> str:
         for real in sorted((real for real in self._aliases if real in text), key=len, reverse=True):
@@ -81,7 +86,8 @@ class Aliases:
         return self._aliases.get(cell, cell) if isinstance(cell, str) else cell
 
     def _parameter(self, text: str) -> str:
-        return HIDDEN if self._names_someone(text := self.text(text)) else text
+        text = self._files.get(text) or self.text(text)
+        return HIDDEN if self._names_someone(text) else text
 
     def _warning(self, text: str) -> str:
         # A reader gives its examples in brackets, and they may be anything in the file.
