@@ -25,6 +25,7 @@ from longtalk.report import figures, provenance, tables
 from longtalk.report.latex import to_latex
 from longtalk.report.notebook import quieten_libraries, show, stop
 from longtalk.report.page import FORMAT, Folders, Outcome, plain_name
+from longtalk.report.privacy import Aliases
 from longtalk.report.results import SUMMARY, Result, Results
 from longtalk.report.style import use_style
 from longtalk.words import LANGUAGES
@@ -53,6 +54,7 @@ class Run:
         self._models: list[str] = []
         self._measured: set[str] = set()
         self._results = Results()
+        self.aliases = Aliases()
         self._outcome = Outcome(notebook, started=datetime.now(UTC).isoformat())
         self._outcome.save(self.folders)
         use_style()
@@ -75,6 +77,7 @@ class Run:
                 raise
             warn(f"Using the bundled, model-written sample instead of {default}. {error}")
             episodes = corpora.load("sample")
+        self.aliases.learn(episodes, data)
         digests = self._corpora[episodes[0].corpus] = {"checksum": corpora.checksum(episodes)}
         if any(episode.questions for episode in episodes):
             digests["questions"] = digest([list(map(repr, e.questions)) for e in episodes]).hex()
@@ -120,8 +123,9 @@ class Run:
         parts = [] if n is None else [f"n = {n:,} {unit}"]
         parts += [corpora.label(corpus) for corpus in self._corpora]
         footer = " · ".join(dict.fromkeys(provenance.public([*parts, *names], self.parameters)))
-        saved, inches = figures.render(figure, footer)
-        saved["csv"], width = tables.to_csv(numbers).encode(), round(inches * 120)
+        saved, inches = figures.render(figure, self.aliases.text(footer))
+        saved["csv"] = tables.to_csv(self.aliases.frame(numbers)).encode()
+        width = round(inches * 120)
         entry = {"kind": "figure", "name": name, "caption": caption, "stamp": footer}
         drawn = {"plot": plot} if (plot := figures.plot_record(figure, numbers)) else {}
         self._results.add(Result({**entry, "width": width, **drawn}, saved))
@@ -129,6 +133,7 @@ class Run:
         show(caption)
 
     def table(self, name: str, frame: pd.DataFrame, *, caption: str = "") -> None:
+        frame, caption = self.aliases.frame(frame), self.aliases.text(caption)
         saved = {
             "csv": tables.to_csv(frame).encode(),
             "tex": to_latex(frame, caption).encode(),
@@ -141,7 +146,8 @@ class Run:
 
         The file under figures/ has ids and scores. The one under runs/ has the texts too.
         """
-        public, private = tables.to_parquet(without_text(rows)), tables.to_parquet(rows)
+        public = tables.to_parquet(self.aliases.frame(without_text(rows)))
+        private = tables.to_parquet(rows)
         entry = {"kind": "rows", "name": table, "n": len(rows)}
         self._results.add(Result(entry, {"parquet": public}, private=private))
 
@@ -202,7 +208,7 @@ class Run:
             "warnings": self._outcome.warnings,
             "results": [result.entry for result in self._results.kept if result.entry],
         }
-        record = provenance.public(record, self.parameters)
+        record = self.aliases.record(provenance.public(record, self.parameters))
         contents = self._results.files()
         contents["run.json"] = (json.dumps(record, indent=1, default=str) + "\n").encode()
         with replacing_folder(self.folder) as new:
