@@ -58,6 +58,12 @@ class Key(BaseModel, frozen=True):
     def raters(self) -> list[str]:
         return [f"rater_{number}" for number in range(1, self.n_raters + 1)]
 
+    @property
+    def speakers(self) -> set[str]:
+        """Whoever replies, or speaks in a context."""
+        lines = (line for pair in self.pairs for line in pair.context.splitlines())
+        return {line.partition(": ")[0] for line in lines} | {pair.speaker for pair in self.pairs}
+
     def items(self) -> Iterator[Item]:
         for index, pair in enumerate(self.pairs):
             yield from (Item(index, text) for text in dict.fromkeys(pair.texts))
