@@ -64,7 +64,7 @@ def split_words(text: str, language: str = "en") -> list[str]:
         return [token.surface for token in tokens if WORD.search(token.surface)]
     if language == "en":
         return WORD.findall(text)
-    words = []
+    words: list[str] = []
     for place, part in enumerate(_UNSPACED_LETTERS.split(text)):  # every second part is a match
         words += (_overlapping(part, 3) or [part]) if place % 2 else WORD.findall(part)
     return words

@@ -106,6 +106,7 @@ def test_tokens_to_match_interpolates_and_never_extrapolates():
     assert matches["tokens"][0] == pytest.approx(130) and math.isnan(matches["tokens"][1])
     assert "about 130 tokens" in matching_tokens(matches[:1])
     assert "does not match it, reaching 80% of it with 180" in matching_tokens(matches[1:])
+    assert analysis.tokens_to_match(points.assign(net=math.nan)).equals(matches[:1])
 
 
 def test_generated_replies_are_set_against_the_reply_and_the_recalled_answer():
