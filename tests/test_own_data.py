@@ -107,15 +107,15 @@ def test_a_russian_table_gets_no_net_and_keeps_its_names_to_itself(tmp_path, tin
     pd.DataFrame(table).to_csv(tmp_path / "Чат с Аня.csv", index=False, encoding="cp1251")
     settings = {"data": "Чат с Аня.csv", "model": str(tiny_model()), "max_tokens": 2}
     settings |= {"retrievers": ["random", "bm25"], "n_replies": 2}
-    figures = run(tmp_path, {"all": settings}, "1", "2", "4", "12")
+    figures = run(tmp_path, {"all": settings}, "1", "2", "3", "4", "12")
     [study] = tmp_path.glob("runs/tiny/12*/*")
     assert not leaks(figures, secrets := ["Аня", "Борис", "Вера", *said])
     run(tmp_path, {"12_human_evaluation": {"sheets": str(study)}}, "12")
     assert not leaks(figures, secrets)
     found = records(figures)
-    assert "no placebo and no net" in found["04"]["reason"]
-    assert any("no net" in result.get("text", "") for result in found["02"]["results"])
-    assert pd.read_csv(figures / "02_pi_histograms/overall.csv")["net"].isna().all()
+    assert all("no placebo and no net" in found[n]["reason"] for n in ("02", "03", "04"))
+    assert pd.read_csv(figures / "02_pi_histograms/raw.csv")["net"].isna().all()
+    assert "Differences in raw PI" in (tmp_path / "runs/tiny/report.html").read_text("utf-8")
     assert len(pd.read_csv(figures / "02_pi_histograms/pairs.csv")) == 1
 
 
