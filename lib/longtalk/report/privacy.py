@@ -78,9 +78,9 @@ class Aliases:
         if not self._private:
             return record
         checks: dict[str, Callable[[str], str]] = {"parameters": self._parameter}
-        checks |= {"warnings": self._warning, "reason": self._warning}
-        checks |= {"corpora": self.text, "results": self.text}
-        return record | {key: _each_text(record[key], check) for key, check in checks.items()}
+        checks |= dict.fromkeys(["warnings", "notes", "reason"], self._warning)
+        checks |= dict.fromkeys(["corpora", "results"], self.text)
+        return {k: _each_text(v, checks[k]) if k in checks else v for k, v in record.items()}
 
     def _cell(self, cell: Any) -> Any:
         return self._aliases.get(cell, cell) if isinstance(cell, str) else cell
