@@ -69,7 +69,7 @@ def load(
     columns: the file's heading for a column, as in {"speaker": "Who"}. None leaves one unread.
     gap: in a table without sessions, a pause of this many hours starts one.
     date_order: "dmy", "mdy" or "ymd", for dates such as 01/02/2024.
-    encoding: for text that is not in UTF-8, UTF-16, cp1252 or cp932.
+    encoding: for text that is not in UTF-8, UTF-16, cp1252, cp1251 or cp932.
     questions: a table with the columns question and answer, and optionally episode, category and
         evidence. It replaces the corpus's own questions. By default it is `talk.questions.csv`
         beside `talk.csv`, or `questions.csv` in a folder, if there is one.

@@ -15,7 +15,10 @@ from longtalk.report.inputs import located, places_searched
 
 
 def read_corpus(data: Any, options: Mapping[str, Any]) -> list[Episode]:
-    """`corpora.load`, with whichever options it has, from any place where paths are looked for."""
+    """`corpora.load`, with whichever options it has, from any place where paths are looked for.
+
+    An export's bursts of messages are joined unless the options say otherwise.
+    """
     _, *known = inspect.signature(corpora.load).parameters
     if wrong := sorted(options.keys() - known):
         raise unknown("reader option", wrong[0], known)
@@ -25,7 +28,7 @@ def read_corpus(data: Any, options: Mapping[str, Any]) -> list[Episode]:
         error = unknown("corpus, file or folder", str(data), CORPORA)
         raise LongtalkError(f"{error} Looked in {' and '.join(map(str, places_searched()))}.")
     with warnings.catch_warnings(record=True) as caught:
-        episodes = corpora.load(data, **options)
+        episodes = corpora.load(data, **{"join_bursts": "auto", **options})
     for found in caught:
         # A published corpus is pinned by its checksum, so its faults are known and mended.
         if named and "questions" not in options and isinstance(found.message, LongtalkWarning):

@@ -24,6 +24,7 @@ from longtalk.report.loading import described, read_corpus
 from longtalk.report.notebook import StatusLine, quieten_libraries, show, stop
 from longtalk.report.notices import Notices
 from longtalk.report.page import FORMAT, Folders, Outcome, plain_name, write_report
+from longtalk.report.privacy import Aliases
 from longtalk.report.results import SUMMARY, Result, Results
 from longtalk.report.source import Source
 from longtalk.report.style import use_style
@@ -62,11 +63,12 @@ class Run:
 
         self._results, self._status = Results(self._history), StatusLine()
         self._saved: object = None
+        self.aliases = Aliases()
         if watcher:
             # The set-up cell may be run again by itself, which leaves the other cells' results.
             if isinstance(earlier := watcher.run, Run) and earlier.folder == self.folder:
                 self._results, self._saved = earlier._results, earlier._saved
-                self._status = earlier._status
+                self._status, self.aliases = earlier._status, earlier.aliases
                 self._results.drop_from(self._history.running)
             watcher.run, watcher.after_cell = self, self._after_cell
         self._on_record = saving.hides_nothing(self.folders, notebook)
@@ -107,6 +109,7 @@ class Run:
                 raise
             warn(f"Using the bundled, model-written sample instead of {default}. {error}")
             episodes = read_corpus("sample", options)
+        self.aliases.learn(episodes, data)
         if language := self._parameter("language"):
             if language not in LANGUAGES:
                 raise unknown("language", language, LANGUAGES)
@@ -151,8 +154,9 @@ class Run:
         parts = [] if n is None else [f"n = {n:,} {unit}"]
         parts += [corpora.label(corpus["name"]) for corpus in self._history.behind("corpora")]
         footer = " · ".join(dict.fromkeys(provenance.public([*parts, *models], self.parameters)))
-        saved, inches = figures.render(figure, footer)
-        saved["csv"], width = tables.to_csv(numbers).encode(), round(inches * 120)
+        saved, inches = figures.render(figure, self.aliases.text(footer))
+        saved["csv"] = tables.to_csv(self.aliases.frame(numbers)).encode()
+        width = round(inches * 120)
         entry = {"kind": "figure", "name": name, "caption": caption, "stamp": footer}
         drawn = {"plot": plot} if (plot := figures.plot_record(figure, numbers)) else {}
         self._results.add(Result({**entry, "width": width, **drawn}, saved))
@@ -161,6 +165,7 @@ class Run:
         self._notices.name_table(name)
 
     def table(self, name: str, frame: pd.DataFrame, *, caption: str = "") -> None:
+        frame, caption = self.aliases.frame(frame), self.aliases.text(caption)
         saved = {
             "csv": tables.to_csv(frame).encode(),
             "tex": to_latex(frame, caption).encode(),
@@ -176,7 +181,8 @@ class Run:
 
         The file under figures/ has ids and scores. The one under runs/ has the texts too.
         """
-        public, private = tables.to_parquet(without_text(rows)), tables.to_parquet(rows)
+        public = tables.to_parquet(self.aliases.frame(without_text(rows)))
+        private = tables.to_parquet(rows)
         entry = {"kind": "rows", "name": table, "n": len(rows)}
         self._results.add(Result(entry, {"parquet": public}, private=private))
 
@@ -262,7 +268,7 @@ class Run:
             "reason": reason,
             "started": self._outcome.started,
             "seconds": round(seconds, 1),
-            "parameters": provenance.without_people(self.parameters, used["corpora"]),
+            "parameters": {k: v for k, v in self.parameters.items() if k != "out"},
             "seed": self.parameters.get("seed", 0),
             "commit": self._commit,
             **used,
@@ -271,7 +277,8 @@ class Run:
             "notes": self._notices.kept("notes"),
             "results": [result.entry for result in kept if result.entry],
         }
-        saving.save(self.folders, provenance.public(record, self.parameters), self._results)
+        record = self.aliases.record(provenance.public(record, self.parameters))
+        saving.save(self.folders, record, self._results)
         self._saved, self._on_record = (kept, self.parameters), False
         self._outcome.status, self._outcome.reason = status, reason
         self._outcome.warnings = self._notices.kept("warnings")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from itertools import product
+from typing import cast
 
 import yaml
 
@@ -30,7 +31,7 @@ def _values(key: str, text: str) -> list[str]:
     """Each value stays the text that was typed, so that it is read just as after `-p`."""
     text = text if text.lstrip().startswith("[") else f"[{text}]"
     try:
-        nodes = yaml.compose(text).value
+        nodes = cast(yaml.SequenceNode, yaml.compose(text)).value
     except yaml.YAMLError as error:
         raise LongtalkError(f"--sweep {key} takes a list, such as [a, b], not {text}.") from error
     values = [

@@ -11,7 +11,7 @@ from longtalk.lm.cache import CacheChoice
 from longtalk.retrieval.dense import Dense, encoder_for
 
 DEVELOPED_ON = ("conv-26", "conv-30", "conv-41")
-"""With the sample, the LoCoMo episodes whose callbacks the weights and the threshold were set on."""
+"""The weights and the threshold were set on the callbacks of these episodes and of the sample."""
 WEIGHTS = {"log_margin": 1.5, "particular": 0.55, "meaning": 3.0}
 THRESHOLD = 4.6
 
