@@ -147,7 +147,8 @@ def convert(
         str | None, typer.Option(metavar="dmy|mdy|ymd", help="For dates such as 01/02/2024.")
     ] = None,
     encoding: Annotated[
-        str | None, typer.Option(metavar="NAME", help="If not UTF-8, UTF-16, cp1252 or cp932.")
+        str | None,
+        typer.Option(metavar="NAME", help="If not UTF-8, UTF-16, cp1252, cp1251 or cp932."),
     ] = None,
     list_chats: Annotated[
         bool, typer.Option("--list", help="List an export's chats, in place of their messages.")

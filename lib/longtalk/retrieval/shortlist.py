@@ -66,7 +66,7 @@ class ShortlistOracle:
         A model copies what it has just read. So each of the reply's tokens is taken to gain
         log(1 + q / p ** `_RARITY`), where p is its probability and q the turn's `_BONUSES` for it.
         """
-        bare = [(reply, []) for reply in replies]
+        bare: list[tuple[Item, list[str]]] = [(reply, []) for reply in replies]
         scored = score_cases(self.lm, bare, max_context=self.max_context, layout=self.layout)
         guesses = []
         for reply, turns, alone in zip(replies, candidates_of(replies), scored, strict=True):

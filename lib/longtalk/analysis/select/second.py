@@ -31,7 +31,7 @@ def select_again(
     # Rounded here, so that the stored numbers give the stored labels.
     table = table.join(pd.DataFrame(signs(episodes, replies, encoder)).round(4))
     parts = table.assign(log_margin=np.log1p(table["margin"].fillna(0).clip(lower=0)))
-    table["score"] = sum(weight * parts[name] for name, weight in WEIGHTS.items()).round(4)
+    table["score"] = (parts[list(WEIGHTS)] @ pd.Series(WEIGHTS)).round(4)
     threshold = min([THRESHOLD, *table["score"].nlargest(first["selected"].sum())])
     table["selected"] = table["score"] >= threshold
     table["evidence"] = table.pop("evidence").where(table["selected"]).astype("str")
