@@ -85,7 +85,7 @@ def talks(tmp_path_factory):
 def figures(talks, models, tiny_encoder):
     profile = {
         "all": {"data": "talks", "n_replies": 4, "max_tokens": 4, **models, **TRAINING},
-        "05_locomo_select": SELECT,
+        "05_locomo_select": SELECT | {"version": 2},
     }
     for notebook in ("07_response_models", "08_pi_retriever"):
         profile[notebook] = {"data": "sample", "encoder": tiny_encoder}

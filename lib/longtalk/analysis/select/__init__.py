@@ -27,6 +27,7 @@ from longtalk.analysis.select.stored import (
     selection,
     strangers_for,
     subset_keys,
+    version_of,
 )
 
 __all__ = [
@@ -48,6 +49,7 @@ __all__ = [
     "strangers_for",
     "subset_keys",
     "threshold_curve",
+    "version_of",
     "versions_check",
     "whereabouts",
     "whole_sessions",

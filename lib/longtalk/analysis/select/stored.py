@@ -99,6 +99,14 @@ def require_subset(subset: str) -> None:
         raise unknown("subset", subset, SUBSETS)
 
 
+def version_of(subset: str, otherwise: int) -> int:
+    """The version of Select that a subset names, or `otherwise` for "all"."""
+    require_subset(subset)
+    if otherwise not in (1, 2):
+        raise LongtalkError(f"Select has the versions 1 and 2, not {otherwise!r}.")
+    return {"select": 1, "select_v2": 2}.get(subset, otherwise)
+
+
 def keys_of(table: pd.DataFrame) -> set[tuple[str, str]]:
     return set(zip(table["episode"], table["reply"], strict=True))
 
