@@ -162,7 +162,7 @@ def test_a_changed_parameter_is_saved_once_all_that_used_it_has_run(lab, ids):
     assert not refused.ok and "(names = list(" in refused.text
     lab.run("score")
     stopped = lab.cell("last")
-    assert (not stopped.ok and "(shown = pi" in stopped.text) and lab.files == before
+    assert stopped.ok == ids and "(shown = pi" in stopped.text and lab.files == before
     lab.run("table", "last")
     assert lab.record["parameters"]["retrievers"] == ["bm25", "recent"]
     assert lab.record["question"] == "Does it help?"
@@ -329,6 +329,92 @@ def test_a_notebook_that_reuses_a_parameters_name_still_runs_from_the_top(lab):
         lab.assert_true_record()
         assert lab.record["seed"] == 0
         assert [warning[:16] for warning in lab.record["warnings"]] == ["model is changed"]
+
+
+def test_a_parameter_goes_back_to_none_and_changes_its_type_once_saved(lab):
+    lab.cells["parameters"] = CELLS["parameters"].replace("language = None", "language = 'en'")
+    lab.save()
+    lab.run()
+    assert "takes" not in lab.edit("'en'", "None").text
+    assert "save the notebook" in lab.edit("bins = 2", "bins = 2.5").text
+    lab.save()
+    assert "takes" not in lab.cell("parameters").text
+    lab.run()
+    lab.assert_true_record()
+
+
+def test_run_all_goes_on_to_a_table_that_was_added_below_the_end(lab):
+    lab.cells["mine"] = 'run.table("mine", pi)'
+    lab.run(*lab.cells)
+    lab.edit('"first"', '"second"')
+    assert "Saved in" in lab.run(*lab.cells).text
+    assert set(pd.read_csv(lab.folder / "mine.csv")["model"]) == {"second"}
+    lab.assert_true_record()
+
+
+def test_run_all_is_not_held_up_by_variables_that_it_does_not_read(lab):
+    lab.cells["table"] += """
+if bins > 2:
+    caption = "Many."
+    run.finding(caption)
+def later():
+    run.table("late", late)"""
+    lab.cells["last"] = f"caption, late = str(bins), pi\nlater()\n{CELLS['last']}"
+    for bins in (1, 2):
+        lab.cell("parameters", f"{CELLS['parameters']}\nbins = {bins}")
+        lab.run()
+        assert lab.record["parameters"]["bins"] == bins
+    lab.edit('"first"', '"second"')
+    lab.run("setup", "score")
+    assert "(caption, late" in lab.cell("again", "later()").text
+
+
+def test_cells_that_were_merged_count_once_and_are_forgotten_when_the_notebook_is_saved(lab):
+    lab.run()
+    before = lab.record["results"]
+    # JupyterLab gives the merged cell a new id, and does not report the old ones as deleted.
+    lab.cells["merged"] = f"{lab.cells.pop('table')}\n{lab.cells.pop('last')}"
+    lab.run(*lab.cells)
+    assert sorted(lab.record["results"], key=str) == sorted(before, key=str)
+    lab.cells["merged"] = lab.cells["merged"].replace("Found.", "Seen.")
+    lab.edit('"first"', '"second"')
+    assert "save the notebook" in lab.run(*lab.cells).text
+    lab.save()
+    lab.run("merged")
+    lab.assert_true_record()
+    assert [r["text"] for r in lab.record["results"] if "text" in r] == ["Seen."]
+
+
+def test_run_all_follows_a_cell_that_was_moved_up_since_the_notebook_was_saved(lab):
+    lab.cells["sort"] = "pi = pi.sort_values('condition')"
+    lab.save()
+    lab.run("parameters", "setup", "score", "sort", "table", "last")
+    lab.assert_true_record()
+
+
+def test_a_scratch_cell_leaves_nothing_in_the_record(lab):
+    (lab.root / "other.csv").write_text(f"{TALK}2,Ann,\n")
+    lab.run()
+    scratch = lab.cell("scratch", "import numpy\nnumpy.log(0), len(run.load('other.csv'))")
+    assert scratch.text.count("Warning: ") >= 2
+    lab.cell("figure", FIGURE.format(""))
+    assert lab.record["results"][-1]["stamp"] == "talk.csv · first"
+    assert lab.record["warnings"] == []
+
+
+def test_a_cell_says_when_a_scratch_cell_has_taken_the_name_of_its_input(lab):
+    lab.run()
+    lab.cell("scratch", "for pi in [pi.head(0)]: pass")
+    assert "pi now comes from cell [6] (for pi in" in lab.cell("table").text
+    assert "now comes" not in lab.run("score", "table").text
+
+
+def test_a_parameter_that_turns_a_table_on_is_not_saved_without_it(lab):
+    lab.cells["extra"] = 'if seed:\n    run.table("extra", pi)'
+    lab.run(*lab.cells)
+    assert "(if seed:)" in lab.edit("seed = 0", "seed = 1").text and lab.record["seed"] == 0
+    lab.run("extra")
+    assert lab.record["seed"] == 1 and "extra.csv" in lab.files
 
 
 def test_a_bar_is_text_that_vanishes(lab):

@@ -61,7 +61,7 @@ def test_findings_follow_the_numbers(table):
     assert above.startswith("Above its placebo: bm25 by 0.") and ODD in undecided
     assert interval({"mean": -0.5, "low": -1, "high": -1e-9}, ".1f") == "−0.5 [−1.0, 0.0]"
     means = pd.DataFrame({"condition": list("abab"), "metric": list("xxyy"), "mean": [1, 2, 2, 1]})
-    assert "b > a. By mean y: a > b" in rank_agreement(means, "x", "y")
+    assert "b > a. By mean Y: a > b" in rank_agreement(means, "x", "y")
 
 
 def test_an_example_escapes_the_corpus(tiny):

@@ -115,7 +115,7 @@ def test_the_record_holds_no_folder_or_address(start, tmp_path, monkeypatch):
 def test_only_the_default_corpus_is_replaced_by_the_sample(start, monkeypatch):
     sample = corpora.load("sample")
 
-    def load(name):
+    def load(name, **options):
         if name != "sample":
             raise corpora.CorpusUnavailable("Offline.")
         return sample

@@ -2,8 +2,8 @@
 
 import ast
 import dis
+import inspect
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from types import CodeType
 
@@ -14,10 +14,14 @@ _IMPORTS = ast.Import | ast.ImportFrom
 class Flow:
     needs: set[str] = field(default_factory=set)
     """Read before the cell has written them."""
+    may_need: set[str] = field(default_factory=set)
+    """Also those that it reads after a branch which would have written them."""
     reads: set[str] = field(default_factory=set)
     may_write: set[str] = field(default_factory=set)
     writes: set[str] = field(default_factory=set)
     """Whichever branches it takes."""
+    written_before: dict[str, set[str]] = field(default_factory=dict)
+    """What it has written when it first reads each name, which may be a function's."""
     imports: set[str] = field(default_factory=set)
     meaning: str = ""
     """The same for two cells that differ only in comments, layout and imports."""
@@ -25,10 +29,7 @@ class Flow:
     def add(self, tree: ast.Module) -> None:
         """Take in more code. What follows a magic such as `%%time` comes separately."""
         code = compile(tree, "cell", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
-        for name, stored in _accesses(code):
-            (self.may_write if stored else self.reads).add(name)
-            if name not in self.may_write:
-                self.needs.add(name)
+        self._follow(code)
         self.writes.update(assigned(tree.body))
         for node in ast.walk(tree):
             if isinstance(node, _IMPORTS):
@@ -38,6 +39,29 @@ class Flow:
                 base = node.value.value if isinstance(node.value, ast.Attribute) else node.value
                 self.writes |= {getattr(base, "id", "")} & self.needs
         self.meaning += "".join(ast.dump(s) for s in tree.body if not isinstance(s, _IMPORTS))
+
+    def _follow(self, code: CodeType) -> None:
+        """Bytecode has the order, the scopes and the branches worked out."""
+        sure, at_target = set(self.writes), dict[int, set[str]]()
+        functions: dict[str, set[str]] = {}
+        for step in dis.get_instructions(code):
+            sure &= at_target.get(step.offset, sure)
+            if step.opcode in dis.hasjrel:
+                at_target[step.argval] = sure & at_target.get(step.argval, sure)
+            elif step.opname in ("STORE_NAME", "STORE_GLOBAL"):
+                self.may_write.add(step.argval)
+                sure.add(step.argval)
+            elif isinstance(step.argval, CodeType) and _is_def(step.argval):
+                # A function reads nothing until it is used.
+                functions[step.argval.co_name] = globals_of(step.argval)
+            else:
+                names = _read_by(step)
+                while used := names & functions.keys():
+                    names = names.union(*map(functions.pop, used))
+                self.written_before |= {name: set(sure) for name in names - self.reads}
+                self.reads |= names
+                self.needs |= names - self.may_write
+                self.may_need |= names - sure
 
 
 def assigned(statements: list[ast.stmt]) -> list[str]:
@@ -58,16 +82,20 @@ def assigned(statements: list[ast.stmt]) -> list[str]:
 
 def globals_of(code: CodeType) -> set[str]:
     """What a function reads when it is called."""
-    return {name for name, stored in _accesses(code) if not stored}
+    return set().union(*map(_read_by, dis.get_instructions(code)))
 
 
-def _accesses(code: CodeType) -> Iterator[tuple[str, bool]]:
-    """Each use of a global, and whether it stores. Bytecode has order and scope worked out."""
-    for step in dis.get_instructions(code):
-        if step.opname in ("LOAD_NAME", "LOAD_GLOBAL", "STORE_NAME", "STORE_GLOBAL"):
-            yield step.argval, step.opname.startswith("STORE")
-        elif isinstance(step.argval, CodeType):
-            yield from ((name, False) for name in globals_of(step.argval))
-        elif step.opname == "LOAD_CONST" and isinstance(step.argval, str):
-            # pandas' `query` reads the variables that its text marks with @.
-            yield from ((name, False) for name in re.findall(r"(?<!\w)@(\w+)", step.argval))
+def _read_by(step: dis.Instruction) -> set[str]:
+    if step.opname in ("LOAD_NAME", "LOAD_GLOBAL"):
+        return {step.argval}
+    if isinstance(step.argval, CodeType):
+        return globals_of(step.argval)
+    if step.opname == "LOAD_CONST" and isinstance(step.argval, str):
+        # pandas' `query` reads the variables that its text marks with @.
+        return set(re.findall(r"(?<!\w)@(\w+)", step.argval))
+    return set()
+
+
+def _is_def(code: CodeType) -> bool:
+    """Not a lambda, a comprehension or the body of a class."""
+    return code.co_name.isidentifier() and bool(code.co_flags & inspect.CO_OPTIMIZED)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from longtalk.dialogue import Reply
 from longtalk.lm.decoding import Decoding
-from longtalk.report.names import condition_label
+from longtalk.report.names import condition_label, measure_label
 
 Row: TypeAlias = Mapping[str, Any] | pd.Series
 
@@ -149,11 +149,13 @@ def rank_agreement(summary: pd.DataFrame, first: str, second: str) -> str:
     """Whether two metrics put the conditions that have both in the same order."""
     means = summary.pivot(index="condition", columns="metric", values="mean")[[first, second]]
     means = means.dropna()
+    means = means.rename(index=condition_label)
     orders = [" > ".join(means[m].sort_values(ascending=False).index) for m in (first, second)]
+    one, other = measure_label(first), measure_label(second)
     if orders[0] == orders[1]:
-        return f"By their means, {first} and {second} give the same order: {orders[0]}."
+        return f"By their means, {one} and {other} give the same order: {orders[0]}."
     tau = means[first].corr(means[second], method="kendall")
     return (
-        f"By mean {first}: {orders[0]}. By mean {second}: {orders[1]}. "
+        f"By mean {one}: {orders[0]}. By mean {other}: {orders[1]}. "
         f"Kendall's tau between the two orders is {tau:.2f}."
     )

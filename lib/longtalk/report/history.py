@@ -1,5 +1,6 @@
 """Which execution of which cell made each variable, and whether that is now out of date."""
 
+import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -35,7 +36,10 @@ class Execution:
     """The id of each variable's new value."""
     facts: list[Fact] = field(default_factory=list)
     sets_parameters: bool = False
+    may_give: bool = False
+    """Its code asks the `Run` to keep a result, if perhaps in a branch that was not taken."""
     failed: bool = False
+    started: float = field(default_factory=time.time)
     seconds: float = 0.0
 
     @property
@@ -76,6 +80,10 @@ class History:
         self.origins: dict[str, Execution] = {}
         self.places: dict[str, int] = {}
         """Where the cells stand in the notebook as it was last saved."""
+        self.this_pass: set[str] = set()
+        """The cells that have been run since the parameters cell."""
+        self.straight = True
+        """In this pass, the notebook has run as in a batch: each cell once."""
 
     def is_latest(self, execution: Execution) -> bool:
         return self.latest.get(execution.cell) is execution
@@ -92,7 +100,9 @@ class History:
             return
         reader.inputs[name] = origin
         here, place = self.places.get(reader.cell), self.places.get
-        if here is not None and place(origin.cell, here) > here:
+        # Run All knows the cells' order better than the file, if one was moved since it was saved.
+        in_order = self.straight and origin.cell in self.this_pass
+        if here is not None and place(origin.cell, here) > here and not in_order:
             above = (e for e in self.latest.values() if place(e.cell, here) < here)
             if meant := [e for e in above if name in e.written]:
                 reader.misread[name] = max(meant, key=lambda e: self.places[e.cell])
@@ -169,7 +179,9 @@ class History:
 
         def counts(execution: Execution, fact: Fact) -> bool:
             holders = [name for name, held in execution.written.items() if held == fact.about]
-            return not holders or any(
+            if not holders:  # `run.use(lm)` may have a cell to itself.
+                return execution in lineage or kind == "stamps"
+            return any(
                 (name, execution) in read
                 or (execution in lineage and self.origins.get(name) is execution)
                 for name in holders

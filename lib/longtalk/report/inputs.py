@@ -12,7 +12,7 @@ from typing import Any
 
 from longtalk import files
 from longtalk.corpora.registry import CORPORA
-from longtalk.errors import unknown
+from longtalk.errors import LongtalkError, unknown
 from longtalk.report import conditions
 from longtalk.report.dataflow import assigned
 from longtalk.report.notebook import caution
@@ -140,8 +140,14 @@ def check(values: Mapping[str, Any], cell: str, source: Source) -> None:
         names_conditions = conditions.PARAMETERS.fullmatch(name)
         # Only here can a parameter be an object, or conditions a dict by name.
         if not (isinstance(value, Opaque) or (names_conditions and isinstance(value, dict))):
-            for declaration in filter(None, (known.get(name), own.get(name))):
-                declaration.check(value)
+            if name in own:
+                own[name].check(value)
+            # The saved notebook has the user's last value, which may have replaced a None.
+            if name in known and value is not None:
+                try:
+                    known[name].check(value)
+                except LongtalkError as error:
+                    raise LongtalkError(f"{error} If that is meant, save the notebook.") from None
         for text in _texts([value]):
             conditions.checked(name, text, source.bundled, Path.cwd())
 

@@ -15,6 +15,8 @@ WARNING = "Warning: "
 _Stop = type("SystemExit", (BaseException,), {"_render_traceback_": lambda self: []})
 # These keep JupyterLab from reading two dollar signs as mathematics.
 _NO_MATHS = 'class="tex2jax_ignore mathjax_ignore"'
+_SMALL = "opacity:.7;font-size:.9em"
+_YELLOW = "border-left:4px solid #e69f00;background:#e69f0020;padding:.3em .8em"
 
 
 def stop() -> NoReturn:
@@ -31,9 +33,12 @@ def show(text: str, html: str = "") -> None:
         display({"text/html": markup, "text/plain": text}, raw=True)
 
 
-def small_print(text: str) -> dict[str, str]:
-    style = 'style="opacity:.7;font-size:.9em"'
-    return {"text/html": f"<p {_NO_MATHS} {style}>{escape(text)}</p>", "text/plain": text}
+def _paragraph(text: str, style: str) -> dict[str, str]:
+    return {"text/html": f'<p {_NO_MATHS} style="{style}">{escape(text)}</p>', "text/plain": text}
+
+
+def remark(text: str) -> None:
+    display(_paragraph(f"Note: {text}", _SMALL), raw=True)
 
 
 def alert(text: str) -> None:
@@ -43,12 +48,10 @@ def alert(text: str) -> None:
 
 def caution(text: str) -> None:
     """A warning. A batch passes stderr on to the terminal, but JupyterLab would draw it in red."""
-    if not running_cell():
+    if running_cell():
+        display(_paragraph(WARNING + text, _YELLOW), raw=True)
+    else:
         alert(WARNING + text)
-        return
-    style = 'style="border-left:4px solid #e69f00;background:#e69f0020;padding:.3em .8em"'
-    markup = f"<p {_NO_MATHS} {style}>{escape(WARNING + text)}</p>"
-    display({"text/html": markup, "text/plain": WARNING + text}, raw=True)
 
 
 class StatusLine:
@@ -57,12 +60,13 @@ class StatusLine:
     def __init__(self) -> None:
         self._output: Any = None
 
-    def say(self, text: str) -> None:
+    def say(self, text: str, *, amiss: bool = False) -> None:
         if not running_cell():
             print(text)
             return
         self.clear()
-        self._output = display(small_print(text), raw=True, display_id=True)
+        shown = _paragraph(text, _YELLOW if amiss else _SMALL)
+        self._output = display(shown, raw=True, display_id=True)
 
     def clear(self) -> None:
         if self._output:

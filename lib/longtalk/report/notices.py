@@ -6,12 +6,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from IPython.display import display
-
 from longtalk.dialogue import one_line
 from longtalk.errors import LongtalkWarning
-from longtalk.report.history import History
-from longtalk.report.notebook import caution, small_print
+from longtalk.report.history import Execution, History
+from longtalk.report.notebook import caution, remark
 
 _ABOUT_VERSIONS = (DeprecationWarning, PendingDeprecationWarning, FutureWarning)
 _LIBRARY = re.compile(r"[/\\](site-packages|dist-packages|lib[/\\]longtalk)[/\\]|^<frozen ")
@@ -74,15 +72,15 @@ class Notices:
         if any(text == other for other, _ in earlier):
             text = re.split(r"(?<=\.) ", text)[0]
         if kind == "notes":
-            display(small_print(f"Note: {_about([table], text)}"), raw=True)
+            remark(_about([table], text))
         else:
             self._on_warning()
             caution(_about([table], text))
 
-    def kept(self, kind: str) -> list[str]:
-        """The `warnings` or the `notes` of the cells as they now stand."""
+    def kept(self, kind: str, cells: list[Execution]) -> list[str]:
+        """The `warnings` or the `notes` of these cells."""
         tables: dict[str, list[str]] = {}
-        for text, table in self._history.facts(kind, self._history.standing()):
+        for text, table in self._history.facts(kind, cells):
             tables.setdefault(text, []).append(table)
         return [_about(names, text) for text, names in tables.items()]
 

@@ -46,7 +46,8 @@ class Results:
         self._given: list[Result] = []
         self.cells: set[str] = set()
         """Those that have ever given one."""
-        self.finished = False
+        self.ending: Execution | None = None
+        """The cell that called `finish`."""
 
     @property
     def kept(self) -> list[Result]:
@@ -70,8 +71,12 @@ class Results:
             if outdated and before.id is None:
                 # Without ids, this is how an edited cell is known.
                 history.latest.pop(before.cell, None)
-            elif not (alike and (outdated or self.finished)):
+            elif not (alike and (outdated or self.ending)):
                 raise _taken(result, earlier)
+        if entry.get("kind") in ("finding", "example"):
+            # A cell that was merged or split says the same again, under a new id.
+            same = (r for r in self._given if (r.entry, r.example) == (entry, result.example))
+            self.drop([r for r in same if r.made_by.id and r.made_by.cell not in history.this_pass])
         superseded = [r for r in self._given if not history.is_latest(r.made_by)]
         # This cell's own stay a little longer, in case it fails and they stand again.
         self.drop([r for r in superseded if r.made_by.cell != history.running.cell])
@@ -90,12 +95,23 @@ class Results:
     def unfit(self) -> str | None:
         """Why they cannot be saved under one record, and which cell to run."""
         history, makers = self._history, {result.made_by for result in self.kept}
+        gave = {result.made_by for result in self._given}
         for execution in history.latest.values():
+            # With the parameters as they now are, it may have something to give.
+            idle = execution.may_give and not execution.failed and execution not in gave
             if execution.failed and execution.cell in self.cells:
                 return history.advice(execution) or f"Run {execution} again: it stopped early."
-            if execution in makers and (advice := history.advice(execution)):
+            if (idle or execution in makers) and (advice := history.advice(execution)):
                 return advice
         return None
+
+    def behind(self) -> list[Execution]:
+        """The cells that went into them, and not those in which something was only tried out."""
+        history, makers = self._history, [result.made_by for result in self.kept]
+        # In a batch, whose cells have no ids, nothing is only tried out.
+        standing = history.standing()
+        makers += [e for e in standing if e.id is None or e.sets_parameters or e is self.ending]
+        return history.lineage(makers if self.ending else [*makers, history.running])
 
     def files(self) -> dict[str, bytes]:
         summary = pd.DataFrame([row for r in self.kept for row in r.rows], columns=SUMMARY)

@@ -217,7 +217,7 @@ class Run:
         results = self._results
         results.drop([result for result in results.kept if self._history.outdated(result.made_by)])
         results.cells.add(self._history.running.cell)
-        results.finished = False
+        results.ending = None
         show(f"Skipped: {reason}")
         self._save("skipped", reason)
         stop()
@@ -226,40 +226,48 @@ class Run:
         """Save everything. From here on, so does each cell that changes a result."""
         if self._watcher:
             self._watcher.settle()
-            self._watcher.straight = False
-        self._results.finished = True
-        if problem := self._results.unfit():
+        self._history.straight, self._results.ending = False, self._history.running
+        if not (problem := self._results.unfit()):
+            self._save("finished")
+        elif not running_cell():
+            # In JupyterLab, an error would stop Run All short of any cells below this one.
             raise LongtalkError(f"Nothing was saved. {problem}")
-        self._save("finished")
 
     def _after_cell(self, parameters_changed: bool) -> None:
         self._notices.end_cell()
         results, running = self._results, self._history.running
-        if not results.finished:
+        if not results.ending:
             return
         if problem := results.unfit():
-            if not running.failed and (parameters_changed or running.cell in results.cells):
-                self._status.say(f"The saved files are still the earlier run's. {problem}")
+            if ended := running is results.ending:
+                problem += " If that cell is gone, save the notebook and run this one again."
+            concerned = ended or parameters_changed or running.cell in results.cells
+            if concerned and not running.failed:
+                self._saved = None
+                self._status.say(f"Not saved yet. {problem}", amiss=True)
         elif self._saved != (results.kept, self.parameters) and not running.failed:
             try:
                 self._save("finished")
             except OSError as error:
-                self._status.say(f"Nothing was saved: {error}")
+                self._status.say(f"Nothing was saved: {error}", amiss=True)
 
     def _note_attempt(self) -> None:
         """So that the report has the warnings of a run that goes on to fail."""
         if self._on_record:
-            self._outcome.warnings = self._notices.kept("warnings")
+            self._outcome.warnings = self._notices.kept("warnings", self._history.standing())
             self._outcome.save(self.folders)
 
     def _save(self, status: Literal["finished", "skipped"], reason: str = "") -> None:
         self._notices.end_cell()
-        used, kept = saving.used(self._history, self._results), self._results.kept
+        behind, kept = self._results.behind(), self._results.kept
+        used = {k: self._history.facts(k, behind) for k in ("corpora", "models", "plugins")}
         if self._watcher:
             seconds = self._watcher.seconds()
         else:
             seconds, used = time.monotonic() - self._clock, used | provenance.opened()
-        saving.warn_of_overlap(self._history, used["models"])
+        for overlap in (overlaps := saving.overlaps(self._history, used["models"])):
+            warn(overlap)
+        warnings = list(dict.fromkeys([*self._notices.kept("warnings", behind), *overlaps]))
         record = {
             "format": FORMAT,
             "notebook": self.notebook,
@@ -273,15 +281,15 @@ class Run:
             "commit": self._commit,
             **used,
             **provenance.environment(),
-            "warnings": self._notices.kept("warnings"),
-            "notes": self._notices.kept("notes"),
+            "warnings": warnings,
+            "notes": self._notices.kept("notes", behind),
             "results": [result.entry for result in kept if result.entry],
         }
         record = self.aliases.record(provenance.public(record, self.parameters))
         saving.save(self.folders, record, self._results)
         self._saved, self._on_record = (kept, self.parameters), False
         self._outcome.status, self._outcome.reason = status, reason
-        self._outcome.warnings = self._notices.kept("warnings")
+        self._outcome.warnings = warnings
         self._outcome.examples = [r.example for r in kept if r.example is not None]
         self._outcome.save(self.folders)
         # A batch writes the report itself, after its last notebook.

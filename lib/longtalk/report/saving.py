@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from longtalk.errors import LongtalkError, warn
+from longtalk.errors import LongtalkError
 from longtalk.files import replace_bytes, replacing_folder
 from longtalk.lm.checkpoint import training_episodes
 from longtalk.report.history import History
@@ -25,24 +25,16 @@ def hides_nothing(folders: Folders, notebook: str) -> bool:
     return not (folders.figures / notebook / "run.json").exists()
 
 
-def used(history: History, results: Results) -> dict[str, list[Any]]:
-    """The corpora, models and plug-ins behind the results, and not those only tried out."""
-    makers = [result.made_by for result in results.kept]
-    # In a batch, whose cells have no ids, nothing is only tried out.
-    makers += [e for e in history.standing() if e.id is None or e.sets_parameters]
-    behind = history.lineage(makers if results.finished else [*makers, history.running])
-    return {kind: history.facts(kind, behind) for kind in ("corpora", "models", "plugins")}
-
-
-def warn_of_overlap(history: History, models: list[dict[str, Any]]) -> None:
+def overlaps(history: History, models: list[dict[str, Any]]) -> list[str]:
+    """A warning for each model that is measured on what it learnt from."""
     held_out, loaded = (history.facts(k, history.standing()) for k in ("held out", "loaded"))
     measured, opened = set().union(*held_out or loaded), {model["name"] for model in models}
-    for name, learnt in training_episodes().items():
-        if name.partition("/")[2] in opened and (shared := len(learnt & measured)):
-            warn(
-                f"{name} was trained on {shared} of the episodes that this run draws from, so "
-                "results on them flatter it."
-            )
+    return [
+        f"{name} was trained on {shared} of the episodes that this run draws from, so results on "
+        "them flatter it."
+        for name, learnt in training_episodes().items()
+        if name.partition("/")[2] in opened and (shared := len(learnt & measured))
+    ]
 
 
 def save(folders: Folders, record: dict[str, Any], results: Results) -> None:

@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import re
 import time
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
@@ -16,8 +17,11 @@ from longtalk.errors import LongtalkError, warn
 from longtalk.report import inputs, provenance
 from longtalk.report.dataflow import globals_of
 from longtalk.report.history import Execution, History
-from longtalk.report.notebook import alert
+from longtalk.report.notebook import alert, remark
 from longtalk.report.source import Source
+
+_GIVING = "figure|table|rows|summarise|finding|answer|example|skip"
+_CACHED = type(cache(print))
 
 
 class OutOfDate(LongtalkError, InputRejected):
@@ -46,10 +50,7 @@ class Watcher:
         self.run: object = None
         self.after_cell: Callable[[bool], None] = lambda changed: None
         """It is told whether the cell changed a parameter."""
-        self.straight = True
-        """Since the parameters cell, the notebook has run as in a batch: each cell once."""
         self._source, self._fault = Source(), ""
-        self._run_since_parameters: set[str] = set()
         self._cells: list[str] = shell.history_manager.input_hist_parsed
 
         self._parameters_cell = inputs.parameters_cell(self._cells)
@@ -78,16 +79,23 @@ class Watcher:
         return running + sum(execution.seconds for execution in self.history.standing())
 
     def _before(self, cell: Any) -> None:
-        for deleted in (getattr(cell, "cell_meta", None) or {}).get("deletedCells", ()):
-            self.history.latest.pop(deleted, None)
+        history, self._source = self.history, self._source.refreshed()
+        places = history.places = self._source.places
+        gone = [*(getattr(cell, "cell_meta", None) or {}).get("deletedCells", ())]
+        # JupyterLab does not report a cell that was merged, split or turned into text.
+        if cell.cell_id in places:
+            older = (e for e in history.latest.values() if e.started < self._source.saved)
+            gone += [e.id for e in older if e.id and e.id not in places]
+        for cell_id in gone:
+            history.latest.pop(cell_id, None)
         self._begin(cell.raw_cell, cell.cell_id)
 
     def _begin(self, source: str, cell_id: str | None) -> None:
         history, running = self.history, Execution(source, cell_id, len(self._cells))
-        if running.cell in self._run_since_parameters:
-            self.straight = False
+        if running.cell in history.this_pass:
+            history.straight = False
             usage.conversations.clear()
-        self._run_since_parameters.add(running.cell)
+        history.this_pass.add(running.cell)
         self._previous = history.latest.get(running.cell)
         history.running = history.latest[running.cell] = running
         self._ids = {name: id(value) for name, value in self._namespace.items()}
@@ -105,18 +113,33 @@ class Watcher:
         except SyntaxError:  # IPython is about to report it.
             return tree
         needs = self._read(running.flow.needs)
-        saves = self.run is not None and any(self._namespace[name] is self.run for name in needs)
-        if saves and (problem := self._fault or self.history.advice(running)):
-            raise OutOfDate(problem)
+        if self.run and (run := next((n for n in needs if self._namespace[n] is self.run), None)):
+            if problem := self._fault or self.history.advice(running):
+                raise OutOfDate(problem)
+            running.may_give = bool(re.search(rf"\b{run}\.({_GIVING})\(", running.source))
+            self._name_new_origins()
         return tree
+
+    def _name_new_origins(self) -> None:
+        """A scratch cell may have taken a name such as `n` by accident."""
+        before = self._previous.inputs if self._previous else {}
+        running, rank = self.history.running, self.history.rank
+        for name, origin in running.inputs.items():
+            newer = origin.id and rank(origin) > rank(running)
+            if newer and name in before and before[name].cell != origin.cell:
+                remark(f"{name} now comes from {origin}.")
 
     def _read(self, names: Iterable[str]) -> list[str]:
         """Note these as read, with whatever the notebook's functions among them read."""
         found = sorted(name for name in names if name in self._namespace)
+        before = self.history.running.flow.written_before
         for name in found:
             value = self._namespace[name]
+            if isinstance(value, _CACHED):
+                value = value.__wrapped__
             if inspect.isfunction(value) and value.__globals__ is self._namespace:
-                found += sorted(globals_of(value.__code__) & self._namespace.keys() - set(found))
+                used = globals_of(value.__code__) - before.get(name, set()) - set(found)
+                found += sorted(used & self._namespace.keys())
             if name in self.history.origins or name in self.history.parameters:
                 self.history.read(name)
         return found
@@ -135,6 +158,10 @@ class Watcher:
             # An object that loads a model when first asked says so only that once.
             running.facts += [fact for fact in previous.facts if fact.kind == "models"]
         changed = history.parameters != self._parameters_before
+        if changed and running.id and not running.sets_parameters:
+            now, before = history.parameters, self._parameters_before
+            if names := [name for name in before if [before[name]] != [now.get(name)]]:
+                remark(f"This changed the parameter {', '.join(names)}. Its own cell resets it.")
         if (changed or running.sets_parameters) and not running.failed:
             try:
                 self._check()
@@ -160,7 +187,7 @@ class Watcher:
             if surely or now != self._ids.get(name):
                 running.written[name] = now
         # A branch that would have written these was not taken.
-        self._read(flow.reads - flow.needs - running.written.keys())
+        self._read(flow.may_need - flow.needs - running.written.keys())
         origins |= {n: running for n in running.written if n not in self.history.parameters}
 
     def settle(self) -> None:
@@ -185,7 +212,7 @@ class Watcher:
             user = next((e for e in others if name in e.parameters), None)
             # As in `for seed in ...`, or `oracles = [*oracles, "pi_oracle"]`. A run from the top
             # would do the same again, so the record keeps the value that the run starts from.
-            reused = self.straight and (user or name in running.parameters)
+            reused = history.straight and (user or name in running.parameters)
             if (reused or name in history.origins) and not only_sets:
                 if user and name not in history.origins:
                     warn(f"{name} is changed after {user} used it. run.json has its first value.")
@@ -202,8 +229,8 @@ class Watcher:
             self._namespace.pop(name, None)
             self.history.parameters.pop(name, None)
         self.take(name for name in names if name in self._namespace)
-        self._parameters_cell, self.straight = cell, True
-        self._run_since_parameters.clear()
+        self._parameters_cell, self.history.straight = cell, True
+        self.history.this_pass.clear()
 
     def take(self, names: Iterable[str]) -> None:
         """These are parameters, with the values that they now have."""
