@@ -139,7 +139,7 @@ class History:
         passed = [execution]
         while (earlier := self._holds_up(passed[-1])) and earlier not in passed:
             passed.append(earlier)
-        return f"{why}. Run the notebook again from {passed[-1]} down."
+        return f"{self.outdated(passed[-1]) or why}. Run the notebook again from {passed[-1]} down."
 
     def _holds_up(self, execution: Execution) -> Execution | None:
         """The first cell that must give this one new variables."""
