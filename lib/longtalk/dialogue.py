@@ -17,6 +17,8 @@ GAP_HOURS = 6.0
 
 @dataclass(frozen=True, slots=True)
 class Utterance:
+    """One thing that a speaker says. Its `line` is `speaker: text`, as a prompt shows it."""
+
     id: str
     speaker: str
     text: str
@@ -50,6 +52,8 @@ class Memory:
 
 @dataclass(frozen=True, slots=True)
 class Session:
+    """One sitting of a conversation. Only an oracle is shown its `memories` and `summary`."""
+
     number: int
     """Its place in the episode, from 1."""
     utterances: tuple[Utterance, ...] = field(repr=False)
@@ -60,6 +64,8 @@ class Session:
 
 @dataclass(frozen=True, slots=True)
 class Question:
+    """A question about a whole episode, with the ids of the utterances that hold its answer."""
+
     text: str
     answer: str | None
     """None if the conversation holds no answer."""

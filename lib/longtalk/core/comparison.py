@@ -48,6 +48,8 @@ def compare(
 
     table: a row for each item and condition, within each group of `by`, with the columns `episode`,
         `reply` (or `question`), `condition` and the metrics; as `measure` gives it.
+    metric: the column to compare, or several.
+    by: columns whose groups are compared apart, such as "budget".
     against: test the other real conditions against this one, in place of their `_placebo` twins.
     bounds: the least and the most that the metrics can be. By default 0 and 1 for any metric but
         `pi` whose values all lie between those.

@@ -45,8 +45,7 @@ def measure(
 
     Returns a row for each item and condition, with its `pi`. `docs/methods.md` lists the columns.
 
-    >>> rows = lt.measure(lt.load("locomo"), lm, ["bm25", MyStore], task="questions", budget=128)
-    >>> lt.compare(rows)
+    >>> rows = lt.measure(episodes, lm, ["bm25", MyStore], task="questions", n=100, budget=128)
     """
     episodes, setup = as_episodes(episodes), _setup(lm, settings)
     setup.model()
@@ -73,6 +72,9 @@ def generate(
 
     Replies come with their overlap with the real one, and answers with their `f1`. `lm` may be an
     `Endpoint`. If it has no tokenizer to count a budget, make it the `writer` beside a local `lm`.
+
+    >>> written = lt.generate(episodes, lm, ["none", "bm25"], n=20)
+    >>> lt.compare(written, "rouge1", against="none")
     """
     episodes, setup = as_episodes(episodes), _setup(lm, settings)
     if not hasattr(setup.writer or setup.lm, "generate"):

@@ -83,6 +83,8 @@ def estimate(table: pd.DataFrame, statistic: Callable[[pd.DataFrame], float]) ->
 
     The statistic must be smooth, like a pooled perplexity or a ratio of means; a median or a
     maximum is not. A reply may have several rows, such as one for each condition.
+
+    >>> mean, low, high, n = lt.core.estimate(rows, lambda part: part.pi.sum() / part.loss.sum())
     """
     found = infer(table, statistic)
     n = len(table[["episode", unit_of(table)]].drop_duplicates())

@@ -20,7 +20,7 @@ from longtalk.words import LANGUAGES
 
 @settings
 class Setup:
-    """Give one to `measure` or `generate` in place of the model, or its fields as keywords."""
+    """What all conditions share. Give it to `measure` in place of the model, or as keywords."""
 
     lm: Any = None
     """The `LanguageModel` or `Endpoint` that scores, and whose tokens a budget counts."""
@@ -31,11 +31,13 @@ class Setup:
     max_context: Whole | None = None
     """How many of the current session's latest utterances the model sees; None is all."""
     layout: Annotated[str, one_of("layout", LAYOUTS)] = "before_context"
-    """Where the recalled text stands."""
+    """Where the recalled text stands; or "before_reply", which is after the context."""
     language: Annotated[str, one_of("language", LANGUAGES)] | None = None
     """Of the prompts' wording, word splitting and encoders. By default the episodes' own."""
     seed: int = 0
+    """Of the draw of items, of the strangers and of `random`."""
     placebo: bool = True
+    """False leaves the twins out, which halves the work and leaves no net."""
     strangers: Strangers | None = None
     """Whose pasts make the placebos. By default the other episodes."""
     baseline: Any = None
@@ -43,9 +45,11 @@ class Setup:
     writer: Any = None
     """What `generate` writes with, such as an `Endpoint`. By default `lm`."""
     decoding: Decoding | None = None
+    """How `generate` writes. By default greedily, to the end of the line."""
     encoder: str | None = None
     """For `dense`. `hybrid` keeps the one that its weights were fitted with."""
     bertscore_model: str | None = None
+    """For `bertscore_oracle`."""
     cache: bool | str | Path | None = None
     """For embeddings and recalls. By default the model's own."""
     folder: Path | None = None

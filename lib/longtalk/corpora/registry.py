@@ -77,6 +77,10 @@ def load(
         "pairs" or "groups". By default, all in which two or more people write.
     join_bursts: make one utterance of the messages that a speaker sends in a row. It keeps the
         first one's id, and evidence follows. "auto" joins them only in a service's export.
+
+    Returns the episodes. The known corpora are in `data/README.md`.
+
+    >>> episodes = lt.load("locomo")
     """
     if join_bursts not in (True, False, "auto"):
         raise LongtalkError(f"join_bursts must be True, False or 'auto', not {join_bursts!r}.")

@@ -35,6 +35,9 @@ def sample_replies(
     among: only the replies with these (episode id, utterance id) keys. If the limits leave fewer
         than `n` of them, the earliest of the others make up the number, with a warning; or with
         `min_past`, the latest.
+
+    >>> replies = lt.sample_replies(episodes, 20, sessions=[2, 3])
+    >>> lt.measure(episodes, lm, ["bm25"], items=replies, max_context=2)
     """
     require_count("per_session", per_session)
     if n is not None:

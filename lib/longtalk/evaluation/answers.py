@@ -32,7 +32,7 @@ def answer_f1(
     whether the prediction holds one of `REFUSALS`. Any other category gets the plain F1.
     In a `language` other than English and Japanese, no word is dropped or stemmed.
 
-    >>> answer_f1("She painted the sunrise", "Painting a sunrise")
+    >>> lt.evaluation.answer_f1("She painted the sunrise", "Painting a sunrise")
     0.8
     """
     _require_text("prediction", prediction)

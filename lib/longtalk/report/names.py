@@ -201,7 +201,7 @@ def rename(names: Mapping[str, str | None]) -> None:
 
     None gives one its usual name back.
 
-    >>> rename({"bm25": "Okapi BM25", "MyStore": "Ours", "pi": "Gain"})
+    >>> lt.report.names.rename({"bm25": "Okapi BM25", "MyStore": "Ours", "pi": "Gain"})
     """
     if not isinstance(names, Mapping) or not all(
         isinstance(key, str) and isinstance(name, str | None) for key, name in names.items()

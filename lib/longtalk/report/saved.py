@@ -23,7 +23,6 @@ def load_rows(run: Place | Sequence[Place], table: str) -> pd.DataFrame:
     table: the name of a file in that folder's `rows/`.
 
     >>> lt.compare(lt.load_rows("15_leaderboard", "questions"))
-    >>> lt.compare(lt.load_rows(["figures/a/02_pi_histograms", "02"], "overall"), by="run")
     """
     if isinstance(run, str | Path):
         return _read(_folder(run), table)
