@@ -292,6 +292,7 @@ def test_slack_finds_a_name_in_any_file_and_resolves_markup(tmp_path):
     first = {"type": "message", "user": "U1", "ts": "1710320400.0001", "text": text}
     second = first | {"user": "U2", "ts": "1710420400", "text": "b"}
     save(tmp_path / "2024-03-13.json", [first, first | {"bot_id": "B1"}])
+    save(tmp_path / "2024-03-15.json", [second | {"user": "USLACKBOT"}])
     save(tmp_path / "2024-03-14.json", [second | {"user_profile": {"real_name": "Bo"}}])
     with pytest.warns(LongtalkWarning, match="kept under their id.*: 1"):
         episodes = lt.load(tmp_path)
@@ -388,6 +389,40 @@ def test_a_folder_of_archives_has_each_chat_once_and_a_longer_export_keeps_its_i
         other, kept = lt.load(tmp_path)
     assert checksum([kept]) == checksum([long]) and short.id == long.id != other.id
     assert list(list_chats(tmp_path).title) == ["new", "WhatsApp Chat - Cy"]
+
+
+def test_an_archive_counts_beside_an_unpacked_export_and_an_attached_one_does_not(tmp_path):
+    (tmp_path / "Bo.txt").write_text(whatsapp(lines("A:a", "Bo:b"))["_chat.txt"])
+    zipped(tmp_path / "Bo.zip", whatsapp(lines("A:a", "Bo:b")))
+    zipped(tmp_path / "Cy.zip", whatsapp(lines("A:c", "Cy:d")))
+    zipped(tmp_path / "homework.zip", {"a.csv": "speaker,text\nX,x\n"})
+    (tmp_path / "broken.zip").write_text("x")
+    with pytest.warns(LongtalkWarning, match="archives .* skipped: 2.*exported twice.*: 1"):
+        assert [text for _, text in said(lt.load(tmp_path))] == list("abcd")
+
+
+def test_each_export_in_a_folder_has_the_questions_that_lie_beside_it(tmp_path):
+    (tmp_path / "Bo.txt").write_text(whatsapp(lines("A:a", "Bo:b"))["_chat.txt"])
+    zipped(tmp_path / "Dr. Cy.zip", whatsapp(lines("A:c", "Cy:d")))
+    for name in ("Bo", "Dr. Cy"):
+        (tmp_path / f"{name}.questions.csv").write_text(f"question,answer\n{name}?,a\n")
+    assert [[q.text for q in e.questions] for e in lt.load(tmp_path)] == [["Bo?"], ["Dr. Cy?"]]
+    assert [q.text for q in lt.load(tmp_path, chats="Bo")[0].questions] == ["Bo?"]
+
+
+def test_telegram_joins_a_chats_date_ranges_but_not_two_accounts_chats_with_one_person(tmp_path):
+    talk = lines("A:a", "Bo:b", "A:c")
+    for name, own in {"1": talk[:2], "2": talk[1:], "3": lines("Cy:d", "Bo:e")}.items():
+        save(tmp_path / name / "result.json", telegram(own)["result.json"] | {"id": 7})
+    assert ["".join(u.text for u in e.utterances) for e in lt.load(tmp_path)] == ["abc", "de"]
+
+
+@pytest.mark.parametrize(("talk", "kept"), [("1:a bot:b 2:c", "ac"), ("1:a bot:b", "ab")])
+def test_a_discord_bot_speaks_only_as_someones_one_partner(tmp_path, talk, kept):
+    first, second = discord(lines(*talk.split())).values()
+    first["messages"][1]["author"]["isBot"] = True
+    path = save(tmp_path / "a.json", first | {"messages": first["messages"] + second["messages"]})
+    assert "".join(text for _, text in said(lt.load(path))) == kept
 
 
 def test_a_named_format_or_column_overrides_the_export():

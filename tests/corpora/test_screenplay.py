@@ -17,8 +17,9 @@ FOUNTAIN = bundled("data/screenplays/slack_water.fountain").read_text()
 
 
 class Notes(Counter):
-    def note(self, what, example=""):
-        self[what] += 1
+    def note(self, what, example="", times=1):
+        if times:
+            self[what] += times
 
 
 def said(text, notes=None):

@@ -14,8 +14,9 @@ from longtalk.dialogue import Episode, Memory, Session, Utterance
 
 
 class Notes(Counter):
-    def note(self, what, example=""):
-        self[what] += 1
+    def note(self, what, example="", times=1):
+        if times:
+            self[what] += times
 
 
 def session(*lines, number=1, **lists):

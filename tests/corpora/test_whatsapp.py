@@ -34,6 +34,7 @@ def load(tmp_path_factory):
         "2024-03-13 21 h 05 - ",
         "13.03.24 à 21:05 - ",
         "13.03.24, 9:05 abends - ",
+        "13/03/2024, 21:05 après-midi - ",
         "13.3.2024 klo 21.05 - ",
         "13/03/24 21.05 - ",
         "13-03-2024 21:05 - ",
@@ -126,6 +127,12 @@ def test_times_that_step_back_leave_the_order_alone(load):
         (ANDROID + "Bo: ", None),
         (ANDROID + "Bo: \u200eIMG-20240313-WA0001.jpg (Datei angehängt)\nda", "da"),
         (ANDROID + "Bo: My plan.pdf (file attached)\nMy plan.pdf", None),
+        (ANDROID + "Bo: DOC-20240313-WA0001. (file attached)\nDOC-20240313-WA0001.", None),
+        *(
+            (f"{ANDROID}Bo: plan\n{typed}", f"plan\n{typed}")
+            for typed in ("20/03/24, 10:00 - gym", "20/03/2024 10:00 - Cy: gym")
+        ),
+        (f"{ANDROID}Bo: a\n20/03/2024, 9:00 pm - gym", "a\n20/03/2024, 9:00 pm - gym"),
         (ANDROID + "Bo: location: https://maps.google.com/?q=1.5,-2.5", None),
         (ANDROID + "Bo: POLL:\nWhen?\nOPTION: Now (1 vote)\nOPTION: Never (0 votes)\n", None),
         (ANDROID + "Bo: ja <Diese Nachricht wurde bearbeitet.>", "ja"),
@@ -144,6 +151,30 @@ def test_only_what_was_typed_is_kept(load, line, text):
     first = f"{ANDROID if line.startswith(ANDROID) else IPHONE}Ann: hi"
     kept = [(u.speaker, u.text) for u in load(first, line).utterances[1:]]
     assert kept == ([("Bo", text)] if text else [])
+
+
+@pytest.mark.parametrize(
+    ("lines", "text"),
+    [
+        (["time,speaker,text", "2024-03-13 21:05,Ann,hi - note: a"], "hi - note: a"),
+        (["time\tspeaker\ttext", "2024-03-13 21:05:00\tAnn\tPS: note: a"], "PS: note: a"),
+        (["speaker,text", 'Ann,"see', f'{ANDROID}Cy: hi"'], f"see\n{ANDROID}Cy: hi"),
+    ],
+)
+def test_a_table_is_no_chat_however_its_rows_begin(load, lines, text):
+    assert [(u.speaker, u.text) for u in load(*lines).utterances] == [("Ann", text)]
+
+
+def test_a_table_with_other_headings_is_no_chat_either(load):
+    lines = "when;who;what", "2024-03-13 21:05;Ann;hi - note: a"
+    assert load(*lines, columns={"speaker": "who", "text": "what"}).speakers == ("Ann",)
+
+
+def test_joined_exports_of_two_phones_are_refused_but_a_long_quotation_is_kept(load):
+    lines = [f"{ANDROID}Ann: hi", *[f"{IPHONE}Bo: yo"] * 30]
+    with pytest.raises(lt.LongtalkError, match=r"line 2: .* two exports"):
+        load(*lines)
+    assert len(load(*lines, f"{ANDROID}Bo: ok").utterances) == 2
 
 
 def test_a_name_is_one_speaker_however_it_is_stored(load):

@@ -22,6 +22,8 @@ def learnt(id, *speakers, data="talk.csv", corpus="talk.csv"):
     [
         *((id, "Ann Lee") for id in ("Chat with Ann", "ann_2024", "LEE", "annlee_10293", "AnnLee")),
         ("Chat with +44 7700 900123", "+44 7700 900123"),
+        ("chatWithAnn", "Ann Lee"),
+        *((id, "Zoë") for id in ("Zoe\u0308 chat", "zoe_2024")),
         ("Чат с Аня", "Аня"),
         ("与小林的聊天", "小林"),
         ("민수와의 대화", "민수"),
@@ -57,7 +59,7 @@ def test_a_record_keeps_neither_a_chats_title_nor_a_readers_examples():
     given = {"data": "Book club.zip", "reader": {"chats": ["Ann"]}, "retrievers": ["random"]}
     warnings = ["Reading x: stray lines: 1 (my secret).", "mine failed on Bob's turn."]
     found = aliases.record(RECORD | {"parameters": given, "warnings": warnings})
-    assert found["parameters"] == given | {"data": "WhatsApp export", "reader": {"chats": [HIDDEN]}}
+    assert found["parameters"] == given | {"data": "WhatsApp export", "reader": {"chats": HIDDEN}}
     assert "secret" not in found["warnings"][0]
     assert found["warnings"][1] == f"mine failed on {HIDDEN}'s turn."
 

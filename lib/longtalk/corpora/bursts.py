@@ -20,8 +20,7 @@ def join(episode: Episode, repairs: Repairs) -> Episode:
         for session in episode.sessions
     ]
     first = {u.id: run[0].id for session in runs for run in session for u in run[1:]}
-    for _ in first:
-        repairs.note("messages joined to their speaker's one before")
+    repairs.note("messages joined to their speaker's one before", times=len(first))
 
     def cited(ids: Iterable[str]) -> tuple[str, ...]:
         return tuple(dict.fromkeys(first.get(id, id) for id in ids))

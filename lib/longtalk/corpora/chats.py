@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
-from pydantic import AfterValidator, BaseModel, ConfigDict
+from pydantic import AfterValidator
 
 from longtalk.corpora.formats import EXPORTS, table
 from longtalk.corpora.options import Options
@@ -43,10 +43,6 @@ def _in_utc(time: datetime) -> datetime:
 
 Time = Annotated[datetime, AfterValidator(_in_utc)]
 """From ISO 8601, or from Unix time in seconds or milliseconds."""
-
-
-class Model(BaseModel):
-    model_config = ConfigDict(coerce_numbers_to_str=True, defer_build=True)
 
 
 class Message(NamedTuple):
@@ -162,10 +158,12 @@ def choose(chats: list[Chat], wanted: str | Iterable[str] | None, repairs: Repai
     if wanted is None:
         # Notes to oneself, channels and messages that nobody answered are no conversations.
         chosen = [chat for chat in chats if chat.speakers > 1] or chats
-        for _ in range(len(chats) - len(chosen)):
-            repairs.note("chats in which only one person writes, skipped")
-        for _ in chosen if len(chosen) > 1 else ():
-            repairs.note("chats read, of which chats= or longtalk convert --chat can choose some")
+        repairs.note(
+            "chats in which only one person writes, skipped", times=len(chats) - len(chosen)
+        )
+        if len(chosen) > 1:
+            hint = "chats read, of which chats= or longtalk convert --chat can choose some"
+            repairs.note(hint, times=len(chosen))
         return chosen
     words = (
         list(wanted) if isinstance(wanted, Iterable) and not isinstance(wanted, str) else [wanted]

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -25,7 +26,7 @@ class Found(NamedTuple):
     chats: list[Chat]
     """Those of an export, which become episodes once they are chosen."""
     questions: list[tuple[File, str]]
-    """Each table of questions, with the name of the file that it is for."""
+    """Each table of questions, with the name of the file that it is for, or the id of its chat."""
 
 
 @dataclass
@@ -102,20 +103,29 @@ def _attempt(file: File, root: Path, format: str | None, options: Options) -> _A
 def _attempts(
     folder: Path, root: Path, format: str | None, options: Options, repairs: Repairs
 ) -> list[_Attempt]:
-    """Archives and workbooks count only by themselves: other files are often made from them."""
+    """Other files are often made from archives and workbooks, which then do not count.
+
+    An archive does count as one export among others, since a copy of a chat is recognised.
+    """
     files = list(sources.files(folder, repairs))
     packed = {file for file in files if suffix(file.path) in (".zip", *sources.EXCEL)}
     attempts = [_attempt(file, root, format, options) for file in files if file not in packed]
-    has_others = any(attempt.parts for attempt in attempts)
+    others = {attempt.format for attempt in attempts if attempt.parts}
     for file in filter(packed.__contains__, files):
-        if has_others:
-            repairs.note(
-                "archives and workbooks beside other conversations, skipped", file.path.name
-            )
-        elif suffix(file.path) == ".zip":
+        is_zip, found = suffix(file.path) == ".zip", []
+        if not others and is_zip:
             attempts += _attempts(file.path, root, format, options, repairs)
-        else:
+        elif not others:
             attempts.append(_attempt(file, root, format, options))
+        else:
+            if is_zip and others & EXPORTS.keys():
+                with suppress(LongtalkError):  # It may be any attachment.
+                    found = _attempts(file.path, root, format, options, Repairs())
+            if any(attempt.format in EXPORTS for attempt in found):
+                attempts += found
+            else:
+                what = "archives and workbooks beside other conversations, skipped"
+                repairs.note(what, file.path.name)
     return attempts
 
 
@@ -161,4 +171,15 @@ def _gathered(
             chats[format] = parts
         else:
             episodes += parts
-    return Found(str(place), episodes, whole_chats(chats, repairs), questions)
+    whole = whole_chats(chats, repairs)
+    questions = [(table, _chat_beside(table.path, whole) or name) for table, name in questions]
+    return Found(str(place), episodes, whole, questions)
+
+
+def _chat_beside(table: Path, chats: list[Chat]) -> str:
+    """The id of the one chat in `talk.txt` or `talk.zip`, for `talk.questions.csv`."""
+    match = _QUESTIONS.fullmatch(table.name)
+    talk = match and match[1] and table.with_name(match[1])
+    places = ((chat, [chat.file, *chat.file.parents]) for chat in chats)
+    ids = [c.id for c, own in places if any(p.parent / p.stem == talk for p in own)]
+    return ids[0] if len(ids) == 1 else ""

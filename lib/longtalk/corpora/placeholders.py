@@ -22,8 +22,13 @@ _SENTENCES = """
     сообщение удалено|данное сообщение удалено|вы удалили это сообщение|вы удалили данное сообщение
     تم حذف هذه الرسالة|لقد حذفت هذه الرسالة|यह संदेश मिटाया गया|आपने यह संदेश मिटाया
     此消息已删除|このメッセージは削除されました|이 메시지는 삭제되었습니다
+    このメッセージを削除しました|הודעה זו נמחקה|ההודעה נמחקה|מחקת הודעה זו|أنت حذفت هذه الرسالة
+    यह मैसेज डिलीट कर दिया गया है|आपने यह मैसेज डिलीट किया|ข้อความนี้ถูกลบแล้ว|คุณได้ลบข้อความนี้
+    це повідомлення було видалено|ви видалили це повідомлення|tato zpráva byla smazána
+    tuto zprávu jste smazal/a|tin nhắn này đã bị xóa|bạn đã xoá tin nhắn này
+    appel vocal manqué|appel vidéo manqué|llamada perdida|videollamada perdida|chiamata persa
     missed voice call|missed video call|verpasster sprachanruf|verpasster videoanruf
-    live location shared|live-standort wird geteilt
+    ubicación en tiempo real compartida|live location shared|live-standort wird geteilt
     waiting for this message|waiting for this message. this may take a while
 """
 _KNOWN = frozenset(re.split(r"\||\n *", _SENTENCES.strip()))

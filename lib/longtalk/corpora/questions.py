@@ -48,7 +48,7 @@ def with_questions(
     seen = set[tuple[str, str]]()
     for table, usual in tables:
         for where, cells, cited in _rows(table, encoding, repairs):
-            if cells.get("episode", "") in left_out:
+            if (cells.get("episode") or usual) in left_out:
                 repairs.note("questions on chats that are left out, skipped")
                 continue
             name = _episode_id(cells.get("episode", ""), usual, by_id, where)

@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from datetime import datetime
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError
 
 from longtalk.errors import LongtalkError, warn
 
@@ -19,6 +20,12 @@ class UnknownFormat(LongtalkError):
 
 class LacksColumns(UnknownFormat):
     """A table whose headings are not the usual ones. Naming its columns may help."""
+
+
+class Model(BaseModel):
+    """A record in which a number may stand for a text."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True, defer_build=True)
 
 
 def validate(schema: type[Record], data: Any, where: str) -> Record:
@@ -36,8 +43,9 @@ class Repairs:
     def __init__(self) -> None:
         self._cases: dict[str, list[str]] = defaultdict(list)
 
-    def note(self, what: str, example: str = "") -> None:
-        self._cases[what].append(example)
+    def note(self, what: str, example: str = "", *, times: int = 1) -> None:
+        if times:
+            self._cases[what] += [example] * times
 
     def include(self, other: "Repairs") -> None:
         for what, cases in other._cases.items():
@@ -58,3 +66,12 @@ class Repairs:
     def report(self, corpus: str) -> None:
         if self._cases:
             warn(f"Reading {corpus}: {self}.")
+
+
+def date_as(pattern: str, text: Any, repairs: Repairs) -> datetime | None:
+    """A session's date in a corpus that always spells it one way."""
+    try:
+        return datetime.strptime(str(text), pattern) if text else None
+    except ValueError:
+        repairs.note("unreadable dates, left empty", f"{text!s:.40}")
+        return None

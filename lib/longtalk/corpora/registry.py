@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Literal
 
 from longtalk.corpora import bursts, folders
 from longtalk.corpora.chats import choose, listing, service_of, to_episodes
-from longtalk.corpora.checks import checked, require_unique_ids
+from longtalk.corpora.checks import checked
 from longtalk.corpora.formats import NAMES, reader_of
 from longtalk.corpora.options import Options
 from longtalk.corpora.reading import Repairs
@@ -22,7 +22,6 @@ from longtalk.files import bundled
 if TYPE_CHECKING:
     import pandas as pd
 
-__all__ = ["CORPORA", "checksum", "label", "list_chats", "load", "require_unique_ids"]
 CORPORA: dict[str, Callable[[], list[Path]]] = {
     "locomo": lambda: [reader_of("locomo").DOWNLOAD.fetch()],
     "gapchat": lambda: [download.fetch() for download in reader_of("gapchat").DOWNLOADS],

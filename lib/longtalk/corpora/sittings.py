@@ -93,8 +93,8 @@ def _episode(name: str, listed: list[Sitting], repairs: Repairs) -> Episode:
             for n, u in enumerate(sitting.lines, 1)
             if u.caption or not is_placeholder(u.text)
         )
-        for _ in range(len(sitting.lines) - len(said)):
-            repairs.note("placeholders for media and deleted messages, dropped")
+        dropped = len(sitting.lines) - len(said)
+        repairs.note("placeholders for media and deleted messages, dropped", times=dropped)
         if said:
             sessions.append(Session(len(sessions) + 1, said, sitting.date))
     episode = Episode(name, tuple(sessions))

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from longtalk.corpora.registry import require_unique_ids
+from longtalk.corpora.checks import require_unique_ids
 from longtalk.dialogue import Episode
 from longtalk.errors import LongtalkError, warn
 

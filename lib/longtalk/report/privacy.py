@@ -1,6 +1,7 @@
 """Keeping the speakers' names out of figures/, where a file's name or an id would carry them."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from itertools import count
 from pathlib import Path
@@ -48,7 +49,7 @@ class Aliases:
     def hide(self, corpus: str, ids: Iterable[str], speakers: Iterable[str]) -> None:
         """Give a stand-in to the corpus's name and to each id, if it holds a speaker's name."""
         self._private = True
-        for words in (_WORD.findall(s.casefold()) for s in speakers if not is_role(s)):
+        for words in (_words(s) for s in speakers if not is_role(s)):
             self._names |= {w for w in words if not (w.isdigit() or (len(w) == 1 and w.isascii()))}
             # Files are also named `annlee`, or after a whole telephone number.
             self._names |= {whole} if len(whole := "".join(words)) > 4 else set()
@@ -99,14 +100,21 @@ class Aliases:
         if text.startswith("Reading ") and " (" in text:
             return "Reading the corpus gave a warning that may quote it: see the report."
         return _WORD.sub(
-            lambda word: HIDDEN if word[0].casefold() in self._names else word[0], self.text(text)
+            lambda word: HIDDEN if self._names.intersection(_words(word[0])) else word[0],
+            self.text(text),
         )
 
     def _names_someone(self, text: str) -> bool:
-        words = _WORD.findall(text.casefold())
+        words = _words(text) + _words(regex.sub(r"(?<=\p{Ll})(?=\p{Lu})", " ", text))
         run_on = "".join(words)
         inside = (name for name in self._names if len(name) > 4 or _NO_SPACES.match(name))
         return not self._names.isdisjoint(words) or any(name in run_on for name in inside)
+
+
+def _words(text: str) -> list[str]:
+    """Without case and accents: a file's name may lack them, and macOS stores them apart."""
+    bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text).casefold())
+    return _WORD.findall(unicodedata.normalize("NFC", bare))
 
 
 def _each_text(value: Any, change: Callable[[str], str]) -> Any:

@@ -8,9 +8,9 @@ from typing import Any
 
 from pydantic import AliasPath, Field
 
-from longtalk.corpora.chats import BRANCH, HIDDEN, Message, Model, Part, Time, branch
+from longtalk.corpora.chats import BRANCH, HIDDEN, Message, Part, Time, branch
 from longtalk.corpora.options import Options
-from longtalk.corpora.reading import Repairs, validate
+from longtalk.corpora.reading import Model, Repairs, validate
 from longtalk.corpora.sources import Source
 
 _UNSEEN = ("is_visually_hidden_from_conversation", "is_thinking_preamble_message")

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from pydantic import AliasPath, Field
 
-from longtalk.corpora.chats import BRANCH, HIDDEN, Message, Model, Part, Time, branch
+from longtalk.corpora.chats import BRANCH, HIDDEN, Message, Part, Time, branch
 from longtalk.corpora.options import Options
-from longtalk.corpora.reading import Repairs, validate
+from longtalk.corpora.reading import Model, Repairs, validate
 from longtalk.corpora.sources import Source
 
 

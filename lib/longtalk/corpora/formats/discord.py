@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from longtalk.corpora.chats import NOTICE, Message, Model, Part, Time
+from longtalk.corpora.chats import FORWARDED, NOTICE, Message, Part, Time
 from longtalk.corpora.options import Cells, Options
-from longtalk.corpora.reading import Records, Repairs, validate
+from longtalk.corpora.reading import Model, Records, Repairs, validate
 from longtalk.corpora.sources import Source
 from longtalk.corpora.spreadsheet import Columns, folded
 from longtalk.corpora.times import read_times
@@ -27,6 +27,7 @@ class _Named(Model):
     id: str
     name: str
     nickname: str | None = None
+    isBot: bool = False
 
 
 class _Message(Model):
@@ -57,13 +58,18 @@ def read(source: Source, path: Path, options: Options, repairs: Repairs) -> Iter
         return
     for where, record in source.records:
         export = validate(_Channel, record, where)
-        messages = [
-            Message(m.author.nickname or m.author.name, m.content, m.timestamp, m.author.id)
-            if m.type in _TYPED
-            else NOTICE
-            for m in sorted(export.messages, key=lambda message: message.timestamp)
-        ]
+        records = sorted(export.messages, key=lambda message: message.timestamp)
+        # A bot is a speaker only where it is someone's one partner.
+        has_pair = len({m.author.id for m in records if not m.author.isBot}) > 1
+        messages = [FORWARDED if m.author.isBot and has_pair else _message(m) for m in records]
         yield Part(path, export.channel.id, export.channel.name, messages)
+
+
+def _message(record: _Message) -> Message | str:
+    if record.type not in _TYPED:
+        return NOTICE
+    author = record.author
+    return Message(author.nickname or author.name, record.content, record.timestamp, author.id)
 
 
 def _rows(records: Records, options: Options, repairs: Repairs) -> Iterator[Message | str]:

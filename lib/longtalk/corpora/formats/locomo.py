@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Collection
-from datetime import datetime
 from typing import Any
 
 from pydantic import BaseModel
 
 from longtalk.corpora.download import Download
-from longtalk.corpora.reading import Repairs, validate
+from longtalk.corpora.reading import Repairs, date_as, validate
 from longtalk.dialogue import Episode, Memory, Question, Session, Utterance
 from longtalk.errors import LongtalkError
 
@@ -115,19 +114,9 @@ def _session(
         )
         for line in lines
     ]
-    date = _date(sample.conversation.get(f"{key}_date_time"), repairs)
+    date = date_as("%I:%M %p on %d %B, %Y", sample.conversation.get(f"{key}_date_time"), repairs)
     summary = sample.session_summary.get(f"{key}_summary", "")
     return Session(number, tuple(utterances), date, tuple(memories), summary)
-
-
-def _date(text: Any, repairs: Repairs) -> datetime | None:
-    if text is None:
-        return None
-    try:
-        return datetime.strptime(str(text), "%I:%M %p on %d %B, %Y")
-    except ValueError:
-        repairs.note("unreadable dates, left empty", str(text))
-        return None
 
 
 def _evidence(cited: str | list[str], ids: Collection[str], repairs: Repairs) -> tuple[str, ...]:

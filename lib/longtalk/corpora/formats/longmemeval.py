@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel
 
 from longtalk.corpora.download import HubFiles
-from longtalk.corpora.reading import Repairs, validate
+from longtalk.corpora.reading import Repairs, date_as, validate
 from longtalk.corpora.sittings import utterance_id
 from longtalk.dialogue import Episode, Question, Session, Utterance
 from longtalk.errors import LongtalkError
@@ -52,8 +52,8 @@ def read(data: Any, repairs: Repairs) -> list[Episode]:
     items = (validate(_Item, item, f"question {n}") for n, item in enumerate(data, 1))
     episodes = [_episode(item, repairs) for item in items]
     holders = Counter(tuple(u.text for u in s.utterances) for e in episodes for s in e.sessions)
-    for _ in range(sum(count > 1 for count in holders.values())):
-        repairs.note("sessions that several histories share, kept")
+    shared = sum(count > 1 for count in holders.values())
+    repairs.note("sessions that several histories share, kept", times=shared)
     return episodes
 
 
@@ -104,8 +104,4 @@ def _chats(item: _Item, repairs: Repairs) -> list[_Chat]:
 
 def _date(text: str, repairs: Repairs) -> datetime | None:
     """From "2023/05/20 (Sat) 17:50". Its weekday would be read by the user's locale."""
-    try:
-        return datetime.strptime(re.sub(r"\(\w+\)", "", text), "%Y/%m/%d %H:%M") if text else None
-    except ValueError:
-        repairs.note("unreadable dates, left empty", f"{text:.40}")
-        return None
+    return date_as("%Y/%m/%d %H:%M", re.sub(r"\(\w+\)", "", text), repairs)

@@ -8,9 +8,9 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, AliasChoices, Field
 
-from longtalk.corpora.chats import MEDIA, NOTICE, Message, Model, Part, Time
+from longtalk.corpora.chats import MEDIA, NOTICE, Message, Part, Time
 from longtalk.corpora.options import Options
-from longtalk.corpora.reading import Repairs, validate
+from longtalk.corpora.reading import Model, Repairs, validate
 from longtalk.corpora.sources import Source
 
 # These have no field to tell them by.

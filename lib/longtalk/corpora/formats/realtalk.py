@@ -2,24 +2,19 @@
 
 import re
 from collections.abc import Iterator
-from datetime import datetime
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import Field
 
 from longtalk.corpora.formats.locomo import CATEGORIES
-from longtalk.corpora.reading import Repairs, validate
+from longtalk.corpora.reading import Model, Repairs, date_as, validate
 from longtalk.dialogue import Episode, Question, Session, Utterance
 
 _ID = r"D:?(\d{1,9}):(\d{1,9})"
 _CITATION = re.compile(rf"{_ID}(?:\s*[-–]\s*(?:D?(\d{{1,9}}):)?(\d{{1,9}}))?|[^\s,;.]+")
 
 
-class _Model(BaseModel):
-    model_config = ConfigDict(coerce_numbers_to_str=True)  # the texts came from a spreadsheet
-
-
-class _Line(_Model):
+class _Line(Model):
     speaker: str
     dia_id: str
     clean_text: str | None
@@ -27,24 +22,24 @@ class _Line(_Model):
     blip_caption: str | None = None
 
 
-class _Question(_Model):
+class _Question(Model):
     question: str
     answer: str | None = None
     category: int
-    evidence: list[str] = []
+    evidence: list[str] = Field([])
 
 
-class _Names(_Model):
+class _Names(Model):
     speaker_1: str
     speaker_2: str
 
 
-class _Chat(_Model):
+class _Chat(Model):
     name: _Names
-    qa: list[_Question] = []
+    qa: list[_Question] = Field([])
 
 
-class _Lines(_Model):
+class _Lines(Model):
     lines: list[_Line]
 
 
@@ -60,7 +55,8 @@ def read(data: Any, repairs: Repairs) -> list[Episode]:
     for key in sorted(keys, key=lambda key: int(key.removeprefix("session_"))):
         if lines := validate(_Lines, {"lines": data[key]}, key).lines:
             said = tuple(_utterance(line, repairs) for line in lines)
-            sessions.append(Session(len(sessions) + 1, said, _date(lines[0].date_time, repairs)))
+            date = date_as("%d.%m.%Y, %H:%M:%S", lines[0].date_time, repairs)
+            sessions.append(Session(len(sessions) + 1, said, date))
         else:
             repairs.note("empty sessions, dropped", key)
     # An id's numbers need not be its session's and its place, but evidence goes by them.
@@ -81,14 +77,6 @@ def _utterance(line: _Line, repairs: Repairs) -> Utterance:
     if not text and not line.blip_caption:
         repairs.note("empty utterances, kept but never scored", line.dia_id)
     return Utterance(line.dia_id, line.speaker, text, line.blip_caption or "")
-
-
-def _date(text: str | None, repairs: Repairs) -> datetime | None:
-    try:
-        return datetime.strptime(text, "%d.%m.%Y, %H:%M:%S") if text else None
-    except ValueError:
-        repairs.note("unreadable dates, left empty", f"{text:.40}")
-        return None
 
 
 def _evidence(cited: list[str], ids: dict[tuple[int, int], str], repairs: Repairs) -> Iterator[str]:

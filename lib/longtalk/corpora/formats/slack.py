@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from longtalk.corpora.chats import FORWARDED, NOTICE, Message, Model, Part, Time
+from longtalk.corpora.chats import FORWARDED, NOTICE, Message, Part, Time
 from longtalk.corpora.options import Options
-from longtalk.corpora.reading import Repairs, validate
+from longtalk.corpora.reading import Model, Repairs, validate
 from longtalk.corpora.sources import Source
 
 _TYPED = (None, "thread_broadcast", "me_message")
@@ -55,15 +55,15 @@ def read(source: Source, path: Path, options: Options, repairs: Repairs) -> Iter
     messages = [_message(record) for record in sorted(records, key=lambda record: record.ts)]
     names = {m.user: m.user_profile.best for m in records if m.user and m.user_profile.best}
     channel = path.resolve().parent if re.fullmatch(r"\d{4}-\d\d-\d\d", path.stem) else path
-    yield Part(path, channel, channel.stem, messages, names)
+    yield Part(path, channel, channel.name.removesuffix(".json"), messages, names)
 
 
 def join(parts: list[Part], repairs: Repairs) -> list[Part]:
     """A name may stand in any file, so ids are resolved once all are read."""
     names = {id: name for part in parts for id, name in part.names.items() if name}
     people = {m.person for part in parts for m in part.messages if isinstance(m, Message)}
-    for _ in people - names.keys():
-        repairs.note("speakers kept under their id, as no users.json names them")
+    unnamed = len(people - names.keys())
+    repairs.note("speakers kept under their id, as no users.json names them", times=unnamed)
 
     def named(m: Message) -> Message:
         return m._replace(speaker=names.get(m.person, m.person), text=_plain(m.text, names))
@@ -76,7 +76,7 @@ def join(parts: list[Part], repairs: Repairs) -> list[Part]:
 
 
 def _message(record: _Message) -> Message | str:
-    if record.bot_id or not record.user:
+    if record.bot_id or record.user in (None, "", "USLACKBOT"):
         return FORWARDED
     if record.subtype not in _TYPED:
         return NOTICE

@@ -6,9 +6,9 @@ from typing import Any
 
 from pydantic import AliasChoices, AliasPath, Field
 
-from longtalk.corpora.chats import FORWARDED, NOTICE, Message, Model, Part, Time
+from longtalk.corpora.chats import FORWARDED, NOTICE, Message, Part, Time
 from longtalk.corpora.options import Options
-from longtalk.corpora.reading import Repairs, validate
+from longtalk.corpora.reading import Model, Repairs, validate
 from longtalk.corpora.sources import Source
 
 
@@ -25,6 +25,7 @@ class _Message(Model):
 
 
 class _Chat(Model):
+    id: str | None = None
     name: str | None = None
     messages: list[dict[str, Any]] = Field([])
 
@@ -51,7 +52,11 @@ def read(source: Source, path: Path, options: Options, repairs: Repairs) -> Iter
     for number, chat in enumerate(account.chats + account.left, 1):
         places = (f"{path}, chat {number}, message {n + 1}" for n in range(len(chat.messages)))
         messages = list(map(_message, chat.messages, places))
-        yield Part(path, (path, number), chat.name or "", messages)
+        # A chat may be exported again for other dates. Its id alone is only the other person's.
+        people = frozenset(m.person for m in messages if isinstance(m, Message))
+        yield Part(
+            path, (chat.id, people) if chat.id else (path, number), chat.name or "", messages
+        )
 
 
 def _message(record: dict[str, Any], where: str) -> Message | str:

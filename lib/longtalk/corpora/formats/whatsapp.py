@@ -14,6 +14,7 @@ from longtalk.corpora.options import Options
 from longtalk.corpora.placeholders import is_placeholder
 from longtalk.corpora.reading import Repairs
 from longtalk.corpora.sources import Source
+from longtalk.errors import LongtalkError
 
 # An iPhone sets this mark of direction before whatever the app wrote itself.
 _APP = "\u200e"
@@ -22,18 +23,21 @@ _UNMARKED = dict.fromkeys(map(ord, _MARKS))
 _DATE = rf"(?P<date>\d{{1,4}}[{_MARKS}]*(?P<stroke>[./-]) ?\d\d?[{_MARKS}]*[./-] ?\d{{1,4}})"
 _CLOCK = r"(?P<hour>\d\d?)(?:[:.]|\sh\s)(?P<minute>\d\d)(?:[:.](?P<second>\d\d))?"
 _WORDS = r"[^\d\]:–-]"
+# After the clock, a delimiter shows a table's row. A hyphen may be that of "après-midi".
+_PERIOD = r"(?:[^\d\]:,;\t–-]|(?<=\p{L})-(?=\p{L}))"
 _HEADER = regex.compile(
     rf"(?P<marks>[{_MARKS}]*)(?P<bracket>\[?)[{_MARKS}]*"
-    rf"(?:{_DATE}(?P<before>{_WORDS}{{1,25}}?){_CLOCK}(?P<after>{_WORDS}{{0,25}}?)"
+    rf"(?:{_DATE}(?P<before>{_WORDS}{{1,25}}?){_CLOCK}(?P<after>{_PERIOD}{{0,25}}?)"
     rf"|{_CLOCK}(?P<after>{_WORDS}{{1,25}}?){_DATE})"  # as in Vietnamese
     r"(?P<end>\]:?\s|\s[-–]\s|:\s)"
 )
 _NAME = re.compile(r"([^\n]{1,100}?):(?:[ \xa0]|$|(?=\n))")
+_MOST_PASTED = 20  # headers of another style that may end a file
 _LOG_LEVELS = {"DEBUG", "INFO", "WARN", "WARNING", "ERROR", "CRITICAL"}
 # The app's notes are known by their form, in any language. Neither <3 nor <script> is one.
 _NOTE = regex.compile(r"< ?(?![!-~]*>)\p{L}[^<>=\n]*>")
 _EDITED = regex.compile(r"\s<(?:\p{Lu}[\p{L} ]* \p{Ll}+|\p{Lo}[\p{Lo}\p{Lm}\p{M} ]+)[.。]?>$")
-_ATTACHED = re.compile(r"(?P<file>[^\n]+\.\w{2,5}) \((?P<note>[^()\n]+)\)(?:\n|$)")
+_ATTACHED = re.compile(r"(?P<file>[^\n]+\.\w{0,5}) \((?P<note>[^()\n]+)\)(?:\n|$)")
 _APPS_FILE = re.compile(r"[A-Z]{3}-\d{8}-WA\d+")
 _DOCUMENT = re.compile(r".+(\.\w+ •|\.(pdf|docx?|xlsx?|pptx?|txt|csv|zip|vcf|ics|epub))", re.I)
 _STOCK = regex.compile(
@@ -47,29 +51,41 @@ def recognises(source: Source) -> bool:
     lines = list(islice(filter(str.strip, source.text.open()), 200)) if source.text else []
     headers = [_HEADER.match(line) for line in lines]
     names = {n[1] for h in headers if h and (n := _NAME.match(h.string, h.end()))}
-    return any(headers[:5]) and bool(names - _LOG_LEVELS)
+    for line, header in zip(lines[:5], headers, strict=False):
+        if header:
+            return bool(names - _LOG_LEVELS)
+        if not Options().wanted().absent_from(re.split("[,;\t]", line)):
+            break  # It is a table, whose cells may quote a chat.
+    return False
 
 
 def read(source: Source, path: Path, options: Options, repairs: Repairs) -> Iterator[Part]:
     assert source.text
     entries: list[tuple[regex.Match[str], list[str]]] = []
-    stamps = []
+    stamps, pasted = [], list[int]()
     for number, line in enumerate(source.text.open(), 1):
         header = _HEADER.match(line)
         # One phone writes all headers alike. Any other was pasted into a message.
         if header and entries and _style(header) != _style(entries[0][0]):
             repairs.note("lines like a header of another style, kept in the message above")
+            pasted.append(number)
         elif header:
             entries.append((header, [line[header.end() :]]))
             clock = (int(header[unit] or 0) for unit in ("hour", "minute", "second"))
             period = header["after"].translate(_UNMARKED).strip() or header["before"] or ""
             date = header["date"].translate(_UNMARKED)
             stamps.append(Stamp(f"{path}, line {number}", date, period, *clock))
+            pasted.clear()
             continue
         if entries:
             entries[-1][1].append(line)
         elif line.strip():
             repairs.note("lines above the first message, skipped")
+    if len(pasted) > _MOST_PASTED:
+        raise LongtalkError(
+            f"{path}, line {pasted[0]}: from here on the times are written in another way, as if "
+            "two exports had been joined. Save each in a file of its own."
+        )
 
     bodies = ["".join(lines).rstrip() for _, lines in entries]
     # The files that the app names itself show how this language says "file attached".
@@ -87,7 +103,9 @@ def read(source: Source, path: Path, options: Options, repairs: Repairs) -> Iter
 
 def _style(header: regex.Match[str]) -> tuple[str | bool, ...]:
     signs = header["bracket"], header["stroke"], header["end"].strip().replace("–", "-")
-    return *signs, not header["before"], not header["second"]
+    before, after = header["before"] or "", header["after"].translate(_UNMARKED).strip()
+    long_year = bool(re.search(r"\d{4}", header["date"]))
+    return *signs, long_year, not before, "," in before, not after, not header["second"]
 
 
 def _message(
@@ -95,7 +113,7 @@ def _message(
 ) -> Message | str:
     name = _NAME.match(body)
     # A colon in a notice stands within the quotes of a group's title.
-    if not name or len(re.findall('["“”„«»]', name[1])) % 2:
+    if not name or len(re.findall('["“”„«»「」]', name[1])) % 2:
         return NOTICE
     speaker, text = name[1].translate(_UNMARKED).lstrip("~").strip(), body[name.end() :]
     is_iphone = header["end"].strip() not in ("-", "–")

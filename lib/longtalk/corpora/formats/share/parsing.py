@@ -94,8 +94,7 @@ def _episode(pair: tuple[str, str], record: _Pair, repairs: Repairs) -> Episode:
     exact, loose = set[str](), dict[str, str]()
     for session in listed:
         lines = [line for line in session.dialogues if line.text.strip()]
-        for _ in range(len(session.dialogues) - len(lines)):
-            repairs.note("lines without text, dropped", id)
+        repairs.note("lines without text, dropped", id, times=len(session.dialogues) - len(lines))
         if not lines:
             repairs.note("empty sessions, dropped with their memories", id)
             continue
