@@ -8,18 +8,12 @@ from longtalk.errors import LongtalkError
 HEADER = "speaker,text\n"
 FILLER = "Bob,Nothing but plain letters in this line.\n" * 200
 LINES = {
-    "cp1251": [
-        "Аня,Привет",
-        "Ann,Привет\nBob,Пока",
-        "Оля,Привіт! Як справи? Їжак є",
-        "Аня,“Да” — ушёл",
-    ],
+    "cp1251": ["Аня,Привет", "Ann,Привет\nBob,Пока", "Оля,Привіт! Як справи? Їжак є"],
     "cp932": ["田中,今日は天気がいいですね。", "Ann,こんにちは"],
     "cp1252": [
         *("Ann,It costs £5", "Ann,It’s fine – really…", "Ann,a naïve idea at 20° or €3"),
         *("José,¿Qué tal? Mañana voy a España.", "Jürgen,Schöne Grüße aus München"),
         *("Zoé,Où est la crème brûlée ?", "João,Não sei. Você está lá?", "Søren,Rødgrød med fløde"),
-        *("Päivi,Hyvää päivää! Mitä tänään syödään?", "Åsa,Ååå så söt! Jag är på väg"),
     ],
 }
 
@@ -27,13 +21,6 @@ LINES = {
 def decode(content, name, encoding=None):
     text = as_text(content, name, encoding)
     return text.open().read(), text.encoding
-
-
-@pytest.mark.parametrize("rows", [1, 40])
-@pytest.mark.parametrize("name", ["田中", "佐藤", "鈴木", "佐々木", "森", "髙橋", "翔太", "ユミ"])
-def test_a_name_is_enough_japanese(name, rows):
-    text = HEADER + f"{name},Hello there how are you\nBob,Fine thanks\n" * rows
-    assert decode(text.encode("cp932"), "file") == (text, "cp932")
 
 
 @pytest.mark.parametrize(

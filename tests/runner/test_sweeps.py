@@ -23,6 +23,7 @@ def test_each_combination_has_folders_of_its_own_and_keeps_its_text():
 def test_a_users_file_does_not_name_a_folder():
     names = list(runner.sweep("p", {"data": "[locomo, chats/Chat with Ann.zip]"}))
     assert names[0] == "p.data=locomo" and "Ann" not in names[1]
+    assert "Ann" not in str(list(runner.sweep("p", {"reader": "[{chats: Ann Lee}, {gap: 3}]"})))
 
 
 @given(st.lists(st.text("aA/ .é#,", min_size=1, max_size=4), min_size=1, max_size=4, unique=True))

@@ -4,7 +4,6 @@ import codecs
 import gzip
 import io
 import math
-import re
 import zlib
 from dataclasses import dataclass, field
 from itertools import islice
@@ -18,8 +17,6 @@ GUESSES = ("cp1252", "cp932", "cp1251")
 """Western, Japanese and Cyrillic Windows. Offered more, the detector mistakes these for others."""
 _UNICODE = ("utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32")
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-# Three accented letters in a row that are no drawn-out vowel.
-_HARDLY_WESTERN = re.compile(rb"(?:([\xa1-\xff])(?!\1)){3}")
 _CHUNK = 1 << 22
 
 
@@ -101,10 +98,6 @@ def _detected(content: bytes) -> str | None:
         sample = next(lines) + b"".join(islice((x for x in lines if not x.isascii()), 200))
         if _is_damaged_utf8(sample):
             return None
-        if _is_japanese(sample):
-            return "cp932"
-        if not _HARDLY_WESTERN.search(sample):  # The detector takes Finnish for Russian.
-            return "cp1252"
         choices, most_noise = [*GUESSES], 0.3
     matches = from_bytes(
         sample, threshold=most_noise, cp_isolation=choices, preemptive_behaviour=False
@@ -114,18 +107,6 @@ def _detected(content: bytes) -> str | None:
     # It gives a tie to cp932, which reads a pound sign as a bracket.
     tied = (m for m in matches if m.chaos <= best.chaos and "cp1252" in m.could_be_from_charset)
     return "cp1252" if any(tied) else codecs.lookup(best.encoding).name
-
-
-def _is_japanese(content: bytes) -> bool:
-    """The detector overlooks a few names. Other text may decode too, but not into common words."""
-    try:
-        text = content.decode("cp932")
-    except UnicodeError:
-        return False
-    if re.search("[ぁ-ヶ]", text) or "\ufffd" in content.decode("cp1252", "replace"):
-        return True
-    words = (word.encode("cp932") for word in re.findall("[一-鿿]{2,}", text))
-    return any(re.search(rb"[\x88-\x98]", w) and sum(b > 127 for b in w) > 2 for w in words)
 
 
 def _may_be_utf16(content: bytes) -> bool:

@@ -44,10 +44,11 @@ def _values(key: str, text: str) -> list[str]:
 
 
 def _named(key: str, values: list[str]) -> dict[str, str]:
-    # The name of a user's file may be that of a person, and figures/ is meant to be published.
+    # A user's file or chat may be named after a person, and figures/ is meant to be published.
+    private = [key == "reader" or (key == "data" and value not in CORPORA) for value in values]
     labels = [
-        "" if key == "data" and value not in CORPORA else value.rstrip("/").rpartition("/")[2]
-        for value in values
+        "" if hide else value.rstrip("/").rpartition("/")[2]
+        for value, hide in zip(values, private, strict=True)
     ]
     labels = [re.sub(r"[^\w.-]+", "-", label).strip("-.")[:60] for label in labels]
     # Some file systems do not tell upper case from lower.
