@@ -5,7 +5,6 @@ import gzip
 import io
 import math
 import zlib
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -42,10 +41,11 @@ def read_bytes(path: Path) -> bytes:
     try:
         limits.require_within(limits.BYTES, path.stat().st_size, "bytes", str(path))
         with path.open("rb") as file:
-            content = b"".join(_chunks(file, str(path)))
+            content = file.read(limits.BYTES + 1)  # a pipe states no size
+        limits.require_within(limits.BYTES, len(content), "bytes", str(path))
         if content.startswith(b"\x1f\x8b"):
-            for _ in _chunks(gzip.GzipFile(fileobj=io.BytesIO(content)), f"{path}, unpacked,"):
-                pass  # measured before any of it is kept
+            size = gzip.GzipFile(fileobj=io.BytesIO(content)).seek(limits.BYTES + 1)
+            limits.require_within(limits.BYTES, size, "bytes", f"{path}, unpacked,")
             content = gzip.GzipFile(fileobj=io.BytesIO(content)).read()
     except (OSError, EOFError, zlib.error) as error:
         cause = getattr(error, "strerror", None) or error
@@ -74,20 +74,6 @@ def as_text(content: bytes, name: str, encoding: str | None = None) -> Text:
     return text
 
 
-def decode(content: bytes, name: str, encoding: str | None = None) -> tuple[str, str]:
-    """A file's text, and the encoding that it was read in."""
-    text = as_text(content, name, encoding)
-    return text.open().read(), text.encoding
-
-
-def _chunks(file: io.BufferedIOBase, name: str) -> Iterator[bytes]:
-    size = 0
-    while chunk := file.read(_CHUNK):
-        size += len(chunk)
-        limits.require_within(limits.BYTES, size, "bytes", name)
-        yield chunk
-
-
 def _is_readable(text: Text) -> bool:
     try:
         stream = text.open()
@@ -110,9 +96,9 @@ def _detected(content: bytes) -> str | None:
         # The detector reads only a few stretches, which must hold the bytes that tell.
         lines = io.BytesIO(content)
         sample = next(lines) + b"".join(islice((x for x in lines if not x.isascii()), 200))
-        choices, most_noise = [*GUESSES], 0.3
         if _is_damaged_utf8(sample):
             return None
+        choices, most_noise = [*GUESSES], 0.3
     matches = from_bytes(
         sample, threshold=most_noise, cp_isolation=choices, preemptive_behaviour=False
     )
