@@ -409,6 +409,13 @@ def test_a_cell_says_when_a_scratch_cell_has_taken_the_name_of_its_input(lab):
     assert "now comes" not in lab.run("score", "table").text
 
 
+def test_a_scratch_cell_that_takes_a_parameters_name_is_told_how_to_undo_it(lab):
+    lab.run()
+    assert "changed the parameter data. Its own cell" in lab.cell("scratch", "data = pi").text
+    assert "Saved in" in lab.cell("parameters").text
+    lab.assert_true_record()
+
+
 def test_a_parameter_that_turns_a_table_on_is_not_saved_without_it(lab):
     lab.cells["extra"] = 'if seed:\n    run.table("extra", pi)'
     lab.run(*lab.cells)

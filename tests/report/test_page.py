@@ -10,11 +10,14 @@ import pytest
 
 import longtalk as lt
 from longtalk.errors import warn
-from longtalk.report import Run, interval
+from longtalk.lm import checkpoint
+from longtalk.report import Run, interval, sections
 from longtalk.report.names import condition_label, recorded
 from longtalk.report.page import Outcome, write_report
 
 SCRIPT = "<script>alert(1)</script>"
+NET = {"net": 0.1, "net_low": -0.1, "net_high": 0.3, "significant": False, "unit": "questions"}
+NETS = {"few": NET | {"n": 10, "needed": 900}, "reference": NET | {"n": 600, "needed": 50}}
 
 
 @pytest.fixture
@@ -87,6 +90,7 @@ def test_a_small_sample_gets_the_size_needed_and_the_reference_result(run):
     run.finding("The answer.")
     run.finish()
     box = page(run).split('<div class="undecided">')[1].split("</section>")[0]
+    box = box.replace("\xa0", " ")
     lines = {name: cells for name, *cells in re.findall("<tr>" + "<td>(.*?)</td>" * 4, box)}
     tests, reference = (
         lt.compare(r).dropna(subset="p").set_index("condition") for r in (few, whole)
@@ -100,6 +104,27 @@ def test_a_small_sample_gets_the_size_needed_and_the_reference_result(run):
     twins = twins.assign(condition=twins["condition"].replace("random_placebo", "twin"))
     exact = lt.head_to_head(twins)["needed"].item()
     assert int(re.sub(r"\D", "", needed)) == pytest.approx(max(exact, 10), rel=0.05)
+
+
+@pytest.mark.parametrize("own", [False, True])
+def test_the_size_needed_is_for_the_references_effect_only_with_its_models(run, monkeypatch, own):
+    used = [{"name": name} for name in ["HuggingFaceTB/SmolLM2-135M", "mine"][: 1 + own]]
+    monkeypatch.setattr(checkpoint, "_used", used)
+    monkeypatch.setattr(sections, "_nets", lambda run, _: {"BM25": NETS[run.folder.parent.name]})
+    run = Run("15_leaderboard", {"profile": "few", "out": run.folders.root})
+    run.rows("questions", pd.DataFrame({"pi": [0.0]}))
+    run.finish()
+    html = page(run)
+    assert ("about 900" in html, "about 50" in html) == (own, not own)
+    assert ("as large as the reference's" in html) != own
+
+
+def test_an_answer_is_put_down_to_the_model_of_its_own_figure(run):
+    for model in ("selector", "scorer"):
+        run.figure(model, plt.figure(figsize=(2, 1)), pd.DataFrame({"x": [1]}), n=9, models=[model])
+    run.answer("The answer.")
+    run.finish()
+    assert '<p class="small">scorer · 1 warning</p>' in page(run)
 
 
 def test_examples_never_reach_the_figures_folder(run):

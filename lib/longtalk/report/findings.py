@@ -30,11 +30,15 @@ def extent(replies: Sequence[Reply], max_context: int | None = None) -> str:
 
     sessions = {(reply.episode, reply.session) for reply in replies}
     return (
-        f"The {len(replies):,} replies come from {len(sessions):,} session(s) of "
-        f"{len({episode for episode, _ in sessions}):,} episode(s): session "
+        f"The {len(replies):,} replies come from {_counted(len(sessions), 'session')} of "
+        f"{_counted(len({episode for episode, _ in sessions}), 'episode')}: session "
         f"{span([r.session for r in replies])}, after {span([r.position for r in replies])} "
-        f"utterance(s). The model sees {_seen(max_context)}."
+        f"of its utterances. The model sees {_seen(max_context)}."
     )
+
+
+def _counted(number: int, thing: str) -> str:
+    return f"{number:,} {thing}{'s' * (number != 1)}"
 
 
 def generated_with(decoding: Decoding, max_context: int | None) -> str:
@@ -47,7 +51,7 @@ def generated_with(decoding: Decoding, max_context: int | None) -> str:
 def _seen(max_context: int | None) -> str:
     if max_context is None:
         return "the whole session so far"
-    return f"at most {max_context} utterance(s) of the session"
+    return f"at most {_counted(max_context, 'utterance')} of the session"
 
 
 def listing(summary: pd.DataFrame, spec: str = ".3f", of: str = "condition") -> str:

@@ -40,9 +40,26 @@ class Saved(NamedTuple):
 
     @property
     def setting(self) -> str:
-        """Its corpus and its first model."""
-        corpora = [label(corpus["name"]) for corpus in self.record["corpora"]]
-        return " · ".join([*corpora, *(model["name"] for model in self.record["models"][:1])])
+        """The corpus and the models behind its answer, as the nearest figure is stamped."""
+        figure = next((item for item in self.nearest_first if item["kind"] == "figure"), None)
+        if figure is None:
+            return " · ".join(label(corpus["name"]) for corpus in self.record["corpora"])
+        return re.sub(r"^n = [^·]*(· |$)", "", figure["stamp"])
+
+    @property
+    def before_answer(self) -> list[dict[str, Any]]:
+        results = self.record["results"]
+        return results[: results.index(self.answers[0])] if self.answers else []
+
+    @property
+    def nearest_first(self) -> list[dict[str, Any]]:
+        """Its results, back from the answer and then on from it."""
+        before = self.before_answer
+        return [*reversed(before), *self.record["results"][len(before) :]]
+
+    def names(self, kind: str) -> set[str]:
+        """Of its `corpora` or its `models`."""
+        return {used["name"] for used in self.record[kind]}
 
 
 def section(run: Saved, examples: list[str], reference: Saved | None) -> dict[str, Any]:
@@ -72,24 +89,22 @@ def section(run: Saved, examples: list[str], reference: Saved | None) -> dict[st
 
 def _undecided(run: Saved, reference: Saved | None) -> dict[str, Any] | None:
     """The nets that the rows nearest to the answer cannot tell from 0, and the items needed."""
-    results = run.record["results"]
-    end = results.index(run.answers[0]) if run.answers else 0
-    nearest_first = [*reversed(results[:end]), *results[end:]]
-    saved = (item["name"] for item in nearest_first if item["kind"] == "rows")
+    saved = (item["name"] for item in run.nearest_first if item["kind"] == "rows")
     table, own = next(((n, nets) for n in saved if (nets := _nets(run, n))), ("", {}))
     theirs = _nets(reference, table) if reference else {}
     # The reference's larger sample tells the size of an effect better, if it is the same effect.
-    alike = reference is not None and reference.setting == run.setting
+    alike = reference and all(run.names(k) <= reference.names(k) for k in ("corpora", "models"))
     lines = []
     for name, net in own.items():
         if not net["significant"]:
             known = theirs.get(name)
-            needed = (known if known and alike and known["n"] > net["n"] else net)["needed"]
+            basis = known if known and alike and known["n"] > net["n"] else net
             lines.append(
                 {
                     "name": name,
                     "net": interval(net, net=True),
-                    "needed": _worded(needed, net["n"]),
+                    "needed": _worded(basis["needed"], net["n"]),
+                    "by_reference": basis is known,
                     "reference": interval(known, net=True) if known else "",
                 }
             )
@@ -97,7 +112,7 @@ def _undecided(run: Saved, reference: Saved | None) -> dict[str, Any] | None:
         return None
     sizes = [max((net["n"] for net in nets.values()), default=0) for nets in (own, theirs)]
     unit = next(iter(own.values()))["unit"]
-    first = any(item["kind"] == "rows" and item["name"] == table for item in results[:end])
+    first = any(item["kind"] == "rows" and item["name"] == table for item in run.before_answer)
     about = {"unit": unit, "of": len(own), "bears_on_answer": first}
     return {"lines": lines, "n": sizes[0], "reference_n": sizes[1], **about}
 

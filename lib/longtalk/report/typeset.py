@@ -218,7 +218,7 @@ def _tested(table: pd.DataFrame) -> str | None:
 
 
 def _said_once(table: pd.DataFrame, name: str) -> bool:
-    return len(table) > 1 and _who(table) is not None and table[name].nunique(dropna=False) == 1
+    return _who(table) is not None and table[name].nunique(dropna=False) == 1
 
 
 def _number_cells(

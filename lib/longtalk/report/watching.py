@@ -21,7 +21,6 @@ from longtalk.report.notebook import alert, remark
 from longtalk.report.source import Source
 
 _GIVING = "figure|table|rows|summarise|finding|answer|example|skip"
-_CACHED = type(cache(print))
 
 
 class OutOfDate(LongtalkError, InputRejected):
@@ -134,9 +133,8 @@ class Watcher:
         found = sorted(name for name in names if name in self._namespace)
         before = self.history.running.flow.written_before
         for name in found:
-            value = self._namespace[name]
-            if isinstance(value, _CACHED):
-                value = value.__wrapped__
+            if callable(value := self._namespace[name]):
+                value = inspect.unwrap(value)
             if inspect.isfunction(value) and value.__globals__ is self._namespace:
                 used = globals_of(value.__code__) - before.get(name, set()) - set(found)
                 found += sorted(used & self._namespace.keys())
