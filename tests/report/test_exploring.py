@@ -353,36 +353,32 @@ def test_run_all_goes_on_to_a_table_that_was_added_below_the_end(lab):
 
 
 def test_run_all_is_not_held_up_by_variables_that_it_does_not_read(lab):
-    lab.cells["table"] += """
-if bins > 2:
-    caption = "Many."
-    run.finding(caption)
-def later():
-    run.table("late", late)"""
-    lab.cells["last"] = f"caption, late = str(bins), pi\nlater()\n{CELLS['last']}"
+    lab.cells["table"] += "\nif bins > 2:\n    caption = 'Many.'\n    run.finding(caption)"
+    lab.cells["define"] = "def later():\n    run.table('late', late)"
+    lab.cells["use"] = "caption, late = str(bins), pi\nlater()"
     for bins in (1, 2):
         lab.cell("parameters", f"{CELLS['parameters']}\nbins = {bins}")
-        lab.run()
+        lab.run(*lab.cells)
         assert lab.record["parameters"]["bins"] == bins
-    lab.edit('"first"', '"second"')
-    lab.run("setup", "score")
-    assert "(caption, late" in lab.cell("again", "later()").text
+    lab.edit('["bm25"]', '["recent"]')
+    lab.run("score")
+    refused = lab.cell("again", "later()")
+    assert not refused.ok and "(caption, late" in refused.text
 
 
-def test_cells_that_were_merged_count_once_and_are_forgotten_when_the_notebook_is_saved(lab):
+@pytest.mark.parametrize("finding", ["Found.", "Seen."])
+def test_the_results_of_cells_that_were_merged_count_once(lab, finding):
     lab.run()
-    before = lab.record["results"]
     # JupyterLab gives the merged cell a new id, and does not report the old ones as deleted.
-    lab.cells["merged"] = f"{lab.cells.pop('table')}\n{lab.cells.pop('last')}"
-    lab.run(*lab.cells)
-    assert sorted(lab.record["results"], key=str) == sorted(before, key=str)
-    lab.cells["merged"] = lab.cells["merged"].replace("Found.", "Seen.")
+    merged = f"{lab.cells.pop('table')}\n{lab.cells.pop('last')}"
+    lab.cells["merged"] = merged.replace("Found.", finding)
     lab.edit('"first"', '"second"')
-    assert "save the notebook" in lab.run(*lab.cells).text
-    lab.save()
-    lab.run("merged")
-    lab.assert_true_record()
-    assert [r["text"] for r in lab.record["results"] if "text" in r] == ["Seen."]
+    assert ("save the notebook" in lab.run(*lab.cells).text) == (finding == "Seen.")
+    if finding == "Seen.":
+        lab.save()
+        lab.run("merged")
+    assert [r["text"] for r in lab.record["results"] if "text" in r] == [finding]
+    assert lab.record["parameters"]["model"] == "second"
 
 
 def test_run_all_follows_a_cell_that_was_moved_up_since_the_notebook_was_saved(lab):

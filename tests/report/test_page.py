@@ -112,6 +112,7 @@ def test_the_size_needed_is_for_the_references_effect_only_with_its_models(run, 
     monkeypatch.setattr(checkpoint, "_used", used)
     monkeypatch.setattr(sections, "_nets", lambda run, _: {"BM25": NETS[run.folder.parent.name]})
     run = Run("15_leaderboard", {"profile": "few", "out": run.folders.root})
+    run._history.note("corpora", {"name": "locomo"})
     run.rows("questions", pd.DataFrame({"pi": [0.0]}))
     run.finish()
     html = page(run)

@@ -58,7 +58,7 @@ def test_bars_stand_at_their_means(table):
 
 def test_findings_follow_the_numbers(table):
     above, _, undecided = verdicts(lt.compare(table)).partition("Not shown")
-    assert above.startswith("Above its placebo: bm25 by 0.") and ODD in undecided
+    assert above.startswith("Above its placebo: BM25 by 0.") and ODD in undecided
     assert interval({"mean": -0.5, "low": -1, "high": -1e-9}, ".1f") == "−0.5 [−1.0, 0.0]"
     means = pd.DataFrame({"condition": list("abab"), "metric": list("xxyy"), "mean": [1, 2, 2, 1]})
     assert "b > a. By mean Y: a > b" in rank_agreement(means, "x", "y")

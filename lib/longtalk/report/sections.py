@@ -57,9 +57,13 @@ class Saved(NamedTuple):
         before = self.before_answer
         return [*reversed(before), *self.record["results"][len(before) :]]
 
-    def names(self, kind: str) -> set[str]:
-        """Of its `corpora` or its `models`."""
-        return {used["name"] for used in self.record[kind]}
+    def is_like(self, reference: "Saved") -> bool:
+        """It has the same corpus and first model, and no model that the reference lacks."""
+        (corpora, models), (their_corpora, theirs) = (
+            [[used["name"] for used in run.record[kind]] for kind in ("corpora", "models")]
+            for run in (self, reference)
+        )
+        return corpora == their_corpora and models[:1] == theirs[:1] and {*models} <= {*theirs}
 
 
 def section(run: Saved, examples: list[str], reference: Saved | None) -> dict[str, Any]:
@@ -93,7 +97,7 @@ def _undecided(run: Saved, reference: Saved | None) -> dict[str, Any] | None:
     table, own = next(((n, nets) for n in saved if (nets := _nets(run, n))), ("", {}))
     theirs = _nets(reference, table) if reference else {}
     # The reference's larger sample tells the size of an effect better, if it is the same effect.
-    alike = reference and all(run.names(k) <= reference.names(k) for k in ("corpora", "models"))
+    alike = reference and run.is_like(reference)
     lines = []
     for name, net in own.items():
         if not net["significant"]:
