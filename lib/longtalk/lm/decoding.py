@@ -14,6 +14,7 @@ from longtalk.settings import Count, Number, Texts, Whole, settings
 
 # Part of every reply's key. Raise it with any correction that changes generated text.
 GENERATOR_VERSION = 2
+CUT_BACK = b"\xfe"  # This follows a cached reply that lost an unfinished line. No text has it.
 
 
 @settings
@@ -52,6 +53,10 @@ class Refused(str):
     """A reply that a server withheld. It reads as empty, but it is missing, not wrong."""
 
 
+class CutBack(str):
+    """The whole lines of a reply that ran out of tokens within its pattern."""
+
+
 @runtime_checkable
 class Generator(Protocol):
     """Whatever writes one reply for each prompt, such as a `LanguageModel` or an `Endpoint`."""
@@ -85,7 +90,9 @@ def as_replies(stored: list[bytes], name: str) -> list[str]:
     """Cached results as text. An empty one is the model's own doing, and is counted."""
     if empty := stored.count(b""):
         warn(f"{empty} of {len(stored)} replies are empty: {name} ended them before any text.")
-    replies = [reply.decode() for reply in stored]
+    if cut := sum(reply.endswith(CUT_BACK) for reply in stored):
+        warn(f"{cut} of {len(stored)} replies of {name} ran out of tokens; whole lines are kept.")
+    replies = [reply.removesuffix(CUT_BACK).decode() for reply in stored]
     if thoughts := sum(map(has_reasoning, replies)):
         warn(f"{thoughts} of {len(stored)} replies hold {name}'s reasoning, not its answer alone.")
     return replies

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from longtalk.errors import LongtalkError, require_count, warn
 from longtalk.lm import cluster
 from longtalk.lm.cache import CacheChoice, ResultCache, digest
 from longtalk.lm.checkpoint import Checkpoint, adapter_base, record_use
-from longtalk.lm.decoding import GENERATOR_VERSION, Decoding, as_replies, checked
+from longtalk.lm.decoding import CUT_BACK, GENERATOR_VERSION, CutBack, Decoding, as_replies, checked
 from longtalk.lm.engine.tree import Request
 from longtalk.lm.prompts import Prompt
 from longtalk.lm.scoring import Scorer, window_of
@@ -27,6 +27,11 @@ PASSES_IN_A_SHARD = 32
 # Scoring holds the keys and values of one path only, so its passes start this long on any card.
 LEAST_FOR_SCORING = 2048
 Results = Iterator[dict[int, bytes]]
+
+
+class _Asked(NamedTuple):
+    ids: np.ndarray
+    pattern: str
 
 
 class LanguageModel(Scorer):
@@ -143,10 +148,15 @@ class LanguageModel(Scorer):
         whole = self.tokens.prompts(prompts)
         if cut := sum(len(ids) > room for ids in whole):
             warn(f"{cut} prompts lost their oldest tokens to fit the window of {self.window}.")
-        asked = [self.tokens.shorten(ids, room) for ids in whole]
+        asked = [
+            _Asked(self.tokens.shorten(ids, room), p.pattern if isinstance(p, Prompt) else "")
+            for ids, p in zip(whole, prompts, strict=True)
+        ]
         settings = decoding.settings
         record_use(name=self.name, chat=self.tokens.chat, decoding=settings)
-        keys = [digest(GENERATOR_VERSION, settings, self._identity, ids.tobytes()) for ids in asked]
+        common = GENERATOR_VERSION, settings, self._identity
+        # No pattern adds nothing to a key, so replies that were stored without one are found.
+        keys = [digest(*common, ids.tobytes(), *[own] if own else []) for ids, own in asked]
         compute = partial(self._compute, "_generate", decoding=decoding, batch_size=batch_size)
         return as_replies(self.cache.fetch(keys, asked, compute), self.name)
 
@@ -224,7 +234,7 @@ class LanguageModel(Scorer):
             "share_prefixes": self._may_share,
         }
         twin = _twin, tuple(options.items()), (SCORER_VERSION, GENERATOR_VERSION, self._identity)
-        sequences = [item.ids if isinstance(item, Request) else item for item in items]
+        sequences = [item.ids for item in items]
         most = PASSES_IN_A_SHARD * self.batch_tokens
         return cluster.spread(self.scheduler, twin, method, settings, items, sequences, most)
 
@@ -259,17 +269,22 @@ class LanguageModel(Scorer):
                 )
             yield {index: row.astype("<f4").tobytes() for index, row in batch.items()}
 
-    def _generate(self, prompts: list[np.ndarray], decoding: Decoding, batch_size: int) -> Results:
+    def _generate(self, asked: list[_Asked], decoding: Decoding, batch_size: int) -> Results:
         from longtalk.lm.engine.generation import generate_batches
 
         self._require_own_weights()
         size = self.batch_tokens
         if self.device != "cpu":
             size = min(size, self._tokens_that_fit)
+        prompts, patterns = [own.ids for own in asked], [own.pattern for own in asked]
+        shared = self.shares_prefixes
         for batch in generate_batches(
-            self.model, self.tokens, prompts, decoding, batch_size, size, self.shares_prefixes
+            self.model, self.tokens, prompts, decoding, batch_size, size, shared, patterns
         ):
-            yield {index: reply.encode() for index, reply in batch.items()}
+            yield {
+                index: reply.encode() + CUT_BACK * isinstance(reply, CutBack)
+                for index, reply in batch.items()
+            }
 
 
 def _twin(options: Iterable[tuple[str, Any]], expected: tuple[int, int, bytes]) -> LanguageModel:

@@ -51,6 +51,8 @@ class Prompt:
     cue: str = ""
     """How the reply's line begins: its speaker's tag, which is never scored."""
     wording: Wording = field(default=WORDING["en"], repr=False)
+    pattern: str = field(default="", repr=False, compare=False)
+    """A regular expression that a local model's reply is held to. A server is not told of it."""
 
     @property
     def text(self) -> str:

@@ -16,11 +16,12 @@ from longtalk.memory.prompted import (
     SENTENCE_ENDS,
     Prompted,
     Task,
+    listed,
     sentence,
     unreadable,
     warn_unless_english,
 )
-from longtalk.memory.selectors import Choice, PromptedSelector, Selector
+from longtalk.memory.selectors import Choice, PromptedSelector, Selector, _material
 
 _SPLIT = Task(
     "Rewrite this memory as separate facts.",
@@ -51,7 +52,8 @@ class PromptedSplitter(Prompted):
 
     def split(self, memories: Sequence[Memory]) -> list[list[str]]:
         texts, found = [memory.text for memory in memories], []
-        for text, answer in zip(texts, self._ask(_SPLIT, texts), strict=True):
+        answers = self._ask(_SPLIT, texts, [listed(["- "])] * len(texts))
+        for text, answer in zip(texts, answers, strict=True):
             lines = [line.strip() for line in answer.splitlines() if line.strip()]
             facts = [m[1] for line in lines if (m := re.fullmatch(r"[-*•] *(\w.*)", line))]
             whole = 0 < len(facts) == len(lines) and facts[-1].endswith(SENTENCE_ENDS)
@@ -70,6 +72,19 @@ class PromptedLabeller(PromptedSelector):
         explanation="Answer with their numbers, separated by commas, or with none.",
     )
     role = "Last to speak"
+
+    def select(self, choices: Sequence[Choice]) -> list[list[int]]:
+        asked = [choice for choice in choices if choice.pool]
+        patterns = [_numbers(len(choice.pool)) for choice in asked]
+        # Each question is put once, so the selector reads these answers.
+        self._ask(self.task, [_material(choice, self.role) for choice in asked], patterns)
+        return super().select(choices)
+
+
+def _numbers(highest: int) -> str:
+    """A pattern for none, or for up to six numbers, which is what the answer has room for."""
+    number = f"(?:{'|'.join(str(n) for n in range(1, highest + 1))})"
+    return f"[Nn]one|{number}(?:, {number}){{0,{min(highest, 6) - 1}}}"
 
 
 @dataclass(frozen=True)

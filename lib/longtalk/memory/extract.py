@@ -9,7 +9,7 @@ from longtalk.dialogue import Memory, MemoryKind, Session, Utterance
 from longtalk.errors import require_count
 from longtalk.lm.decoding import Decoding, Generator
 from longtalk.lm.prompts import Prompt
-from longtalk.memory.prompted import SENTENCE_ENDS, Prompted, Task, lines, sentence
+from longtalk.memory.prompted import SENTENCE_ENDS, Prompted, Task, lines, listed, sentence
 from longtalk.words import content_words
 
 _TASK = Task(
@@ -69,7 +69,9 @@ class PromptedExtractor(Prompted):
 
     def extract(self, sessions: Sequence[Session]) -> list[list[Memory]]:
         parts = [_parts(session, self.span) for session in sessions]
-        answers = iter(self._ask(self._task, [lines(part) for own in parts for part in own]))
+        materials = [lines(part) for own in parts for part in own]
+        patterns = [_pattern(s) for s, own in zip(sessions, parts, strict=True) for _ in own]
+        answers = iter(self._ask(self._task, materials, patterns))
         found = []
         for session, own in zip(sessions, parts, strict=True):
             speakers = {u.speaker for u in session.utterances}
@@ -114,6 +116,11 @@ def extraction_examples(
                 if home == index
             )
             yield _TASK.example(lines(part), answer or "none")
+
+
+def _pattern(session: Session) -> str:
+    speakers = {u.speaker for u in session.utterances}
+    return "none|" + listed(f"{h.format(name)}: " for h in _HEADINGS.values() for name in speakers)
 
 
 def _parts(session: Session, span: int | None) -> list[Part]:

@@ -1,7 +1,8 @@
 """What the modules share in the paper's form: a language model, asked or fine-tuned for a task."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
@@ -13,6 +14,9 @@ from longtalk.lm.prompts import Prompt, task_prompt
 SENTENCE_ENDS = tuple(".!?。！？\"'”’)")
 FULL_STOP = r"(?<!\b(?:Mr|Ms|Dr|St|Jr))(?<!\bMrs)\."
 """A pattern for one that ends a sentence."""
+# A small model may never end a sentence by itself, so its words are limited, and their letters.
+_LETTERS = r"[^\s\x00-\x1f]{1,24}"
+_SENTENCE = rf"[\p{{L}}\p{{N}}](?:{_LETTERS})?(?: {_LETTERS}){{0,39}}[.!?][\"'”’)]?"
 
 
 @dataclass(frozen=True)
@@ -23,9 +27,11 @@ class Task:
     cue: str
     decoding: Decoding
 
-    def prompt(self, material: str, trained: bool) -> Prompt:
+    def prompt(self, material: str, trained: bool, pattern: str = "") -> Prompt:
+        """`pattern` is that of the answer alone, without what may begin and end any answer."""
         instruction = self.title if trained else f"{self.title}\n{self.explanation}"
-        return task_prompt(instruction, material, self.cue)
+        whole = pattern and rf"[ \n]?(?:{pattern})(?:\n|{re.escape(self.decoding.stop[0])})?"
+        return replace(task_prompt(instruction, material, self.cue), pattern=whole)
 
     def example(self, material: str, answer: str) -> tuple[Prompt, str]:
         """A pair for `train_adapter`, which itself teaches a line break after the answer."""
@@ -39,6 +45,9 @@ class Prompted:
     trained: whether the model was fine-tuned on this module's `examples`. By default, whether it
         is an adapter; say so yourself for one behind an endpoint.
     """
+
+    constrained = True
+    """Whether a local model is held to the format of its answer, where the module has one."""
 
     def __init__(self, generator: Generator, trained: bool | None = None) -> None:
         self.generator = generator
@@ -56,9 +65,10 @@ class Prompted:
         """How many of their answers it could not read, wholly or in part."""
         return len(self._unreadable)
 
-    def _ask(self, task: Task, materials: Sequence[str]) -> list[str]:
+    def _ask(self, task: Task, materials: Sequence[str], patterns: Sequence[str] = ()) -> list[str]:
+        held = dict(zip(materials, patterns, strict=True)) if patterns and self.constrained else {}
         if new := [m for m in dict.fromkeys(materials) if (task, m) not in self._answers]:
-            prompts = [task.prompt(material, self.trained) for material in new]
+            prompts = [task.prompt(m, self.trained, held.get(m, "")) for m in new]
             answers = self.generator.generate(prompts, task.decoding)
             self._answers |= {(task, m): answer for m, answer in zip(new, answers, strict=True)}
         return [self._answers[task, material] for material in materials]
@@ -84,13 +94,19 @@ def unreadable(modules: Mapping[str, object]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["module", "answers", "unreadable"])
 
 
+def listed(openings: Iterable[str]) -> str:
+    """A pattern for lines that each hold one of these openings and then a whole sentence."""
+    line = f"(?:{'|'.join(map(re.escape, sorted(set(openings))))}){_SENTENCE}"
+    return rf"{line}(?:\n{line})*"
+
+
 def lines(utterances: Iterable[Utterance]) -> str:
     return "\n".join(utterance.line for utterance in utterances)
 
 
 def numbered(memories: Iterable[Memory]) -> str:
-    listed = "\n".join(f"{n}. {one_line(memory.text)}" for n, memory in enumerate(memories, 1))
-    return listed or "(empty)"
+    shown = "\n".join(f"{n}. {one_line(memory.text)}" for n, memory in enumerate(memories, 1))
+    return shown or "(empty)"
 
 
 def sentence(text: str) -> str:

@@ -9,8 +9,9 @@ import torch
 from transformers import RepetitionPenaltyLogitsProcessor, TopPLogitsWarper
 
 from longtalk.errors import LongtalkError
-from longtalk.lm.decoding import Decoding
+from longtalk.lm.decoding import CutBack, Decoding
 from longtalk.lm.engine.devices import send
+from longtalk.lm.engine.guide import guide_for
 from longtalk.lm.tokens import Tokens
 
 
@@ -18,13 +19,20 @@ class Draft:
     """One reply in the making. Its tokens depend on nothing else in its batch."""
 
     def __init__(
-        self, prompt: np.ndarray, decoding: Decoding, tokens: Tokens, ends: set[int]
+        self,
+        prompt: np.ndarray,
+        decoding: Decoding,
+        tokens: Tokens,
+        ends: set[int],
+        pattern: str = "",
     ) -> None:
         self.prompt, self.decoding = prompt, decoding
         self.written: list[int] = []
         self.ended = False
         self.random = np.random.default_rng(list(decoding.seed_for(prompt.tobytes())))
+        self.guide = guide_for(pattern, tokens.tokenizer, ends)
         self._tokens, self._ends = tokens, ends
+        self._cut_back = False
 
     @property
     def ids(self) -> np.ndarray:
@@ -33,7 +41,8 @@ class Draft:
     @property
     def reply(self) -> str:
         # `max_tokens` may end a reply inside a character.
-        return self.decoding.cut(self._text().rstrip("\ufffd"))
+        reply = self.decoding.cut(self._text().rstrip("\ufffd"))
+        return CutBack(reply) if self._cut_back else reply
 
     def add(self, token: int) -> None:
         if token in self._ends:
@@ -42,7 +51,13 @@ class Draft:
         self.written.append(token)
         may_stop = _may_end_a_stop(self._tokens.tokenizer, token, self.decoding.stop)
         stopped = may_stop and self.decoding.stops(self._text())
+        if self.guide:
+            self.guide.take(token)
+            stopped = stopped or self.guide.finished
         self.ended = stopped or len(self.written) == self.decoding.max_tokens
+        if self.ended and not stopped and self.guide and self.guide.whole_lines:
+            del self.written[self.guide.whole_lines :]
+            self._cut_back = True
 
     def _text(self) -> str:
         text = self._tokens.tokenizer.decode(
@@ -81,6 +96,10 @@ def _scores(drafts: Sequence[Draft], logits: torch.Tensor) -> torch.Tensor:
         # A row is padded with its own tokens, so that no other is penalised.
         seen = send(np.stack([np.resize(ids, width) for ids in rows]), logits.device)
         logits = RepetitionPenaltyLogitsProcessor(decoding.repetition_penalty)(seen, logits)
+    if any(draft.guide for draft in drafts):
+        free = np.zeros(logits.shape[-1], bool)
+        masks = np.stack([d.guide.forbidden(len(free)) if d.guide else free for d in drafts])
+        logits = logits.masked_fill(torch.from_numpy(masks).to(logits.device), -torch.inf)
     if decoding.temperature == 0:
         return logits
     logits = logits / decoding.temperature

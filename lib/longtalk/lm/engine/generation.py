@@ -33,9 +33,11 @@ def generate_batches(
     batch_size: int,
     batch_tokens: int,
     shared: bool = False,
+    patterns: Sequence[str] = (),
 ) -> Iterator[dict[int, str]]:
     """Replies as they are finished, by the index of their prompt."""
     ends = {tokens.tokenizer.eos_token_id, *np.ravel(model.generation_config.eos_token_id).tolist()}
+    patterns = patterns or [""] * len(prompts)
     # Longest first, so that a lack of memory shows at once.
     order = sorted(range(len(prompts)), key=lambda index: -len(prompts[index]))
     waiting = {index: len(prompts[index]) + decoding.max_tokens for index in order}
@@ -45,7 +47,10 @@ def generate_batches(
             widths = np.array(list(waiting.values()))
             most = batch_size if shared or can_pad(model, widths[0]) else 1
             size, count = _plan(widths, most, batch_tokens, shared)
-            drafts = {Draft(prompts[i], decoding, tokens, ends): i for i in list(waiting)[:count]}
+            drafts = {
+                Draft(prompts[i], decoding, tokens, ends, patterns[i]): i
+                for i in list(waiting)[:count]
+            }
             try:
                 if shared:
                     slots = Slots(size, widths[0])
