@@ -31,7 +31,7 @@ EXPECTED = {
     "09_memory_modules": ("selection", "random", "f1"),
     "10_memory_responses": ("leaderboard_all", "episode_placebo", "pi"),
     "11_multi_session": ("measures", "no_shared", "repetition"),
-    "12_human_evaluation": ("simulated_means", "bm25", "coherence"),
+    "12_human_evaluation": ("simulated_means", "episode", "closeness"),
     "13_build_dataset": ("sessions", "session", "utterances"),
     "14_speed": ("unrelated", "minicons", "seconds"),
     "15_leaderboard": ("questions", "Mine", "net"),
@@ -93,6 +93,8 @@ def figures(talks, models, tiny_encoder):
     profile["09_memory_modules"] = measured | {"n_replies": 20}
     profile["10_memory_responses"] = measured | {"n_written": 4}
     profile["11_multi_session"] = MEMORY | {"n_trials": 4, "systems": ["no_shared", "episode"]}
+    # Single replies are rated in test_own_data.py.
+    profile["12_human_evaluation"] = {"self_chats": ["no_shared", "episode"]}
     profile["13_build_dataset"] = MEMORY | {"data": None, "n_episodes": 3, "n_sessions": 1}
     del profile["13_build_dataset"]["n_labelled"]
     profile["14_speed"] = {"session": 2, "n_turns": 1, "n_memories": 2, "n_pairs": 2, "repeats": 1}
@@ -175,15 +177,20 @@ def test_the_second_training_notebook_reuses_the_firsts_models(figures):
     assert "flatter" not in warnings_of(figures / "08_pi_retriever")
 
 
-def test_a_judge_that_fails_its_trial_says_so_wherever_its_scores_are(figures):
+def test_nothing_is_drawn_from_a_judge_or_a_measure_that_failed_its_trial(figures):
     folder = figures / "11_multi_session"
-    results = json.loads((folder / "run.json").read_text())["results"]
-    shown = [r for r in results if r["kind"] in ("figure", "table")]
-    scores = [r for r in shown if r["name"].startswith(("meaningless", "scores"))]
-    assert pd.read_parquet(folder / "rows/scores.parquet")["caveat"].str.contains("nothing").all()
-    assert len(scores) == 3 and all("mean nothing" in r["caption"] for r in scores)
-    assert all("mean nothing" in (folder / f"{r['name']}.csv").read_text() for r in scores)
-    assert not pd.read_csv(folder / "summary.csv")["table"].str.match(r"judge_\d").any()
+    trials = pd.read_csv(folder / "judge_trial.csv")
+    assert list(trials["condition"]) == ["judge", "coherence_pi", "reflectiveness_pi"]
+    assert not trials["passed"].any()
+    assert [path.stem for path in folder.glob("*.png")] == ["measures"]
+    assert set(pd.read_csv(folder / "summary.csv")["table"]) == {"measures", "judge_trial"}
+
+
+def test_the_self_chats_go_on_rating_sheets(figures):
+    [path] = figures.parents[1].glob("runs/tiny/12_human_evaluation/*/key.json")
+    key = json.loads(path.read_text("utf-8"))
+    assert key["systems"] == ["no_shared", "episode"] and key["rubric"]["unit"] == "self-chats"
+    assert [pair["session"] for pair in key["pairs"]] == [3, 4]
 
 
 def test_trained_models_are_named_in_another_notebook_which_says_that_they_saw_its_data(

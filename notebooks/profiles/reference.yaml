@@ -96,9 +96,10 @@ all:
 # Only the sample has shared memories. It is small, so its modules see all of it, several times.
 11_multi_session:
   data: sample
-  <<: &on_the_sample
-    n_examples: {}
-    training: {epochs: 3, batch_size: 4, learning_rate: 2.0e-3, max_length: 2048, schedule: cosine}
+  assistant: &assistant HuggingFaceTB/SmolLM2-1.7B-Instruct
+  forms: {summariser: prompted}
+  n_examples: {}
+  training: {epochs: 3, batch_size: 4, learning_rate: 2.0e-3, max_length: 2048, schedule: cosine}
   response_training: {epochs: 1}
   n_episodes: null
   max_tokens: 40
@@ -110,8 +111,8 @@ all:
   simulate: false
 
 13_build_dataset:
-  <<: *on_the_sample
   data: sample_screenplay
+  assistant: *assistant
 
 14_speed:
   n_turns: 3

@@ -162,7 +162,7 @@ def test_a_sheet_is_not_read_against_another_key(tmp_path, study, sheet):
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [({"systems": ["alpha", "zeta"]}, "has been edited"), ({"format": 2}, "not in format 1")],
+    [({"systems": ["alpha", "zeta"]}, "has been edited"), ({"format": 3}, "not in format 1 or 2")],
 )
 def test_a_changed_key_is_refused(study, change, message):
     path = study / "key.json"

@@ -150,7 +150,8 @@ def test_a_rating_key_is_read_and_unblinds_its_sheet(stored):
     key = Key.load(stored / "study")
     written = json.loads((stored / "study/key.json").read_text(encoding="utf-8"))
     del written["format"]
-    assert written.items() <= (key.model_dump(mode="json") | {"study": key.study}).items()
+    fields = key.model_dump(mode="json", exclude={"rubric": {"unit"}})
+    assert written.items() <= (fields | {"study": key.study}).items()
     columns = ["episode", "session", "reply", "condition", "rating", "criterion", "rater"]
     ratings = read_ratings(stored / "study")
     assert list(ratings[columns].itertuples(index=False, name=None)) == [

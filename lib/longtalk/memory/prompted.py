@@ -95,8 +95,8 @@ def unreadable(modules: Mapping[str, object]) -> pd.DataFrame:
 
 
 def listed(openings: Iterable[str]) -> str:
-    """A pattern for lines that each hold one of these openings and then a whole sentence."""
-    line = f"(?:{'|'.join(map(re.escape, sorted(set(openings))))}){_SENTENCE}"
+    """A pattern for lines that each hold one of these openings, in any case, and a sentence."""
+    line = f"(?i:{'|'.join(map(re.escape, sorted(set(openings))))}){_SENTENCE}"
     return rf"{line}(?:\n{line})*"
 
 

@@ -34,6 +34,8 @@ _MEASURES = {
     "distinct2": "Distinct-2",
     "repetition": "Repeated trigrams (share)",
     "memory_use": "New words that were recalled (share)",
+    "coherence_pi": "Coherence by PI",
+    "reflectiveness_pi": "Reflectiveness by PI",
     "memories": "Memories in use",
     "words": "Words in them",
     "rightly_none": "Rightly picks none",
@@ -55,11 +57,12 @@ _MEASURES = {
     "share_of_peak": "Share of the peak rate",
     "speed_up": "Speed-up",
 }
-_IN_NATS = ("pi", "net", "net_difference")
+_IN_NATS = ("pi", "net", "net_difference", "coherence_pi", "reflectiveness_pi")
 _HIGHER_IS_BETTER = re.compile(
     r"pi|net|positive|PI > 0|(net_)?share|spearman|precision|accuracy|f1|correct|auc|bertscore"
     r"|(evidence_)?recall(_any|_all)?(@\d+)?|answer_overlap|(consistency_)?(rouge[12L]|bleu\d)"
     r"|consistency|coherence|engagingness|closeness|reflectiveness"
+    r"|coherence_pi|reflectiveness_pi"
     r"|(Sim\. |Cons\. )?(R|B|BLEU)-[1-4L]|BERTScore"
 )
 _LOWER_IS_BETTER = re.compile(r"perplexity|PPL|seconds|peak_gb|ms_per_\w+")
@@ -117,6 +120,8 @@ _CONDITIONS = {
     "accumulation": "Accumulation",
     "comedy": "COMEDY",
     "rsum": "LLM-Rsum",
+    "real_sessions": "Real sessions",
+    **{k: _MEASURES[k] for k in ("coherence_pi", "reflectiveness_pi")},
     "zero_shot": "Zero-shot",
     "no_memory": "No memory",
     "predicted": "Predicted memories",

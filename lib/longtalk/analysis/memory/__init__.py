@@ -6,12 +6,15 @@ __getattr__, __all__ = exports(
     __name__,
     {
         "building": "annotation_counts labelled_lines save_corpus",
-        "chats": "long_enough memory_use self_chat transcripts variety",
-        "judging": "judge_chats judged_means try_judge",
+        "chat_findings": "about_likelihoods about_trials",
+        "chats": "as_rows long_enough memory_use self_chat transcripts variety",
+        "judging": "JUDGE_TABLES judge_chats judged_means try_judge",
+        "likelihood": "Likelihoods likelihood_means",
         "measures": "banks_over_time confusions decide_pairs longest_history "
         "score_extraction score_selection update_accuracy",
         "modules": "Modules",
         "pools": "first_sessions gold",
         "replies": "five_rows reply_keys reply_means reply_table write_replies",
+        "trials": "trial_scores verdicts",
     },
 )

@@ -12,6 +12,7 @@ from longtalk.corpora.names import name_words
 from longtalk.dialogue import Episode, Session
 from longtalk.evaluation.diversity import distinct
 from longtalk.memory.chat import Chat, Responder, end_sessions, speak
+from longtalk.memory.prompted import lines
 from longtalk.words import content_words, split_words
 
 REAL, SESSIONS = 2, 6
@@ -116,6 +117,14 @@ def _used(session: Session, chat: Chat, source: Chat) -> float:
                 words.intersection(content_words(" ".join(source.recalled[utterance.id])))
             )
     return recalled / max(new_words, 1)
+
+
+def as_rows(chats: Chats) -> pd.DataFrame:
+    """A row for each generated session: its real opening as `prompt`, the rest as `generated`."""
+    return pd.DataFrame(
+        place | {"prompt": lines(s.utterances[:GIVEN]), "generated": lines(s.utterances[GIVEN:])}
+        for place, _, s in generated_sessions(chats)
+    )
 
 
 def transcripts(chats: Chats, episode: str, names: Sequence[str]) -> dict[str, list[str]]:

@@ -1,76 +1,30 @@
-"""A judge's scores for self-chats, and the test that says whether they mean anything."""
+"""A judge's scores for self-chats."""
 
-import random
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from longtalk.analysis.estimates import session_columns
 from longtalk.analysis.memory import pools
-from longtalk.analysis.memory.chats import GENERATED, GIVEN, REAL, Chats, generated_sessions
+from longtalk.analysis.memory.chats import REAL, Chats, generated_sessions
+from longtalk.analysis.memory.trials import Passage, Trial, try_on_scrambled
 from longtalk.core.comparison import compare
-from longtalk.core.jackknife import Estimate, estimate
-from longtalk.dialogue import Episode, Utterance
-from longtalk.errors import LongtalkError
+from longtalk.dialogue import Episode
 from longtalk.evaluation.judge import OF_A_SESSION, OF_AN_EPISODE, Dialogue, Judge
 
 FIRST_JUDGED, JUDGED_TOGETHER = 4, 5  # sessions
-LEAST_AUC, LEAST_READABLE = 0.7, 0.8
-MEANINGLESS = "The judge cannot tell real dialogue from scrambled: its scores mean nothing."
-
-
-@dataclass(frozen=True)
-class Trial:
-    """A judge's coherence scores for real sessions, and for the same with their lines shuffled."""
-
-    scores: pd.DataFrame
-    auc: Estimate
-    """How often a real one outscores a scrambled one; ties count half."""
-
-    @property
-    def passed(self) -> bool:
-        readable = self.auc.n / len(self.scores)
-        return self.auc.mean >= LEAST_AUC and self.auc.low > 0.5 and readable >= LEAST_READABLE
-
-    @property
-    def caveat(self) -> str:
-        """What every table and figure of this judge's scores must say."""
-        return "" if self.passed else MEANINGLESS
+JUDGE_TABLES = {s: f"judge_{s.replace(' ', '_')}" for s in ("4", "5", "6", "4 to 6", "1 to 5")}
+"""The name in summary.csv of each part of `judged_means`."""
 
 
 def try_judge(judge: Judge, episodes: Sequence[Episode], n: int, seed: int = 0) -> Trial:
-    """On the openings of `n` sessions, as long as a generated one."""
-    rng = random.Random(seed)
-    openings = [(e, s, s.utterances[: GIVEN + GENERATED]) for e in episodes for s in e.sessions]
-    openings = [(e, s, said) for e, s, said in openings if len({u.content for u in said}) >= 4]
-    if not openings:
-        raise LongtalkError("No session has four different lines, so the judge cannot be tested.")
-    drawn = rng.sample(openings, min(n, len(openings)))
-    both = [lines for _, _, said in drawn for lines in (said, _scrambled(said, rng))]
-    real, scrambled = (
-        judge.score([(Dialogue([said]), "coherence") for said in both]).reshape(-1, 2).T
-    )
-    scores = pd.DataFrame(session_columns(e.id, s.number) for e, s, _ in drawn)
-    scores = scores.assign(real=real, scrambled=scrambled)
-    found = estimate(scores.dropna(), _auc)
-    return Trial(
-        scores, found._replace(low=np.clip(found.low, 0, 1), high=np.clip(found.high, 0, 1))
-    )
+    """Its coherence scores for the openings of `n` sessions, and for the same scrambled."""
 
+    def coherence(passages: list[Passage]) -> np.ndarray:
+        return judge.score([(Dialogue([passage.said]), "coherence") for passage in passages])
 
-def _scrambled(said: Sequence[Utterance], rng: random.Random) -> list[Utterance]:
-    """The speakers keep their turns, so that only the sense gives it away."""
-    while True:
-        order = rng.sample(range(len(said)), len(said))
-        if not (np.diff(order) == 1).any():
-            return [replace(said[i], speaker=u.speaker) for i, u in zip(order, said, strict=True)]
-
-
-def _auc(scores: pd.DataFrame) -> float:
-    margins = np.subtract.outer(scores["real"].to_numpy(), scores["scrambled"].to_numpy())
-    return float(np.sign(margins).mean() + 1) / 2
+    return try_on_scrambled(coherence, episodes, n, seed)
 
 
 def judge_chats(judge: Judge, chats: Chats, episodes: Sequence[Episode]) -> pd.DataFrame:

@@ -17,8 +17,8 @@ def about_study(key: Key) -> str:
     same = sum(pair.texts[0] == pair.texts[1] for pair in key.pairs)
     return (
         f"Study {key.study} sets {key.systems[1]} against {key.systems[0]} on {len(key.pairs):,} "
-        f"replies, with {key.n_raters} sheet(s). On {same:,} of them both systems wrote the same, "
-        f"which a sheet shows once. {key.note}"
+        f"{key.rubric.unit}, with {key.n_raters} sheet(s). On {same:,} of them both systems wrote "
+        f"the same, which a sheet shows once. {key.note}"
     ).strip()
 
 

@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from pydantic import BaseModel
 
@@ -15,8 +15,12 @@ from longtalk.corpora.reading import validate
 from longtalk.errors import LongtalkError
 from longtalk.files import replace_text
 
-FORMAT = 1
-"""The version of key.json, of the sheets, and of how their ids are derived."""
+FORMAT = 2
+"""The version of key.json, of the sheets, and of how their ids are derived.
+
+Version 2 adds the rubric's `unit`. A study of replies needs none and is still written in version 1,
+so that it keeps its folder and its ids.
+"""
 FILE = "key.json"
 
 
@@ -52,7 +56,11 @@ class Key(BaseModel, frozen=True):
     @cached_property
     def study(self) -> str:
         """A digest of everything but the number of raters, so that more can join."""
-        return _digest(self.model_dump(mode="json", exclude={"n_raters"}))
+        return _digest({name: own for name, own in self._stored.items() if name != "n_raters"})
+
+    @property
+    def _stored(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_defaults=True)
 
     @property
     def raters(self) -> list[str]:
@@ -60,8 +68,11 @@ class Key(BaseModel, frozen=True):
 
     @property
     def speakers(self) -> set[str]:
-        """Whoever replies, or speaks in a context."""
-        lines = (line for pair in self.pairs for line in pair.context.splitlines())
+        """Whoever replies, or speaks in a context or a self-chat."""
+        texts = [pair.context for pair in self.pairs]
+        if self.rubric.unit == "self-chats":
+            texts += [text for pair in self.pairs for text in pair.texts]
+        lines = (line for text in texts for line in text.splitlines())
         return {line.partition(": ")[0] for line in lines} | {pair.speaker for pair in self.pairs}
 
     def items(self) -> Iterator[Item]:
@@ -77,7 +88,8 @@ class Key(BaseModel, frozen=True):
         return dict(sorted(ids.items()))
 
     def save(self, folder: Path) -> None:
-        record = {"format": FORMAT, "study": self.study, **self.model_dump(mode="json")}
+        version = 1 if self.rubric.unit == "replies" else FORMAT
+        record = {"format": version, "study": self.study, **self._stored}
         replace_text(folder / FILE, json.dumps(record, indent=1, ensure_ascii=False) + "\n")
 
     @classmethod
@@ -86,8 +98,10 @@ class Key(BaseModel, frozen=True):
         if not path.is_file():
             raise LongtalkError(f"{folder} is not a study's folder: it holds no {FILE}.")
         record = parse(path)
-        if not isinstance(record, dict) or record.get("format") != FORMAT:
-            raise LongtalkError(f"{path} is not in format {FORMAT}, which this longtalk reads.")
+        if not isinstance(record, dict) or record.get("format") not in (1, FORMAT):
+            raise LongtalkError(
+                f"{path} is not in format 1 or {FORMAT}, which this longtalk reads."
+            )
         key = validate(cls, record, str(path))
         if key.study != record.get("study"):
             raise LongtalkError(f"{path} has been edited since its sheets were written.")

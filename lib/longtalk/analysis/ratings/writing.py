@@ -71,6 +71,8 @@ def write_sheets(
 
 
 def shown_reply(key: Key, item: Item) -> str:
+    if key.rubric.unit == "self-chats":  # Its lines have their speakers' names already.
+        return _as_text(item.text)
     return _as_text(f"{key.pairs[item.pair].speaker}: {item.text}")
 
 
