@@ -54,14 +54,13 @@ def mean_logprob(lm, before, line):
     return lm.token_logprobs([(f"A conversation between Ann and Bob.\n\n{before}", line)])[0].mean()
 
 
-def test_coherence_is_the_pi_of_the_predecessors_and_a_parrot_gains_nothing(tiny):
-    fresh, parrot, silent = memory.Likelihoods(tiny, EPISODES).coherence(
-        [passage("Tea?", "No.", last) for last in ("Why not", "Tea?", "")]
+def test_coherence_is_the_net_pi_of_the_predecessor_and_an_echo_gains_nothing(tiny):
+    fresh, echo, silent = memory.Likelihoods(tiny, EPISODES).coherence(
+        [passage("Tea?", "No.", "", last) for last in ("Why not", "Tea?", "")]
     )
-    after, alone = "Now:\nAnn: Tea?\nBob: No.\nAnn:", "Now:\nAnn:"
-    wanted = mean_logprob(tiny, after, " Why not") - mean_logprob(tiny, alone, " Why not")
-    assert fresh == pytest.approx(wanted, abs=1e-4) and abs(wanted) > 0.01
-    assert parrot == 0 and math.isnan(silent)
+    true, distant = (mean_logprob(tiny, f"Now:\nAnn: {t}\nBob:", " Why not") for t in ("", "Tea?"))
+    assert fresh == pytest.approx(true - distant, abs=1e-4) and abs(fresh) > 0.01
+    assert echo == 0 and math.isnan(silent)
 
 
 @pytest.mark.parametrize(("foil", "whose"), [(False, "a"), (True, "d")])

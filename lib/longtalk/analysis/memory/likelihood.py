@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, islice, pairwise
 
 import numpy as np
@@ -15,7 +16,7 @@ from longtalk.core.comparison import compare
 from longtalk.core.prompts import as_lines
 from longtalk.core.scoring import reply_pair
 from longtalk.corpora.names import is_name, rename, spoken
-from longtalk.dialogue import Episode, Reply
+from longtalk.dialogue import Episode, Reply, Utterance
 from longtalk.errors import unknown
 from longtalk.lm.prompts import continuation
 from longtalk.lm.scoring import Pair, Scorer
@@ -34,16 +35,21 @@ class Likelihoods:
         self.lm, self.episodes = lm, list(episodes)
 
     def coherence(self, passages: Sequence[Passage]) -> np.ndarray:
-        """The PI of a line's predecessors in its session.
+        """The PI of a line's predecessor, net of that of a distant line of the same session.
 
-        Nothing is likelier than a copy, so a token gains nothing if it follows the same token as it
-        did in an earlier line. Otherwise a system that repeats itself would win.
+        Any line shows how the pair writes, and that gain differs between pairs by more than order
+        adds. Nothing is likelier than a copy, so a token counts as 0 if either line has it after
+        the same token. Otherwise a system that echoes the last line would win.
         """
-        lines = [_lines(passage) for passage in passages]
-        flat = list(chain.from_iterable(lines))
-        gains = self._gains([(_pair(r, "", r.position), _pair(r, "", 0)) for r in flat])
-        fresh = (gain * self._is_fresh(r) for gain, r in zip(gains, flat, strict=True))
-        return _session_means(lines, fresh)
+        lines = [_lines(p) if len(p.said) > GIVEN + 1 else [] for p in passages]
+        pairs, fresh = [], []
+        for passage, own in zip(passages, lines, strict=True):
+            for reply in own:
+                shown = reply.context[-1], _distant(passage.said, reply.position)
+                true, placebo = (_pair(replace(reply, context=(u,)), "", 1) for u in shown)
+                pairs.append((true, placebo))
+                fresh.append(self._is_fresh(reply.utterance, shown))
+        return _session_means(lines, map(np.multiply, self._gains(pairs), fresh))
 
     def reflectiveness(self, passages: Sequence[Passage], foil: bool = False) -> np.ndarray:
         """The PI of the real sessions' gold shared memories, net of as many of strangers'.
@@ -111,9 +117,9 @@ class Likelihoods:
         found = self.lm.token_logprobs(chain.from_iterable(pairs))
         return [a.astype(float) - b for a, b in zip(found[::2], found[1::2], strict=True)]
 
-    def _is_fresh(self, reply: Reply) -> np.ndarray:
-        """For each token, whether no earlier line has it after the same token, or also first."""
-        texts = [continuation(u.text) for u in (*reply.context, reply.utterance)]
+    def _is_fresh(self, line: Utterance, others: Sequence[Utterance]) -> np.ndarray:
+        """For each token, whether no other line has it after the same token, or also first."""
+        texts = [continuation(u.text) for u in (*others, line)]
         *earlier, own = (list(pairwise([-1, *ids])) for ids in self.lm.tokens.replies(texts))
         seen = set(chain.from_iterable(earlier))
         return np.array([pair not in seen for pair in own])
@@ -163,6 +169,17 @@ def _lines(passage: Passage) -> list[Reply]:
         for place, u in enumerate(said)
         if place >= GIVEN and u.text.strip()
     ]
+
+
+def _distant(said: Sequence[Utterance], place: int) -> Utterance:
+    """The line farthest from this place, as if the speaker just before it had said it.
+
+    Where there is one, it is that speaker's own.
+    """
+    speaker = said[place - 1].speaker
+    others = [i for i in range(len(said)) if i not in (place - 1, place)]
+    best = max(others, key=lambda i: (said[i].speaker == speaker, abs(i - place)))
+    return replace(said[best], speaker=speaker)
 
 
 def _pair(reply: Reply, recalled: str, predecessors: int) -> Pair:
