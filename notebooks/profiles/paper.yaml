@@ -138,7 +138,7 @@ all:
   assistant: gpt-4o
   assistant_served: true
   n_episodes: null
-  n_sessions: null
+  n_first_sessions: null
 
 # Each contender holds the model in a process of its own, so this is the smaller one, with one peer.
 14_speed:

@@ -98,7 +98,7 @@ all:
   data: sample
   assistant: &assistant HuggingFaceTB/SmolLM2-1.7B-Instruct
   forms: {summariser: prompted}
-  n_examples: {}
+  n_lessons: {}
   training: {epochs: 3, batch_size: 4, learning_rate: 2.0e-3, max_length: 2048, schedule: cosine}
   response_training: {epochs: 1}
   n_episodes: null
