@@ -29,7 +29,7 @@ EXPECTED = {
     "07_response_models": ("pi", "keynext_placebo", "pi"),
     "08_pi_retriever": ("ranking", "proposed", "recall@1"),
     "09_memory_modules": ("selection", "random", "f1"),
-    "10_memory_responses": ("leaderboard_all", "episode_placebo", "pi"),
+    "10_memory_responses": ("stages", "extractor_oracle", "net"),
     "11_multi_session": ("measures", "no_shared", "repetition"),
     "12_human_evaluation": ("simulated_means", "bm25", "coherence"),
     "13_build_dataset": ("sessions", "session", "utterances"),
@@ -91,7 +91,8 @@ def figures(talks, models, tiny_encoder):
         profile[notebook] = {"data": "sample", "encoder": tiny_encoder}
     measured = MEMORY | {"n_sessions": 2, "bertscore_model": "distilbert/distilbert-base-uncased"}
     profile["09_memory_modules"] = measured | {"n_replies": 20}
-    profile["10_memory_responses"] = measured | {"n_written": 4}
+    profile["10_memory_responses"] = measured | {"n_written": 4, "n_questions": 3}
+    profile["10_memory_responses"] |= {"systems": ["episode", "rsum"], "steps": ["episode_dated"]}
     profile["11_multi_session"] = MEMORY | {"n_trials": 4, "systems": ["no_shared", "episode"]}
     profile["13_build_dataset"] = MEMORY | {"data": None, "n_episodes": 3, "n_sessions": 1}
     del profile["13_build_dataset"]["n_labelled"]

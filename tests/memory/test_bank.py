@@ -74,7 +74,7 @@ def test_an_update_touches_its_target_alone_and_survives_saving(tmp_path_factory
             ids = st.sampled_from([entry.id for entry in bank.active])
             decisions |= st.builds(Decision, operations, ids, st.text(max_size=3))
         taken = data.draw(st.lists(st.tuples(st.builds(fact, st.text()), decisions), max_size=4))
-        after = bank.after(session, taken)
+        after = bank.after(session, taken, data.draw(st.none() | st.datetimes()))
         targets = {decision.target for _, decision in taken}
         assert {e for e in bank.active if e.id not in targets} <= set(after.active)
         assert after.entries[: len(bank.entries)] == bank.entries
@@ -100,7 +100,7 @@ def test_format_1_opens(tmp_path):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (FORMAT_1 | {"format": 2}, "newer longtalk"),
+        (FORMAT_1 | {"format": 3}, "newer longtalk"),
         (FORMAT_1 | {"entries": [ENTRY | {"kind": "dream"}]}, "'persona'"),
         (FORMAT_1 | {"entries": [ENTRY | {"follows": 0}]}, "entry 0 has a wrong"),
         ([], "cannot be read"),

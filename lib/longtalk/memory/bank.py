@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
@@ -13,7 +14,7 @@ from longtalk.dialogue import Memory
 from longtalk.errors import LongtalkError
 from longtalk.files import replace_text
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # Version 1 has no dates.
 OPERATIONS = ("add", "link", "revise", "duplicate")
 Operation = Literal["add", "link", "revise", "duplicate", "prune", "unreadable"]
 
@@ -26,6 +27,8 @@ class Entry(Memory):
     replaces: int | None = None
     follows: int | None = None
     """The entry that it carries on from, which stays in use."""
+    date: datetime | None = None
+    """That of its session."""
 
 
 class Decision(NamedTuple):
@@ -60,7 +63,12 @@ class Bank:
         replaced = {entry.replaces for entry in self.entries}
         return tuple(entry for entry in self.entries if entry.id not in replaced)
 
-    def after(self, session: int, decisions: Iterable[tuple[Memory, Decision]]) -> Self:
+    def after(
+        self,
+        session: int,
+        decisions: Iterable[tuple[Memory, Decision]],
+        date: datetime | None = None,
+    ) -> Self:
         """The bank with one session's memories taken in. Each touches its own target alone."""
         entries, log = list(self.entries), list(self.log)
         known, successors = {entry.id for entry in self.active}, dict[int | None, int]()
@@ -74,7 +82,7 @@ class Bank:
             log.append(Change(session, operation, memory.text, target))
             if operation in ("add", "link", "revise"):
                 about = memory.kind, memory.owner, memory.evidence
-                entry = Entry(memory.text, *about, id=len(entries), session=session)
+                entry = Entry(memory.text, *about, id=len(entries), session=session, date=date)
                 if operation == "revise" or (aimed and merged):
                     entry = replace(entry, text=merged or memory.text, replaces=target)
                     successors[target] = entry.id
@@ -92,7 +100,7 @@ class Bank:
 
     def save(self, path: str | Path) -> None:
         record = {"format": FORMAT_VERSION, **asdict(self)}
-        replace_text(Path(path), json.dumps(record, indent=1) + "\n")
+        replace_text(Path(path), json.dumps(record, indent=1, default=datetime.isoformat) + "\n")
 
     @classmethod
     def load(cls, path: str | Path) -> Self:

@@ -1,8 +1,9 @@
 """An updater for the CPU, built on embeddings and natural-language inference."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -46,8 +47,14 @@ class EntailmentUpdater:
         prune: bool = False,
         cache: CacheChoice = True,
     ) -> None:
-        self.encoder, self._infer = encoder or Dense(cache=cache), Inference(model, cache)
+        self.encoder, self.infer = encoder or Dense(cache=cache), Inference(model, cache)
         self.related, self.alike, self.prune = related, alike, prune
+
+    def with_thresholds(self, related: float, alike: float) -> Self:
+        """A copy that shares this one's models."""
+        other = copy(self)
+        other.related, other.alike = related, alike
+        return other
 
     def decide(self, cases: Sequence[Case]) -> list[Decision]:
         near = [
@@ -59,7 +66,7 @@ class EntailmentUpdater:
             for case, own in zip(cases, near, strict=True)
             for entry, _ in own
         ]
-        verdicts = iter(self._infer(pairs))
+        verdicts = iter(self.infer(pairs))
         return [
             self._decision(case.memory, [(entry, cosine, next(verdicts)) for entry, cosine in own])
             for case, own in zip(cases, near, strict=True)

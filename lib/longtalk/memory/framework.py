@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
+from longtalk.core.questions import stamp
 from longtalk.core.systems import Cue
 from longtalk.dialogue import Memory, Session
-from longtalk.memory.bank import Bank
+from longtalk.memory.bank import Bank, Entry
 from longtalk.memory.extract import Extractor
 from longtalk.memory.selectors import Choice, Selector
 from longtalk.memory.system import Batched
@@ -24,11 +26,17 @@ def individual(memory: Memory, speaker: str) -> bool:
     return memory.owner == speaker
 
 
+def dated(memory: Memory) -> str:
+    """Its text after its session's date, without which "last week" answers nothing."""
+    return stamp(memory.date if isinstance(memory, Entry) else None) + memory.text
+
+
 @dataclass(frozen=True)
 class Framework(Batched):
     """Extracts and updates after a session, and selects before a reply. Its memory is a `Bank`.
 
     Without an updater, memories accumulate. `offers` says which of them a speaker may draw on.
+    With `dated`, each is recalled after its session's date.
     """
 
     extractor: Extractor
@@ -36,11 +44,12 @@ class Framework(Batched):
     updater: Updater | None
     offers: Callable[[Memory, str], bool] = everything
     name: str = "episode"
+    dated: bool = False
 
     def remember_many(self, ended: Sequence[tuple[Bank | None, Session]]) -> list[Bank]:
         extracted = self.extractor.extract([session for _, session in ended])
         steps = [
-            Step(bank or Bank(), session.number, memories)
+            Step(bank or Bank(), session.number, memories, session.date)
             for (bank, session), memories in zip(ended, extracted, strict=True)
         ]
         return update(steps, self.updater)
@@ -50,7 +59,8 @@ class Framework(Batched):
             Choice(context, speaker, [m for m in bank.active if self.offers(m, speaker)])
             for bank, context, speaker in cues
         ]
+        show = dated if self.dated else attrgetter("text")
         return [
-            [choice.pool[place].text for place in places]
+            [show(choice.pool[place]) for place in places]
             for choice, places in zip(choices, self.selector.select(choices), strict=True)
         ]

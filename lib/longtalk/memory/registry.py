@@ -26,6 +26,12 @@ class Parts(Protocol):
     def updater(self) -> Updater: ...
     @property
     def summariser(self) -> Summariser: ...
+    @property
+    def pi_selector(self) -> Selector: ...
+    @property
+    def checked_extractor(self) -> Extractor: ...
+    @property
+    def tuned_updater(self) -> Updater: ...
 
 
 SYSTEMS: dict[str, Callable[[Parts], MemorySystem]] = {
@@ -35,6 +41,17 @@ SYSTEMS: dict[str, Callable[[Parts], MemorySystem]] = {
     "accumulation": lambda p: Framework(p.extractor, p.selector, None, name="accumulation"),
     "comedy": lambda p: Comedy(p.summariser),
     "rsum": lambda p: Rsum(p.summariser),
+    # Each of these is the one before it with one more change to the paper's recipe.
+    "episode_pi": lambda p: Framework(p.extractor, p.pi_selector, p.updater, name="episode_pi"),
+    "episode_dated": lambda p: Framework(
+        p.extractor, p.pi_selector, p.updater, name="episode_dated", dated=True
+    ),
+    "episode_checked": lambda p: Framework(
+        p.checked_extractor, p.pi_selector, p.updater, name="episode_checked", dated=True
+    ),
+    "episode_tuned": lambda p: Framework(
+        p.checked_extractor, p.pi_selector, p.tuned_updater, name="episode_tuned", dated=True
+    ),
 }
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from datetime import datetime
 from typing import NamedTuple, Protocol, cast
 
 import numpy as np
@@ -52,6 +53,7 @@ class Step(NamedTuple):
     bank: Bank
     session: int
     memories: Sequence[Memory]
+    date: datetime | None = None
 
 
 def update(steps: Sequence[Step], updater: Updater | None) -> list[Bank]:
@@ -61,11 +63,14 @@ def update(steps: Sequence[Step], updater: Updater | None) -> list[Bank]:
     and so are kept as shared memories.
     """
     if updater is None:
-        return [s.bank.after(s.session, [(m, Decision("add")) for m in s.memories]) for s in steps]
+        return [
+            step.bank.after(step.session, [(m, Decision("add")) for m in step.memories], step.date)
+            for step in steps
+        ]
     cases = [_cases(step) for step in steps]
     decisions = iter(updater.decide([case for own in cases for case in own]))
     return [
-        step.bank.after(step.session, [(case.memory, next(decisions)) for case in own])
+        step.bank.after(step.session, [(case.memory, next(decisions)) for case in own], step.date)
         for step, own in zip(steps, cases, strict=True)
     ]
 

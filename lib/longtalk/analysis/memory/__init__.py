@@ -12,6 +12,9 @@ __getattr__, __all__ = exports(
         "score_extraction score_selection update_accuracy",
         "modules": "Modules",
         "pools": "first_sessions gold",
+        "questions": "answerable ask_stages ask_systems two_folds",
         "replies": "five_rows reply_keys reply_means reply_table write_replies",
+        "selections": "pick pick_by_pi pick_rows",
+        "updates": "CHANGES arrivals decide_arrivals",
     },
 )

@@ -12,6 +12,8 @@ import pandas as pd
 from longtalk import memory
 from longtalk.analysis.memory import pools
 from longtalk.analysis.memory.draws import Draws
+from longtalk.analysis.memory.updates import arrivals, tuned_on_banks
+from longtalk.core.questions import sample_questions
 from longtalk.corpora.splits import Splits
 from longtalk.dialogue import Episode
 from longtalk.errors import LongtalkError, require_count, unknown, warn
@@ -23,6 +25,8 @@ from longtalk.lm.training.stages import Training, loss_curves
 from longtalk.memory.annotate import Annotator, ClauseSplitter
 from longtalk.memory.chat import response_example
 from longtalk.memory.extract import extraction_examples
+from longtalk.memory.framework import dated
+from longtalk.memory.pi_selector import estimated_pi
 from longtalk.memory.prompted import Prompted, unreadable, warn_unless_english
 from longtalk.memory.selectors import Selector, selection_example
 from longtalk.memory.summaries import summary_examples
@@ -37,6 +41,7 @@ FORMS = {
     "responder": ("trained", "prompted"),
 }
 """The first of each is the default, and works on a CPU."""
+TRAINED = (*FORMS, "plain_responder", "pi_selector", "tuned_updater")
 
 
 class Modules(Draws):
@@ -45,7 +50,7 @@ class Modules(Draws):
     forms: for any module in `FORMS`, another than its default. `trained` is `lm` with LoRA.
     assistant: the model that is `prompted`, and that teaches a `trained` updater.
     n_examples: for any module, the most to learn from; by default all.
-    span, prune: the extractor's and the updater's.
+    span, budget, prune: the extractor's, the PI selector's and the updater's.
     n_labelled, among: as in `Draws`.
     `training` and `lora` hold the fields of `Training` and `Lora`; `response_training` changes the
     former for the responders.
@@ -64,6 +69,7 @@ class Modules(Draws):
         assistant: Generator | None = None,
         n_examples: Mapping[str, int | None] | None = None,
         span: int | None = None,
+        budget: int = 128,
         prune: bool = False,
         max_context: int | None = None,
         n_labelled: int | None = None,
@@ -74,7 +80,7 @@ class Modules(Draws):
         self.forms = {name: own[0] for name, own in FORMS.items()} | dict(forms or {})
         self._limits = dict(n_examples or {})
         _check(self.forms, self._limits, assistant)
-        self.max_context = max_context
+        self.max_context, self._budget = max_context, budget
         warn_unless_english(self.episodes)
         self._folder = Path(folder) / "memory" / splits.train[0].corpus
         self._training = Training(**{"seed": seed, **training})
@@ -84,6 +90,12 @@ class Modules(Draws):
         self._trained: dict[str, Path] = {}
         self._prompted: dict[str, Prompted] = {}
         self._selectors: dict[str, Selector] = {}
+
+    def train(self, module: str) -> Any:
+        """Fit one of `TRAINED` now, and give it. An adapter that is already saved is reused."""
+        if module not in TRAINED:
+            raise unknown("module", module, TRAINED)
+        return getattr(self, module)
 
     def systems(
         self, systems: Iterable[str | memory.MemorySystem]
@@ -104,6 +116,10 @@ class Modules(Draws):
         return self._counted("extractor", memory.PromptedExtractor(*model, span=self._span))
 
     @cached_property
+    def checked_extractor(self) -> memory.CheckedExtractor:
+        return memory.CheckedExtractor(self.extractor, self._entailment.infer)
+
+    @cached_property
     def summariser(self) -> memory.Summariser:
         sessions = (session for episode in self.splits.train for session in episode.sessions)
         model = self._model("summariser", summary_examples(sessions))
@@ -111,9 +127,9 @@ class Modules(Draws):
 
     @cached_property
     def updater(self) -> Updater:
-        options: dict[str, Any] = {"encoder": self._encoder, "prune": self._prune}
         if self.forms["updater"] == "entailment":
-            return memory.EntailmentUpdater(cache=self._cache, **options)
+            return self._entailment
+        options: dict[str, Any] = {"encoder": self._encoder, "prune": self._prune}
         assert self._assistant
         teacher = memory.PromptedUpdater(self._assistant, False, **options)
         if self.forms["updater"] == "prompted":
@@ -121,6 +137,28 @@ class Modules(Draws):
         lessons = self._counted("updater's teacher", teacher).teach(self._to_teach_on())
         model = self._model("updater", lessons)
         return self._counted("updater", memory.PromptedUpdater(*model, **options))
+
+    @cached_property
+    def tuned_updater(self) -> memory.EntailmentUpdater:
+        """The entailment updater, with its thresholds set on the training episodes' gold banks."""
+        met = arrivals(self._to_teach_on(), self.splits.train, self._seed)
+        return tuned_on_banks(self._entailment, met)
+
+    @cached_property
+    def pi_selector(self) -> memory.PiSelector:
+        """It learns from the PI of each memory in a past-only pool, and from no label.
+
+        Its lessons are the training episodes' questions, and replies where those are too few.
+        """
+        train, n = self.splits.train, self._limits.get("selector")
+        asked = len(sample_questions(train))
+        items = sample_questions(train, min(n or asked, asked), seed=self._seed) if asked else []
+        items += self.replies(train, n and n - len(items))
+        cases = [case for case in pools.cases(train, items, "past") if case.choice.pool]
+        texts = [list(map(dated, case.choice.pool)) for case in cases]
+        gains = estimated_pi(self.lm, [case.reply for case in cases], texts, self.max_context)
+        selector = memory.PiSelector(self._encoder, self.lm, self._budget)
+        return selector.fitted([case.choice for case in cases], gains)
 
     @property
     def selector(self) -> Selector:
@@ -171,6 +209,10 @@ class Modules(Draws):
     @cached_property
     def _encoder(self) -> Dense:
         return Dense(cache=self._cache)
+
+    @cached_property
+    def _entailment(self) -> memory.EntailmentUpdater:
+        return memory.EntailmentUpdater(self._encoder, prune=self._prune, cache=self._cache)
 
     def _to_teach_on(self) -> list[Episode]:
         """Whole episodes, since only their later sessions call for more than adding."""

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import pandas as pd
 
 from longtalk.core.blinding import bare
-from longtalk.dialogue import Episode, Memory, MemoryKind, Reply, Session
+from longtalk.dialogue import Episode, Item, Memory, MemoryKind, Reply, Session, Utterance
 from longtalk.errors import require_count, unknown
+from longtalk.memory.bank import Entry
 from longtalk.memory.selectors import Choice
 
 POOLS = ("oracle", "past")
@@ -42,7 +43,7 @@ def cites_its_past(episodes: Sequence[Episode]) -> bool:
 
 def cases(
     episodes: Sequence[Episode],
-    replies: Sequence[Reply],
+    replies: Sequence[Item],
     pool: str,
     labels: pd.DataFrame | None = None,
 ) -> list[Case]:
@@ -57,20 +58,30 @@ def cases(
     evidence = {} if labels is None else labels.set_index(["episode", "reply"])["evidence"]
     found = []
     for reply in replies:
-        offered = [memory for session in reply.past for memory in session.memories]
+        offered = [(m, session) for session in reply.past for m in session.memories]
         if pool == "oracle":
             session = sessions[reply.episode, reply.session]
             cited = _labels(session)
-            offered = [m for m in offered if m.text in cited] + list(session.memories)
-        used = {m.text for m in offered if evidence.get(reply.key) in m.evidence}
+            offered = [(m, earlier) for m, earlier in offered if m.text in cited]
+            offered += [(m, session) for m in session.memories]
+        used = {m.text for m, _ in offered if evidence.get(reply.key) in m.evidence}
         used.update(reply.utterance.labels)
-        # Their evidence would name the reply.
-        shown = list({m.text: replace(m, evidence=()) for m in offered}.values())
+        # They are shown without their evidence, which would name the reply.
+        shown = [
+            Entry(m.text, m.kind, m.owner, id=place, session=s.number, date=s.date)
+            for place, (m, s) in enumerate({m.text: (m, s) for m, s in offered}.values())
+        ]
         right = frozenset(place for place, memory in enumerate(shown) if memory.text in used)
         found.append(
             Case(reply, Choice(bare(reply.context), reply.utterance.speaker, shown), right)
         )
     return found
+
+
+def with_target(item: Item) -> tuple[Utterance, ...]:
+    """An oracle's context: the item's own, with the target added to its last utterance."""
+    *earlier, last = bare(item.context)
+    return (*earlier, replace(last, text=f"{last.text} {item.utterance.text}"))
 
 
 def _labels(session: Session) -> set[str]:

@@ -1,0 +1,134 @@
+from dataclasses import replace
+
+import pytest
+
+import longtalk as lt
+from longtalk.analysis import memory
+from longtalk.analysis.memory.updates import tuned_on_banks
+from longtalk.corpora import split_episodes
+from longtalk.dialogue import Memory
+from longtalk.errors import LongtalkError
+from longtalk.memory import CopyExtractor, Decision, EntailmentUpdater, PiSelector
+from longtalk.memory.selectors import Choice
+from made_up import episode
+
+pytestmark = pytest.mark.filterwarnings("ignore::longtalk.errors.LongtalkWarning")
+TRAINING = {"epochs": 1, "batch_size": 2, "learning_rate": 0.01, "max_length": 2048}
+SETTINGS = {"training": TRAINING, "max_context": 1, "n_examples": {"selector": 3}}
+
+
+@pytest.fixture
+def modules(sample, tiny, tmp_path):
+    short = memory.first_sessions(sample, 3)
+    return memory.Modules(split_episodes(short, 0.1, 0.4), tiny, tmp_path, **SETTINGS)
+
+
+class Latest:
+    """Takes the last memory, and notes what it was asked."""
+
+    def __init__(self):
+        self.queries = set()
+
+    def select(self, choices):
+        self.queries |= {choice.context[-1].text for choice in choices}
+        return [[len(choice.pool) - 1] for choice in choices]
+
+
+def test_each_stage_has_its_own_oracle_and_no_other(modules, tiny):
+    modules.checked_extractor, modules.tuned_updater = CopyExtractor(), None
+    modules.pi_selector = selector = Latest()
+    [question] = memory.answerable(modules.splits.test, 1)
+    asked, answer = question.context[-1].text, question.utterance.text
+    setup = lt.Setup(lm=tiny, budget=256)
+    memory.ask_systems(modules, ["episode_tuned", "individual"], [], [question], setup)
+    assert selector.queries == {asked}
+
+    rows = memory.ask_stages(modules, [question], setup)
+    assert selector.queries == {asked, f"{asked} {answer}"}
+    assert rows["base_loss"].max() - rows["base_loss"].min() < 1e-4
+    texts, last = rows.set_index("condition")["recalled_text"], question.past[-1]
+    assert last.utterances[-1].line in texts["episode_tuned"] == texts["selector_oracle"]
+    assert last.memories[-1].text in texts["extractor_oracle"] == texts["both_oracle"]
+    lent = texts["both_oracle_placebo"]
+    assert lent and not any(m.text in lent for s in question.past for m in s.memories)
+    others = [e for e in modules.episodes if e.id != question.episode]
+    assert not any(name in lent for e in others for name in e.speakers)
+
+
+@pytest.mark.parametrize("n", [3, None])
+def test_the_pi_selector_learns_from_the_training_episodes_pasts_alone(
+    sample, tiny, tmp_path, monkeypatch, n
+):
+    monkeypatch.setattr(PiSelector, "fitted", lambda self, choices, gains: (choices, gains))
+    splits = split_episodes(memory.first_sessions(sample, 2), 0.1, 0.4)
+    splits = replace(splits, train=splits.train[:1])
+    settings = SETTINGS | {"n_examples": {"selector": n}}
+    choices, gains = memory.Modules(splits, tiny, tmp_path, **settings).train("pi_selector")
+    [own] = splits.train
+    assert len(choices) == (n or len(lt.sample_questions([own])) + len(list(own.replies())))
+    for choice, pi in zip(choices, gains, strict=True):
+        assert isinstance(choice, Choice) and len(pi) == len(choice.pool)
+        past = own.sessions[:1] if choice.speaker else own.sessions
+        assert {m.text for m in choice.pool} == {m.text for s in past for m in s.memories}
+
+
+def test_two_folds_hold_out_every_episode_once_and_keep_their_models_apart(modules, tiny, tmp_path):
+    folds = memory.two_folds(modules.splits, tiny, tmp_path, **SETTINGS)
+    assert sorted(e.id for f in folds for e in f.splits.test) == sorted(
+        e.id for e in modules.episodes
+    )
+    for fold in folds:
+        lenders = [other for e in fold.splits.test for other in fold.strangers.lenders(e.id)]
+        assert not {e.id for e in fold.splits.train} & {e.id for e in fold.splits.test + lenders}
+    assert folds[0].splits.train == modules.splits.train
+    assert folds[0]._folder == modules._folder != folds[1]._folder
+    with pytest.raises(LongtalkError, match="Did you mean 'extractor'"):
+        modules.train("extracter")
+
+
+def test_a_question_about_a_session_that_was_cut_off_is_not_asked(sample):
+    asked = memory.answerable(memory.first_sessions(sample, 2), None)
+    assert 0 < len(asked) < len(memory.answerable(sample, None))
+    assert all(id.startswith(("D1:", "D2:")) for item in asked for id in item.question.evidence)
+
+
+def with_gold(id, name, *texts):
+    plain = episode(id, *([f"{name}: {id} {n}"] for n in range(len(texts))))
+    sessions = (
+        replace(session, memories=(Memory(f"{name} {text}.", "persona", name),))
+        for session, text in zip(plain.sessions, texts, strict=True)
+    )
+    return replace(plain, sessions=tuple(sessions))
+
+
+PETS = [
+    with_gold("a", "Ann", "has a cat", "has an old cat", "has a black cat"),
+    with_gold("b", "Bob", "has a dog", "has an old dog", "has a black dog"),
+]
+
+
+def test_a_new_memory_and_a_strangers_meet_the_same_bank_of_earlier_sessions():
+    met = memory.arrivals(PETS[:1], PETS)
+    assert [(a.own.memory.text, a.placebo.memory.text) for a in met] == [
+        ("Ann has an old cat.", "Ann has an old dog."),
+        ("Ann has a black cat.", "Ann has a black dog."),
+    ]
+    assert [(len(a.own.entries), a.own.entries == a.placebo.entries) for a in met] == [
+        (1, True),
+        (2, True),
+    ]
+
+    class LinksCats:
+        def decide(self, cases):
+            return [Decision("link" if "cat" in case.memory.text else "add") for case in cases]
+
+    shares = memory.decide_arrivals({"u": LinksCats()}, met).groupby("condition")
+    assert shares[list(memory.CHANGES)].mean().to_numpy().tolist() == [[1, 0, 0], [0, 0, 0]]
+
+
+def test_tuning_on_banks_stops_the_updater_from_touching_them_for_a_stranger():
+    met, usual = memory.arrivals(PETS, PETS), EntailmentUpdater()
+    rows = memory.decide_arrivals({"usual": usual, "tuned": tuned_on_banks(usual, met)}, met)
+    touched = rows[list(memory.CHANGES)].sum(axis=1).groupby(rows["condition"]).mean()
+    assert touched["usual_placebo"] > touched["tuned_placebo"] == 0 < touched["tuned"]
+    assert usual.related == 0.3 and tuned_on_banks(usual, []) is usual

@@ -1,0 +1,90 @@
+"""Our changes to EPISODE: the PI selector, dates, and the check of each memory."""
+
+from datetime import datetime
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import longtalk as lt
+from longtalk import memory
+from longtalk.corpora import sample_replies
+from longtalk.dialogue import Memory, Session, Utterance
+from longtalk.errors import LongtalkError, LongtalkWarning
+from longtalk.memory import Choice, PiSelector
+from longtalk.memory.entailment import Inference
+from longtalk.memory.pi_selector import estimated_pi
+from longtalk.retrieval import Dense
+from made_up import episode
+
+TEXTS = ["Ann has a cat called Miso.", "Ann works as a nurse.", "Bob lives in Oslo."]
+POOL = [Memory(text, "persona", text[:3]) for text in TEXTS]
+
+
+def asked(text, pool=POOL):
+    return Choice([Utterance("question", "", text)], "", pool)
+
+
+class Fixed:
+    def __init__(self, *memories):
+        self.extract = lambda sessions: [list(memories) for _ in sessions]
+
+    def select(self, choices):
+        return [range(len(choice.pool)) for choice in choices]
+
+
+@pytest.fixture(scope="module")
+def encoder():
+    return Dense()
+
+
+@settings(max_examples=20)
+@given(st.integers(1, 60))
+def test_the_selector_stops_as_soon_as_its_budget_is_full(encoder, tiny, budget):
+    [places] = PiSelector(encoder, tiny, budget).select([asked("What is the cat called?")])
+    sizes = [tiny.tokens.count(TEXTS[place]) for place in places]
+    assert places[0] == 0 and len(set(places)) == len(places)
+    assert sum(sizes[:-1]) < budget and (sum(sizes) >= budget or len(places) == len(POOL))
+
+
+def test_the_selector_learns_to_put_first_what_gains_most(encoder, tiny):
+    choices = [asked("Tell me of the cat, Bob."), asked("Does Bob know a nurse?")]
+    unfitted = PiSelector(encoder, tiny, 1)
+    for gains, first in (([[1, 0, 0], [0, 1, 0]], [[0], [1]]), ([[0, 0, 1]] * 2, [[2], [2]])):
+        assert unfitted.fitted(choices, np.array(gains)).select(choices) == first
+    with pytest.warns(LongtalkWarning, match="not fitted"):
+        assert unfitted.fitted(choices, np.ones((2, 3))) == unfitted
+    assert unfitted.select([asked("Who?", []), Choice([], "Ann", POOL)]) == [[], []]
+    with pytest.raises(LongtalkError, match="budget"):
+        PiSelector(encoder, tiny, 0)
+
+
+def test_the_estimate_is_highest_for_the_text_that_holds_the_target(tiny, sample):
+    items = [*sample_replies(sample, 1), *lt.sample_questions(sample, 1)]
+    pools = [["Zq.", item.utterance.text, "Zq zq."] for item in items]
+    assert [(len(pi), pi.argmax()) for pi in estimated_pi(tiny, items, pools, 1)] == [(3, 1)] * 2
+
+
+@pytest.mark.parametrize(
+    ("dated", "date", "line"),
+    [
+        (True, datetime(2023, 5, 8), f"[8 May 2023] {TEXTS[0]}"),
+        (True, None, TEXTS[0]),
+        (False, datetime(2023, 5, 8), TEXTS[0]),
+    ],
+)
+def test_a_bank_keeps_the_date_and_only_a_dated_system_shows_it(dated, date, line):
+    parts = Fixed(POOL[0])
+    system = memory.Framework(parts, parts, None, dated=dated)
+    bank = system.remember(None, Session(1, (), date))
+    assert bank.entries[0].date == date and system.recall(bank, [], "Ann") == [line]
+
+
+def test_a_memory_that_its_source_does_not_entail_gives_way_to_the_source():
+    [session] = episode("e", ["Ann: I have a cat called Miso.", "Bob: I live in Oslo."]).sessions
+    wrong = [Memory(f"Bob {how} Oslo.", "persona", "Bob") for how in ("has never seen", "burnt")]
+    checked = memory.CheckedExtractor(Fixed(POOL[0], *wrong), Inference())
+    assert checked.extract([session]) == [
+        [POOL[0], Memory("Bob: I live in Oslo.", "persona", "Bob", ("D1:2",))]
+    ]
