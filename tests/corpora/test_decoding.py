@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from longtalk.corpora.decoding import decode
+from longtalk.corpora.decoding import as_text
 from longtalk.errors import LongtalkError
 
 HEADER = "speaker,text\n"
@@ -16,6 +16,11 @@ LINES = {
         *("Zoé,Où est la crème brûlée ?", "João,Não sei. Você está lá?", "Søren,Rødgrød med fløde"),
     ],
 }
+
+
+def decode(content, name, encoding=None):
+    text = as_text(content, name, encoding)
+    return text.open().read(), text.encoding
 
 
 @pytest.mark.parametrize(
