@@ -13,6 +13,7 @@ from matplotlib.image import imread
 import longtalk as lt
 from command import run
 from longtalk import runner
+from longtalk.analysis.training import check_target
 from longtalk.files import bundled, corpus_folders
 from longtalk.report.figures import redraw_folder
 from longtalk.report.page import Folders
@@ -89,6 +90,7 @@ def figures(talks, models, tiny_encoder):
     }
     for notebook in ("07_response_models", "08_pi_retriever"):
         profile[notebook] = {"data": "sample", "encoder": tiny_encoder}
+    profile["08_pi_retriever"] |= {"n_seeds": 2}
     measured = MEMORY | {"n_sessions": 2, "bertscore_model": "distilbert/distilbert-base-uncased"}
     profile["09_memory_modules"] = measured | {"n_replies": 20}
     profile["10_memory_responses"] = measured | {"n_written": 4}
@@ -173,6 +175,14 @@ def warnings_of(folder):
 def test_the_second_training_notebook_reuses_the_firsts_models(figures):
     assert "trained again" not in warnings_of(figures / "08_pi_retriever")
     assert "flatter" not in warnings_of(figures / "08_pi_retriever")
+
+
+@pytest.mark.filterwarnings("ignore:.*fewer than 5")
+def test_the_target_rests_on_each_seeds_own_retriever(figures):
+    folder = figures / "08_pi_retriever"
+    assert pd.read_csv(folder / "weights.csv")["dense"].nunique() == 2
+    again = check_target(pd.read_parquet(folder / "rows/target.parquet"), "listwise_signals")
+    assert list(again["mean"]) == pytest.approx(list(pd.read_csv(folder / "target.csv")["mean"]))
 
 
 def test_a_judge_that_fails_its_trial_says_so_wherever_its_scores_are(figures):

@@ -75,10 +75,11 @@ all:
 
 08_pi_retriever:
   <<: *training
-  n_labelled: null
+  n_pools: null
+  n_replies: null
   n_test: null
   pool_size: 3
-  n_wide: null
+  n_wide: 2000  # With all of them, every seed would learn the same weights.
   wide_pool_size: 32
 
 # The two systems that 08_pi_retriever leaves in runs/paper/, so run it from the folder above that.

@@ -120,6 +120,16 @@ def test_each_stage_learns_from_its_own_episodes_and_last_sessions(tiny, tiny_en
     assert all(u.text.startswith(held_out) for session in lent for u in session.utterances)
 
 
+def test_each_seed_draws_its_own_replies_from_every_session(tiny, tiny_encoder, tmp_path):
+    settings = {"response_training": BRIEF, "retriever_training": BRIEF, "encoder": tiny_encoder}
+    chain = training.Chain(split_episodes(TALKS), tiny, tmp_path, **settings)
+    first, again, other = (chain.every_sessions_replies(TALKS, 30, seed) for seed in (0, 0, 1))
+    assert first == again != other and {reply.session for reply in first} == {2, 3}
+    assert chain.held_out("dev") == chain.splits.dev and chain.held_out("test") == chain.splits.test
+    with pytest.raises(lt.LongtalkError, match="train"):
+        chain.held_out("train")
+
+
 def test_a_session_that_copies_its_past_is_not_measured(tiny, tiny_encoder, tmp_path):
     lines = ["user: Tea?", "bot: Yes", "user: Milk?", "bot: No"]
     copy = episode("copy", lines, [*lines[:3], "bot: A drop"])

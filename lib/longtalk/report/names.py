@@ -36,6 +36,8 @@ _MEASURES = {
     "memory_use": "New words that were recalled (share)",
     "memories": "Memories in use",
     "words": "Words in them",
+    "same_turn": "Other queries that get the same turn (share)",
+    "turn_words": "Words in the turn",
     "rightly_none": "Rightly picks none",
     **{f"episode_{k}": f"Episode's {k}" for k in ("consistency", "engagingness", "reflectiveness")},
     "f1": "F1",
@@ -110,6 +112,7 @@ _CONDITIONS = {
     "proposed_keynext_retriever": "Proposed, with KeyNext's retriever",
     "reference_ablation": "Labels from real replies",
     "listwise": "Listwise",
+    "listwise_signals": "Listwise, over signals",
     # Memory systems and their modules
     "episode": "EPISODE",
     "no_shared": "No shared memories",
@@ -159,6 +162,10 @@ _GROUPS = {
     "response model": "Response model",
     "half_a": "Half A",
     "half_b": "Half B",
+    "strangers_turn": "A stranger's turn",
+    "retrieved_turn": "KeyNext's turn",
+    "oracles_turn": "The oracle's turn",
+    "swing": "The oracle's less a stranger's",
     # The signals of `hybrid`
     **{
         f"{signal}_{place}": f"{_CONDITIONS[signal]}, {words}"

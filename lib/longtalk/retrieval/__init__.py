@@ -12,5 +12,6 @@ __getattr__, __all__ = exports(
         "likelihood": "Likelihood",
         "oracles": "BertScoreOracle BowOracle PIOracle",
         "shortlist": "ShortlistOracle",
+        "weighted": "Weighted fit_weighted",
     },
 )

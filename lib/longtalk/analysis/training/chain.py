@@ -1,5 +1,6 @@
 """The stages of Nishida et al.'s algorithm: which data each learns from, and where it is kept."""
 
+import math
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -16,7 +17,7 @@ from longtalk.corpora.languages import shared_language
 from longtalk.corpora.sampling import sample_replies
 from longtalk.corpora.splits import Splits
 from longtalk.dialogue import Episode, Reply, Session
-from longtalk.errors import require_count, warn
+from longtalk.errors import require_count, unknown, warn
 from longtalk.lm.model import LanguageModel
 from longtalk.lm.training.lora import Lora, train_adapter
 from longtalk.lm.training.stages import Training, loss_curves
@@ -28,7 +29,9 @@ _LAYOUT = "before_context"
 
 
 class Chain:
-    """Each stage is trained when it is first asked for, unless `folder` holds it already.
+    """The settings that all stages share. A stage is trained unless `folder` holds it already.
+
+    The `train_` methods are the steps, and the properties are the paper's calls of them.
 
     n_train: replies for the response models; the proposed one gets those in half A.
     n_triplets: for KeyNext; the one of half A gets half as many.
@@ -78,6 +81,19 @@ class Chain:
             warn(f"{copies} sessions mostly repeat their past, and are not labelled or measured.")
         return sample_replies(episodes, n, seed=self._seed, among=self._keys(fresh), **options)
 
+    def held_out(self, split: str) -> list[Episode]:
+        """The `dev` or the `test` episodes."""
+        if split not in ("dev", "test"):
+            raise unknown("split", split, ("dev", "test"))
+        return self.splits.dev if split == "dev" else self.splits.test
+
+    def every_sessions_replies(
+        self, episodes: Sequence[Episode], n: int | None, seed: int
+    ) -> list[Reply]:
+        """A draw of its own for each `seed`. Many come from one session, and so share a past."""
+        sessions = [(e, s) for e in episodes for s in e.sessions if not _repeats_its_past(e, s)]
+        return sample_replies(episodes, n, seed=seed, per_session=16, among=self._keys(sessions))
+
     @cached_property
     def strangers(self) -> Strangers:
         """From the held-out episodes, since a model would know a training episode's lines."""
@@ -91,13 +107,12 @@ class Chain:
 
     @cached_property
     def keynext_retriever(self) -> Dense:
-        return self._keynext("keynext", self.splits.train, self._n_triplets)
+        return self.train_keynext("keynext", self.splits.train)
 
     @cached_property
     def half_a_retriever(self) -> Dense:
         """KeyNext again, without a sight of half B."""
-        half = self._n_triplets and (self._n_triplets + 1) // 2
-        return self._keynext("keynext_half_a", self.splits.half_a, half)
+        return self.train_keynext("keynext_half_a", self.splits.half_a, share=0.5)
 
     @cached_property
     def bow_oracle(self) -> BowOracle:
@@ -105,17 +120,46 @@ class Chain:
 
     @cached_property
     def nopast_model(self) -> LanguageModel:
-        return self._responder("nopast", None, self._training_replies)
+        return self.train_responder("nopast", self.splits.train)
 
     @cached_property
     def keynext_model(self) -> LanguageModel:
-        return self._responder("keynext", self.keynext_retriever, self._training_replies)
+        return self.train_responder("keynext", self.splits.train, self.keynext_retriever)
 
     @cached_property
     def proposed_model(self) -> LanguageModel:
-        half = {episode.id for episode in self.splits.half_a}
-        replies = [reply for reply in self._training_replies if reply.episode in half]
-        return self._responder("proposed", self.bow_oracle, replies)
+        return self.train_responder("proposed", self.splits.half_a, self.bow_oracle)
+
+    def train_keynext(self, name: str, episodes: Sequence[Episode], share: float = 1) -> Dense:
+        """KeyNext, from that `share` of `n_triplets`."""
+        n = self._n_triplets and math.ceil(self._n_triplets * share)
+        folder = self._folder / "retrievers" / name
+        trained = train_keynext(
+            episodes, self.encoder, folder, self._retrieval, n_triplets=n, cache=self._cache
+        )
+        self._trained["retriever"][name] = str(folder)
+        return trained
+
+    def train_responder(
+        self, name: str, episodes: Sequence[Episode], ranker: Ranker | None = None
+    ) -> LanguageModel:
+        """A response model that sees `ranker`'s turn, from those of `n_train` in the episodes."""
+        ids = {episode.id for episode in episodes}
+        replies = [reply for reply in self._training_replies if reply.episode in ids]
+        limit, pairs, cut = self._responses.max_length, [], 0
+        for recall in System(name, self.lm, ranker).recalls(replies):
+            reply = recall.reply
+            most = reply.position if self.max_context is None else self.max_context
+            most = min(most, reply.position)
+            kept = context_that_fits(self.lm, (reply, [recall.text]), most, _LAYOUT, limit)
+            cut += 0 <= kept < most
+            pairs.append(reply_pair(reply, recall.text, max(kept, 0), _LAYOUT))
+        if cut:
+            warn(f"{cut} of {name}'s examples lost their oldest context to fit {limit} tokens.")
+        folder, seen = self._folder / "adapters" / name, [r.episode for r in replies]
+        trained = train_adapter(self.lm, pairs, folder, self._responses, self._lora, episodes=seen)
+        self._trained["response model"][name] = str(folder)
+        return trained
 
     def retriever(
         self,
@@ -148,32 +192,6 @@ class Chain:
     def _keys(self, sessions: list[tuple[Episode, Session]]) -> set[tuple[str, str]]:
         keys = {(episode.id, u.id) for episode, session in sessions for u in session.utterances}
         return keys if self._among is None else keys.intersection(self._among)
-
-    def _keynext(self, name: str, episodes: Sequence[Episode], n: int | None) -> Dense:
-        folder = self._folder / "retrievers" / name
-        trained = train_keynext(
-            episodes, self.encoder, folder, self._retrieval, n_triplets=n, cache=self._cache
-        )
-        self._trained["retriever"][name] = str(folder)
-        return trained
-
-    def _responder(self, name: str, ranker: Ranker | None, replies: list[Reply]) -> LanguageModel:
-        limit, pairs, cut = self._responses.max_length, [], 0
-        for recall in System(name, self.lm, ranker).recalls(replies):
-            reply = recall.reply
-            most = reply.position if self.max_context is None else self.max_context
-            most = min(most, reply.position)
-            kept = context_that_fits(self.lm, (reply, [recall.text]), most, _LAYOUT, limit)
-            cut += 0 <= kept < most
-            pairs.append(reply_pair(reply, recall.text, max(kept, 0), _LAYOUT))
-        if cut:
-            warn(f"{cut} of {name}'s examples lost their oldest context to fit {limit} tokens.")
-        folder, episodes = self._folder / "adapters" / name, [r.episode for r in replies]
-        trained = train_adapter(
-            self.lm, pairs, folder, self._responses, self._lora, episodes=episodes
-        )
-        self._trained["response model"][name] = str(folder)
-        return trained
 
 
 def _repeats_its_past(episode: Episode, session: Session) -> bool:

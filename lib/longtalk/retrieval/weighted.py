@@ -1,0 +1,125 @@
+"""A retriever that learns from PI how to weigh a few signals, and leaves its encoder as it is."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from itertools import pairwise
+
+import numpy as np
+from scipy.special import softmax
+
+from longtalk.core.ranking import Batched, Query, Retriever, score_queries
+from longtalk.dialogue import Reply, Turn, Utterance
+from longtalk.errors import LongtalkError, require_count, require_number, unknown
+from longtalk.retrieval.hybrid import _fit
+from longtalk.retrieval.lexical import BM25
+from longtalk.retrieval.signals import _z
+from longtalk.words import FUNCTION_WORDS, content_words, split_words
+
+SIGNALS = ("dense", "bm25", "like_cue", "typical", "length", "answered", "latest", "same_place")
+
+
+class Weighted(Batched):
+    """A weighted sum of `SIGNALS`. One that `weights` leaves out counts for nothing.
+
+    `encoder` is the retriever, such as a `Dense`, whose scores are the signal `dense`.
+    """
+
+    def __init__(
+        self,
+        encoder: Retriever,
+        weights: Mapping[str, float],
+        *,
+        language: str = "en",
+        name: str = "weighted",
+    ) -> None:
+        for signal in weights:
+            if signal not in SIGNALS:
+                raise unknown("signal", signal, SIGNALS)
+        self.name, self.weights, self._encoder = name, dict(weights), encoder
+        self._bm25 = BM25(language=language, stop_words=FUNCTION_WORDS)
+
+    def scores_many(self, queries: Sequence[Query]) -> list[np.ndarray]:
+        weights = np.array([self.weights.get(name, 0.0) for name in SIGNALS])
+        return [rows @ weights for rows in self.signals(queries)]
+
+    def signals(self, queries: Sequence[Query]) -> list[np.ndarray]:
+        """For each query, a row for each candidate and a column for each of `SIGNALS`."""
+        matches = zip(queries, score_queries(self._encoder, queries), strict=True)
+        return [_signals(context, turns, own, self._bm25) for (context, turns), own in matches]
+
+
+def fit_weighted(
+    replies: Sequence[Reply],
+    labels: Sequence[np.ndarray],
+    encoder: Retriever,
+    *,
+    temperature: float = 0.02,
+    pool_size: int | None = None,
+    name: str = "weighted",
+) -> Weighted:
+    """The weights whose softmax over a past best matches that of its labels over `temperature`.
+
+    `labels` has a number for each of each reply's candidates. With `pool_size`, only that many of
+    the encoder's best turns are learnt from. The fit is convex, so it has no seed.
+    """
+    require_number("temperature", temperature, "above 0", lambda x: x > 0)
+    if pool_size is not None:
+        require_count("A pool's size", pool_size, minimum=2)
+    cases = [(r, own) for r, own in zip(replies, labels, strict=True) if len(set(own)) > 1]
+    if not cases:
+        raise LongtalkError(f"There is nothing to train {name} on: no reply's labels differ.")
+    language = replies[0].language
+    queries = [(reply.context, reply.candidates()) for reply, _ in cases]
+    features, targets = [], []
+    found = Weighted(encoder, {}, language=language).signals(queries)
+    for rows, (_, own) in zip(found, cases, strict=True):
+        pool = np.argsort(-rows[:, SIGNALS.index("dense")], kind="stable")[:pool_size]
+        features.append(rows[pool])
+        targets.append(softmax(own[pool] / temperature))
+    weights = dict(zip(SIGNALS, _fit(features, targets).tolist(), strict=True))
+    return Weighted(encoder, weights, language=language, name=name)
+
+
+def _signals(
+    context: Sequence[Utterance], turns: Sequence[Turn], cosines: np.ndarray, bm25: BM25
+) -> np.ndarray:
+    query, language = context[-1].content, bm25.language
+    asked = _phrases(query, language)
+    cues = [_phrases(turn.cue.text if turn.cue else "", language) for turn in turns]
+    answers = tuple(turn.answer.text if turn.answer else "" for turn in turns)
+    latest = max(turn.session for turn in turns)
+    # A turn's answer stands one place after its cue, as the reply does after the query.
+    places = np.log1p([turn.position + 1 for turn in turns])
+    columns = {
+        "dense": _z(cosines),
+        "bm25": _z(bm25.scores(context, turns)),
+        "like_cue": _z(np.array([len(asked & cue) / (1 + len(asked | cue)) for cue in cues])),
+        "typical": _z(_typical(answers, language)),
+        "length": np.array([_length(turn.text, language) for turn in turns]),
+        "answered": np.array([turn.answer is not None for turn in turns]),
+        "latest": np.array([turn.session == latest for turn in turns]),
+        "same_place": -np.abs(places - np.log1p(len(context))),
+    }
+    return np.column_stack([columns[name] for name in SIGNALS])
+
+
+@lru_cache(maxsize=8)
+def _typical(answers: tuple[str, ...], language: str) -> np.ndarray:
+    """How much of each answer its speaker also says in the others, and so may say again."""
+    phrases = [_phrases(answer, language) for answer in answers]
+    counts = Counter(phrase for own in phrases for phrase in own)
+    # Sorted, since a set's order would change the sum's last bits from run to run.
+    return np.array([np.log(sorted(counts[phrase] for phrase in own)).sum() for own in phrases])
+
+
+@lru_cache(maxsize=20_000)
+def _phrases(text: str, language: str) -> frozenset[str | tuple[str, str]]:
+    """Its words and its pairs of words."""
+    words = split_words(text, language)
+    return frozenset([*words, *pairwise(words)])
+
+
+@lru_cache(maxsize=20_000)
+def _length(text: str, language: str) -> float:
+    return float(np.log1p(len(content_words(text, language))))
