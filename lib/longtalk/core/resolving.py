@@ -89,7 +89,7 @@ def locate(name: str) -> Imported:
         return Imported(recalls, note_used(name, path.read_bytes()))
     if ":" in name:
         return import_named(name)
-    if path.name in ("keynext", "proposed", "listwise"):
+    if path.name in ("keynext", "proposed", "reference_ablation"):
         raise LongtalkError(
             f"{name!r} is no trained retriever's folder. 08_pi_retriever writes those, as "
             f"runs/<profile>/retrievers/{path.name}."
