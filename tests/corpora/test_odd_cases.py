@@ -1,4 +1,4 @@
-"""The table of odd cases in docs/own-data.md."""
+"""Odd conversations: a third speaker, empty and long utterances, runs, and lone episodes."""
 
 import pandas as pd
 import pytest

@@ -1,4 +1,9 @@
-"""Corpora in, episodes out; and the choice of splits and of replies."""
+"""Corpora in, episodes out; and the choice of splits and of replies.
+
+To follow a file through, start at `load` in `registry.py`. `folders.py` picks the files,
+`sources.py` opens each, and a reader in `formats/` takes it. An export's messages go on through
+`chats.py` to the reader of tables, whose sessions `sittings.py` orders into episodes.
+"""
 
 from longtalk.lazy import exports
 

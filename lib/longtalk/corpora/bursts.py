@@ -14,7 +14,10 @@ _FEW = 10  # replies, which are no sign of anything
 
 
 def join(episode: Episode, repairs: Repairs) -> Episode:
-    """Each run of one speaker as one utterance, under its first id. All that cites one follows."""
+    """Each run of one speaker as one utterance, with line breaks between and under its first id.
+
+    Evidence and callbacks that cite any utterance of the run then cite that id.
+    """
     runs = [
         [list(run) for _, run in groupby(session.utterances, key=lambda u: u.speaker)]
         for session in episode.sessions
@@ -70,7 +73,7 @@ def repeated_texts(episodes: Sequence[Episode]) -> Iterator[str]:
 
 
 def _replies(episodes: Sequence[Episode]) -> Iterator[tuple[Episode, Utterance, Utterance]]:
-    """Each with the utterance before it."""
+    """Each reply's episode, the utterance before it, and the reply."""
     for episode in episodes:
         for session in episode.sessions[1:]:
             for before, reply in pairwise(session.utterances):

@@ -32,7 +32,7 @@ _COPY = "messages that are exported twice, kept once"
 
 _ASSISTANTS = ("chatgpt", "claude")
 _ID = re.compile(rf"({'|'.join(EXPORTS)})-[0-9a-f]{{8}}")
-_HOW = "List them with lt.corpora.list_chats, or with longtalk convert --list"
+_HOW_TO_LIST = "List them with lt.corpora.list_chats, or with longtalk convert --list"
 
 
 def _in_utc(time: datetime) -> datetime:
@@ -66,6 +66,8 @@ class Part(NamedTuple):
 
 
 class Chat(NamedTuple):
+    """All the parts of one chat. `dropped` has a reason for each message that is no utterance."""
+
     id: str
     title: str
     file: Path
@@ -83,7 +85,7 @@ class Chat(NamedTuple):
 
 
 def service_of(episode: str) -> str:
-    """The service that an episode's id names, if any. So a converted export is still known."""
+    """The service that an episode's id names, or "". So a converted export is still known."""
     return EXPORTS[match[1]] if (match := _ID.fullmatch(episode)) else ""
 
 
@@ -102,13 +104,18 @@ def branch(
 
 
 def whole_chats(by_format: Mapping[str, Sequence[Part]], repairs: Repairs) -> list[Chat]:
+    """The chats that these parts make up, by their keys.
+
+    A message that several parts hold is kept once. Two chats that open alike are taken for
+    exports of the same one, and the longer is kept.
+    """
     by_key = defaultdict[tuple[str, Hashable], list[Part]](list)
     for format, parts in by_format.items():
         for part in parts:
             by_key[format, part.key].append(part)
     chats: dict[str, Chat] = {}
     for (format, _), parts in by_key.items():
-        chat = _whole(format, parts)
+        chat = _chat_from_parts(format, parts)
         if not chat.parts:
             repairs.note("chats in which nothing was typed, skipped")
         elif (other := chats.setdefault(chat.id, chat)) is not chat:
@@ -117,7 +124,7 @@ def whole_chats(by_format: Mapping[str, Sequence[Part]], repairs: Repairs) -> li
     return list(chats.values())
 
 
-def _whole(format: str, parts: list[Part]) -> Chat:
+def _chat_from_parts(format: str, parts: list[Part]) -> Chat:
     dropped = [m for part in parts for m in part.messages if isinstance(m, str)]
     typed = [[m for m in part.messages if not isinstance(m, str)] for part in parts]
     dropped += [MEDIA for part in typed for m in part if not m.text.strip()]
@@ -155,6 +162,7 @@ def _names(messages: Iterable[Message]) -> dict[str, str]:
 
 
 def choose(chats: list[Chat], wanted: str | Iterable[str] | None, repairs: Repairs) -> list[Chat]:
+    """The chats that `wanted` names, as `chats` does for `load`."""
     if wanted is None:
         # Notes to oneself, channels and messages that nobody answered are no conversations.
         chosen = [chat for chat in chats if chat.speakers > 1] or chats
@@ -169,7 +177,7 @@ def choose(chats: list[Chat], wanted: str | Iterable[str] | None, repairs: Repai
         list(wanted) if isinstance(wanted, Iterable) and not isinstance(wanted, str) else [wanted]
     )
     if not words:
-        raise LongtalkError(f"chats is empty, so no chat is chosen. {_HOW}.")
+        raise LongtalkError(f"chats is empty, so no chat is chosen. {_HOW_TO_LIST}.")
     ids = {chat.id for word in words for chat in _matching(chats, str(word))}
     return [chat for chat in chats if chat.id in ids]
 
@@ -184,11 +192,12 @@ def _matching(chats: list[Chat], word: str) -> list[Chat]:
     if not found:
         nearest = difflib.get_close_matches(word, [chat.title for chat in chats], n=1, cutoff=0.4)
         hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
-        raise LongtalkError(f"No chat matches {word!r}.{hint} {_HOW}.")
+        raise LongtalkError(f"No chat matches {word!r}.{hint} {_HOW_TO_LIST}.")
     return found
 
 
 def listing(chats: list[Chat]) -> "pd.DataFrame":
+    """The table that `list_chats` returns."""
     import pandas as pd  # slow to import
 
     times = ([message.time.date() for message in chat.messages] for chat in chats)
@@ -201,7 +210,12 @@ def listing(chats: list[Chat]) -> "pd.DataFrame":
 
 
 def to_episodes(chats: list[Chat], options: Options, repairs: Repairs) -> list[Episode]:
-    """Through the reader of tables, which cuts the sessions and keeps to the limits."""
+    """An episode for each chat, made by the reader of tables.
+
+    A messenger's chat is cut into sessions at its pauses. An assistant's conversations are the
+    sessions, in order of their start. One that was resumed later stays whole, so its end may be
+    newer than the next session.
+    """
     options, sittings = replace(options, columns={}), []
     for chat in chats:
         for reason in chat.dropped:

@@ -30,7 +30,7 @@ def checked(episodes: list[Episode], corpus: str, repairs: Repairs) -> list[Epis
 
 
 def as_episodes(episodes: Iterable[Episode]) -> list[Episode]:
-    """A function's `episodes` argument, checked."""
+    """A user's `episodes` argument as a list. It must hold episodes, with unique ids."""
     listed = isinstance(episodes, Iterable) and not isinstance(episodes, str)
     found = list(episodes) if listed else []
     if not found or not all(isinstance(episode, Episode) for episode in found):

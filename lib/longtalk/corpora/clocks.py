@@ -20,6 +20,8 @@ _LANGUAGES = (
 
 
 class Stamp(NamedTuple):
+    """A message's date and clock as the file spells them, with the file and line in `where`."""
+
     where: str
     date: str
     period: str
@@ -30,6 +32,11 @@ class Stamp(NamedTuple):
 
 
 def read_stamps(stamps: Sequence[Stamp], order: str | None, repairs: Repairs) -> list[datetime]:
+    """Each stamp's time on the phone's own clock, with no zone.
+
+    Dates must be numeric and Gregorian. Without an `order`, such as "dmy", all the stamps together
+    settle it.
+    """
     places: dict[str, str] = {}
     for stamp in stamps:
         places.setdefault(stamp.date, stamp.where)

@@ -22,7 +22,7 @@ _CHUNK = 1 << 22
 
 @dataclass(frozen=True)
 class Text:
-    """Decoded as it is read, since one emoji makes a whole string four times as large."""
+    """Text that is decoded as it is read, since one emoji makes a string four times larger."""
 
     name: str
     content: bytes = field(repr=False)
@@ -58,7 +58,12 @@ def read_bytes(path: Path) -> bytes:
 
 
 def as_text(content: bytes, name: str, encoding: str | None = None) -> Text:
-    """The content in the `encoding` given, or else in the one that is detected."""
+    """The content in the `encoding` given, or else in the one that is detected.
+
+    What is not Unicode is taken for the best of `GUESSES`, or refused if none fits. The guess can
+    be wrong for any other code page, and for a file with few words outside ASCII, such as an
+    English chat with Japanese names.
+    """
     lines = max(content.count(b"\n"), content.count(b"\r"))
     limits.require_within(limits.LINES, lines, "lines", name)
     plain = Text(name, content, "utf-8")

@@ -23,6 +23,7 @@ def parse(path: Path) -> Any:
 
 
 def parse_json(source: str, where: str, repairs: Repairs) -> Any:
+    """The value in `source`. A repeated key is an error, whose message begins with `where`."""
     try:
         return from_json(source.encode(), catch_duplicate_keys=True)
     except ValueError as error:
@@ -52,10 +53,11 @@ def json_lines(text: Text, repairs: Repairs) -> Records:
 
 
 def parse_yaml(text: Text) -> Any:
+    """The file's one document, or None if it is empty. A repeated key is an error."""
     limits.require_within(limits.YAML_BYTES, len(text.content), "bytes of YAML", text.name)
     source = text.open().read()
     try:
-        _measure(source, text.name)
+        _require_within_limits(source, text.name)
         loader = _LOADER(source)
         if (root := loader.get_single_node()) is None:
             return None
@@ -83,7 +85,7 @@ def _require_unique_keys(root: yaml.Node, name: str) -> None:
                 nodes.append(value)
 
 
-def _measure(source: str, name: str) -> None:
+def _require_within_limits(source: str, name: str) -> None:
     """Aliases of aliases multiply, and deep nesting overflows the C parser's stack."""
     size, sizes, opened = 0.0, dict[str | None, float](), list[tuple[str | None, float]]()
     for event in yaml.parse(source, _LOADER):

@@ -21,6 +21,8 @@ class CorpusUnavailable(LongtalkError):
 
 @dataclass(frozen=True)
 class Download:
+    """One file at a pinned address, with its checksum."""
+
     path: str
     """Where the file lies within a corpus folder."""
     url: str

@@ -12,7 +12,13 @@ _BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
 
 def to_json_lines(episodes: Sequence[Episode]) -> Iterator[str]:
-    """A line to an utterance, with its session's `date`, `caption` and `utterance_id` if any."""
+    """A line to an utterance, with its session's `date`, `caption` and `utterance_id` if any.
+
+    The lines load back as the same sessions and utterances. A warning counts what has no place in
+    them, such as questions and memories.
+
+    >>> Path("talk.jsonl").write_text("".join(to_json_lines(episodes)), "utf-8")
+    """
     _warn_of_losses(episodes)
     encode = json.JSONEncoder(ensure_ascii=False).encode
     for episode in episodes:

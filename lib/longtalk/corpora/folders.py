@@ -21,6 +21,8 @@ _QUESTIONS = re.compile(r"(?:(.+)\.)?questions\.(?:csv|tsv|jsonl?|parquet)(?:\.g
 
 
 class Found(NamedTuple):
+    """What some files hold. `place` names them in a message."""
+
     place: str
     episodes: list[Episode]
     chats: list[Chat]
@@ -42,6 +44,7 @@ class _Attempt:
 
 
 def read_frame(frame: Any, format: str | None, options: Options, repairs: Repairs) -> Found:
+    """What a DataFrame holds, with each row read as a record."""
     from longtalk.corpora.frames import frame_records  # pandas is slow to import
 
     path = Path("DataFrame")
@@ -61,7 +64,12 @@ def read_paths(
     options: Options,
     repairs: Repairs,
 ) -> Found:
-    """`table` holds questions that the user gave, and is no part of the corpus."""
+    """What these files, folders and ZIP archives hold together, with the questions beside them.
+
+    A file that is named here must be readable. Within a folder or an archive, side files are
+    skipped and counted. `table` is a file of questions that the user gave, and so no part of the
+    corpus.
+    """
     attempts, questions = [], []
     for path in paths:
         if not path.is_dir():
@@ -103,9 +111,10 @@ def _attempt(file: File, root: Path, format: str | None, options: Options) -> _A
 def _attempts(
     folder: Path, root: Path, format: str | None, options: Options, repairs: Repairs
 ) -> list[_Attempt]:
-    """Other files are often made from archives and workbooks, which then do not count.
+    """An attempt at each file. Archives and workbooks are read only if nothing else can be.
 
-    An archive does count as one export among others, since a copy of a chat is recognised.
+    The other files are often made from them, and would be read twice. An archive does count as one
+    export among others, since a copy of a chat is recognised.
     """
     files = list(sources.files(folder, repairs))
     packed = {file for file in files if suffix(file.path) in (".zip", *sources.EXCEL)}

@@ -14,7 +14,7 @@ from longtalk.errors import LongtalkError
 
 def parquet_records(content: bytes, name: str) -> Records:
     try:
-        _measure(content, name)
+        _require_within_limits(content, name)
         batches = pq.ParquetFile(pa.BufferReader(content)).iter_batches(4096)
         for number, record in enumerate((r for batch in batches for r in batch.to_pylist()), 1):
             yield f"{name}, row {number}", record
@@ -23,6 +23,7 @@ def parquet_records(content: bytes, name: str) -> Records:
 
 
 def frame_records(frame: pd.DataFrame, name: str) -> Records:
+    """Each row by heading, with None for a missing cell. A named index counts as a column."""
     if not isinstance(frame, pd.DataFrame):
         raise LongtalkError(f"A corpus is a name, a path or a DataFrame, not {frame!r:.80}.")
     if any(level is not None and level not in frame.columns for level in frame.index.names):
@@ -34,7 +35,7 @@ def frame_records(frame: pd.DataFrame, name: str) -> Records:
         yield f"{name}, row {label}", dict(zip(header, row, strict=True))
 
 
-def _measure(content: bytes, name: str) -> None:
+def _require_within_limits(content: bytes, name: str) -> None:
     """A few bytes can stand for a long run of rows, or for one long text in every row."""
     where, file = f"{name}, unpacked,", pq.ParquetFile(pa.BufferReader(content))
     groups = [file.metadata.row_group(n) for n in range(file.num_row_groups)]

@@ -20,7 +20,7 @@ _ENGLISH = frozenset(WORD.findall("the and you that it what have with this my yo
 
 
 def with_languages(episodes: Sequence[Episode], repairs: Repairs) -> list[Episode]:
-    """Each with its language, unless its reader has named one. A mix is noted."""
+    """Each with its detected language, unless its reader named one other than English."""
     found = [replace(e, language=detect_language(e)) if e.language == "en" else e for e in episodes]
     [(usual, _)] = Counter(episode.language for episode in found).most_common(1)
     for episode in (episode for episode in found if episode.language != usual):

@@ -64,7 +64,7 @@ def _shortens(word: str, name: str) -> bool:
 
 
 def is_name(speaker: str) -> bool:
-    """Tags such as `user`, `AI`, `A` or `17` mean something else where they occur in a text."""
+    """Whether a tag is a name. `user`, `AI`, `A` or `17` mean something else in a text."""
     spelt_so = regex.fullmatch(r"\p{Lo}|\p{L}[\p{L}\p{M} .'’-]+", speaker)
     return bool(spelt_so) and not is_role(speaker)
 

@@ -41,7 +41,7 @@ HEADINGS = {
 
 @settings
 class Options:
-    """See `load`."""
+    """The arguments of `load` that the readers need, checked."""
 
     # A DataFrame's headings need not be text.
     columns: Mapping[Annotated[str, one_of("column", HEADINGS)], Any] = field(default_factory=dict)
@@ -70,6 +70,7 @@ class Cells:
         self._unread = {"", "messages", "conversations"}
 
     def headings(self, record: Any, where: str) -> dict[str, Any]:
+        """The record's key for each wanted column that it has. It must have the required ones."""
         if not isinstance(record, dict):
             raise LongtalkError(f"{where}: {record!r:.40} is no record with named fields.")
         keys = tuple(record)
@@ -86,10 +87,11 @@ class Cells:
         return self._layouts[keys]
 
     def heading(self, name: str, record: Any) -> str:
-        """Folded, in a record that has been taken."""
+        """The folded key of the column `name`, or "", in a record that has been taken."""
         return folded(self._layouts[tuple(record)].get(name, ""))
 
     def take(self, record: Any, where: str) -> dict[str, str]:
+        """The record's wanted cells by column name, trimmed and in Unicode NFC."""
         cells = {}
         for name, heading in self.headings(record, where).items():
             cell = record[heading]

@@ -42,6 +42,9 @@ def with_questions(
 
     Each table is a path or a DataFrame, with the id of the episode for rows that name none.
     Questions on the chats that are `left_out` are skipped.
+
+    A blank answer means that the conversation does not answer the question. Evidence is a list of
+    utterance ids, or text with commas, semicolons or spaces between them.
     """
     by_id, asked = {e.id: e for e in episodes}, defaultdict[str, list[Question]](list)
     ids_of = cache(lambda name: {u.id for u in by_id[name].utterances})

@@ -29,6 +29,7 @@ class Model(BaseModel):
 
 
 def validate(schema: type[Record], data: Any, where: str) -> Record:
+    """`data` as a `schema`, or an error that names `where` and the first wrong field."""
     try:
         return schema.model_validate(data)
     except ValidationError as error:
@@ -44,6 +45,7 @@ class Repairs:
         self._cases: dict[str, list[str]] = defaultdict(list)
 
     def note(self, what: str, example: str = "", *, times: int = 1) -> None:
+        """Count `times` cases of `what`, a plural such as "empty sessions, dropped"."""
         if times:
             self._cases[what] += [example] * times
 
@@ -64,6 +66,7 @@ class Repairs:
         return "; ".join(parts)
 
     def report(self, corpus: str) -> None:
+        """Give the one warning, with each count and up to three examples, if there is any case."""
         if self._cases:
             warn(f"Reading {corpus}: {self}.")
 

@@ -68,7 +68,7 @@ def load(
     columns: the file's heading for a column, as in {"speaker": "Who"}. None leaves one unread.
     gap: in a table without sessions, a pause of this many hours starts one.
     date_order: "dmy", "mdy" or "ymd", for dates such as 01/02/2024.
-    encoding: for text that is not in UTF-8, UTF-16, cp1252, cp1251 or cp932.
+    encoding: such as "cp1251". Otherwise any but UTF-8 and UTF-16 is guessed.
     questions: a table with the columns question and answer, and optionally episode, category and
         evidence. It replaces the corpus's own questions. By default it is `talk.questions.csv`
         beside `talk.csv`, or `questions.csv` in a folder, if there is one.
@@ -139,13 +139,13 @@ def list_chats(
 
 
 def label(corpus: str) -> str:
-    """Its name on a figure, which must own up to the bundled ones."""
+    """A corpus's name on a figure, which says of the bundled ones that a model wrote them."""
     ours = corpus in ("sample", "sample_screenplay")
     return f"bundled {corpus.replace('_', ' ')} (model-written)" if ours else corpus
 
 
 def checksum(episodes: Iterable[Episode]) -> str:
-    """A digest of who said what, however the file was saved."""
+    """A digest of who said what, however it was saved. Dates and annotations are not in it."""
     content = [
         (e.id, [[(u.id, u.speaker, u.text, u.caption) for u in s.utterances] for s in e.sessions])
         for e in episodes

@@ -57,7 +57,7 @@ def sample_replies(
         if replies:
             by_episode.append(_with_long_past(replies, min_past) if min_past else replies)
     if among is not None and n is not None and sum(map(len, by_episode)) < n:
-        by_episode = _made_up(by_episode, episodes, among, n, latest=min_past > 0)
+        by_episode = _topped_up(by_episode, episodes, among, n, latest=min_past > 0)
     eligible = [reply for reply in chain(*by_episode) if reply.utterance.text.strip()]
     if empty := sum(map(len, by_episode)) - len(eligible):
         warn(f"{empty} replies have no text to score, and are left out.")
@@ -79,13 +79,14 @@ def sample_replies(
     return [reply for reply in eligible if reply.key in chosen]
 
 
-def _made_up(
+def _topped_up(
     within: list[list[Reply]],
     episodes: Sequence[Episode],
     among: Collection[tuple[str, str]],
     n: int,
     latest: bool,
 ) -> list[list[Reply]]:
+    """Each episode's replies `within` the limits, and others of `among` to make `n` in all."""
     kept = {reply.key for reply in chain(*within)}
     subset = [[reply for reply in episode.replies() if reply.key in among] for episode in episodes]
     others = [reply for reply in chain(*subset) if reply.key not in kept]

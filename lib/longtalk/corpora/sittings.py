@@ -23,6 +23,8 @@ _GARBLED = re.compile("Ã[\xa0-\xbf]|â[€\x80]|ð[Ÿ\x9f]|ã[\x81-\x83]")
 
 
 class Line(NamedTuple):
+    """An utterance as its file gives it. Its `id` may be missing, and its `time` is unread."""
+
     speaker: str
     text: str
     caption: str = ""
@@ -31,7 +33,7 @@ class Line(NamedTuple):
 
 
 class Sitting(NamedTuple):
-    """A session that has yet to find its place."""
+    """A session before it is ordered and numbered. `label` is what the file calls it."""
 
     where: str
     episode: str
@@ -41,6 +43,11 @@ class Sitting(NamedTuple):
 
 
 def join(parts: Iterable[Sitting], repairs: Repairs) -> list[Episode]:
+    """The episodes that these sessions make up, each in order and without placeholders.
+
+    Two sessions of one episode with the same label are an error. So a table's episode can span
+    files only if they have a session column.
+    """
     by_episode: dict[str, list[Sitting]] = defaultdict(list)
     places: dict[tuple[str, str], Sitting] = {}
     for part in parts:

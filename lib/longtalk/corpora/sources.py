@@ -50,7 +50,10 @@ class Source:
 def open_source(
     file: Path | File, encoding: str | None, repairs: Repairs, columns: Columns | None = None
 ) -> Source:
-    """`columns` are those by which a workbook's header is found."""
+    """A file's content, parsed if it is JSON, YAML, Parquet or a workbook, and else as text.
+
+    `columns` are those by which a workbook's header is found. Without them a workbook is refused.
+    """
     path, unzip = file if isinstance(file, File) else File(file)
     if columns and path.suffix.lower() in EXCEL:
         from longtalk.corpora.workbook import sheet_records  # openpyxl is slow to import
@@ -77,13 +80,13 @@ def open_source(
 
 
 def is_archive(path: Path) -> bool:
-    """A phone may share one without its suffix. Workbooks are ZIP files too."""
+    """Whether it is a ZIP archive and no workbook. A phone may share one without its suffix."""
     unnamed = suffix(path) not in (*SUFFIXES, *WORKBOOKS) and path.is_file()
     return path.suffix.lower() == ".zip" or (unnamed and zipfile.is_zipfile(path))
 
 
 def files(folder: Path, repairs: Repairs) -> Iterator[File]:
-    """A folder's or an archive's, in order of name with 10 after 9, and without hidden ones."""
+    """A folder's or an archive's data files, by name with 10 after 9, and without hidden ones."""
     on_disk = folder.is_dir()
     found = (File(p) for p in folder.rglob("*") if not p.is_dir()) if on_disk else _members(folder)
     for file in sorted(found, key=lambda file: _natural(file.path)):
@@ -132,10 +135,12 @@ def _unzipping(path: Path) -> Iterator[None]:
 
 
 def unpacked(path: Path) -> Path:
+    """The path without its `.gz`, if it has one."""
     return path.with_suffix("") if path.suffix.lower() == ".gz" else path
 
 
 def suffix(path: Path) -> str:
+    """In lower case, and before any `.gz`."""
     return unpacked(path).suffix.lower()
 
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 PARTS = ("train", "valid", "test")
-_TELLING = 200  # characters; two pairs may well hold the same shorter session by chance
+_SHORTEST_COPY = 200  # characters; two pairs may well hold the same shorter session by chance
 Marks = dict[str, set[str]]
 """By episode id, what would give its content away: its people, and its sessions' texts."""
 
@@ -25,6 +25,8 @@ class TooFewEpisodes(LongtalkError):
 
 @dataclass(frozen=True)
 class Splits:
+    """The episodes of each part, in corpus order."""
+
     train: list[Episode]
     half_a: list[Episode]
     """Of `train`: the proposed response model learns from it."""
@@ -34,6 +36,7 @@ class Splits:
     test: list[Episode]
 
     def sizes(self) -> "pd.DataFrame":
+        """A row for each part, with its numbers of episodes, sessions and utterances."""
         import pandas as pd  # slow to import, and not needed for loading
 
         return pd.DataFrame(
@@ -56,6 +59,9 @@ def split_episodes(
     large for that, it is cut, and the episodes that would bridge the cut are left out. A tag that
     over half of the episodes have, such as `user`, is taken for a role and ties nothing together;
     nor does a film's character. A corpus that comes divided keeps its parts.
+
+    >>> splits = split_episodes(lt.load("locomo"), dev=0.1, test=0.2)
+    >>> lt.sample_replies(splits.test, 20)
     """
     _require_shares(dev, test)
     require_unique_ids(list(episodes))
@@ -93,7 +99,11 @@ def split_episodes(
 def divide(
     episodes: Sequence[Episode], dev: float, test: float, by_film: bool = False, seed: int = 0
 ) -> list[Episode]:
-    """Each with its `split`, for a corpus that is to be shared. Unlike above, none is left out."""
+    """Each episode with its `split` set, in about these shares, for a corpus that is to be shared.
+
+    Unlike `split_episodes`, it leaves none out, and a speaker may be in two parts. `by_film` keeps
+    each film's episodes in one part.
+    """
     _require_shares(dev, test)
     keys = [(episode.film or episode.id) if by_film else episode.id for episode in episodes]
     sizes = Counter(keys)
@@ -131,7 +141,7 @@ def _marks(episodes: Sequence[Episode]) -> Marks:
     for episode in episodes:
         texts = ("\n".join(u.content for u in session.utterances) for session in episode.sessions)
         marks[episode.id] = people.intersection(episode.speakers)
-        marks[episode.id].update(text for text in texts if len(text) >= _TELLING)
+        marks[episode.id].update(text for text in texts if len(text) >= _SHORTEST_COPY)
     return marks
 
 

@@ -59,6 +59,7 @@ class Columns:
         return found
 
     def lacking(self, found: Collection[str]) -> list[str]:
+        """The required names that are not among those `found`."""
         return [name for name in self.required if name not in found]
 
     def absent_from(self, header: Iterable[Any]) -> list[str]:
@@ -90,6 +91,7 @@ def read_delimited(text: Text, columns: Columns, repairs: Repairs) -> tuple[list
 
 
 def folded(heading: Any) -> str:
+    """A heading as it is compared: without case, width, spaces or punctuation."""
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", str(heading)).casefold())
 
 

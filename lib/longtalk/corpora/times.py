@@ -31,7 +31,12 @@ _JAPANESE = str.maketrans({"年": "/", "月": "/", "日": " "})
 def read_times(
     places: Mapping[str, str], order: str | None, repairs: Repairs
 ) -> dict[str, datetime | None]:
-    """Each text's time, or None if it is no date. `places` says where each text first occurs."""
+    """Each text's time, or None if it is no date. `places` says where each text first occurs.
+
+    It reads ISO 8601, Unix times, and dates in numbers or English words. An offset is converted to
+    UTC, but a zone's name such as PST is ignored. A spreadsheet's serial number is no date. Nor is
+    "2024-03-02 10:15-11:00", which may be a range: a negative offset needs the seconds or the T.
+    """
     # dateutil is slow, so it sees each day once, and the time of day is added afterwards.
     times, days = dict[str, datetime | None](), dict[str, list[tuple[str, timedelta]]]()
     zoned = set[bool]()
@@ -66,7 +71,10 @@ def read_times(
 def settle_order(
     places: Mapping[str, str], repairs: Repairs, orders: Sequence[str] = ORDERS
 ) -> str:
-    """The one order of day, month and year that suits every date such as 01/02/2024."""
+    """The one order of day, month and year that suits every date such as 01/02/2024.
+
+    If several of `orders` do, dates with dots are taken as day first, and others are an error.
+    """
     dates: dict[str, str] = {}
     for text, where in places.items():
         if match := _NUMERIC_DATE.search(text):

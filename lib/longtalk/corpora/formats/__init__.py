@@ -76,7 +76,7 @@ def recognise(
     if format == "screenplay":
         raise LongtalkError(f"{file} is no screenplay.")
     if format in EXPORTS and not reader_of(format).recognises(source):
-        raise UnknownFormat(f"{file} is no export of {EXPORTS[format]}: {_seen(source)}.")
+        raise UnknownFormat(f"{file} is no export of {EXPORTS[format]}: {_described(source)}.")
     if format:
         return format, source
     # Whoever names a table's columns means it to be read by them.
@@ -140,13 +140,13 @@ def _unknown(source: Source, file: Path) -> UnknownFormat:
     rows = first.get("messages", [] if isinstance(source.document, dict) else [first])
     row = rows[0] if isinstance(rows, list) and rows and isinstance(rows[0], dict) else {}
     texts = sum(isinstance(value, str) for value in row.values())
-    refusal = f"{file} is in none of the known formats: {_seen(source)}."
+    refusal = f"{file} is in none of the known formats: {_described(source)}."
     if texts > 1 and not any(isinstance(value, dict | list) for value in row.values()):
         return LacksColumns(f"{refusal} A table needs a speaker and a text. {ADVICE}")
     return UnknownFormat(f"{refusal} {SUPPORTED}")
 
 
-def _seen(source: Source) -> str:
+def _described(source: Source) -> str:
     if source.text is not None:
         start = source.text.open().read(1000).strip().partition("\n")[0]
         return f"it is text that begins {start[:60]!r}" if start else "it is empty"

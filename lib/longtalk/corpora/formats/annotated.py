@@ -1,4 +1,7 @@
-"""The project's own format, which the bundled sample uses: one annotated episode a file."""
+"""The project's own format, which the bundled sample uses: one annotated episode a file.
+
+`data/README.md` has an example.
+"""
 
 from datetime import datetime
 from typing import Any

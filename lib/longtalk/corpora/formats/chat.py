@@ -38,6 +38,11 @@ def recognises(record: Any, options: Options) -> bool:
 
 
 def read(records: Records, name: str, options: Options, repairs: Repairs) -> list[Sitting]:
+    """A session for each record, in the episode that its user's or conversation's id names.
+
+    Pauses never cut a record, so a messenger's whole history must be saved as a table instead.
+    System and tool messages, pictures and messages without text are skipped.
+    """
     outer = Cells(options.wanted(_RECORD | _TIME, ()), repairs)
     of_messages = Options(columns=_of_messages(options))
     inner = Cells(of_messages.wanted(_MESSAGE | _TIME, ["speaker"]), repairs)

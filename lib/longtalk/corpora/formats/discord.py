@@ -1,4 +1,7 @@
-"""DiscordChatExporter's JSON and CSV: a channel to a file, or to several parts."""
+"""DiscordChatExporter's JSON and CSV: a channel to a file, or to several parts.
+
+Only JSON says who is a bot, so in CSV a bot is a speaker like any other.
+"""
 
 import re
 from collections.abc import Iterator

@@ -11,6 +11,7 @@ from pydantic import BaseModel
 
 from longtalk.corpora.download import Download
 from longtalk.corpora.reading import Repairs, validate
+from longtalk.corpora.sittings import utterance_id
 from longtalk.dialogue import Episode, Session, Utterance
 from longtalk.errors import LongtalkError
 
@@ -77,7 +78,8 @@ def join(parts: list[Episode], repairs: Repairs) -> list[Episode]:
 def _episode(record: _Episode, repairs: Repairs) -> Episode:
     sessions: list[Session] = []
     for source, lines in enumerate(record.sessions, start=1):
-        found = (_utterance(f"D{source}:{n}", line, repairs) for n, line in enumerate(lines, 1))
+        numbered = enumerate(lines, start=1)
+        found = (_utterance(utterance_id(source, n), line, repairs) for n, line in numbered)
         if utterances := tuple(filter(None, found)):
             sessions.append(Session(len(sessions) + 1, utterances))
         else:

@@ -1,4 +1,8 @@
-"""Messenger's and Instagram's message_N.json, and Messenger's files of encrypted chats."""
+"""Messenger's and Instagram's message_N.json, and Messenger's files of encrypted chats.
+
+Notices of reactions, nicknames and themes are known in English only. In another language they
+pass for messages.
+"""
 
 import re
 import unicodedata
@@ -13,7 +17,7 @@ from longtalk.corpora.options import Options
 from longtalk.corpora.reading import Model, Repairs, validate
 from longtalk.corpora.sources import Source
 
-# These have no field to tell them by.
+# No field marks these notices, so they are known by their wording.
 _STOCK = re.compile(
     r"Liked a message|(.+ r|R)eacted \S+ to your message|.+ sent an attachment\."
     r"|(You are now connected on Messenger|You can now (message and call|call) each other.*)\.?"

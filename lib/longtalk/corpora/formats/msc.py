@@ -1,4 +1,7 @@
-"""Multi-Session Chat (Xu, Szlam and Weston 2022): a line to a session, with all those before it."""
+"""Multi-Session Chat (Xu, Szlam and Weston 2022): a line to a session, with all those before it.
+
+Personas and time gaps are not read.
+"""
 
 import hashlib
 import json

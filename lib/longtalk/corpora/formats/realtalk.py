@@ -1,4 +1,7 @@
-"""REALTALK (Lee et al. 2025): three weeks of two people's messages, an episode to a file."""
+"""REALTALK (Lee et al. 2025): three weeks of two people's messages, an episode to a file.
+
+Captions and questions are read, and events are not.
+"""
 
 import re
 from collections.abc import Iterator

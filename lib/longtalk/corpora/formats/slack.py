@@ -1,4 +1,7 @@
-"""A Slack workspace's export: users.json, and for each channel a folder with a file to a day."""
+"""A Slack workspace's export: users.json, and for each channel a folder with a file to a day.
+
+A channel is one chat, in which the messages of its threads stand in time order.
+"""
 
 import re
 from collections.abc import Iterator, Mapping

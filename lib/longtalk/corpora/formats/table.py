@@ -34,7 +34,14 @@ def recognises(record: Any, options: Options) -> bool:
 def read(
     records: Records, name: str, options: Options, repairs: Repairs, ordered: bool = False
 ) -> list[Sitting]:
-    """Rows that are `ordered` stay so, even where their times step back."""
+    """The table's sessions, which `join` makes into episodes.
+
+    Without an episode column, the table is the one episode `name`. Without a session column, a
+    pause of `options.gap` hours starts a session; with no times either, there is only one.
+
+    Rows go by time, and one without a time follows the row above. A column of turn numbers is not
+    read. Rows that are `ordered` stay so, even where their times step back.
+    """
     groups, places = _grouped(records, options, repairs)
     times = read_times(places, options.date_order, repairs)
     has_episodes, has_sessions = (_is_filled(groups, part) for part in (0, 1))
@@ -128,6 +135,7 @@ def _grouped(records: Records, options: Options, repairs: Repairs) -> tuple[Grou
 
 
 def _is_filled(groups: Groups, part: int) -> bool:
+    """Whether the rows name their episode (`part` 0) or session (1). All or none must."""
     blank = [where for key, (where, _) in groups.items() if not key[part]]
     if 0 < len(blank) < len(groups):
         column = ("episode", "session")[part]

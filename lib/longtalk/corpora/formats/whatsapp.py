@@ -1,4 +1,8 @@
-"""WhatsApp's "Export chat": a text file in the phone's own language and manner of writing dates."""
+"""WhatsApp's "Export chat": a text file in the phone's own language and manner of writing dates.
+
+Android does not mark its notices of deletions and calls, so they are known only in the languages
+of `corpora/placeholders.py`. In another language they pass for messages.
+"""
 
 import re
 from collections.abc import Iterator

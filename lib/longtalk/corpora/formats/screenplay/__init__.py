@@ -1,4 +1,11 @@
-"""Screenplays, cut into episodes as SHARE was (Kim et al. 2025)."""
+"""Screenplays, cut into episodes as SHARE was (Kim et al. 2025).
+
+Fountain and the indented text of script archives are both read. The columns are measured for each
+file, so a file must keep one layout. `BOTH`, aliases and misspelt names are speakers of their own.
+
+No Fountain library is used: screenplain 0.12 takes a cue such as `McCOY` for action, and needs
+quadratic time for an unclosed comment.
+"""
 
 import re
 from collections import defaultdict
@@ -9,6 +16,7 @@ from longtalk.corpora.formats.screenplay.lines import heading, split_lines
 from longtalk.corpora.formats.screenplay.parsing import Scene, Speech, scenes
 from longtalk.corpora.formats.share import episode_id, join
 from longtalk.corpora.reading import Repairs
+from longtalk.corpora.sittings import utterance_id
 from longtalk.dialogue import Episode, Session, Utterance
 
 __all__ = ["Scene", "Speech", "join", "read_text", "recognises_text", "scenes"]
@@ -31,7 +39,7 @@ def recognises_text(text: str) -> bool:
 
 
 def read_text(text: str, name: str, repairs: Repairs) -> list[Episode]:
-    """An episode for each pair who have three or more scenes to themselves."""
+    """An episode of the film `name` for each pair who have three or more scenes to themselves."""
     found = scenes(text, repairs)
     if not any(scene.speeches for scene in found):
         repairs.note("screenplays in which no speech can be told from action, skipped", name)
@@ -61,4 +69,5 @@ def _by_pair(found: Sequence[Scene]) -> dict[tuple[str, ...], list[Scene]]:
 
 def _session(number: int, scene: Scene) -> Session:
     said = enumerate(scene.speeches, start=1)
-    return Session(number, tuple(Utterance(f"D{number}:{n}", s.speaker, s.text) for n, s in said))
+    utterances = (Utterance(utterance_id(number, n), s.speaker, s.text) for n, s in said)
+    return Session(number, tuple(utterances))

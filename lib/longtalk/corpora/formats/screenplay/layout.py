@@ -15,6 +15,8 @@ _VOICE = re.compile(r"\((?:V\.?O|O\.?[SC]|CONT)", re.I)
 
 @dataclass(frozen=True)
 class Layout:
+    """`speech` and `action` are the usual indents of each."""
+
     indented: bool
     """If not, as in Fountain, only blank lines tell speech from action."""
     speech: int
@@ -61,7 +63,7 @@ class Layout:
         return heading(line, may_be_forced=at_margin or not self.indented)
 
     def is_cue(self, line: Line, after: Line, column: int | None) -> bool:
-        """`column` is where the speech that is under way stands, if one is."""
+        """Whether the line names who speaks next. `column` is that of a speech under way."""
         if not line.name or self.heading(after):
             return False
         if not self.indented:

@@ -1,4 +1,7 @@
-"""A screenplay's lines without their markup, and what each may be by its wording alone."""
+"""A screenplay's lines without their markup, and what each may be by its wording alone.
+
+A cue is the line that names who speaks next.
+"""
 
 import re
 from dataclasses import dataclass
@@ -115,6 +118,7 @@ def is_direction(text: str) -> bool:
 
 
 def cues_side_by_side(line: Line) -> list[str]:
+    """For a line of two columns, the name in each, or "" where it is no cue. Else nothing."""
     columns = re.split(" {4,}", line.text)
     return [cue_name(column) for column in columns] if len(columns) == 2 else []
 

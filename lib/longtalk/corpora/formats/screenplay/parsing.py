@@ -47,7 +47,12 @@ class _Draft:
 
 
 def scenes(text: str, repairs: Repairs | None = None) -> list[Scene]:
-    """Every scene, silent ones too, of Fountain or of an archive's indented text."""
+    """Every scene, silent ones too, of Fountain or of an archive's indented text.
+
+    Only a heading such as INT. or EXT., or a forced one, starts a scene. A speech that (MORE) or a
+    page break cuts is one speech, but action between two keeps them apart. Parentheticals are
+    dropped. There are no scenes if neither indents nor blank lines set speech apart.
+    """
     repairs = Repairs() if repairs is None else repairs
     lines = with_cues(split_lines(text))
     if (layout := Layout.measure(lines)) is None:

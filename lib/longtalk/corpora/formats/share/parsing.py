@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict
 
 from longtalk.corpora.formats.share.fields import JOINT, NO_MEMORY, OWN
 from longtalk.corpora.reading import Repairs, validate
+from longtalk.corpora.sittings import utterance_id
 from longtalk.dialogue import Episode, Memory, Session, Utterance, one_line
 from longtalk.errors import LongtalkError
 
@@ -66,6 +67,7 @@ def join(parts: list[Episode], repairs: Repairs) -> list[Episode]:
 
 
 def episode_id(film: str, pair: Iterable[str]) -> str:
+    """As in "film: ANN & BO", whichever of the two is named first."""
     return (f"{film}: " if film else "") + " & ".join(sorted(pair))
 
 
@@ -104,7 +106,8 @@ def _episode(pair: tuple[str, str], record: _Pair, repairs: Repairs) -> Episode:
         number, said, users = len(sessions) + 1, [], dict[str, list[str]]()
         for n, line in enumerate(lines, start=1):
             labels = tuple(dict.fromkeys(_labels(line, exact, loose, repairs)))
-            said.append(Utterance(f"D{number}:{n}", line.speaker, line.text.strip(), labels=labels))
+            text = line.text.strip()
+            said.append(Utterance(utterance_id(number, n), line.speaker, text, labels=labels))
             for label in labels:
                 users.setdefault(label, []).append(said[-1].id)
         cited = tuple(replace(m, evidence=tuple(users.get(m.text, ()))) for m in memories)
