@@ -1,5 +1,7 @@
 import math
 
+import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -35,6 +37,8 @@ CATEGORIES = st.sampled_from([1, 2, 3, 4, 5, "all"])
         ("tea", "tea", 5, 0),
         ("not mentioned", None, "multi-hop", 1),
         ("not mentioned", math.nan, "all", 1),
+        ("not mentioned", pd.NA, "all", 1),
+        ("2023", np.float32(2023), "all", 1),
         ("None", None, "all", 0),
         ("東京です。", "東京", "all", 2 / 3),
         ("猫、犬", "犬、鳥", "multi-hop", 0.5),
@@ -63,6 +67,7 @@ def test_f1_is_a_share_and_the_plain_one_is_symmetric(left, right, category):
         ("", "kite", 0),
         ("kite", "?", math.nan),
         ("None", None, math.nan),
+        ("kite", pd.NA, math.nan),
     ],
 )
 def test_worked_overlap(recalled, gold, share):

@@ -1,4 +1,10 @@
-"""An answer, or a recall, measured against a question's gold answer with no model."""
+"""An answer, or a recall, measured against a question's gold answer with no model.
+
+LoCoMo's F1 lowers the case, deletes ASCII punctuation, drops "a", "an", "the" and "and", stems, and
+compares the two multisets of words. Unlike LoCoMo's code, this splits scripts without spaces into
+characters and knows their commas. The refusals are English in every language, and a category's
+number counts only as a number: "5" is a name like any other.
+"""
 
 import math
 import string
@@ -7,6 +13,7 @@ from functools import cache, lru_cache, partial
 from statistics import fmean
 from typing import Any
 
+import pandas as pd
 import regex
 
 from longtalk.corpora.formats.locomo import CATEGORIES
@@ -14,7 +21,7 @@ from longtalk.errors import LongtalkError
 from longtalk.words import UNSPACED, content_words, split_words
 
 Gold = str | float | None
-"""An answer, which may be a number. None means that there is none, as does a DataFrame's NaN."""
+"""An answer, which may be a number. None means that there is none, as do pandas' NaN and NA."""
 REFUSALS = ("not mentioned", "no information available")
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 _DROPPED = regex.compile(r"\b(a|an|the|and)\b")
@@ -65,9 +72,10 @@ def answer_overlap(recalled_text: str, gold: Gold, language: str = "en") -> floa
 
 def gold_text(gold: Gold) -> str | None:
     """A gold answer as text, or None where the question has none."""
-    if isinstance(gold, float):  # one gap turns a column of whole numbers into floats
-        return None if math.isnan(gold) else str(gold).removesuffix(".0")
-    return None if gold is None else str(gold)
+    if pd.api.types.is_scalar(gold) and pd.isna(gold):
+        return None
+    # One gap turns a column of whole numbers into floats.
+    return str(gold).removesuffix(".0") if pd.api.types.is_float(gold) else str(gold)
 
 
 def _require_text(name: str, value: object) -> None:
