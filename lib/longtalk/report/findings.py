@@ -11,10 +11,13 @@ from longtalk.lm.decoding import Decoding
 from longtalk.report.names import condition_label, measure_label
 
 Row: TypeAlias = Mapping[str, Any] | pd.Series
+_LEVEL_BEYOND = 100
+"""A pair that needs over this many times its items differs by about a quarter of a standard error
+or less. The size needed then rests on noise, so the interval is given in its place."""
 
 
 def interval(row: Row, spec: str = ".3f", net: bool = False) -> str:
-    """A mean with its 95% interval, as `0.035 [0.021, 0.049]`."""
+    """A row's mean, or its `net`, with the 95% interval, as `0.035 [0.021, 0.049]`."""
     keys = ("net", "net_low", "net_high") if net else ("mean", "low", "high")
     if math.isnan(row[keys[0]]):
         return "undefined"
@@ -42,6 +45,7 @@ def _counted(number: int, thing: str) -> str:
 
 
 def generated_with(decoding: Decoding, max_context: int | None) -> str:
+    """A sentence on how long generated replies may be, and how much context the writer saw."""
     return (
         f"Replies have at most {decoding.max_tokens} tokens. After any recalled text, the "
         f"generator sees {_seen(max_context)}."
@@ -85,17 +89,34 @@ def verdicts(summary: pd.DataFrame, against: str = "its placebo") -> str:
 def pair_verdicts(pairs: pd.DataFrame) -> str:
     """How many of `head_to_head`'s pairs differ, and the items that the others would need."""
     undecided = [
-        f"{condition_label(row.condition)} against {condition_label(row.against)}"
-        + (f" (about {row.needed:,.0f} needed)" if math.isfinite(row.needed) else "")
-        for row in pairs[~pairs["significant"]].itertuples()
+        f"{condition_label(row['condition'])} against {condition_label(row['against'])}"
+        + _outlook(row)
+        for _, row in pairs[~pairs["significant"]].iterrows()
     ]
     shown = f"On {pairs['n'].max():,} items, {pairs['significant'].sum()} of the {len(pairs)} pairs"
     rest = f" Undecided: {'; '.join(undecided)}." if undecided else ""
     return f"{shown} are shown to differ after Holm's correction.{rest}"
 
 
+def _outlook(pair: pd.Series) -> str:
+    if math.isnan(pair["needed"]):
+        return ""
+    if pair["needed"] > _LEVEL_BEYOND * pair["n"]:
+        return f" (nearly level at {interval(pair.rename({'difference': 'mean'}))})"
+    return f" ({size_needed(pair['needed'], pair['n'])} needed)"
+
+
+def size_needed(needed: float, n: int) -> str:
+    """In words, the items `needed` for a test that `n` items have left undecided."""
+    if not math.isfinite(needed):
+        return "unknown"
+    rounded = float(f"{needed:.2g}")
+    # With the correction for several tests, it takes more than for one.
+    return f"over {n:,}" if min(needed, rounded) <= n else f"about {rounded:,.0f}"
+
+
 def matching_tokens(matches: pd.DataFrame) -> str:
-    """`analysis.tokens_to_match`, for one kind of gain."""
+    """`analysis.tokens_to_match`'s rows for one kind of gain, as sentences."""
     first = matches.iloc[0]
     kind = ", net of its placebo," if first["gain"] == "net" else ""
     window = (
@@ -135,7 +156,7 @@ def best_shares(shares: pd.DataFrame) -> str:
 
 
 def paying_steps(steps: pd.DataFrame) -> str:
-    """`analysis.gain_by_step`, for one condition."""
+    """`analysis.gain_by_step`'s rows for one condition, as sentences."""
     paying = steps[steps["significant"] & (steps["net"] > 0)]
     listed = "; ".join(
         f"{interval(row, net=True)} from {row['start']:,} to {row['budget']:,} tokens"

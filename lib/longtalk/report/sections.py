@@ -1,7 +1,6 @@
 """One notebook's part of the report: its answer, what it leaves undecided, and its evidence."""
 
 import base64
-import math
 import re
 import warnings
 from pathlib import Path
@@ -15,7 +14,7 @@ from longtalk.core.jackknife import items_needed, jackknife_mean
 from longtalk.corpora import label
 from longtalk.errors import LongtalkError
 from longtalk.report import names, tables
-from longtalk.report.findings import interval
+from longtalk.report.findings import interval, size_needed
 
 _ABOUT_THE_SAMPLE = re.compile(r"The [\d,]+ \w+ come from")
 _GROUPS = ("group", "budget")
@@ -23,6 +22,8 @@ _GROUPS = ("group", "budget")
 
 
 class Saved(NamedTuple):
+    """A notebook's folder under figures/, and its run.json."""
+
     folder: Path
     record: dict[str, Any]
 
@@ -67,6 +68,7 @@ class Saved(NamedTuple):
 
 
 def section(run: Saved, examples: list[str], reference: Saved | None) -> dict[str, Any]:
+    """What page.html shows of a run. `examples` is their HTML in order, and is used up."""
     answers, items = run.answers, []
     for item in run.record["results"]:
         name = item.get("name")
@@ -107,7 +109,7 @@ def _undecided(run: Saved, reference: Saved | None) -> dict[str, Any] | None:
                 {
                     "name": name,
                     "net": interval(net, net=True),
-                    "needed": _worded(basis["needed"], net["n"]),
+                    "needed": size_needed(basis["needed"], net["n"]),
                     "by_reference": basis is known,
                     "reference": interval(known, net=True) if known else "",
                 }
@@ -119,13 +121,6 @@ def _undecided(run: Saved, reference: Saved | None) -> dict[str, Any] | None:
     first = any(item["kind"] == "rows" and item["name"] == table for item in run.before_answer)
     about = {"unit": unit, "of": len(own), "bears_on_answer": first}
     return {"lines": lines, "n": sizes[0], "reference_n": sizes[1], **about}
-
-
-def _worded(needed: float, n: int) -> str:
-    if not math.isfinite(needed):
-        return "unknown"
-    # With the correction for several tests, it takes more than for one.
-    return f"over {n:,}" if needed <= n else f"about {float(f'{needed:.2g}'):,.0f}"
 
 
 def _nets(run: Saved, table: str) -> dict[str, dict[str, Any]]:
