@@ -8,6 +8,8 @@ import tqdm as library
 
 
 class tqdm(library.tqdm):
+    """tqdm's bar, which in JupyterLab is one line of the cell's output that clears itself."""
+
     def __init__(self, *arguments: Any, **options: Any) -> None:
         if running_cell():
             options |= {"file": _Redrawn(), "ncols": 80, "ascii": False, "position": 0}

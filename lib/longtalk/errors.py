@@ -52,6 +52,7 @@ def require_count(name: str, value: object, minimum: int = 1) -> None:
 
 
 def require_number(name: str, value: Any, bounds: str, within: Callable[[Any], bool]) -> None:
+    """Refuse all but a finite number that is `within` its range, which `bounds` puts in words."""
     finite = isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
     if not finite or not within(value):
         raise LongtalkError(f"{name} must be a number {bounds}, not {value!r}.")

@@ -23,6 +23,7 @@ def bundled(name: str) -> Path:
 
 
 def cache_folder() -> Path:
+    """The folder that LONGTALK_CACHE names, or else the user's usual one for caches."""
     chosen = os.environ.get("LONGTALK_CACHE")
     return Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("longtalk")
 

@@ -49,14 +49,18 @@ LUCENE_STOP_WORDS = frozenset(
 )
 
 
+def require_language(language: str) -> None:
+    if language not in LANGUAGES:
+        raise unknown("language", language, LANGUAGES)
+
+
 def split_words(text: str, language: str = "en") -> list[str]:
     """Lower-case words, with no punctuation. Japanese is split by MeCab with UniDic.
 
     Chinese goes by characters. In Thai and its neighbours a character is only a letter, which any
     two texts share, so there each three letters in a row stand for a word.
     """
-    if language not in LANGUAGES:
-        raise unknown("language", language, LANGUAGES)
+    require_language(language)
     text = unicodedata.normalize("NFKC", text).lower()
     if language == "ja":
         # MeCab reads C strings, and would stop at a NUL.

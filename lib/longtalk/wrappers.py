@@ -157,7 +157,7 @@ def generate_replies(
     layout: str = "before_context",
     language: str | None = None,
 ) -> pd.DataFrame:
-    """`generate`'s row for each recall."""
+    """`generate`'s row for each recall, without the recalled text."""
     setup = Setup(writer=generator, decoding=decoding, max_context=max_context, layout=layout)
     if language:
         recalls = [replace(r, reply=replace(r.reply, language=language)) for r in recalls]

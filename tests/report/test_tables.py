@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from longtalk.core.comparison import net_as_mean
+from longtalk.errors import LongtalkError
 from longtalk.files import bundled
 from longtalk.report import names, tables
 from longtalk.report.latex import to_latex
@@ -228,3 +229,14 @@ def test_the_latex_compiles_and_fits_a_column(tmp_path):
     command = ["pdflatex", "-halt-on-error", "-draftmode", "-interaction=nonstopmode", "paper"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert done.returncode == 0 and r"Overfull \hbox" not in done.stdout, done.stdout[-1500:]
+
+
+def test_rows_are_read_back_unless_damaged_or_newer(tmp_path):
+    path, rows = tmp_path / "rows.parquet", pd.DataFrame({"pi": [0.25]})
+    path.write_bytes(tables.to_parquet(rows))
+    assert tables.read_rows(path).equals(rows)
+    rows.attrs = {"format": tables.ROWS_FORMAT + 1}
+    for content, cause in ((rows.to_parquet(), "newer longtalk"), (b"cut short", "damaged")):
+        path.write_bytes(content)
+        with pytest.raises(LongtalkError, match=cause):
+            tables.read_rows(path)

@@ -69,7 +69,15 @@ class AnswerTrial:
 
 @dataclass(frozen=True)
 class AnswerJudge:
-    """Asks `model`, such as an `Endpoint`, whether answers are right. Run `trial` first."""
+    """Asks `model`, such as an `Endpoint`, whether answers are right. Run `trial` first.
+
+    It is asked once, greedily. The prompt is this project's own, in English, so the scores cannot
+    be compared with published ones.
+
+    >>> judge = AnswerJudge(lt.Endpoint("my-model", "http://localhost:8000/v1"))
+    >>> judge.trial(episodes[0].questions).passed
+    >>> judge.verdicts([("What does Bob fly?", "A box kite", "His kite, a box one")])
+    """
 
     model: Generator
 
@@ -89,7 +97,11 @@ class AnswerJudge:
         return verdicts
 
     def trial(self, questions: Iterable[Question], n: int = 20, seed: int = 0) -> AnswerTrial:
-        """Its verdicts on a right, a wrong and a vague answer to each of up to `n` questions."""
+        """Its verdicts on a right, a wrong and a vague answer to each of up to `n` questions.
+
+        These answers are easy: a judge that fails is unfit, but one that passes may still misjudge
+        paraphrases and near misses.
+        """
         require_count("n", n)
         drawn = list(islice(_with_wrong_answers(questions, random.Random(seed)), n))
         if not drawn:

@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 
 from longtalk.errors import LongtalkError, require_count, warn
-from longtalk.evaluation.inputs import as_pairs, index_of, require_language
+from longtalk.evaluation.inputs import as_pairs, index_of
 from longtalk.lm.cache import CacheChoice, ResultCache, digest, versioned
 from longtalk.lm.checkpoint import Checkpoint
 from longtalk.lm.vocabulary import encoder_options
-from longtalk.words import LANGUAGES
+from longtalk.words import LANGUAGES, require_language
 
 if TYPE_CHECKING:
     from longtalk.evaluation.matcher import Matcher
@@ -33,9 +33,11 @@ _PAIRS_PER_COMMIT = 2000
 class BertScore:
     """BERTScore without IDF weights. The model is loaded once, and only for pairs not in the cache.
 
-    `model` may be "small", for one that suits a CPU and the language.
-    `layer` defaults to the one that bert-score tuned for the model. `rescale` applies bert-score's
-    baseline, and is an error where it has none.
+    `model` may be "small", for one that suits a CPU and the language. `layer` defaults to the one
+    that bert-score tuned for the model. `rescale` applies bert-score's baseline, which can make a
+    score negative, and is an error where it has none.
+
+    >>> BertScore("small").score(["Fetch the kite!"], ["Get the box kite."])
     """
 
     def __init__(
@@ -66,6 +68,7 @@ class BertScore:
 
     @property
     def variant(self) -> str:
+        """The model, layer and rescaling in words. Only scores of one variant can be compared."""
         layer = "last layer" if self.layer is None else f"layer {self.layer}"
         return f"{self.name}, {layer}, no IDF, {'rescaled' if self.rescale else 'not rescaled'}"
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 
 from longtalk.errors import require_count
-from longtalk.evaluation.inputs import as_texts, require_language
-from longtalk.words import split_words
+from longtalk.evaluation.inputs import as_texts
+from longtalk.words import require_language, split_words
 
 
 def distinct(texts: Iterable[str], n: int = 1, language: str = "en") -> float:

@@ -4,16 +4,11 @@ from collections.abc import Iterable, Mapping, Set
 
 import pandas as pd
 
-from longtalk.errors import LongtalkError, unknown
-from longtalk.words import LANGUAGES
-
-
-def require_language(language: str) -> None:
-    if language not in LANGUAGES:
-        raise unknown("language", language, LANGUAGES)
+from longtalk.errors import LongtalkError
 
 
 def as_texts(name: str, texts: Iterable[str]) -> list[str]:
+    """The texts as a list, or an error that calls them `name`."""
     # Each of these iterates, but over letters, keys or column names, or in no order.
     if isinstance(texts, str | Mapping | Set | pd.DataFrame) or not isinstance(texts, Iterable):
         raise LongtalkError(f"{name} must be a list of strings, not a {type(texts).__name__}.")

@@ -29,6 +29,8 @@ class Embedded(NamedTuple):
 
 
 class Matcher:
+    """An encoder cut off at `layer`, or whole if that is None, with its tokenizer."""
+
     def __init__(self, checkpoint: Checkpoint, layer: int | None) -> None:
         with checkpoint.loading():
             options = encoder_options(checkpoint) | checkpoint.pin

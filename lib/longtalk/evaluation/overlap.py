@@ -17,13 +17,15 @@ _bleu = partial(sentence_bleu, smoothing_function=SmoothingFunction().method1)
 
 
 def rouge(prediction: str, reference: str, language: str) -> list[float]:
-    # rouge-score's own tokenizer drops everything outside ASCII.
+    """The F1 of each of `ROUGE`. Repeated words count, and one word alone has a ROUGE-2 of 0."""
+    # rouge-score's own tokenizer drops everything outside ASCII, and so does the SHARE code.
     tokenizer = SimpleNamespace(tokenize=partial(split_words, language=language))
     scores = RougeScorer(ROUGE, tokenizer=tokenizer).score(reference, prediction)
     return [scores[name].fmeasure for name in ROUGE]
 
 
 def bleu(prediction: str, reference: str, language: str) -> list[float]:
+    """Cumulative sentence BLEU for each of `BLEU`. An order with no match counts 0.1 of one."""
     predicted, expected = split_words(prediction, language), split_words(reference, language)
     # An order that neither text is long enough for is left out, so that equal texts score 1.
     longest = max(len(predicted), len(expected), 1)
@@ -32,4 +34,5 @@ def bleu(prediction: str, reference: str, language: str) -> list[float]:
 
 
 def share_bleu(prediction: str, reference: str) -> list[float]:
+    """`bleu` as in the SHARE code, where an identical two-word reply has a BLEU-4 of 0.32."""
     return _bleu([reference.split()], prediction.split(), _SHARE_WEIGHTS)

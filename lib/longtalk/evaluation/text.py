@@ -8,7 +8,8 @@ import regex
 from longtalk.errors import LongtalkError, unknown, warn
 from longtalk.evaluation.bertscore import BertScore
 from longtalk.evaluation.diversity import character_distinct, distinct
-from longtalk.evaluation.inputs import as_pairs, index_of, require_language
+from longtalk.evaluation.inputs import as_pairs, index_of
+from longtalk.words import require_language
 
 _ROUGE = "F1 by rouge-score; lower-case words, no punctuation, no stemming"
 VARIANTS = {

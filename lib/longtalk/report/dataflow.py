@@ -1,4 +1,8 @@
-"""Which global variables a cell's code reads and writes."""
+"""Which global variables a cell's code reads and writes.
+
+Assigning to an item counts as writing. A change that a method makes in place, such as
+`rows.drop(..., inplace=True)`, is not seen.
+"""
 
 import ast
 import dis
@@ -12,6 +16,8 @@ _IMPORTS = ast.Import | ast.ImportFrom
 
 @dataclass
 class Flow:
+    """The names of the globals that one cell uses."""
+
     needs: set[str] = field(default_factory=set)
     """Read before the cell has written them."""
     may_need: set[str] = field(default_factory=set)

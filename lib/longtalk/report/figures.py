@@ -72,7 +72,7 @@ def redraw_folder(folder: Path, out: Path | None = None, width: Width = None) ->
                 replace_bytes(target / f"{name}.{suffix}", content)
             yield target / f"{name}.pdf"
         for name, entry in _entries(source, "table").items():
-            replace_text(target / f"{name}.tex", _set(source, entry))
+            replace_text(target / f"{name}.tex", _table_as_latex(source, entry))
             yield target / f"{name}.tex"
 
 
@@ -81,7 +81,7 @@ def _entries(folder: Path, kind: str) -> dict[str, dict[str, Any]]:
     return {plain_name(kind, r["name"]): r for r in results if r["kind"] == kind}
 
 
-def _set(folder: Path, entry: dict[str, Any]) -> str:
+def _table_as_latex(folder: Path, entry: dict[str, Any]) -> str:
     path = folder / f"{entry['name']}.csv"
     try:
         frame = tables.from_csv(path.read_bytes().decode("utf-8-sig"))

@@ -70,7 +70,7 @@ class Execution:
 
 
 class History:
-    """Nothing here knows of IPython: `Watcher` fills it in."""
+    """The cells' executions, and what each variable came from. `Watcher` fills it in."""
 
     def __init__(self) -> None:
         self.parameters: dict[str, Any] = {}
@@ -89,6 +89,7 @@ class History:
         return self.latest.get(execution.cell) is execution
 
     def rank(self, execution: Execution) -> int:
+        """Its cell's place in the order of first running, or -1 if that cell is gone."""
         cells = list(self.latest)
         return cells.index(execution.cell) if execution.cell in cells else -1
 
@@ -157,6 +158,7 @@ class History:
         return min((self.latest.get(e.cell, e) for e in makers), key=self.rank, default=None)
 
     def note(self, kind: str, details: Any, about: object = None) -> None:
+        """Add a `Fact` to the running cell, if it is new there."""
         fact = Fact(kind, details, None if about is None else id(about))
         if fact not in self.running.facts:
             self.running.facts.append(fact)
@@ -166,6 +168,7 @@ class History:
         return [e for e in self.latest.values() if not e.failed and not self.outdated(e)]
 
     def facts(self, kind: str, executions: Iterable[Execution]) -> list[Any]:
+        """The details of these executions' facts of one kind, each once, in the cells' order."""
         found: list[Any] = []
         for execution in sorted(executions, key=self.rank):
             own = [fact.details for fact in execution.facts if fact.kind == kind]

@@ -3,7 +3,7 @@
 import ast
 import difflib
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import reduce
 from numbers import Integral, Real
@@ -17,6 +17,7 @@ from longtalk.report import conditions
 from longtalk.report.dataflow import assigned
 from longtalk.report.notebook import caution
 from longtalk.report.parameters import declared
+from longtalk.report.provenance import texts_in
 from longtalk.report.source import Source
 
 _SECRET = re.compile(r"(.*_)?(token|secret|password|(api|access|secret)_?key)", re.IGNORECASE)
@@ -148,13 +149,5 @@ def check(values: Mapping[str, Any], cell: str, source: Source) -> None:
                     known[name].check(value)
                 except LongtalkError as error:
                     raise LongtalkError(f"{error} If that is meant, save the notebook.") from None
-        for text in _texts([value]):
+        for text in texts_in(value):
             conditions.checked(name, text, source.bundled, Path.cwd())
-
-
-def _texts(values: Iterable[Any]) -> Iterator[str]:
-    for value in values:
-        if isinstance(value, str):
-            yield value
-        elif isinstance(value, list | dict):
-            yield from _texts(value.values() if isinstance(value, dict) else value)

@@ -271,6 +271,7 @@ def is_placebo(condition: str) -> bool:
 
 
 def is_oracle(condition: str) -> bool:
+    """By its name: `evidence`, one that ends in `_oracle` or `_oracle_pool`, or their placebos."""
     name = condition.removesuffix(PLACEBO).removesuffix("_pool")
     return name == "evidence" or name.endswith("_oracle")
 
@@ -316,4 +317,5 @@ def group_label(group: object) -> str:
 
 
 def heading(column: str) -> str:
+    """A table's column in words."""
     return _given.get(column) or _HEADINGS.get(column) or measure_label(column)

@@ -28,6 +28,7 @@ def stop() -> NoReturn:
 
 
 def show(text: str, html: str = "") -> None:
+    """Display `text` as text, and under it `html`, which the caller must have escaped."""
     if text or html:
         markup = f"<div {_NO_MATHS}><p>{escape(text)}</p>{html}</div>"
         display({"text/html": markup, "text/plain": text}, raw=True)
@@ -38,10 +39,12 @@ def _paragraph(text: str, style: str) -> dict[str, str]:
 
 
 def remark(text: str) -> None:
+    """A note in small print."""
     display(_paragraph(f"Note: {text}", _SMALL), raw=True)
 
 
 def alert(text: str) -> None:
+    """A line on stderr, which JupyterLab draws in red."""
     sys.stderr.write(f"{text}\n")
     sys.stderr.flush()
 

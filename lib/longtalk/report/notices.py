@@ -18,6 +18,12 @@ _NOISE = re.compile(r"IProgress not found|'pin_memory' argument is set as true b
 
 
 class Notices:
+    """Takes over Python's display of warnings, and calls `on_warning` for each that it shows.
+
+    It hides only libraries' notices of deprecation and known noise. One about a table waits until
+    the table has a name.
+    """
+
     def __init__(self, history: History, on_warning: Callable[[], None]) -> None:
         self._history, self._on_warning = history, on_warning
         self._waiting: dict[LongtalkWarning, str] = {}
@@ -62,6 +68,7 @@ class Notices:
             self.give("notes" if message.note else "warnings", str(message), table or self._table)
 
     def give(self, kind: str, text: str, table: str = "") -> None:
+        """Record one of the `warnings` or `notes`, and show it unless it was shown before."""
         history, text = self._history, one_line(text)
         if (text, table) in history.facts(kind, [history.running]):
             return

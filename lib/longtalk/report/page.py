@@ -23,7 +23,7 @@ _TEMPLATES = jinja2.Environment(
 
 def plain_name(kind: str, name: object) -> str:
     """`name`, if it can only mean one visible file in the folder that it is joined to."""
-    # A sweep's profiles are named as in reference.model=SmolLM2-360M,seed=1.
+    # A sweep's profiles are named as in reference.model=SmolLM2-360M.seed=1.
     marks = "_.+=,@-" if kind == "profile" else "_.+-"
     if not isinstance(name, str) or not re.fullmatch(rf"\w[\w {marks}]*", name):
         raise LongtalkError(
@@ -33,7 +33,7 @@ def plain_name(kind: str, name: object) -> str:
 
 
 class Folders:
-    """Where a profile's results go."""
+    """Where a profile's results go: `figures` is fit to publish, and `runs` quotes the corpus."""
 
     def __init__(self, out: str | Path | None, profile: str) -> None:
         self.profile = plain_name("profile", profile)
@@ -99,6 +99,7 @@ def _section(folders: Folders, name: str) -> dict[str, Any]:
 
 
 def read_record(path: Path) -> dict[str, Any]:
+    """A run.json or an outcome. One that is damaged or in another format is refused."""
     try:
         record = json.loads(path.read_text(encoding="utf-8"))
     except ValueError as error:

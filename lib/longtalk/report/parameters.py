@@ -35,6 +35,12 @@ def read_yaml(text: str) -> Any:
 
 @dataclass(frozen=True)
 class Parameter:
+    """One assignment of a `parameters` cell, which accepts values of its default's type.
+
+    Text is taken as typed, and anything else is read as YAML. A default of None accepts any value,
+    and an annotation such as `int | None` also accepts `null`.
+    """
+
     name: str
     kind: type | None
     """Its default's type; None if any value will do."""
@@ -52,6 +58,7 @@ class Parameter:
             raise LongtalkError(f"The value of {self.name} is not valid YAML: {text!r}.") from error
 
     def check(self, value: Any) -> Any:
+        """The value if it fits, with a whole number made a float where the default is one."""
         if self.optional and value in (None, "None"):
             return None
         if self.kind is None or type(value) is self.kind:

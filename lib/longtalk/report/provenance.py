@@ -20,6 +20,7 @@ _FOLDERS = re.compile(r"(?<![^\s'\"(=\[])(?:~|[A-Za-z]:)?[/\\](?:[^\s/\\'\"]+[/\
 
 
 def plain(value: object) -> Any:
+    """The value as JSON can hold it. Raises TypeError for any other object."""
     if isinstance(value, Path):
         return str(value)
     if isinstance(value, list | tuple):
@@ -90,7 +91,7 @@ def public(value: Any, given: Mapping[str, Any]) -> Any:
     """
     known = [files.checkout(), files.cache_folder(), *files.corpus_folders(), Path.home()]
     paths = {str(path) for path in known if path}
-    for text in filter(_is_path, _strings(dict(given))):
+    for text in filter(_is_path, texts_in(dict(given))):
         paths |= {text, str(Path(text).expanduser().resolve())}
     longest_first = sorted((path for path in paths if Path(path).name), key=len, reverse=True)
     pattern = re.compile(rf"(?<![\w/.])(?:{'|'.join(map(re.escape, longest_first))})(?![\w-])")
@@ -109,12 +110,13 @@ def public(value: Any, given: Mapping[str, Any]) -> Any:
     return clean(value)
 
 
-def _strings(value: Any) -> Iterator[str]:
+def texts_in(value: Any) -> Iterator[str]:
+    """Each string in a value, however deep in its lists and dicts."""
     if isinstance(value, str):
         yield value
     elif isinstance(value, list | dict):
         for item in value.values() if isinstance(value, dict) else value:
-            yield from _strings(item)
+            yield from texts_in(item)
 
 
 def _is_path(text: str) -> bool:

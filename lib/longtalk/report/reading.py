@@ -20,6 +20,8 @@ _CONTEXT = 2  # utterances shown; the model sees them all
 
 @dataclass(frozen=True)
 class Example:
+    """A reply whose tokens are shaded by what each gains from the recalled text."""
+
     reply: Reply
     recalled: str
     pieces: Sequence[str]

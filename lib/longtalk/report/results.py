@@ -16,6 +16,8 @@ SUMMARY = ["table", "condition", "metric", "mean", "low", "high", "n"]
 
 @dataclass(eq=False)
 class Result:
+    """One figure, table, set of rows, finding, example or part of the summary."""
+
     entry: dict[str, Any] = field(default_factory=dict)
     """What run.json says of it."""
     files: dict[str, bytes] = field(default_factory=dict)
@@ -39,7 +41,7 @@ class Result:
 
 
 class Results:
-    """Those of each cell's latest execution. They outlast a `Run` that is made again."""
+    """The results of each cell's latest execution. They outlast a `Run` that is made again."""
 
     def __init__(self, history: History) -> None:
         self._history = history
@@ -58,6 +60,7 @@ class Results:
         return [newest[keys] for keys in dict.fromkeys(result.keys for result in in_order)]
 
     def add(self, result: Result) -> None:
+        """Keep a result of the running cell. Its name must be free, unless it replaces its like."""
         history, entry = self._history, result.entry
         result.made_by = history.running
         if "name" in entry and plain_name(entry["kind"], entry["name"]).lower() == "summary":
@@ -114,6 +117,7 @@ class Results:
         return history.lineage(makers if self.ending else [*makers, history.running])
 
     def files(self) -> dict[str, bytes]:
+        """The content of each file but run.json, by its path in the notebook's folder."""
         summary = pd.DataFrame([row for r in self.kept for row in r.rows], columns=SUMMARY)
         return {
             f"{result.folder}{result.entry['name']}.{suffix}": content

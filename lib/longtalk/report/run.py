@@ -1,4 +1,14 @@
-"""A notebook's results: shown as they come, and saved together when it finishes."""
+"""A notebook's results: shown as they come, and saved together when it finishes.
+
+    run = lt.Run("my_analysis", globals())
+    rows = lt.measure(run.load(data), run.use(lt.LanguageModel(model)), ["bm25"], n=100)
+    run.rows("overall", rows)
+    run.table("overall", lt.compare(rows), caption="PI beside its placebo.")
+    run.finish()
+
+In JupyterLab, `watching` notes what each cell reads and writes, `history` says which cells are out
+of date, and `results` holds what each has given. `saving` writes the folder, and `page` the report.
+"""
 
 import time
 from collections.abc import Mapping, Sequence
@@ -15,7 +25,7 @@ from longtalk import corpora
 from longtalk.bars import running_cell
 from longtalk.core.rows import without_text
 from longtalk.dialogue import Episode
-from longtalk.errors import LongtalkError, unknown, warn
+from longtalk.errors import LongtalkError, warn
 from longtalk.files import recover_folder
 from longtalk.report import figures, inputs, names, provenance, saving, tables
 from longtalk.report.history import History
@@ -29,7 +39,7 @@ from longtalk.report.results import SUMMARY, Result, Results
 from longtalk.report.source import Source
 from longtalk.report.style import use_style
 from longtalk.report.watching import watcher_of
-from longtalk.words import LANGUAGES
+from longtalk.words import require_language
 
 Model = TypeVar("Model")
 
@@ -76,7 +86,7 @@ class Run:
 
     @property
     def parameters(self) -> dict[str, Any]:
-        """As they now stand."""
+        """The notebook's parameters as they now stand, as plain data and without any secret."""
         return inputs.for_record(self._history.parameters)
 
     @property
@@ -111,8 +121,7 @@ class Run:
             episodes = read_corpus("sample", options)
         self.aliases.learn(episodes, data)
         if language := self._parameter("language"):
-            if language not in LANGUAGES:
-                raise unknown("language", language, LANGUAGES)
+            require_language(language)
             # English is only what a corpus is taken for when its reader cannot tell.
             if (own := episodes[0].language) not in ("en", language):
                 warn(f"This corpus is in {own!r}, but is treated as {language!r}: set language.")
@@ -148,7 +157,11 @@ class Run:
         unit: str = "replies",
         models: Sequence[str] | None = None,
     ) -> None:
-        """Stamp, show and close a figure, and keep it with the numbers that it plots."""
+        """Stamp, show and close a figure, and keep it as PDF and PNG with the `numbers` as CSV.
+
+        The stamp gives `n` with its `unit`, the corpus, and the `models`: by default those that
+        went through `use`. It can be redrawn if one of `plots` drew it from these very `numbers`.
+        """
         models = self._history.behind("stamps") if models is None else models
         models = [models] if isinstance(models, str) else models
         parts = [] if n is None else [f"n = {n:,} {unit}"]
@@ -165,6 +178,11 @@ class Run:
         self._notices.name_table(name)
 
     def table(self, name: str, frame: pd.DataFrame, *, caption: str = "") -> None:
+        """Show a table, and keep it as CSV with every digit and as LaTeX.
+
+        It is set by its columns' names, so give it what `compare` or `head_to_head` returned,
+        whole.
+        """
         frame, caption = self.aliases.frame(frame), self.aliases.text(caption)
         saved = {
             "csv": tables.to_csv(frame).encode(),
@@ -187,7 +205,7 @@ class Run:
         self._results.add(Result(entry, {"parquet": public}, private=private))
 
     def summarise(self, table: str, frame: pd.DataFrame) -> None:
-        """Add a frame's rows to summary.csv."""
+        """Add a frame's `condition`, `metric`, `mean`, `low`, `high` and `n` to summary.csv."""
         if missing := [column for column in SUMMARY[1:] if column not in frame]:
             raise LongtalkError(f"The summary of {table!r} lacks the columns {', '.join(missing)}.")
         rows = [(table, *row) for row in frame[SUMMARY[1:]].itertuples(index=False)]
@@ -195,6 +213,7 @@ class Run:
         self._notices.name_summary(table)
 
     def finding(self, text: str) -> None:
+        """Show a sentence that was computed from the results, and keep it for the report."""
         self._results.add(Result({"kind": "finding", "text": text}))
         show(text)
 

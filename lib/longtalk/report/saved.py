@@ -10,7 +10,7 @@ import pandas as pd
 from longtalk import files
 from longtalk.errors import LongtalkError, unknown
 from longtalk.report.page import Folders, read_record
-from longtalk.report.tables import ROWS_FORMAT
+from longtalk.report.tables import read_rows
 
 Place = str | Path
 
@@ -44,9 +44,9 @@ def run_settings(runs: Sequence[Place]) -> pd.DataFrame:
     differing = [name for name in table if table[name].nunique() > 1]
     naming = [name for name in ("model", "corpus", "seed") if name in differing]
     for name in differing:
-        if _distinct(table, [*naming, name]) > _distinct(table, naming):
+        if _count_distinct(table, [*naming, name]) > _count_distinct(table, naming):
             naming.append(name)
-    if _distinct(table, naming) < len(table):
+    if _count_distinct(table, naming) < len(table):
         raise LongtalkError("Two of these runs have the same parameters, so give only one of them.")
     names = [
         ", ".join(_worded(name, row[name]) for name in naming or ["corpus"])
@@ -69,7 +69,7 @@ def swept_runs(folders: Folders, notebook: str) -> list[Path]:
     return sorted(started, key=lambda run: (run != found[0], started[run]))
 
 
-def _distinct(table: pd.DataFrame, names: list[str]) -> int:
+def _count_distinct(table: pd.DataFrame, names: list[str]) -> int:
     return len(table[list(dict.fromkeys(names))].drop_duplicates()) if names else 1
 
 
@@ -107,10 +107,4 @@ def _read(folder: Path, table: str) -> pd.DataFrame:
         raise LongtalkError(f"{folder} has no rows. Run its notebook again to save them.")
     if table not in known:
         raise unknown(f"table of {folder.name}:", table, known)
-    try:
-        rows = pd.read_parquet(known[table])
-    except ValueError as error:
-        raise LongtalkError(f"{known[table]} is damaged; run its notebook again.") from error
-    if rows.attrs.get("format", ROWS_FORMAT) > ROWS_FORMAT:
-        raise LongtalkError(f"{known[table]} was written by a newer longtalk.")
-    return rows
+    return read_rows(known[table])

@@ -38,6 +38,7 @@ def overlaps(history: History, models: list[dict[str, Any]]) -> list[str]:
 
 
 def save(folders: Folders, record: dict[str, Any], results: Results) -> None:
+    """Replace the notebook's folder under figures/, and its rows under runs/, each as a whole."""
     notebook, contents = record["notebook"], results.files()
     contents["run.json"] = (json.dumps(record, indent=1, default=str) + "\n").encode()
     _keep_what_would_be_lost(folders, notebook, set(contents))

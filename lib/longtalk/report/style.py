@@ -76,6 +76,7 @@ _MARKERS = "os^v<>ph"
 
 
 def use_style() -> None:
+    """Set Matplotlib's defaults, for the whole process, to sizes that suit a paper."""
     sns.set_theme(
         context="paper",
         style="ticks",

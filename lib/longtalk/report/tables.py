@@ -1,13 +1,15 @@
-"""A DataFrame as CSV and HTML, in both of which text stays text."""
+"""A DataFrame as CSV and HTML, in both of which text stays text; and rows as Parquet."""
 
 import io
 import math
 import re
 from collections.abc import Collection
 from html import escape
+from pathlib import Path
 
 import pandas as pd
 
+from longtalk.errors import LongtalkError
 from longtalk.report.typeset import Cell, typeset
 
 NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
@@ -22,9 +24,20 @@ def to_parquet(rows: pd.DataFrame) -> bytes:
     return rows.to_parquet(compression="zstd")
 
 
+def read_rows(path: Path) -> pd.DataFrame:
+    """What `to_parquet` wrote. A damaged file or a newer format is refused."""
+    try:
+        rows = pd.read_parquet(path)
+    except ValueError as error:
+        raise LongtalkError(f"{path} is damaged; run its notebook again.") from error
+    if rows.attrs.get("format", ROWS_FORMAT) > ROWS_FORMAT:
+        raise LongtalkError(f"{path} was written by a newer longtalk.")
+    return rows
+
+
 def to_csv(frame: pd.DataFrame) -> str:
     """Full precision. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    table = flat(frame).astype(object).map(_inert).rename(columns=_inert)
+    table = flat(frame).astype(object).map(_not_a_formula).rename(columns=_not_a_formula)
     return table.to_csv(index=False, lineterminator="\n")
 
 
@@ -84,7 +97,7 @@ def flat(frame: pd.DataFrame) -> pd.DataFrame:
     return table.reset_index(names=names, allow_duplicates=True)
 
 
-def _inert(cell: object) -> object:
+def _not_a_formula(cell: object) -> object:
     risky = isinstance(cell, str) and _FORMULA.match(cell) and not NUMBER.fullmatch(cell)
     return f"'{cell}" if risky else cell
 

@@ -31,7 +31,7 @@ _SAID_ONCE = {
     "caveat": "{}",
 }
 """Columns that go to the note if every row has the same value."""
-_MOST = 7
+_TOO_MANY_DECIMALS = 7
 """The decimals from which a number is written as a power of ten."""
 
 
@@ -67,9 +67,15 @@ class Table:
 
 
 def typeset(frame: pd.DataFrame) -> Table:
-    """`frame` has one row of headings, and no index to show."""
+    """The cells and the note of `frame`, which has one row of headings and no index to show.
+
+    `low` and `high` become the interval of `mean` or `difference`, and `X_low` and `X_high` that of
+    `X`. A placebo's row becomes a column beside its twin. `p_holm` marks what it tested. `metric`
+    and the columns before `condition` head groups of rows, and those in `_SAID_ONCE` go to the
+    note.
+    """
     table = _typed(frame)
-    keys = _keys(table)
+    keys = _group_columns(table)
     table = _with_placebos_beside(_without_repeats(table), keys)
     group = table.groupby(keys, sort=False, dropna=False).ngroup() if keys else _zeros(table)
     # Rows that are compared with each other stand together, under what they have in common.
@@ -149,14 +155,14 @@ def _zeros(table: pd.DataFrame) -> pd.Series:
     return pd.Series(0, table.index)
 
 
-def _who(table: pd.DataFrame) -> str | None:
+def _condition_column(table: pd.DataFrame) -> str | None:
     """The column that names each row's condition."""
     return next((name for name in _CONDITIONS[:2] if name in table), None)
 
 
-def _keys(table: pd.DataFrame) -> list[str]:
+def _group_columns(table: pd.DataFrame) -> list[str]:
     """The columns that part the rows into groups. `compare` puts its `by` before the condition."""
-    if (who := _who(table)) is None:
+    if (who := _condition_column(table)) is None:
         return []
     before = list(table)[: list(table).index(who)]
     return list(dict.fromkeys([*before, *(name for name in ("panel", "metric") if name in table)]))
@@ -170,7 +176,7 @@ def _without_repeats(table: pd.DataFrame) -> pd.DataFrame:
             table = table.drop(columns=nets)
         elif table["mean"].equals(table["net"]):
             table = table.drop(columns=["mean", "low", "high"], errors="ignore")
-            if who := _who(table):
+            if who := _condition_column(table):
                 table = table[table["net"].notna() | ~table[who].map(names.is_placebo)]
     if "p_holm" in table and table["p_holm"].isna().all():
         table = table.drop(columns=tests, errors="ignore")
@@ -179,7 +185,7 @@ def _without_repeats(table: pd.DataFrame) -> pd.DataFrame:
 
 def _with_placebos_beside(table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     """Each placebo's estimate in a column of its twin's row, if that loses nothing."""
-    who, estimates = _who(table), _bounds(table)
+    who, estimates = _condition_column(table), _bounds(table)
     name = next((name for name in estimates if estimates[name] == ("low", "high")), None)
     if not (who and name) or "placebo" in table or table.duplicated([*keys, who]).any():
         return table
@@ -218,7 +224,7 @@ def _tested(table: pd.DataFrame) -> str | None:
 
 
 def _said_once(table: pd.DataFrame, name: str) -> bool:
-    return _who(table) is not None and table[name].nunique(dropna=False) == 1
+    return _condition_column(table) is not None and table[name].nunique(dropna=False) == 1
 
 
 def _number_cells(
@@ -244,7 +250,12 @@ def _number_cells(
     cells = []
     for place, value in values.items():
         text, interval = _number(value, decimals[place]), ""
-        if name not in bounds and value > 0 and rounded[place] == 0 and decimals[place] < _MOST:
+        if (
+            name not in bounds
+            and value > 0
+            and rounded[place] == 0
+            and decimals[place] < _TOO_MANY_DECIMALS
+        ):
             text = f"<{10.0 ** -decimals[place]:.{decimals[place]}f}"
         ends = [table[end][place] for end in bounds.get(name, ())]
         if text and ends and not np.isnan(ends).any():
@@ -265,7 +276,7 @@ def _number(value: float, decimals: int) -> str:
     """A small negative value keeps its sign, which tells whether an interval holds 0."""
     if math.isnan(value):
         return ""
-    text = f"{value + 0.0:.1e}" if decimals >= _MOST else f"{value + 0.0:.{decimals}f}"
+    text = f"{value + 0.0:.1e}" if decimals >= _TOO_MANY_DECIMALS else f"{value + 0.0:.{decimals}f}"
     return text.replace("-", "−").replace("inf", "∞")
 
 
@@ -276,7 +287,7 @@ def _best(
 
     A gain must also be above 0, since what it is a gain over may have no row.
     """
-    who = _who(table)
+    who = _condition_column(table)
     if who is None or "against" in table or ("caveat" in table and _filled(table["caveat"])):
         return set()
     found: set[int] = set()
@@ -328,7 +339,7 @@ def _note(table: pd.DataFrame, columns: list[Column], once: list[str], by_block:
     if any(cell.significant for cell in cells):
         parts.append(f"* Holm-corrected p < {ALPHA}.")
     if any(cell.best for cell in cells):
-        aside = ", oracles aside" * any(map(names.is_oracle, table[_who(table)]))
+        aside = ", oracles aside" * any(map(names.is_oracle, table[_condition_column(table)]))
         parts.append(f"Bold: the best value{' in its group' * by_block}{aside}; not a test.")
     said = {name: table[name].iloc[0] for name in once if pd.notna(table[name].iloc[0])}
     said = {k: f"{v:,.0f}" if isinstance(v, float) else v for k, v in said.items()}

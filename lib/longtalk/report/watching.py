@@ -42,7 +42,10 @@ def _watcher(shell: Any) -> "Watcher":
 
 
 class Watcher:
-    """It is made in the middle of the set-up cell, and outlives each `Run`."""
+    """Hooks into IPython before and after each cell, and stops one whose inputs are out of date.
+
+    It is made in the middle of the set-up cell, and outlives each `Run`.
+    """
 
     def __init__(self, shell: Any) -> None:
         self.history, self._namespace = History(), shell.user_ns
@@ -73,7 +76,7 @@ class Watcher:
         self._check()
 
     def seconds(self) -> float:
-        """That the cells took, without the pauses between them."""
+        """The time that the cells took, without the pauses between them."""
         running = time.monotonic() - self._clock if self._in_cell else 0.0
         return running + sum(execution.seconds for execution in self.history.standing())
 

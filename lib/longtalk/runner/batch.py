@@ -11,7 +11,7 @@ from longtalk.runner.progress import Progress
 
 
 def run_jobs(jobs: Sequence[Job], folders: Folders) -> list[Outcome]:
-    """Returns the outcomes of those that failed."""
+    """Run each job, write the report even after Ctrl-C, and return the outcomes that failed."""
     progress, failed = Progress(), []
     try:
         for number, job in enumerate(jobs, start=1):

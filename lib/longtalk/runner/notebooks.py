@@ -30,6 +30,7 @@ class Notebook:
 
 
 def read_notebook(path: Path) -> Notebook:
+    """A notebook's name and parameters, read from its file without running it."""
     try:
         cells = [c for c in nbformat.read(path, as_version=4).cells if c.cell_type == "code"]
         tagged = [c.source for c in cells if "parameters" in c.metadata.get("tags", [])]
@@ -42,6 +43,7 @@ def read_notebook(path: Path) -> Notebook:
 
 
 def bundled() -> list[Path]:
+    """The notebooks that ship with the project, in the order of their numbers."""
     return sorted(files.bundled("notebooks").glob("[0-9][0-9]_*.ipynb"))
 
 

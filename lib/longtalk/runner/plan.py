@@ -13,11 +13,13 @@ from longtalk.report.page import Folders
 from longtalk.runner.notebooks import Notebook, bundled, read_notebook
 from longtalk.runner.profiles import Profile
 
-_OWN_OPTION = ("profile", "out")
+_SET_BY_OPTION = ("profile", "out")
 
 
 @dataclass(frozen=True)
 class Job:
+    """A notebook, and the values that override its parameters' defaults."""
+
     notebook: Notebook
     values: dict[str, Any]
 
@@ -25,14 +27,18 @@ class Job:
 def plan(
     notebooks: Sequence[Notebook], profile: Profile, typed: Mapping[str, str], folders: Folders
 ) -> list[Job]:
-    """What was `typed` overrides a notebook's section, which overrides `all`."""
-    for key in _OWN_OPTION:
+    """A job for each notebook, once names, types, conditions and any named corpus are checked.
+
+    `typed` has the command line's values, as text. They override the notebook's section of the
+    profile, which overrides the section `all`.
+    """
+    for key in _SET_BY_OPTION:
         if any(key in values for values in (typed, *profile.sections.values())):
             raise LongtalkError(f"Set {key} with --{key}, not as a parameter.")
     names = {name for notebook in notebooks for name in notebook.parameters}
     for key in typed:
         if key not in names:
-            raise unknown("parameter", key, names.difference(_OWN_OPTION))
+            raise unknown("parameter", key, names.difference(_SET_BY_OPTION))
     try:
         _check_names(profile, notebooks)
         jobs = [Job(notebook, _profile_values(profile, notebook)) for notebook in notebooks]
@@ -76,7 +82,7 @@ def _check_names(profile: Profile, chosen: Sequence[Notebook]) -> None:
             raise unknown("notebook", section, sections)
     for key in profile.sections.get("all", {}):
         if key not in keys:
-            raise unknown("parameter", key, keys.difference(_OWN_OPTION))
+            raise unknown("parameter", key, keys.difference(_SET_BY_OPTION))
 
 
 def _profile_values(profile: Profile, notebook: Notebook) -> dict[str, Any]:
@@ -84,7 +90,7 @@ def _profile_values(profile: Profile, notebook: Notebook) -> dict[str, Any]:
     values = {key: value for key, value in profile.sections.get("all", {}).items() if key in has}
     for key, value in profile.sections.get(notebook.name, {}).items():
         if key not in has:
-            raise unknown(f"{notebook.name} parameter", key, has.keys() - _OWN_OPTION)
+            raise unknown(f"{notebook.name} parameter", key, has.keys() - _SET_BY_OPTION)
         values[key] = value
     return {key: has[key].check(value) for key, value in values.items()}
 

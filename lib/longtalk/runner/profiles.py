@@ -23,6 +23,7 @@ class Profile:
 
 
 def load_profile(name_or_file: str) -> Profile:
+    """A bundled profile by its name, or any YAML file by its path. Its stem names the results."""
     known = {path.stem: path for path in files.bundled("notebooks/profiles").glob("*.yaml")}
     path = known.get(name_or_file, Path(name_or_file).expanduser())
     if not path.is_file():

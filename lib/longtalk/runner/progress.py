@@ -22,14 +22,17 @@ class Progress:
         self._warned: set[str] = set()
 
     def say(self, message: str) -> None:
+        """Print a line that stays."""
         print("\r\x1b[K" * self._terminal + message, flush=True)
         self._logged = time.monotonic()
 
     def at(self, place: str) -> None:
+        """Show which cell is running."""
         self._place = place
         self._status(place)
 
     def write(self, text: str) -> None:
+        """Pass on the kernel's latest progress bar and each new warning, and drop the rest."""
         for line in text.split("\n"):
             # tqdm redraws its bar after a carriage return, and a warning may follow straight on.
             bars, marked, warning = _ESCAPES.sub("", line).partition(WARNING)

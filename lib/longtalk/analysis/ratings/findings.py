@@ -10,6 +10,7 @@ from longtalk.analysis.ratings.statistics import source_of
 
 
 def labelled(table: pd.DataFrame, text: str) -> str:
+    """The text, after a caution if the table's ratings are simulated."""
     return f"SIMULATED ratings, not a result. {text}" if source_of(table) == SIMULATED else text
 
 

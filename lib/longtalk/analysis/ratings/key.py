@@ -43,6 +43,8 @@ class Item(NamedTuple):
 
 
 class Key(BaseModel, frozen=True):
+    """What key.json holds: the systems, rubric and replies. No sheet can be read without it."""
+
     systems: tuple[str, str]
     sources: tuple[str, ...]
     """The corpus and the models, to stamp figures with."""
@@ -94,6 +96,7 @@ class Key(BaseModel, frozen=True):
 
     @classmethod
     def load(cls, folder: str | Path) -> Self:
+        """The key in a study's folder. One that was edited is refused."""
         path = Path(folder).expanduser() / FILE
         if not path.is_file():
             raise LongtalkError(f"{folder} is not a study's folder: it holds no {FILE}.")

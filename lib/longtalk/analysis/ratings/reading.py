@@ -35,7 +35,9 @@ class Answer(NamedTuple):
 def read_ratings(folder: str | Path) -> pd.DataFrame:
     """The ratings in a study's folder, as `ratings_table` lays them out; empty if there are none.
 
-    A row's id says whose it is, so files may have any name and lie beside the blank ones.
+    A row's id says whose it is, so files may have any name and lie beside the blank ones. Encoding,
+    delimiter and the order of rows and columns may all have changed. An empty cell or a deleted row
+    is a missing rating, never 0.
     """
     folder = Path(folder).expanduser()
     key, files = Key.load(folder), list(returned_files(folder))
@@ -86,8 +88,7 @@ def ratings_table(
 
 
 def _answers(path: Path, key: Key) -> Iterator[tuple[str, tuple[str, Item], Answer]]:
-    rubric = key.rubric
-    asked = [*rubric.criteria, *["confident"] * rubric.asks_confidence]
+    rubric, asked = key.rubric, key.rubric.asked
     owners = {name: (r, item) for r in key.raters for name, item in key.sheet(r).items()}
     replies = {item: one_line(shown_reply(key, item)) for item in key.items()}
     known = set(replies.values())

@@ -29,6 +29,11 @@ class Rubric(BaseModel, frozen=True):
     def bounds(self) -> tuple[int, int]:
         return min(self.scale), max(self.scale)
 
+    @property
+    def asked(self) -> list[str]:
+        """The columns of a sheet that a rater fills in."""
+        return [*self.criteria, *["confident"] * self.asks_confidence]
+
     def instructions(self) -> str:
         lines = [
             *_OPENINGS[self.unit],

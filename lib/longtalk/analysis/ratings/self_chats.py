@@ -10,7 +10,7 @@ from longtalk.corpora.documents import parse
 from longtalk.corpora.registry import label
 from longtalk.errors import LongtalkError, require_count, unknown
 from longtalk.report.page import Folders
-from longtalk.report.tables import ROWS_FORMAT
+from longtalk.report.tables import read_rows
 
 NOTEBOOK, TABLE = "11_multi_session", "self_chats"
 
@@ -32,9 +32,7 @@ def self_chats_to_rate(
         )
     if not (path := folders.runs / "rows" / NOTEBOOK / f"{TABLE}.parquet").is_file():
         raise LongtalkError(f"There are no self-chats yet: run {NOTEBOOK} with the same profile.")
-    rows = pd.read_parquet(path)
-    if rows.attrs.get("format", ROWS_FORMAT) > ROWS_FORMAT:
-        raise LongtalkError(f"{path} was written by a newer longtalk.")
+    rows = read_rows(path)
     for name in systems:
         if name not in set(rows["condition"]):
             raise unknown(f"system of {NOTEBOOK}", name, rows["condition"].unique())

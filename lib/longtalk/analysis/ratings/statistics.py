@@ -28,13 +28,20 @@ def source_of(table: pd.DataFrame) -> str:
 
 
 def confident_only(ratings: pd.DataFrame) -> pd.DataFrame:
-    """Without the replies where any rater answered no, for either system. A blank is not a no."""
+    """Without the replies where any rater answered no, for either system. A blank is not a no.
+
+    Nishida et al. filter by confidence too, but do not state their rule.
+    """
     unsure = ~ratings["confident"].fillna(True).astype(bool)
     return ratings[~unsure.groupby([ratings["episode"], ratings["reply"]]).transform("any")]
 
 
 def rating_means(ratings: pd.DataFrame) -> pd.DataFrame:
-    """Each system's mean on each criterion, and as `net` the second's less the baseline's."""
+    """Each system's mean on each criterion, and as `net` the second's less the baseline's.
+
+    The intervals are `compare`'s. They hold the raters fixed, and are not cut to the rubric's
+    scale.
+    """
     systems, scores = _scores(ratings)
     sides = zip(systems, ("first", "second"), strict=True)
     table = pd.concat(scores.assign(condition=name, rating=scores[side]) for name, side in sides)
@@ -50,6 +57,9 @@ def wilcoxon_tests(ratings: pd.DataFrame) -> pd.DataFrame:
 
     `above`, `below` and `level` count the replies on which `condition` scores so against the
     baseline, and `w_above` and `w_below` are the sums of ranks. Level replies are left out.
+
+    Ties share their mean rank. SciPy's p is exact for up to 50 differences without ties or 13 with
+    them, and is otherwise the normal approximation, corrected for ties and not for continuity.
     """
     (baseline, system), scores = _scores(ratings)
     rows = []
@@ -77,7 +87,10 @@ def wilcoxon_tests(ratings: pd.DataFrame) -> pd.DataFrame:
 
 
 def rater_agreement(ratings: pd.DataFrame) -> pd.DataFrame:
-    """Fleiss' kappa, as `mean`, for each criterion, over the `items` that all its raters rated."""
+    """Fleiss' kappa, as `mean`, for each criterion, over the `items` that all its raters rated.
+
+    It is unweighted and pools both systems' rows. Its interval is clustered as in `compare`.
+    """
     source, rows = source_of(ratings), []
     given = ratings.dropna(subset="rating").drop_duplicates(["item", "rater", "criterion"])
     places = ratings.drop_duplicates("item").set_index("item")[_REPLY]

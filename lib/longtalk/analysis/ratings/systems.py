@@ -23,7 +23,7 @@ ModelAndCondition = tuple[LanguageModel, Any]
 def two_systems(
     first: ModelAndCondition, second: ModelAndCondition, settings: Setup | None = None
 ) -> list[System]:
-    """Each from a model and a condition or None, and named by what tells them apart."""
+    """Two systems, each from a model and a condition or None, named by what tells them apart."""
     if first == second:
         raise LongtalkError("The two systems are the same: give one another model or retriever.")
     systems = []

@@ -120,7 +120,7 @@ def _pairs(table: pd.DataFrame) -> tuple[tuple[str, str], tuple[Pair, ...]]:
 
 def _blank_files(key: Key) -> dict[str, bytes]:
     """With the byte-order mark by which Excel knows UTF-8."""
-    asked = [*key.rubric.criteria, *["confident"] * key.rubric.asks_confidence]
+    asked = key.rubric.asked
     files = {INSTRUCTIONS: key.rubric.instructions()}
     for rater in key.raters:
         text = io.StringIO()

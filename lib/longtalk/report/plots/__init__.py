@@ -1,4 +1,9 @@
-"""Each plot takes only the numbers that are saved beside it, so restyling needs no model."""
+"""Each plot takes only the numbers that are saved beside it, so restyling needs no model.
+
+Each returns a Matplotlib figure, and takes a `width` of "column" or "page".
+
+>>> figure = plots.intervals(lt.compare(rows), width="column")
+"""
 
 from longtalk.report.plots.counts import bars, counts_above, spreads
 from longtalk.report.plots.curves import curves

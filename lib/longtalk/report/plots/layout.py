@@ -66,10 +66,12 @@ def height(texts: Iterable[str], size: float = 8) -> float:
 
 
 def groups_of(numbers: pd.DataFrame, column: str | None) -> list[tuple[Any, pd.DataFrame]]:
+    """Each value of `column` with its rows, in the table's order. With None, one group of all."""
     return list(numbers.groupby(column, sort=False)) if column else [("", numbers)]
 
 
 def title_of(key: object, column: str | None) -> str:
+    """The title of the panel in which `column` has the value `key`."""
     if column and isinstance(key, Real) and not isinstance(key, bool):
         return f"{heading(column)} {float(key):.10g}"
     return measure_label(str(key)) if column == "metric" else group_label(key)

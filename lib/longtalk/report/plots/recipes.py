@@ -26,7 +26,7 @@ RECIPES: WeakKeyDictionary[Figure, Recipe] = WeakKeyDictionary()
 
 
 def redrawable(plot: Callable[Arguments, Figure]) -> Callable[Arguments, Figure]:
-    """For a function of a DataFrame, and then of plain data only."""
+    """Record each call of a plot in `RECIPES`. It must take a DataFrame, then only plain data."""
 
     @functools.wraps(plot)
     def draw(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Figure:
