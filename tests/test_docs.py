@@ -88,7 +88,7 @@ def test_a_command_names_real_notebooks_options_and_parameters(arguments, tmp_pa
     monkeypatch.setattr(runner, "run_jobs", lambda jobs, _: planned.extend(jobs) or [])
     # The user's own files and machines are not here to be opened.
     monkeypatch.setattr("longtalk.report.conditions.checked", lambda _, value, *__: value)
-    monkeypatch.setattr("longtalk.corpora.load", lambda _: [])
+    monkeypatch.setitem(runner.plan.__globals__, "read_corpus", lambda *_: [])
     monkeypatch.chdir(tmp_path)
     if any(argument.startswith("mine/") for argument in arguments):
         CliRunner().invoke(cli.app, ["init", "mine"])

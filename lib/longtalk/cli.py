@@ -148,7 +148,7 @@ def convert(
     ] = None,
     encoding: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="If not UTF-8, UTF-16, cp1252, cp1251 or cp932."),
+        typer.Option(metavar="NAME", help="Any but UTF-8 and UTF-16 is otherwise guessed."),
     ] = None,
     list_chats: Annotated[
         bool, typer.Option("--list", help="List an export's chats, in place of their messages.")

@@ -2,6 +2,7 @@ import pytest
 
 from longtalk.errors import LongtalkError
 from longtalk.report.page import Folders
+from longtalk.report.parameters import declared
 from longtalk.runner import choose, load_profile, plan
 from runner.throwaway import bundle, write_notebook
 
@@ -121,3 +122,17 @@ def test_a_wrong_plug_in_stops_the_run_before_it_starts(systems, name, message):
 def test_an_unknown_profile_names_the_nearest():
     with pytest.raises(LongtalkError, match="Did you mean 'quick'"):
         load_profile("quik")
+
+
+def test_a_file_that_needs_reader_options_is_not_refused(tmp_path):
+    file = tmp_path / "export.csv"
+    file.write_text("episode,session,Who,text\ne,1,A,hi\ne,1,B,hello\n")
+    chosen = choose([str(write_notebook(tmp_path / "own.ipynb"))])
+    chosen[0].parameters.update(declared("data = None\nreader = {}"))
+    (tmp_path / "mine.yaml").write_text("")
+    profile, folders = load_profile(str(tmp_path / "mine.yaml")), Folders(tmp_path, "mine")
+    typed = {"data": str(file), "reader": "{columns: {speaker: Who}}"}
+    [job] = plan(chosen, profile, typed, folders)
+    assert job.values["reader"] == {"columns": {"speaker": "Who"}}
+    with pytest.raises(LongtalkError, match="speaker"):
+        plan(chosen, profile, {"data": str(file)}, folders)

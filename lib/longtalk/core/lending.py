@@ -53,6 +53,7 @@ class _Disguise:
     def __init__(self, lender: Episode, ours: Sequence[str]) -> None:
         # A tag that both have, such as `user`, keeps its lines.
         theirs = lender.speakers
+        # If the lender has more speakers than we do, several speak under one of our names.
         free = cycle([speaker for speaker in ours if speaker not in theirs] or ours)
         self._speakers = {speaker: speaker if speaker in ours else next(free) for speaker in theirs}
         self._names: dict[str, str] = {}

@@ -6,7 +6,7 @@ from longtalk.core.tasks import task_named
 from longtalk.dialogue import Item, Utterance, one_line
 from longtalk.errors import unknown
 from longtalk.lm.prompts import Prompt, wording_for
-from longtalk.words import LANGUAGES
+from longtalk.words import require_language
 
 LAYOUTS = ("before_context", "before_reply")
 
@@ -24,8 +24,7 @@ def build_prompt(
     """
     if layout not in LAYOUTS:
         raise unknown("layout", layout, LAYOUTS)
-    if reply.language not in LANGUAGES:
-        raise unknown("language", reply.language, LANGUAGES)
+    require_language(reply.language)
     words = wording_for(reply.language)
     header = words.header.format(words.conjunction.join(sorted(reply.speakers)))
     earlier = f"{words.earlier}\n{recalled}\n\n" if recalled else ""

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from longtalk import corpora
 from longtalk.errors import LongtalkError, unknown
 from longtalk.report import conditions
+from longtalk.report.loading import read_corpus
 from longtalk.report.page import Folders
 from longtalk.runner.notebooks import Notebook, bundled, read_notebook
 from longtalk.runner.profiles import Profile
@@ -96,7 +96,11 @@ def _profile_values(profile: Profile, notebook: Notebook) -> dict[str, Any]:
 
 
 def _check_corpora(jobs: Sequence[Job]) -> None:
-    named = [job.values["data"] for job in jobs if job.values.get("data") is not None]
+    named = [
+        (str(job.values["data"]), job.values.get("reader") or {})
+        for job in jobs
+        if job.values.get("data") is not None
+    ]
     with warnings.catch_warnings(action="ignore"):  # The notebooks give them again, on record.
-        for data in dict.fromkeys(map(str, named)):
-            corpora.load(data)
+        for data, reader in {repr(corpus): corpus for corpus in named}.values():
+            read_corpus(data, reader)
