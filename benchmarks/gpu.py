@@ -2,6 +2,10 @@
 
 It downloads no model. The 8B shape needs 16 GB in the temporary folder. On a CPU it runs the branch
 that a GPU takes, so the counts hold there, but the times say nothing: try `--shapes tiny`.
+
+The targets, in bfloat16, have not been tried on any GPU. A session is to be scored 8 times as fast
+as in plain batches, unrelated pairs at 40% of the card's measured matrix rate, and generation is to
+be level with transformers' `generate`. A wait is a call that brings a tensor's values to the host.
 """
 
 import argparse

@@ -4,6 +4,11 @@
 
 longtalk's own scorer, generator and loss run on tensors that have shapes but no contents, and the
 most bytes that are alive at once are counted. It fails if a notebook would not fit the card.
+
+Scoring and generation are counted at the default batch, with requests of `LONGEST` tokens or the
+model's window, and training at one example of `max_length`. The models' shapes are those written
+out in paper_models.py. CUDA itself, the English encoders and a peer's logits are allowances, and
+fragmentation is not counted.
 """
 
 import sys

@@ -4,6 +4,10 @@
 
 Only names are replaced, so every size, dtype and hyperparameter is the profile's own. The numbers
 mean nothing. It fails unless each notebook finishes, and goes on from what FOLDER holds.
+
+Each large model and the Japanese encoder become one random layer of the same family and window, and
+that encoder also serves BERTScore. The small English encoders are the real ones. GPT-4o becomes a
+server on loopback with canned answers. It needs the `test` extra, and is too slow for the suite.
 """
 
 import argparse

@@ -1,4 +1,10 @@
-"""Scoring through a server: one written here, and llama-cpp-python's where it is installed."""
+"""Scoring through a server: one written here, and llama-cpp-python's where it is installed.
+
+To install that one and test against it:
+
+    micromamba create -p ./llama -c conda-forge llama-cpp-python gguf 'llama.cpp=*=cpu*'
+    LONGTALK_LLAMA_CPP=$PWD/llama pytest tests/lm/test_echo.py
+"""
 
 import os
 from pathlib import Path

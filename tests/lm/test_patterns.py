@@ -53,6 +53,13 @@ def test_a_reply_that_runs_out_of_tokens_keeps_its_whole_lines_and_says_so(tiny)
             assert tiny.generate([held(r"1234\n(5{40}\n)?")], SAMPLED) == ["1234"]
 
 
+def test_a_reply_that_runs_out_of_tokens_in_its_first_line_is_counted_too(tiny):
+    for _ in ("computed", "cached"):
+        with pytest.warns(LongtalkWarning, match="1 of 2 replies .* ran out of tokens"):
+            # Each digit is a token, so the second reply ends just in time.
+            assert tiny.generate([held("5{13}"), held("5{12}")], SAMPLED) == ["5" * 12] * 2
+
+
 def test_a_wrong_pattern_is_named(tiny):
     with pytest.raises(LongtalkError, match=r"Cannot follow the pattern '\(a'"):
         tiny.generate([held("(a")])

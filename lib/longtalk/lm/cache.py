@@ -1,4 +1,8 @@
-"""Results on disk, keyed by everything that affects them."""
+"""Results on disk, keyed by everything that affects them.
+
+The file is safe to delete. It holds generated replies as text, which may quote a corpus. No key
+holds a library's version, and no value has a checksum, so a changed byte within one goes unnoticed.
+"""
 
 import hashlib
 import json

@@ -31,6 +31,7 @@ def models_used() -> list[dict[str, Any]]:
 
 
 def record_use(**details: Any) -> None:
+    """Add a model, with the settings that it is used with, to `models_used`."""
     announce("models", details)
     if details not in _used:
         _used.append(details)

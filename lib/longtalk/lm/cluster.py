@@ -1,4 +1,9 @@
-"""Scoring and generation on Dask workers."""
+"""Scoring and generation on Dask workers.
+
+Workers need the client's version of longtalk and one kind of device, and must see a model's folder
+at the client's path. Only the client has a result cache. Whoever can reach a scheduler can run code
+on it, and token ids give away the text, so beyond loopback it needs TLS.
+"""
 
 import os
 import threading
@@ -64,8 +69,9 @@ def spread(
 ) -> Iterator[dict[int, bytes]]:
     """`lm.method(items, **settings)`, shard by shard, as they arrive.
 
-    `model` is a function that opens `lm`, and its arguments. Dask hands the shard of a worker that
-    dies to another.
+    `model` is a function that opens `lm`, and its arguments. `sequences` are the items' token ids,
+    from which `shards` of about `most` tokens are made. Dask hands the shard of a worker that dies
+    to another.
     """
     bar = tqdm(total=len(items), desc="On the cluster", unit="request", delay=2, leave=False)
     with bar, connect(scheduler) as client:

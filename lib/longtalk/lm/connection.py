@@ -19,7 +19,11 @@ Answers = dict[int, bytes]
 
 
 class Connection:
-    """The part of an `Endpoint` that knows nothing of what is asked."""
+    """The part of an `Endpoint` that knows nothing of what is asked.
+
+    The client tries again after a time-out, a lost connection, or HTTP 408, 409, 429 or 5xx. The
+    address may hold `user:password@`, which like the key is kept out of errors and records.
+    """
 
     def __init__(
         self,

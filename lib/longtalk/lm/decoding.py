@@ -14,7 +14,7 @@ from longtalk.settings import Count, Number, Texts, Whole, settings
 
 # Part of every reply's key. Raise it with any correction that changes generated text.
 GENERATOR_VERSION = 2
-CUT_BACK = b"\xfe"  # This follows a cached reply that lost an unfinished line. No text has it.
+CUT_BACK = b"\xfe"  # This follows a `CutBack` reply in the cache. No text has that byte.
 
 
 @settings
@@ -54,7 +54,7 @@ class Refused(str):
 
 
 class CutBack(str):
-    """The whole lines of a reply that ran out of tokens within its pattern."""
+    """A reply that ran out of tokens within its pattern: its whole lines, or else all it has."""
 
 
 @runtime_checkable
@@ -91,7 +91,10 @@ def as_replies(stored: list[bytes], name: str) -> list[str]:
     if empty := stored.count(b""):
         warn(f"{empty} of {len(stored)} replies are empty: {name} ended them before any text.")
     if cut := sum(reply.endswith(CUT_BACK) for reply in stored):
-        warn(f"{cut} of {len(stored)} replies of {name} ran out of tokens; whole lines are kept.")
+        warn(
+            f"{cut} of {len(stored)} replies of {name} ran out of tokens. Each keeps its whole "
+            "lines, or is left unfinished if it has none."
+        )
     replies = [reply.removesuffix(CUT_BACK).decode() for reply in stored]
     if thoughts := sum(map(has_reasoning, replies)):
         warn(f"{thoughts} of {len(stored)} replies hold {name}'s reasoning, not its answer alone.")

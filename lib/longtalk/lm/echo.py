@@ -36,6 +36,8 @@ def nested(requests: list[Request]) -> list[dict[int, Request]]:
 
 @dataclass(frozen=True)
 class Echo:
+    """The requests that score with the server's `model`. Without `send_ids`, they hold text."""
+
     model: str
     tokens: Tokens
     send_ids: bool

@@ -1,4 +1,8 @@
-"""`Endpoint`: a model behind any OpenAI-compatible server."""
+"""`Endpoint`: a model behind any OpenAI-compatible server.
+
+The cache knows a served model by its name and address, not by its weights. The server may apply a
+checkpoint's own sampling settings, ignore the seed, or cut a long prompt, and none of that shows.
+"""
 
 import json
 import re
@@ -234,7 +238,8 @@ class Endpoint(Connection, Scorer):
         """Whether the model begins inside a block of reasoning that its template has opened.
 
         Only the block's end would show it. So the first time that a text is cut short, the model
-        is asked one easy question, with room to finish.
+        is asked one easy question, with room to finish. A server that does not say that it met a
+        stop string escapes this, unless `fields={"stop": None}` lets its model write on.
         """
         from openai import BadRequestError
 

@@ -52,7 +52,11 @@ class Prompt:
     """How the reply's line begins: its speaker's tag, which is never scored."""
     wording: Wording = field(default=WORDING["en"], repr=False)
     pattern: str = field(default="", repr=False, compare=False)
-    """A regular expression that a local model's reply is held to. A server is not told of it."""
+    """A regular expression that a local model's reply is held to. A server is not told of it.
+
+    It is in the syntax of Rust's `regex`, which has no look-around. It covers the text as it is
+    written, so it should allow the space after the cue, and any stop string.
+    """
 
     @property
     def text(self) -> str:

@@ -14,6 +14,12 @@ _BATCH = 256  # texts tokenised at a time; Python lists of ids are large
 
 
 class Tokens:
+    """A transformers tokenizer. With `chat`, prompts go through its chat template.
+
+    A `Prompt`'s header is then the system message, its body the user's, and its cue begins the
+    assistant's.
+    """
+
     def __init__(self, tokenizer: Any, chat: bool = False) -> None:
         if chat and not tokenizer.chat_template:
             raise LongtalkError("This model has no chat template; use chat=False.")
@@ -49,7 +55,8 @@ class Tokens:
         if self.chat:
             return [self._as_chat(prompt) for prompt in prompts]
         texts = [p.text if isinstance(p, Prompt) else p for p in prompts]
-        return [_ids(self.start, ids) if len(ids) else self._nothing for ids in self.encode(texts)]
+        encoded = self.encode(texts)
+        return [_ids(self.start, ids) if len(ids) else self._empty_context for ids in encoded]
 
     def replies(self, texts: Sequence[str]) -> list[np.ndarray]:
         """Ids for texts that continue another.
@@ -89,7 +96,7 @@ class Tokens:
         return self.tokenizer.decode(ids, clean_up_tokenization_spaces=False)
 
     @cached_property
-    def _nothing(self) -> np.ndarray:
+    def _empty_context(self) -> np.ndarray:
         """What an empty context becomes, since the first token too needs one before it."""
         marks = [*self.start, self.tokenizer.bos_token_id, self.tokenizer.eos_token_id]
         for mark in marks:

@@ -41,7 +41,8 @@ def check(
 ) -> dict[str, Any]:
     """Try a model, or one of a `shape` with random weights, and `say` each finding as it comes.
 
-    Returns the record, in JSON values. Its `passed` tells whether no trial failed.
+    Returns the record, in JSON values. Its `passed` tells whether no trial failed, and `trials` has
+    each one's `verdict`, `says`, `figures` and `warnings`. The result cache is not used.
     """
     if model is not None and shape is not None:
         raise LongtalkError("Give a model or a shape, not both.")

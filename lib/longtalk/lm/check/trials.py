@@ -75,7 +75,11 @@ class Trials:
         return Finding(True, f"{count:,} parameters take {size:.3g} GB.", figures)
 
     def scores(self) -> Finding:
-        """The scorer gives what one plain pass for each request does, but for rounding."""
+        """The scorer gives what one plain pass for each request does, but for rounding.
+
+        In float32 each token must be within `EXACT`. In any other dtype the mean may be further off
+        by three times that dtype's own error.
+        """
         shared, exact = self.lm.shares_prefixes, self.lm.dtype == "float32"
         ways = [self._scored]
         if shared:  # Short passes must carry keys and values from each to the next.

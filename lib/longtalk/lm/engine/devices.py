@@ -12,6 +12,8 @@ import torch
 from longtalk.errors import LongtalkError, unknown
 
 DTYPES = ("float32", "tf32", "bfloat16", "float16", "nf4")
+"""tf32 rounds the inputs of products to 10 bits of mantissa. bfloat16 has 7 bits, and float16 has
+10 but a range that some models overflow. nf4 holds weights in 4 bits, and computes in bfloat16."""
 Numbers = np.ndarray | Sequence[int]
 LARGE_CALLS_ON_CPU = False
 """Set it to run an accelerator's branch of the engine on a CPU."""

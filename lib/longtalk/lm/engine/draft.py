@@ -16,7 +16,11 @@ from longtalk.lm.tokens import Tokens
 
 
 class Draft:
-    """One reply in the making. Its tokens depend on nothing else in its batch."""
+    """One reply in the making. Its tokens depend on nothing else in its batch.
+
+    It ends at a token in `ends`, at a stop string, where its `pattern` allows no more, or at
+    `max_tokens`. A stop string ends it even where the pattern has not been matched yet.
+    """
 
     def __init__(
         self,
@@ -55,9 +59,10 @@ class Draft:
             self.guide.take(token)
             stopped = stopped or self.guide.finished
         self.ended = stopped or len(self.written) == self.decoding.max_tokens
-        if self.ended and not stopped and self.guide and self.guide.whole_lines:
-            del self.written[self.guide.whole_lines :]
+        if self.ended and not stopped and self.guide:
             self._cut_back = True
+            if self.guide.whole_lines:
+                del self.written[self.guide.whole_lines :]
 
     def _text(self) -> str:
         text = self._tokens.tokenizer.decode(

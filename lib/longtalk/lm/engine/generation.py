@@ -35,7 +35,13 @@ def generate_batches(
     shared: bool = False,
     patterns: Sequence[str] = (),
 ) -> Iterator[dict[int, str]]:
-    """Replies as they are finished, by the index of their prompt."""
+    """Replies as they are finished, by the index of their prompt.
+
+    `prompts` are token ids, and `patterns` has a `Prompt.pattern` for each, or is empty. `shared`
+    says that the model can share prefixes. `batch_size` counts replies, and `batch_tokens` the
+    tokens of one pass; they halve when memory runs out.
+    """
+    # Nothing else of a checkpoint's own generation settings is used.
     ends = {tokens.tokenizer.eos_token_id, *np.ravel(model.generation_config.eos_token_id).tolist()}
     patterns = patterns or [""] * len(prompts)
     # Longest first, so that a lack of memory shows at once.

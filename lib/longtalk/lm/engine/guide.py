@@ -18,7 +18,7 @@ class Guide:
         self._matcher = LLMatcher(vocabulary, LLMatcher.grammar_from_regex(pattern), log_level=0)
         self._taken = 0
         self.whole_lines = 0
-        """How many tokens there were when a line last ended in a match."""
+        """How many tokens had been taken when the text last matched and ended in a line break."""
         self._check()
 
     @property
@@ -34,6 +34,7 @@ class Guide:
         return np.pad(allowed, (0, width - len(allowed))) == 0
 
     def take(self, token: int) -> None:
+        """Move on by the token that was written."""
         self._matcher.consume_token(token)
         self._check()
         self._taken += 1
@@ -48,6 +49,10 @@ class Guide:
 
 
 def guide_for(pattern: str, tokenizer: Any, ends: set[int]) -> Guide | None:
+    """None for an empty pattern, and, with a warning, for a tokenizer that llguidance cannot read.
+
+    `ends` are the ids that end a reply. It holds None if the model or its tokenizer names none.
+    """
     if not pattern:
         return None
     vocabulary = _vocabulary(tokenizer, tuple(sorted(ends - {None})))

@@ -1,4 +1,8 @@
-"""Faster matrix products on a CPU. The arithmetic stays float32."""
+"""Faster matrix products on a CPU. The arithmetic stays float32.
+
+Fused attention, other block sizes, huge pages and skipping the last layer gain too little on a CPU
+to be worth their code.
+"""
 
 import ctypes
 import itertools
@@ -102,6 +106,7 @@ class _FastConv1D(_Fast, Conv1D):
 
 @cache
 def tune_memory() -> None:
+    """Set oneDNN's caches and glibc's allocator for large tensors, in the whole process."""
     # oneDNN keeps a compiled kernel for every shape, and attention has many: gigabytes, uncapped.
     for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
         os.environ.setdefault(name, "96")

@@ -30,7 +30,10 @@ LOGITS_AT_ONCE = 1 << 26
 
 
 def score_shared(model: Any, requests: Sequence[Request], batch_tokens: int) -> Batches:
-    """Compute each distinct prefix once, at most `batch_tokens` tokens at a time."""
+    """Compute each distinct prefix once, and logits only where a reply's token is predicted.
+
+    A pass has at most `batch_tokens` tokens, which halves when memory runs out.
+    """
     tree = PrefixTree.of(requests)
     nodes = np.concatenate(tree.predictors)
     targets = np.concatenate([request.ids[-request.scored :] for request in requests])

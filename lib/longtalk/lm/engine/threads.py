@@ -5,6 +5,9 @@ that is the fastest way. Beside a busy process, they spin away the turn of the v
 wait for. The setting for this is read only once, as torch is imported. But the library also stops
 spinning whenever it has more threads than there are cores, so it is given some idle ones for as
 long as the machine is crowded.
+
+This holds for the whole process. Where torch has another OpenMP, as on macOS and Windows, nothing
+is done. `benchmarks/busy.py` measures the effect.
 """
 
 import ctypes

@@ -15,6 +15,8 @@ FOUR_BITS = "nf4"
 
 
 def load(found: Checkpoint, config: Any, device: str, dtype: str) -> Any:
+    """A new transformers model, checked to be complete and causal. If it does not fit, the error
+    gives its size in each smaller dtype."""
     # The fused kernel leaves out Gemma-2's cap on attention scores.
     capped = getattr(config.get_text_config(), "attn_logit_softcapping", None)
     with found.loading():

@@ -33,6 +33,8 @@ Example = tuple[list[int], int]
 
 @settings
 class Lora:
+    """The shape of an adapter. Its output is scaled by `alpha` over `rank`."""
+
     rank: Count = 8
     alpha: Count = 16
     dropout: Annotated[Number, Field(ge=0, lt=1), AS_WRITTEN] = 0.05
@@ -56,6 +58,9 @@ def train_adapter(
     Each reply weighs alike, as in PI, or with `by_token` each token: else, among long answers, a
     one-word one such as "none" would outweigh them all.
     With `lm` in dtype="nf4" this is 4-bit LoRA, which is lossy.
+
+    >>> training = Training(epochs=1, batch_size=2, learning_rate=1e-3, max_length=512)
+    >>> tuned = train_adapter(lm, [("Ann: Hi.\\nBob:", " Hello.")], "adapters/mine", training)
     """
     if lm.adapter:
         raise LongtalkError(f"{lm.name} has an adapter already; train from its base model.")
