@@ -1,7 +1,6 @@
 """The manual's Slurm script, with a real scheduler and worker on loopback."""
 
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -10,13 +9,14 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import dask
+import distributed  # noqa: F401  (It must set its defaults before a test overrides any.)
 import psutil
 import pytest
 
 from longtalk.errors import LongtalkError
 from longtalk.lm import cluster
 
-MANUAL = Path(__file__).parents[2] / "docs/scale.md"
+SCRIPT = Path(__file__).parents[2] / "docs/slurm-job.sh"
 STAND_INS = {
     "srun": 'while [[ $1 == --* || $1 == [0-9]* ]]; do shift; done; exec "$@"',
     # It lasts until the test closes its input.
@@ -35,12 +35,11 @@ def job(folder, **others):
         (folder / ".venv/bin" / name).chmod(0o700)
     path = f"{folder}/.venv/bin:{Path(sys.executable).parent}:$PATH"
     (folder / ".venv/bin/activate").write_text(f'export PATH="{path}"')
-    [script] = re.findall(r"```bash\n(#!/bin/bash\n#SBATCH.*?)```", MANUAL.read_text(), re.DOTALL)
     options = {"cwd": folder, "env": os.environ | {"SLURM_NTASKS": "2", "USER": "ann"}}
     with (
         (folder / "log").open("w") as log,
         psutil.Popen(
-            ["bash", "-c", script, "job.sh", "lo"], stdin=subprocess.PIPE, stderr=log, **options
+            ["bash", SCRIPT, "lo"], stdin=subprocess.PIPE, stderr=log, **options
         ) as process,
     ):
         yield process
