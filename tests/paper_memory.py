@@ -164,8 +164,8 @@ if __name__ == "__main__":
     print("| Notebook | Largest weights, GB | Need, GB |\n|---|---|---|")
     needs = []
     for notebook, values in settings(defaults=True).items():
-        # These two only count a model's tokens.
-        if notebook not in ("01_corpus", "13_build_dataset"):
+        # Some have no model, and these two only count its tokens.
+        if "model" in values and notebook not in ("01_corpus", "13_build_dataset"):
             largest, most = need(values)
             print(f"| `{notebook}` | {largest / GB:.1f} | {most / GB:.1f} |", flush=True)
             needs.append(most)
