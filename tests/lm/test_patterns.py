@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from weakref import WeakSet
 
 import pytest
 from hypothesis import given, settings
@@ -13,7 +14,7 @@ from longtalk.errors import LongtalkError, LongtalkWarning
 from longtalk.lm import Decoding, Prompt
 from longtalk.lm.cache import digest
 from longtalk.lm.decoding import GENERATOR_VERSION
-from longtalk.lm.engine.guide import guide_for
+from longtalk.lm.engine.guide import Guide, guide_for
 from longtalk.memory import Choice, PromptedExtractor
 from longtalk.memory.annotate import PromptedLabeller, PromptedSplitter
 from longtalk.memory.extract import extraction_examples
@@ -58,6 +59,21 @@ def test_a_reply_that_runs_out_of_tokens_in_its_first_line_is_counted_too(tiny):
         with pytest.warns(LongtalkWarning, match="1 of 2 replies .* ran out of tokens"):
             # Each digit is a token, so the second reply ends just in time.
             assert tiny.generate([held("5{13}"), held("5{12}")], SAMPLED) == ["5" * 12] * 2
+
+
+def test_only_the_replies_in_hand_hold_a_guide(tiny, monkeypatch):
+    alive, counts, begin = WeakSet(), [], Guide.__init__
+
+    def counted(guide, *arguments):
+        begin(guide, *arguments)
+        alive.add(guide)
+        counts.append(len(alive))
+
+    monkeypatch.setattr(Guide, "__init__", counted)
+    # They differ, since equal prompts are read at once.
+    prompts = [replace(held(f"{n}!"), body=f"Say {n}.\n") for n in range(12)]
+    assert tiny.generate(prompts, batch_size=2) == [prompt.pattern for prompt in prompts]
+    assert len(counts) == 12 and max(counts) <= 4
 
 
 def test_a_wrong_pattern_is_named(tiny):

@@ -1,7 +1,7 @@
 """Choosing the replies' tokens, and where each ends."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from transformers import RepetitionPenaltyLogitsProcessor, TopPLogitsWarper
 from longtalk.errors import LongtalkError
 from longtalk.lm.decoding import CutBack, Decoding
 from longtalk.lm.engine.devices import send
-from longtalk.lm.engine.guide import guide_for
+from longtalk.lm.engine.guide import Guide, guide_for
 from longtalk.lm.tokens import Tokens
 
 
@@ -34,9 +34,13 @@ class Draft:
         self.written: list[int] = []
         self.ended = False
         self.random = np.random.default_rng(list(decoding.seed_for(prompt.tobytes())))
-        self.guide = guide_for(pattern, tokens.tokenizer, ends)
-        self._tokens, self._ends = tokens, ends
+        self._tokens, self._ends, self._pattern = tokens, ends, pattern
         self._cut_back = False
+
+    @cached_property
+    def guide(self) -> Guide | None:
+        """It takes megabytes, so only a reply that is being written has one."""
+        return guide_for(self._pattern, self._tokens.tokenizer, self._ends)
 
     @property
     def ids(self) -> np.ndarray:
@@ -50,7 +54,7 @@ class Draft:
 
     def add(self, token: int) -> None:
         if token in self._ends:
-            self.ended = True
+            self.ended, self.guide = True, None
             return
         self.written.append(token)
         may_stop = _may_end_a_stop(self._tokens.tokenizer, token, self.decoding.stop)
@@ -63,6 +67,8 @@ class Draft:
             self._cut_back = True
             if self.guide.whole_lines:
                 del self.written[self.guide.whole_lines :]
+        if self.ended:
+            self.guide = None
 
     def _text(self) -> str:
         text = self._tokens.tokenizer.decode(
