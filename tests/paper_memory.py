@@ -4,6 +4,11 @@
 
 longtalk's own scorer, generator and loss run on tensors that have shapes but no contents, and the
 most bytes that are alive at once are counted. It fails if a notebook would not fit the card.
+
+Scoring and generation are counted at the default batch, with requests of `LONGEST` tokens or the
+model's window, and training at one example of `max_length`. The models' shapes are those written
+out in paper_models.py. CUDA itself, the English encoders and a peer's logits are allowances, and
+fragmentation is not counted.
 """
 
 import sys
@@ -159,8 +164,8 @@ if __name__ == "__main__":
     print("| Notebook | Largest weights, GB | Need, GB |\n|---|---|---|")
     needs = []
     for notebook, values in settings(defaults=True).items():
-        # These two only count a model's tokens.
-        if notebook not in ("01_corpus", "13_build_dataset"):
+        # Some have no model, and these two only count its tokens.
+        if "model" in values and notebook not in ("01_corpus", "13_build_dataset"):
             largest, most = need(values)
             print(f"| `{notebook}` | {largest / GB:.1f} | {most / GB:.1f} |", flush=True)
             needs.append(most)

@@ -1,7 +1,7 @@
 """Choosing the replies' tokens, and where each ends."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,12 +11,16 @@ from transformers import RepetitionPenaltyLogitsProcessor, TopPLogitsWarper
 from longtalk.errors import LongtalkError
 from longtalk.lm.decoding import CutBack, Decoding
 from longtalk.lm.engine.devices import send
-from longtalk.lm.engine.guide import guide_for
+from longtalk.lm.engine.guide import Guide, guide_for
 from longtalk.lm.tokens import Tokens
 
 
 class Draft:
-    """One reply in the making. Its tokens depend on nothing else in its batch."""
+    """One reply in the making. Its tokens depend on nothing else in its batch.
+
+    It ends at a token in `ends`, at a stop string, where its `pattern` allows no more, or at
+    `max_tokens`. A stop string ends it even where the pattern has not been matched yet.
+    """
 
     def __init__(
         self,
@@ -30,9 +34,13 @@ class Draft:
         self.written: list[int] = []
         self.ended = False
         self.random = np.random.default_rng(list(decoding.seed_for(prompt.tobytes())))
-        self.guide = guide_for(pattern, tokens.tokenizer, ends)
-        self._tokens, self._ends = tokens, ends
+        self._tokens, self._ends, self._pattern = tokens, ends, pattern
         self._cut_back = False
+
+    @cached_property
+    def guide(self) -> Guide | None:
+        """It takes megabytes, so only a reply that is being written has one."""
+        return guide_for(self._pattern, self._tokens.tokenizer, self._ends)
 
     @property
     def ids(self) -> np.ndarray:
@@ -46,7 +54,7 @@ class Draft:
 
     def add(self, token: int) -> None:
         if token in self._ends:
-            self.ended = True
+            self.ended, self.guide = True, None
             return
         self.written.append(token)
         may_stop = _may_end_a_stop(self._tokens.tokenizer, token, self.decoding.stop)
@@ -55,9 +63,12 @@ class Draft:
             self.guide.take(token)
             stopped = stopped or self.guide.finished
         self.ended = stopped or len(self.written) == self.decoding.max_tokens
-        if self.ended and not stopped and self.guide and self.guide.whole_lines:
-            del self.written[self.guide.whole_lines :]
+        if self.ended and not stopped and self.guide:
             self._cut_back = True
+            if self.guide.whole_lines:
+                del self.written[self.guide.whole_lines :]
+        if self.ended:
+            self.guide = None
 
     def _text(self) -> str:
         text = self._tokens.tokenizer.decode(
