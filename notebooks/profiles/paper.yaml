@@ -1,5 +1,5 @@
 # For a GPU of 24 GB: one of Kim et al.'s models, which is gated, and far more replies. It has run
-# only with stand-ins on a CPU. docs/scale.md gives each notebook's need.
+# only with stand-ins on a CPU. tests/paper_memory.py gives each notebook's need.
 all:
   model: meta-llama/Meta-Llama-3-8B-Instruct
   second_model: google/gemma-2b-it
