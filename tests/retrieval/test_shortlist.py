@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import longtalk as lt
@@ -60,3 +61,26 @@ def test_the_check_avoids_the_episodes_that_it_was_tuned_on():
     assert {(reply.episode, reply.session) for reply in replies} == {("other", 3)}
     with pytest.warns(UserWarning, match="flatters"):
         analysis.replies_to_check(episodes[:-1], 3, sessions=[2])
+
+
+def test_the_check_covers_the_placebos_that_the_nets_rest_on(tiny, sample):
+    replies = lt.sample_replies(sample, 2, sessions=[3])
+    setup = lt.Setup(lm=tiny, max_context=1, strangers=analysis.strangers_for("all", sample))
+    check = analysis.shortlist_check(replies, setup, sizes=[])
+    rows = lt.measure(sample, setup, ["shortlist_oracle", "pi_oracle"], items=replies)
+    both = check.merge(rows, on=["episode", "reply", "condition"])
+    assert len(both) == 8 and list(both["pi_x"]) == pytest.approx(list(both["pi_y"]), abs=1e-5)
+
+
+def test_a_shortlist_that_misses_more_of_the_strangers_past_overstates_the_net():
+    pi = {"pi_oracle": 1.0, "pi_oracle_placebo": 0.6}
+    pi |= {"shortlist_oracle": 0.9, "shortlist_oracle_placebo": 0.3}
+    check = pd.DataFrame(
+        {"episode": e, "reply": "r", "condition": name, "verified": VERIFIED}
+        | {"pi": value * (10 + e), "tokens_read": 1}
+        for e in range(6)
+        for name, value in pi.items()
+    )
+    shares = analysis.shortlist_shares(check).set_index("metric")
+    assert list(shares["mean"]) == pytest.approx([0.9, 1.5, 1])
+    assert shares.loc["net_share", "high"] == pytest.approx(1.5)

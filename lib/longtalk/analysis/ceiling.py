@@ -8,6 +8,7 @@ import pandas as pd
 from longtalk.analysis.distributions import band
 from longtalk.analysis.estimates import by_item, nets_by_item, ratio
 from longtalk.core.comparison import compare
+from longtalk.core.conditions import PLACEBO
 from longtalk.core.jackknife import estimate
 from longtalk.core.ranking import ranking
 from longtalk.core.scoring import reply_pair
@@ -43,11 +44,15 @@ def shortlist_check(
     """Score every turn, and read off what a shortlist of each size would have found.
 
     Returns a row for each reply and size (`verified`), with the `pi` and the `tokens_read` of the
-    `shortlist_oracle`, and another with those of `pi_oracle`.
+    `shortlist_oracle`, and another with those of `pi_oracle`. If the setup has `strangers`, so do
+    both placebos: the estimate may miss more of a stranger's past, which would raise the net.
     """
-    lm, cases = setup.model(), [(reply, reply.candidates()) for reply in replies]
+    sides = [("", reply) for reply in replies]
+    if setup.placebo and setup.strangers:
+        sides += [(PLACEBO, setup.strangers.swap(reply)) for reply in replies]
+    lm, cases = setup.model(), [(reply, reply.candidates()) for _, reply in sides]
     exact = turn_improvements(lm, cases, setup.max_context, setup.layout)
-    estimates = shortlist_oracle(setup).estimates(replies)
+    estimates = shortlist_oracle(setup).estimates([reply for _, reply in sides])
 
     def tokens_read(reply: Reply, turns: Sequence[Turn]) -> int:
         context = reply.position if setup.max_context is None else setup.max_context
@@ -56,13 +61,14 @@ def shortlist_check(
         return len(PrefixTree.of(lm.requests(pairs)).tokens)
 
     rows = []
-    for (reply, turns), pi, guess in zip(cases, exact, estimates, strict=True):
+    for (side, _), (reply, turns), pi, guess in zip(sides, cases, exact, estimates, strict=True):
         if np.isnan(pi).any():
             continue
-        whole = {"condition": "pi_oracle", "pi": pi.max(), "tokens_read": tokens_read(reply, turns)}
+        whole = {"condition": f"pi_oracle{side}", "pi": pi.max()}
+        whole["tokens_read"] = tokens_read(reply, turns)
         for size in sorted({*sizes, VERIFIED}):
             best = ranking(guess)[:size]
-            short = {"condition": "shortlist_oracle", "pi": pi[best].max()}
+            short = {"condition": f"shortlist_oracle{side}", "pi": pi[best].max()}
             short["tokens_read"] = tokens_read(reply, [turns[place] for place in best])
             about = item_columns(reply) | {"candidates": len(turns), "verified": size}
             rows += [about | short, about | whole]
@@ -72,15 +78,22 @@ def shortlist_check(
 def shortlist_shares(check: pd.DataFrame) -> pd.DataFrame:
     """For each size, the shortlist's share of the exhaustive oracle's mean PI and of its tokens.
 
-    `in_use` marks the size that `shortlist_oracle` has.
+    With placebos there is also a `net_share`, which alone can exceed 1. `in_use` marks the size
+    that `shortlist_oracle` has.
     """
     shares = pd.DataFrame(
         {"verified": size, "condition": "shortlist_oracle", "metric": metric}
-        | ratio(by_item(rows, column)["shortlist_oracle"], by_item(rows, column)["pi_oracle"])
+        | ratio(values["shortlist_oracle"], values["pi_oracle"])
         for size, rows in check.groupby("verified")
-        for metric, column in (("share", "pi"), ("share_of_tokens", "tokens_read"))
+        for metric, values in (
+            ("share", by_item(rows)),
+            ("net_share", nets_by_item(rows)),
+            ("share_of_tokens", by_item(rows, "tokens_read")),
+        )
+        if "pi_oracle" in values
     )
-    bounded = {end: shares[end].clip(upper=1) for end in ("low", "high")}
+    most = np.where(shares["metric"] == "net_share", np.inf, 1)
+    bounded = {end: np.minimum(shares[end], most) for end in ("low", "high")}
     return shares.assign(**bounded, in_use=shares["verified"] == VERIFIED)
 
 
@@ -98,7 +111,10 @@ def by_past(rows: pd.DataFrame, starts: Sequence[int] = (1, 64, 128, 224)) -> pd
 
 
 def growth_with_past(rows: pd.DataFrame) -> pd.DataFrame:
-    """How much each condition's PI and net rise when the past doubles, by a straight line."""
+    """How much each condition's PI and net rise when the past doubles, by a straight line.
+
+    The line runs through different replies, so it also holds whatever else changes with time.
+    """
     turns = by_item(rows, "candidates").iloc[:, 0]
 
     def slope(own: pd.DataFrame) -> float:
