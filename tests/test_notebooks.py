@@ -17,6 +17,7 @@ from longtalk.analysis.training import check_target
 from longtalk.files import bundled, corpus_folders
 from longtalk.report.figures import redraw_folder
 from longtalk.report.page import Folders
+from longtalk.report.parameters import declared
 
 NOTEBOOKS = sorted(path.stem for path in bundled("notebooks").glob("*.ipynb"))
 EXPECTED = {
@@ -113,6 +114,7 @@ def figures(talks, models, tiny_encoder):
     profile["16_validity"] |= {"n_chosen_on": 2, "budget": 48, "systems": ["random", "evidence"]}
     profile["03_context_length"] = {"n_retrieved": 3, "n_questions": 4}
     profile["04_oracles"] |= {"n_whole_past": 6, "n_checked": 3, "whole_past_retrievers": ["bm25"]}
+    profile["04_oracles"] |= {"generation_context": 0}
     run(talks.parent, profile, "2", "--sweep", "seed", "[1]")
     return run(talks.parent, profile, *NOTEBOOKS)
 
@@ -173,6 +175,20 @@ def test_the_record_names_a_plug_in_with_the_digest_of_its_source(figures):
 
 def warnings_of(folder):
     return " ".join(json.loads((folder / "run.json").read_text())["warnings"])
+
+
+def test_replies_are_generated_after_the_turns_that_the_oracle_picked(figures):
+    picked, shown = (
+        lt.load_rows(figures / "04_oracles", table).query("condition == 'pi_oracle'")["recalled"]
+        for table in ("exhaustive", "generation")
+    )
+    assert list(picked) == list(shown)
+
+
+def test_the_earlier_names_of_parameters_still_set_the_sizes(figures):
+    assert lt.load_rows(figures / "09_memory_modules", "bank")["session"].max() == 2
+    assert lt.load_rows(figures / "10_memory_responses", "replies")["reply"].nunique() <= 4
+    assert lt.load_rows(figures / "13_build_dataset", "sessions")["session"].max() == 1
 
 
 def test_the_second_training_notebook_reuses_the_firsts_models(figures):
@@ -250,3 +266,13 @@ def test_a_profile_fits_the_notebooks(tmp_path, profile):
     chosen, folders = runner.choose(NOTEBOOKS), Folders(tmp_path, profile)
     jobs = runner.plan(chosen, runner.load_profile(profile), {"data": "sample"}, folders)
     assert len(jobs) == len(NOTEBOOKS)
+
+
+@pytest.mark.parametrize("profile", ["reference", "paper"])
+def test_a_profile_uses_no_earlier_name_which_would_override_what_is_typed(profile):
+    sections = runner.load_profile(profile).sections
+    for notebook in NOTEBOOKS:
+        cells = nbformat.read(bundled("notebooks") / f"{notebook}.ipynb", 4).cells
+        earlier = cells[1].source.partition("# Earlier names")[2].partition("\n\n")[0]
+        given = sections["all"] | sections.get(notebook, {})
+        assert not declared(f"#{earlier}").keys() & given.keys(), notebook

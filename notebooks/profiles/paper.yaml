@@ -109,22 +109,22 @@ all:
     span: null
     prune: true
     n_labelled: 2000
-    n_examples: {}
+    n_lessons: {}
     training: {epochs: 1, batch_size: 4, learning_rate: 1.0e-4, max_length: 2048, schedule: cosine}
     response_training: {epochs: 4, batch_size: 16, max_length: 1024}
     n_episodes: null
-  n_sessions: null
+  n_first_sessions: null
   n_replies: null
   bertscore_model: null
   convention: share
 
 10_memory_responses:
   <<: *memory
-  n_sessions: null
+  n_first_sessions: null
   n_replies: null
   bertscore_model: null
   convention: share
-  n_written: null
+  n_generated: null
   last_utterance: true
   retrievers: [bm25, hybrid]
 

@@ -70,7 +70,7 @@ all:
 
 08_pi_retriever:
   <<: *training
-  n_labelled: 1010
+  n_pools: 1010
   n_test: 310
   max_tokens: 20
   pool_training: {batch_size: 8}
@@ -79,18 +79,18 @@ all:
 
 09_memory_modules:
   <<: &memory
-    n_examples: {extractor: 320, summariser: 32, responder: 400, selector: 1000}
+    n_lessons: {extractor: 320, summariser: 32, responder: 400, selector: 1000}
     training: {epochs: 1, batch_size: 4, learning_rate: 2.0e-3, max_length: 2048, schedule: cosine}
     n_episodes: null
-  n_sessions: 12
+  n_first_sessions: 12
   n_replies: 1000
 
 10_memory_responses:
   <<: *memory
-  n_written: 120
+  n_generated: 120
   retrievers: [bm25, hybrid]
   second_model: EleutherAI/pythia-70m
-  n_sessions: 16
+  n_first_sessions: 16
   n_replies: 200
 
 # Only the sample has shared memories. It is small, so its modules see all of it, several times.

@@ -1,12 +1,13 @@
 from dataclasses import replace
 
+import pandas as pd
 import pytest
 
 import longtalk as lt
 from longtalk.analysis import memory
 from longtalk.analysis.memory.updates import tuned_on_banks
 from longtalk.corpora import split_episodes
-from longtalk.dialogue import Memory
+from longtalk.dialogue import Memory, Question
 from longtalk.errors import LongtalkError
 from longtalk.memory import CopyExtractor, Decision, EntailmentUpdater, PiSelector
 from longtalk.memory.selectors import Choice
@@ -90,6 +91,47 @@ def test_a_question_about_a_session_that_was_cut_off_is_not_asked(sample):
     asked = memory.answerable(memory.first_sessions(sample, 2), None)
     assert 0 < len(asked) < len(memory.answerable(sample, None))
     assert all(id.startswith(("D1:", "D2:")) for item in asked for id in item.question.evidence)
+
+
+def test_a_question_without_evidence_is_asked_only_of_a_whole_episode():
+    plain = episode("e", ["A: a cat", "B: oh"], ["A: a dog", "B: oh"])
+    cat = Question("Pet?", "cat", "single-hop", (plain.utterances[0].id,))
+    own = [replace(plain, questions=(cat, Question("Other pet?", "dog", "single-hop", ())))]
+    [asked] = memory.answerable(own, None, first=1)
+    assert asked.question == cat and len(asked.past) == 1
+    assert len(memory.answerable(own, None, first=2)) == len(memory.answerable(own, None)) == 2
+
+
+def test_a_lead_in_f1_is_paired_so_that_uneven_episodes_do_not_hide_it():
+    rows = pd.DataFrame(
+        {"episode": e, "reply": "r", "condition": name, "picked": 20, "wanted": 20}
+        | {"hits": 2 * e + more}
+        for e in range(8)
+        for name, more in {"random": 0, "ours": 2 + e % 2, "alike": 0}.items()
+    )
+    leads = memory.f1_leads(rows, "random").set_index("condition")
+    assert list(leads["net"]) == pytest.approx([2.5 / 20, 0])
+    assert list(leads["significant"]) == [True, False] and list(leads["n"]) == [8, 8]
+
+
+def test_extraction_counts_the_memories_that_only_quote():
+    class Half:
+        def extract(self, sessions):
+            return [[Memory(s.utterances[0].line, "persona"), *s.memories] for s in sessions]
+
+    rows = memory.score_extraction({"copy": CopyExtractor(), "half": Half()}, PETS[:1])
+    assert list(rows["quoted"]) == [1, 1, 1, 0.5, 0.5, 0.5]
+
+
+def test_a_reply_that_one_row_could_not_score_counts_in_no_rows_perplexity():
+    written = pd.DataFrame(
+        {"episode": "e", "reply": reply, "condition": name, "rouge1": 0.5, "tokens": 1}
+        | {"loss": None if (name, reply) == ("cued", 3) else reply}
+        for name in ("plain", "cued")
+        for reply in (1, 2, 3)
+    )
+    pooled = memory.reply_means(written).query("metric == 'perplexity'")
+    assert pooled["mean"].nunique() == 1 and list(pooled["n"]) == [2, 2]
 
 
 def with_gold(id, name, *texts):

@@ -8,7 +8,7 @@ from longtalk.core.ranking import ranking
 from longtalk.dialogue import Turn, Utterance
 from longtalk.errors import LongtalkError
 from longtalk.retrieval import BM25, Hybrid
-from longtalk.retrieval.hybrid import _fit
+from longtalk.retrieval.linear import fit_weights
 from longtalk.retrieval.signals import SIGNALS, signals
 
 MAY, JUNE = datetime(2023, 5, 8), datetime(2023, 6, 8)
@@ -49,7 +49,9 @@ def test_fitting_recovers_planted_weights():
     rng = np.random.default_rng(0)
     features = rng.normal(size=(2000, 10, 3))
     picks = (features @ [1.0, -0.5, 0.0] + rng.gumbel(size=(2000, 10))).argmax(axis=1)
-    assert _fit(list(features), list(np.eye(10)[picks])) == pytest.approx([1, -0.5, 0], abs=0.08)
+    assert fit_weights(list(features), list(np.eye(10)[picks])) == pytest.approx(
+        [1, -0.5, 0], abs=0.08
+    )
 
 
 def test_the_shipped_weights_find_the_samples_evidence(sample):

@@ -70,6 +70,16 @@ def perplexity(table: pd.DataFrame) -> dict[str, float]:
     return {"mean": mean, "low": low, "high": high, "n": loss.n}
 
 
+def perplexities(pi: pd.DataFrame) -> pd.DataFrame:
+    """Each condition's perplexity, pooled over the replies that all conditions scored."""
+    conditions = pi.groupby(["episode", "reply"])["condition"].transform("nunique")
+    common = pi[conditions == pi["condition"].nunique()]
+    return pd.DataFrame(
+        {"condition": name, "metric": "perplexity", **perplexity(rows)}
+        for name, rows in common.groupby("condition", sort=False)
+    )
+
+
 def gain_and_cost(pi: pd.DataFrame, by: str) -> pd.DataFrame:
     """Each condition's mean PI `net` of its placebo, and its mean `recalled_tokens`."""
     gains = as_nets(compare(pi, by=by))

@@ -21,7 +21,7 @@ from longtalk.memory.prompted import (
     unreadable,
     warn_unless_english,
 )
-from longtalk.memory.selectors import Choice, PromptedSelector, Selector, _material
+from longtalk.memory.selectors import Choice, PromptedSelector, Selector
 
 _SPLIT = Task(
     "Rewrite this memory as separate facts.",
@@ -77,7 +77,7 @@ class PromptedLabeller(PromptedSelector):
         asked = [choice for choice in choices if choice.pool]
         patterns = [_numbers(len(choice.pool)) for choice in asked]
         # Each question is put once, so the selector reads these answers.
-        self._ask(self.task, [_material(choice, self.role) for choice in asked], patterns)
+        self._ask(self.task, [self.material(choice) for choice in asked], patterns)
         return super().select(choices)
 
 

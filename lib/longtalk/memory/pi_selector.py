@@ -13,8 +13,8 @@ from longtalk.lm.scoring import Scorer
 from longtalk.memory.bank import Entry
 from longtalk.memory.selectors import Choice
 from longtalk.retrieval.dense import Dense
-from longtalk.retrieval.hybrid import _fit
 from longtalk.retrieval.lexical import BM25
+from longtalk.retrieval.linear import fit_weights
 from longtalk.retrieval.shortlist import ShortlistOracle
 from longtalk.retrieval.signals import SIGNALS, signals
 from longtalk.words import FUNCTION_WORDS
@@ -57,7 +57,9 @@ class PiSelector:
             warn("No memory gains more PI than another in its pool: the selector is not fitted.")
             return self
         usual = np.mean([target.sum() for _, target in lessons])
-        weights = _fit([rows for rows, _ in lessons], [target / usual for _, target in lessons])
+        weights = fit_weights(
+            [rows for rows, _ in lessons], [target / usual for _, target in lessons]
+        )
         return replace(self, weights=tuple(weights.tolist()))
 
     def _filling(self, pool: Sequence[Memory], order: np.ndarray) -> list[int]:

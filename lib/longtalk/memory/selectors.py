@@ -46,12 +46,11 @@ class RandomSelector:
     own: bool = False
 
     def select(self, choices: Sequence[Choice]) -> list[list[int]]:
-        return [
-            [i for i in _shuffled(c, self.seed) if not self.own or _is_own(c.pool[i], c.speaker)][
-                :1
-            ]
+        offered = (
+            [i for i in _shuffled(c, self.seed) if not self.own or _is_own(c.pool[i], c.speaker)]
             for c in choices
-        ]
+        )
+        return [places[:1] for places in offered]
 
 
 @dataclass(frozen=True)
@@ -115,9 +114,16 @@ class PromptedSelector(Prompted):
     task, role = _TASK, "Next to speak"
 
     def select(self, choices: Sequence[Choice]) -> list[list[int]]:
-        materials = [_material(choice, self.role) for choice in choices if choice.pool]
+        materials = [self.material(choice) for choice in choices if choice.pool]
         answers = iter(zip(materials, self._ask(self.task, materials), strict=True))
         return [self._read(choice, *next(answers)) if choice.pool else [] for choice in choices]
+
+    @classmethod
+    def material(cls, choice: Choice) -> str:
+        """What the model is shown of a choice: the shuffled pool, and the latest utterances."""
+        memories = numbered(choice.pool[place] for place in _shuffled(choice))
+        said = lines(choice.context[-_CONTEXT:])
+        return f"Memories:\n{memories}\n\nConversation:\n{said}\n\n{cls.role}: {choice.speaker}"
 
     def _read(self, choice: Choice, material: str, answer: str) -> list[int]:
         answer = re.sub(r"memor(y|ies):?", "", answer.lower()).strip(" .,*[]\n")
@@ -135,17 +141,11 @@ class PromptedSelector(Prompted):
 def selection_example(choice: Choice, right: Collection[int]) -> tuple[Prompt, str]:
     """What a `PromptedSelector` is fine-tuned on."""
     numbers = [str(n) for n, place in enumerate(_shuffled(choice), 1) if place in right]
-    return _TASK.example(_material(choice, PromptedSelector.role), ", ".join(numbers) or "none")
+    return _TASK.example(PromptedSelector.material(choice), ", ".join(numbers) or "none")
 
 
 def _is_own(memory: Memory, speaker: str) -> bool:
     return memory.owner in (speaker, None)
-
-
-def _material(choice: Choice, role: str) -> str:
-    memories = numbered(choice.pool[place] for place in _shuffled(choice))
-    said = lines(choice.context[-_CONTEXT:])
-    return f"Memories:\n{memories}\n\nConversation:\n{said}\n\n{role}: {choice.speaker}"
 
 
 def _shuffled(choice: Choice, seed: int = 0) -> list[int]:

@@ -7,7 +7,6 @@ from itertools import groupby
 from pathlib import Path
 
 import numpy as np
-from scipy.optimize import minimize
 
 from longtalk.core.ranking import Batched, Query, Ranked, score_candidates
 from longtalk.core.setup import Setup
@@ -16,10 +15,9 @@ from longtalk.errors import unknown
 from longtalk.lm.cache import CacheChoice
 from longtalk.retrieval.dense import Dense, encoder_for
 from longtalk.retrieval.lexical import BM25
+from longtalk.retrieval.linear import fit_weights
 from longtalk.retrieval.signals import SIGNALS, signals
 from longtalk.words import FUNCTION_WORDS
-
-_RIDGE = 1e-3
 
 # Fitted on the questions of all ten LoCoMo episodes; `06_evidence_recall` prints them.
 LOCOMO_WEIGHTS = {
@@ -93,7 +91,7 @@ class Hybrid(Batched):
             np.isin(np.arange(len(rows)), list(own)) / len(own)
             for rows, own in zip(signals, evidence, strict=True)
         ]
-        found = _fit([rows[:, used] for rows in signals], targets)
+        found = fit_weights([rows[:, used] for rows in signals], targets)
         return self.weighing(dict(zip(self.weights, found.tolist(), strict=True)))
 
     def as_condition(self, setup: Setup) -> Ranked:
@@ -130,22 +128,3 @@ class HeldOut(Ranked):
 
 def hybrid(setup: Setup) -> Hybrid:
     return Hybrid(language=setup.language or "en", cache=setup.cache or False)
-
-
-def _fit(features: Sequence[np.ndarray], targets: Sequence[np.ndarray]) -> np.ndarray:
-    """The linear weights whose softmax over each query's candidates best matches its targets."""
-    x, y = np.concatenate(features, dtype=np.float64), np.concatenate(targets)
-    sizes = np.array([len(target) for target in targets])
-    starts = np.cumsum(sizes) - sizes
-    mass = np.add.reduceat(y, starts)
-
-    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        scores = x @ weights
-        scores -= np.repeat(np.maximum.reduceat(scores, starts), sizes)
-        odds = np.exp(scores)
-        totals = np.add.reduceat(odds, starts)
-        value = (mass @ np.log(totals) - y @ scores) / len(sizes)
-        slope = (odds * np.repeat(mass / totals, sizes) - y) @ x / len(sizes)
-        return value + _RIDGE * weights @ weights, slope + 2 * _RIDGE * weights
-
-    return minimize(loss, np.zeros(x.shape[1]), jac=True, method="L-BFGS-B").x

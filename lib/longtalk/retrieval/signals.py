@@ -7,6 +7,7 @@ import numpy as np
 
 from longtalk.dialogue import Turn
 from longtalk.retrieval.lexical import BM25
+from longtalk.retrieval.linear import z_scores
 from longtalk.words import content_words, split_words
 
 _NEIGHBOURS = {"two_before": -2, "before": -1, "after": 1, "two_after": 2}
@@ -29,7 +30,7 @@ def signals(query: str, turns: Sequence[Turn], cosines: np.ndarray, bm25: BM25) 
     numbers, session = np.unique([turn.session for turn in turns], return_inverse=True)
     texts = [turn.text for turn in turns]
     columns = []
-    for scores in (_z(bm25.match(query, texts)), _z(cosines)):
+    for scores in (z_scores(bm25.match(query, texts)), z_scores(cosines)):
         # What answers a question often lies beside the utterance that shares its words.
         best = np.full(len(numbers), -np.inf)
         np.maximum.at(best, session, scores)
@@ -45,7 +46,7 @@ def signals(query: str, turns: Sequence[Turn], cosines: np.ndarray, bm25: BM25) 
         for speaker in {u.speaker for u in last}
     }
     columns += [
-        _z(bm25.match(query, whole))[session],
+        z_scores(bm25.match(query, whole))[session],
         np.array([dated[turn.date] for turn in turns]),
         np.array([named[u.speaker] for u in last]),
         np.log1p([len(content_words(text, bm25.language)) for text in texts]),
@@ -53,10 +54,6 @@ def signals(query: str, turns: Sequence[Turn], cosines: np.ndarray, bm25: BM25) 
         np.array([turn.position < 2 for turn in turns]),
     ]
     return np.column_stack(columns).astype(np.float32)
-
-
-def _z(scores: np.ndarray) -> np.ndarray:
-    return (scores - scores.mean()) / (scores.std() or 1)
 
 
 def _neighbour(scores: np.ndarray, session: np.ndarray, step: int) -> np.ndarray:

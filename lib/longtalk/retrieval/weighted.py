@@ -11,12 +11,14 @@ from scipy.special import softmax
 from longtalk.core.ranking import Batched, Query, Retriever, score_queries
 from longtalk.dialogue import Reply, Turn, Utterance
 from longtalk.errors import LongtalkError, require_count, require_number, unknown
-from longtalk.retrieval.hybrid import _fit
 from longtalk.retrieval.lexical import BM25
-from longtalk.retrieval.signals import _z
+from longtalk.retrieval.linear import fit_weights, z_scores
 from longtalk.words import FUNCTION_WORDS, content_words, split_words
 
 SIGNALS = ("dense", "bm25", "like_cue", "typical", "length", "answered", "latest", "same_place")
+"""A turn's cosine and BM25 score with the last utterance; how like that utterance its cue is; how
+much of its answer the replier also says elsewhere; its length; whether it has an answer; whether it
+is of the latest session; and how near its place in its session is to the reply's."""
 
 
 class Weighted(Batched):
@@ -77,7 +79,7 @@ def fit_weighted(
         pool = np.argsort(-rows[:, SIGNALS.index("dense")], kind="stable")[:pool_size]
         features.append(rows[pool])
         targets.append(softmax(own[pool] / temperature))
-    weights = dict(zip(SIGNALS, _fit(features, targets).tolist(), strict=True))
+    weights = dict(zip(SIGNALS, fit_weights(features, targets).tolist(), strict=True))
     return Weighted(encoder, weights, language=language, name=name)
 
 
@@ -92,10 +94,10 @@ def _signals(
     # A turn's answer stands one place after its cue, as the reply does after the query.
     places = np.log1p([turn.position + 1 for turn in turns])
     columns = {
-        "dense": _z(cosines),
-        "bm25": _z(bm25.scores(context, turns)),
-        "like_cue": _z(np.array([len(asked & cue) / (1 + len(asked | cue)) for cue in cues])),
-        "typical": _z(_typical(answers, language)),
+        "dense": z_scores(cosines),
+        "bm25": z_scores(bm25.scores(context, turns)),
+        "like_cue": z_scores(np.array([len(asked & cue) / (1 + len(asked | cue)) for cue in cues])),
+        "typical": z_scores(_typical(answers, language)),
         "length": np.array([_length(turn.text, language) for turn in turns]),
         "answered": np.array([turn.answer is not None for turn in turns]),
         "latest": np.array([turn.session == latest for turn in turns]),

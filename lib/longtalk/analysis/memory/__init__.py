@@ -16,7 +16,7 @@ __getattr__, __all__ = exports(
         "pools": "first_sessions gold",
         "questions": "answerable ask_stages ask_systems two_folds",
         "replies": "five_rows reply_keys reply_means reply_table write_replies",
-        "selections": "pick pick_by_pi pick_rows",
+        "selections": "f1_leads pick pick_by_pi pick_rows",
         "trials": "trial_scores verdicts",
         "updates": "CHANGES arrivals decide_arrivals",
     },

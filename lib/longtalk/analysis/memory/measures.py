@@ -11,7 +11,7 @@ from longtalk.analysis.memory.pools import Case
 from longtalk.core.jackknife import estimate
 from longtalk.core.systems import MemorySystem
 from longtalk.core.tasks import item_columns
-from longtalk.dialogue import Episode, Memory
+from longtalk.dialogue import Episode, Memory, Session
 from longtalk.evaluation.text import text_metrics
 from longtalk.evaluation.wilson import proportions
 from longtalk.files import bundled
@@ -25,7 +25,10 @@ from longtalk.memory.update import Step, Updater, update
 def score_extraction(
     extractors: Mapping[str, Extractor], episodes: Sequence[Episode], **metrics: Any
 ) -> pd.DataFrame:
-    """A row for each session with gold and each extractor: `text_metrics` of all its memories."""
+    """A row for each session with gold and each extractor: `text_metrics` of all its memories.
+
+    `quoted` is the share of them that are an utterance's line, word for word.
+    """
     annotated = [(e, session) for e in episodes for session in e.sessions if session.memories]
     sessions = [session for _, session in annotated]
     rows = pd.DataFrame(session_columns(e.id, s.number) for e, s in annotated)
@@ -34,8 +37,14 @@ def score_extraction(
     for name, extractor in extractors.items():
         found = extractor.extract(sessions)
         scores = text_metrics(map(_in_a_row, found), wanted, **metrics)
-        tables.append(rows.join(scores).assign(condition=name, memories=list(map(len, found))))
+        counts = {"memories": list(map(len, found)), "quoted": list(map(_quoted, found, sessions))}
+        tables.append(rows.join(scores).assign(condition=name, **counts))
     return pd.concat(tables, ignore_index=True)
+
+
+def _quoted(memories: Sequence[Memory], session: Session) -> float:
+    said = {u.line for u in session.utterances}
+    return sum(memory.text in said for memory in memories) / max(len(memories), 1)
 
 
 def _in_a_row(memories: Sequence[Memory]) -> str:
@@ -92,6 +101,7 @@ def decide_pairs(updater: Updater, split: str = "test") -> pd.DataFrame:
 
 
 def update_accuracy(pairs: pd.DataFrame) -> pd.DataFrame:
+    """The share of `decide_pairs`' rows that are right, over all and for each operation."""
     right = pairs["decided"] == pairs["operation"]
     each = ((name, "accuracy", right[pairs["operation"] == name]) for name in OPERATIONS)
     return proportions(("all", "accuracy", right), *each)

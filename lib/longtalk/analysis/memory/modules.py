@@ -146,9 +146,10 @@ class Modules(Draws):
 
     @cached_property
     def pi_selector(self) -> memory.PiSelector:
-        """It learns from the PI of each memory in a past-only pool, and from no label.
+        """It learns from the estimated PI of each gold memory in a past-only pool.
 
-        Its lessons are the training episodes' questions, and replies where those are too few.
+        Its lessons are the training episodes' questions with their gold answers, and replies where
+        those are too few. No label says which memory is right.
         """
         train, n = self.splits.train, self._limits.get("selector")
         asked = len(sample_questions(train))
@@ -166,6 +167,7 @@ class Modules(Draws):
         return self.selector_for("past")
 
     def selector_for(self, pool: str) -> Selector:
+        """The paper's selector, fitted on the labels of the `oracle` or the `past` pool."""
         if pool not in self._selectors:
             form, name = self.forms["selector"], f"selector_{pool}"
             n = self._limits.get("selector")
@@ -266,4 +268,4 @@ def _check(
         if assistant is None and (form == "prompted" or (name, form) == ("updater", "trained")):
             raise LongtalkError(f"A {form} {name} needs a model to ask: set assistant.")
         if limits.get(name) is not None:
-            require_count(f"n_examples of {name}", limits[name])
+            require_count(f"The number of {name}'s examples", limits[name])

@@ -24,6 +24,7 @@ class Case(NamedTuple):
 
 
 def gold(episodes: Sequence[Episode], kinds: Sequence[str] | None = None) -> list[Memory]:
+    """The corpus's annotated memories, of these `kinds` or of all."""
     memories = (m for episode in episodes for s in episode.sessions for m in s.memories)
     return [memory for memory in memories if kinds is None or memory.kind in kinds]
 

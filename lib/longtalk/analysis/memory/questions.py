@@ -9,7 +9,7 @@ import pandas as pd
 
 from longtalk.analysis import select
 from longtalk.analysis.memory.modules import Modules
-from longtalk.analysis.memory.pools import with_target
+from longtalk.analysis.memory.pools import first_sessions, with_target
 from longtalk.analysis.memory.told import Listener, told
 from longtalk.core.blinding import blinded
 from longtalk.core.experiment import measure
@@ -39,14 +39,22 @@ def two_folds(
     ]
 
 
-def answerable(episodes: Sequence[Episode], n: int | None, seed: int = 0) -> list[Item]:
-    """Up to `n` questions, none of whose evidence is in a session that has been cut off."""
-    said = {episode.id: {u.id for u in episode.utterances} for episode in episodes}
+def answerable(
+    episodes: Sequence[Episode], n: int | None, seed: int = 0, first: int | None = None
+) -> list[Item]:
+    """Up to `n` questions whose evidence is all in each episode's `first` sessions (None: all).
+
+    One with no marked evidence may be about any session, so is asked only of a whole episode.
+    """
+    kept = first_sessions(episodes, first)
+    said = {episode.id: {u.id for u in episode.utterances} for episode in kept}
+    whole = {e.id for e in episodes if first is None or len(e.sessions) <= first}
 
     def is_told(item: Item) -> bool:
-        return bool(item.question and said[item.episode].issuperset(item.question.evidence))
+        marked = item.question.evidence if item.question else ()
+        return said[item.episode].issuperset(marked) if marked else item.episode in whole
 
-    return sample_questions(episodes, n, seed=seed, where=is_told)
+    return sample_questions(kept, n, seed=seed, where=is_told)
 
 
 def ask_systems(
@@ -90,7 +98,10 @@ def ask_stages(modules: Modules, questions: Sequence[Item], setup: Setup) -> pd.
 
 
 class Hindsight(Shared):
-    """A system that searches its memory with the answer as well as the question."""
+    """A system that searches its memory with the answer as well as the question.
+
+    Its selector was not fitted to such queries and may still miss, so this is no strict ceiling.
+    """
 
     oracle = True
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from longtalk.analysis.estimates import perplexity
+from longtalk.analysis.estimates import perplexities
 from longtalk.analysis.memory import pools
 from longtalk.analysis.memory.modules import Modules
 from longtalk.core.comparison import compare
@@ -47,6 +47,7 @@ def reply_keys(episodes: Sequence[Episode], last: bool) -> set[tuple[str, str]]:
 
 
 def five_rows(modules: Modules, replies: Sequence[Reply], pool: str = "oracle") -> dict[str, Row]:
+    """The paper's five systems by name. Those that select do so from `pool`, as in `cases`."""
     choices = [case.choice for case in pools.cases(modules.episodes, replies, pool)]
     own = [c._replace(pool=[m for m in c.pool if individual(m, c.speaker)]) for c in choices]
     nothing: list[Sequence[str]] = [()] * len(replies)
@@ -95,11 +96,8 @@ def write_replies(
 def reply_means(written: pd.DataFrame) -> pd.DataFrame:
     """Every cell of the table with its interval, and the share of replies that were `cued`."""
     means = compare(written, [name for name in (*_METRICS, _WHOLE, "cued") if name in written])
-    perplexities = [
-        {"condition": name, "metric": "perplexity", **perplexity(rows)}
-        for name, rows in written.dropna(subset="loss").groupby("condition", sort=False)
-    ]
-    return pd.concat([means.loc[:, :"n"], pd.DataFrame(perplexities)], ignore_index=True)
+    pooled = perplexities(written.dropna(subset="loss"))
+    return pd.concat([means.loc[:, :"n"], pooled], ignore_index=True)
 
 
 def reply_table(means: pd.DataFrame) -> pd.DataFrame:

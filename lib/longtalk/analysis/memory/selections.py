@@ -2,10 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import pandas as pd
 
 from longtalk.analysis.memory.pools import Case, with_target
+from longtalk.core.comparison import with_holm
+from longtalk.core.jackknife import infer
 from longtalk.core.tasks import item_columns
 from longtalk.memory.pi_selector import PiSelector
 from longtalk.memory.selectors import Choice, Selector
@@ -43,3 +46,24 @@ def pick_rows(picks: Mapping[str, Picks], cases: Sequence[Case]) -> pd.DataFrame
         for name, own in picks.items()
         for case, places in zip(cases, own.places, strict=True)
     )
+
+
+def f1_leads(rows: pd.DataFrame, against: str) -> pd.DataFrame:
+    """Each selector's pooled F1 less that of `against`, as `net`, from `pick_rows`' counts.
+
+    The two are measured on the same replies, so this is a paired test, with Holm's correction.
+    """
+
+    def lead(name: str, part: pd.DataFrame) -> float:
+        sums = part.groupby("condition")[["hits", "picked", "wanted"]].sum()
+        f1 = 2 * sums["hits"] / (sums["picked"] + sums["wanted"]).clip(lower=1)
+        return f1[name] - f1[against]
+
+    names = [name for name in rows["condition"].unique() if name != against]
+    found = {name: infer(rows, partial(lead, name)) for name in names}
+    leads = pd.DataFrame(
+        {"condition": name, "metric": "f1", "net": own.value, "net_low": own.low}
+        | {"net_high": own.high, "p": own.p, "n": (rows["condition"] == name).sum()}
+        for name, own in found.items()
+    )
+    return with_holm(leads)

@@ -1,4 +1,4 @@
-"""The updater on real banks. A stranger's memories have no bearing on one, so are the placebo."""
+"""The updater on real banks. A stranger's memories seldom bear on one, so are the placebo."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple

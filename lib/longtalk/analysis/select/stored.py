@@ -108,6 +108,7 @@ def version_of(subset: str, otherwise: int) -> int:
 
 
 def keys_of(table: pd.DataFrame) -> set[tuple[str, str]]:
+    """The rows' (episode id, utterance id) keys, as `sample_replies(among=...)` takes them."""
     return set(zip(table["episode"], table["reply"], strict=True))
 
 

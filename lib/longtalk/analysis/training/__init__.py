@@ -1,5 +1,6 @@
 """Nishida et al.'s training from PI, with its tables. Importing this imports the trainers."""
 
+from longtalk.analysis.estimates import perplexities
 from longtalk.analysis.training.chain import Chain
 from longtalk.analysis.training.claims import check_claims
 from longtalk.analysis.training.diagnosis import habits, trust
@@ -9,7 +10,6 @@ from longtalk.analysis.training.tables import (
     differences,
     main_means,
     main_table,
-    perplexities,
     positive_table,
     ranking_table,
 )

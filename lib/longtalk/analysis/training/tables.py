@@ -4,7 +4,7 @@ import math
 
 import pandas as pd
 
-from longtalk.analysis.estimates import perplexity
+from longtalk.analysis.estimates import perplexities
 from longtalk.core.comparison import compare, net_as_mean
 
 PUBLISHED = "published (Japanese Twitter, 3.6B model)"
@@ -39,16 +39,6 @@ _MAIN = {
 }
 _RANKING = {"chance": 0.3333, "proposed": 0.5625, "reference_ablation": 0.3294}
 _POSITIVE = {"keynext": 0.633, "proposed": 0.784}
-
-
-def perplexities(pi: pd.DataFrame) -> pd.DataFrame:
-    """Each condition's perplexity, pooled over the replies that all conditions scored."""
-    conditions = pi.groupby(["episode", "reply"])["condition"].transform("nunique")
-    common = pi[conditions == pi["condition"].nunique()]
-    return pd.DataFrame(
-        {"condition": name, "metric": "perplexity", **perplexity(rows)}
-        for name, rows in common.groupby("condition", sort=False)
-    )
 
 
 def main_means(pi: pd.DataFrame, generated: pd.DataFrame) -> pd.DataFrame:
