@@ -29,11 +29,12 @@ def test_the_signals_by_hand():
     [rows] = Weighted(Longest(), {}).signals([(reply.context, reply.candidates())])
     found = dict(zip(SIGNALS, rows.T.tolist(), strict=True))
     one, two = math.sqrt(2), math.sqrt(0.5)  # the z-scores where one of three stands apart
-    assert found["bm25"] == found["like_cue"] == pytest.approx([one, -two, -two])
+    assert found["bm25"] == pytest.approx([one, -two, -two]) == found["like_cue"]
     assert found["typical"] == pytest.approx([two, -one, two])
     assert found["answered"] == [1, 0, 1] and found["latest"] == [0, 0, 1]
     assert found["same_place"] == pytest.approx([0, -math.log(2), 0])
-    assert np.argsort(found["dense"]).tolist() == np.argsort(found["length"]).tolist() == [1, 2, 0]
+    assert np.argsort(found["dense"]).tolist() == [1, 2, 0]
+    assert np.expm1(found["length"]) == pytest.approx([4, 1, 4])  # content words, with the tag B
 
 
 @pytest.mark.parametrize("seed", range(4))
