@@ -34,7 +34,7 @@ all:
   max_position: null
   n_whole_past: 400
   whole_past_retrievers: [random, bm25, dense, hybrid]
-  n_checked: 48
+  n_checked: 24  # three from each episode that the shortlist was not tuned on
   generation_retrievers: [pi_oracle]
 
 05_locomo_select:
