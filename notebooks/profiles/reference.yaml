@@ -1,4 +1,4 @@
-# The committed figures: small models, on LoCoMo, on two cores.
+# The reference runs: small models, mostly on LoCoMo, on two cores.
 all:
   data: locomo
   max_tokens: 48
@@ -61,7 +61,7 @@ all:
 07_response_models:
   <<: &training
     data: gapchat
-    model: EleutherAI/pythia-70m
+    max_repeated: 0.1
     n_triplets: 1024
     n_train: 1200
     retriever_training: {epochs: 1, batch_size: 16, learning_rate: 1.0e-4, max_length: 128}
@@ -70,12 +70,12 @@ all:
 
 08_pi_retriever:
   <<: *training
-  n_pools: 1010
-  n_test: 310
+  n_pools: 500
+  n_replies: 1000
+  n_test: 200
   max_tokens: 20
   pool_training: {batch_size: 8}
   n_wide: 320
-  wide_pool_size: 8
 
 09_memory_modules:
   <<: &memory
@@ -87,6 +87,8 @@ all:
 
 10_memory_responses:
   <<: *memory
+  two_folds: true
+  n_questions: 150  # in each fold
   n_generated: 120
   retrievers: [bm25, hybrid]
   second_model: EleutherAI/pythia-70m
