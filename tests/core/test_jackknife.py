@@ -41,6 +41,16 @@ def test_intervals_and_tests_hold_their_level():
     assert naive < 0.6
 
 
+def test_lognormal_episodes_are_rejected_too_often_as_the_manual_warns():
+    means = np.random.default_rng(2).lognormal(size=(RUNS, 10)) - math.exp(0.5)
+    runs = pd.DataFrame({"run": range(RUNS)}).merge(REPLIES, how="cross")
+    own = runs.assign(condition="own", pi=means[:, EPISODES].ravel())
+    result = compare(pd.concat([own, runs.assign(condition="own_placebo", pi=0.0)]), by="run")
+    rejected = (result.query("condition == 'own'").p < 0.05).mean()
+    print(f"\ntrue null rejected {rejected:.1%} with lognormal episodes")
+    assert 0.06 < rejected < 0.2
+
+
 def test_the_interval_of_a_ratio_holds_its_level():
     rng = np.random.default_rng(1)
     oracle = 6 + noise(rng)
