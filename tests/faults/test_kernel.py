@@ -2,11 +2,12 @@ import os
 import select
 import signal
 from contextlib import suppress
-from types import SimpleNamespace
 
 from faults.children import KILLED, PATIENCE, Child
-from longtalk.runner.kernel import execute
-from longtalk.runner.progress import Progress
+from longtalk.report.page import Folders
+from longtalk.runner import run_jobs
+from longtalk.runner.notebooks import read_notebook
+from longtalk.runner.plan import Job
 from runner.throwaway import write_notebook
 
 # The pipe closes only when the kernel and the process that it starts have both ended.
@@ -19,11 +20,10 @@ time.sleep(600)"""
 
 def test_a_killed_runner_leaves_no_kernel_and_nothing_that_it_started(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    notebook = SimpleNamespace(path=write_notebook(tmp_path / "slow.ipynb", CELL))
-    job = SimpleNamespace(notebook=notebook, values={})
+    job = Job(read_notebook(write_notebook(tmp_path / "slow.ipynb", CELL)), {})
     os.mkfifo("pipe")
     with os.fdopen(os.open("pipe", os.O_RDONLY | os.O_NONBLOCK), "rb", buffering=0) as pipe:
-        runner = Child(execute, job, tmp_path / "saved.ipynb", Progress())
+        runner = Child(run_jobs, [job], Folders(tmp_path, "mine"))
         select.select([pipe], [], [], PATIENCE)
         kernel, worker = map(int, pipe.read().split())
         runner.process.kill()

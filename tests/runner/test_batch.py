@@ -1,7 +1,6 @@
 """The command in a process of its own, with real kernels."""
 
 import json
-import os
 import signal
 import subprocess
 import sys
@@ -9,6 +8,7 @@ import time
 from types import SimpleNamespace
 
 import nbformat
+import psutil
 import pytest
 
 from runner.throwaway import write_notebook
@@ -93,12 +93,20 @@ def test_a_figure_shows_once_and_a_skip_shows_no_traceback(batch):
     assert shown.data["text/plain"] == "Skipped: No dates."
 
 
-def test_ctrl_c_leaves_no_kernel(tmp_path):
+def test_ctrl_c_leaves_neither_the_running_kernel_nor_the_next(tmp_path):
     cell = "import os, time\nos.symlink(str(os.getpid()), 'pid')\ntime.sleep(600)"
     notebook, pid = write_notebook(tmp_path / "slow.ipynb", cell), tmp_path / "pid"
     (tmp_path / "mine.yaml").touch()
     process = subprocess.Popen(
-        [*COMMAND, notebook, "--profile", "mine.yaml", "--out", "."],
+        [
+            *COMMAND,
+            notebook,
+            write_notebook(tmp_path / "next.ipynb", "1"),
+            "--profile",
+            "mine.yaml",
+            "--out",
+            ".",
+        ],
         cwd=tmp_path,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
@@ -107,9 +115,10 @@ def test_ctrl_c_leaves_no_kernel(tmp_path):
     )
     while not pid.is_symlink() and process.poll() is None:
         time.sleep(0.1)
+    kernels = psutil.Process(process.pid).children()
+    assert len(kernels) == 2
     process.send_signal(signal.SIGINT)
     _, errors = process.communicate(timeout=60)
     assert (process.returncode, errors) == (130, b"")
-    with pytest.raises(ProcessLookupError):
-        os.kill(int(pid.readlink().name), 0)
+    assert not any(kernel.is_running() for kernel in kernels)
     assert ">unfinished<" in (tmp_path / "runs/mine/report.html").read_text(encoding="utf-8")

@@ -4,7 +4,8 @@ import time
 from collections.abc import Sequence
 
 from longtalk.report.page import Folders, Outcome, write_report
-from longtalk.runner.kernel import execute
+from longtalk.runner.execution import execute
+from longtalk.runner.kernel import Kernel
 from longtalk.runner.notebooks import ALL, BY_DEFAULT, numbered
 from longtalk.runner.plan import Job
 from longtalk.runner.progress import Progress
@@ -13,28 +14,36 @@ from longtalk.runner.progress import Progress
 def run_jobs(jobs: Sequence[Job], folders: Folders) -> list[Outcome]:
     """Run each job, write the report even after Ctrl-C, and return the outcomes that failed."""
     progress, failed = Progress(), []
+    kernels = [Kernel(job.notebook.path) for job in jobs]
     try:
-        for number, job in enumerate(jobs, start=1):
-            progress.say(f"[{number}/{len(jobs)}] {job.notebook.name}")
-            outcome = _attempt(job, folders, progress)
+        for place, job in enumerate(jobs):
+            progress.say(f"[{place + 1}/{len(jobs)}] {job.notebook.name}")
+            # The next notebook's kernel starts too, and does its imports in the meantime.
+            for kernel in kernels[place : place + 2]:
+                kernel.start()
+            outcome = _attempt(job, kernels[place], folders, progress)
+            kernels[place].stop()
             if outcome.status == "failed":
                 failed.append(outcome)
     except KeyboardInterrupt:
         progress.say("Stopped. Run it again to go on from the cached results.")
         raise
     finally:
+        # An interrupted cell's kernel goes last, or the cell would go on to log its death.
+        for kernel in reversed(kernels):
+            kernel.stop()
         for outcome in failed:
             progress.say(f"Failed: {outcome.notebook}: {outcome.reason}")
         progress.say(f"Report: {write_report(folders, _note(folders))}")
     return failed
 
 
-def _attempt(job: Job, folders: Folders, progress: Progress) -> Outcome:
+def _attempt(job: Job, kernel: Kernel, folders: Folders, progress: Progress) -> Outcome:
     name, clock = job.notebook.name, time.monotonic()
     saved_as = folders.runs / f"{name}.ipynb"
     # Saved first, so that however this ends, the report cannot take older results for its own.
     Outcome(name).save(folders)
-    cause = execute(job, saved_as, progress)
+    cause = execute(job, kernel, saved_as, progress)
     outcome = Outcome.load(folders, name) or Outcome(name)
     took = f"{time.monotonic() - clock:.0f} s"
     if cause is None and outcome.status == "unfinished" and job.notebook.has_run:
