@@ -33,7 +33,7 @@ all:
   sessions: [3]
   max_position: null
   n_whole_past: 400
-  whole_past_retrievers: [random, bm25, dense, hybrid]
+  whole_past_retrievers: [random, bm25, dense]  # in 02, hybrid is level with bm25
   n_checked: 24  # three from each episode that the shortlist was not tuned on
   generation_retrievers: [pi_oracle]
 
