@@ -19,7 +19,7 @@ all:
   history_budgets: [128, 512, 2048, 8192]
   n_retrieved: 210
   retrievers: [bm25]
-  retrieved_budgets: [128, 512, 1024, 2048]
+  retrieved_budgets: [128, 512, 2048]  # those of the history, below the whole window
   n_questions: 200
   question_budgets: [32, 64, 128, 512]
   context_sizes: [0, 1, 2, 4]
