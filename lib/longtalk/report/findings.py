@@ -149,8 +149,8 @@ def best_shares(shares: pd.DataFrame) -> str:
     if known.empty:
         return "The oracle gains nothing that a retriever could have a share of."
     return " ".join(
-        f"The best retriever, {condition_label(row['condition'])}, reaches {interval(row, '.0%')} "
-        f"of the oracle's {'raw' if row['metric'] == 'share' else 'net'} gain."
+        f"Of the oracle's {'raw' if row['metric'] == 'share' else 'net'} gain, "
+        f"{condition_label(row['condition'])} reaches the most: {interval(row, '.0%')}."
         for _, row in known.loc[known.groupby("metric", sort=False)["mean"].idxmax()].iterrows()
     )
 
