@@ -241,3 +241,18 @@ def test_a_stranger_in_another_language_is_warned_of():
     chat = in_russian("a", "Аня", "Борис")
     with pytest.warns(LongtalkWarning, match="speak another language"):
         Strangers([chat, numbered("b", 4, 4)]).swap(next(chat.replies()))
+
+
+def test_a_replys_rows_do_not_depend_on_which_others_are_measured(sample, tiny):
+    """Runs of different sizes are set side by side, on the replies that they share."""
+    replies = lt.sample_replies(sample, 6, sessions=[2, 3])
+    conditions = ["random", "bm25", "shortlist_oracle"]
+
+    def measured(items):
+        rows = lt.measure(sample, tiny, conditions, items=items, max_context=2)
+        return rows.set_index(["episode", "reply", "condition"])[["recalled_text", "pi"]]
+
+    together = measured(replies).sort_index()
+    apart = pd.concat(measured([reply]) for reply in replies).sort_index()
+    assert len(together) == 36
+    pd.testing.assert_frame_equal(together, apart, atol=1e-4)
