@@ -70,12 +70,12 @@ class Connection:
                     raise LongtalkError("its reply repeats the credentials")
                 return answers
             except Exception as error:  # only its wording is kept: the error holds the request
-                failures.append(self._explain(error))
+                failures.append(self.explain(error))
                 halted.set()
                 return {}
 
         with (
-            self._client() as client,
+            self.client() as client,
             ThreadPoolExecutor(self.concurrency) as pool,
             tqdm(total=len(jobs), desc=doing, unit="request", delay=2, leave=False) as bar,
         ):
@@ -88,7 +88,8 @@ class Connection:
         if failures:
             raise LongtalkError(f"{self.name} at {self.base_url} gave no {wanted}: {failures[0]}.")
 
-    def _client(self) -> Any:
+    def client(self) -> Any:
+        """A new `openai.OpenAI` client for this server and its credentials. Close it after use."""
         from openai import OpenAI
 
         key = self._key()
@@ -112,7 +113,7 @@ class Connection:
         known = filter(None, [self._key(), self._basic(), *self._login])
         return sorted(known, key=len, reverse=True)
 
-    def _explain(self, error: Exception) -> str:
+    def explain(self, error: Exception) -> str:
         """A failure's cause on one line, with no credentials in it."""
         import openai
 

@@ -155,7 +155,7 @@ def _memory(folder: Path, embedder: Embedder, endpoint: Endpoint | None) -> Any:
     memory.vector_store._bm25_encoder = False
     if endpoint:
         # The client that mem0 makes goes to OpenRouter whenever OPENROUTER_API_KEY is set.
-        memory.llm.client = endpoint._client()
+        memory.llm.client = endpoint.client()
         memory.llm.generate_response = partial(_checked, endpoint, memory.llm.generate_response)
     return memory
 
@@ -168,7 +168,7 @@ def _checked(endpoint: Endpoint, generate: Any, **request: Any) -> str:
     try:
         reply = remove_code_blocks(generate(**request))
     except Exception as error:
-        raise LongtalkError(f"{where} gave no reply: {endpoint._explain(error)}.") from None
+        raise LongtalkError(f"{where} gave no reply: {endpoint.explain(error)}.") from None
     for text in (reply, extract_json(reply)):
         with suppress(ValueError, LookupError, TypeError):
             found = json.loads(text, strict=False)["memory"]
