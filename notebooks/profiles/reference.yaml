@@ -120,6 +120,7 @@ all:
   n_turns: 3
   n_memories: 20
   n_pairs: 40
+  n_oracle: 3
   repeats: 3
 
 15_leaderboard:
