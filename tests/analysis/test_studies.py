@@ -8,7 +8,7 @@ import pytest
 
 import longtalk as lt
 from longtalk import analysis
-from longtalk.report import matching_tokens, paying_steps
+from longtalk.report import matching_tokens, pair_verdicts, paying_steps
 from made_up import numbered
 
 N = 200
@@ -121,3 +121,20 @@ def test_runs_are_paired_on_shared_items_and_never_across_corpora():
     [pair] = analysis.run_against_run(table, settings).itertuples()
     assert (pair.condition, pair.against, pair.n) == ("larger", "small", 50)
     assert pair.difference == pytest.approx(0.03)
+
+
+def test_a_small_run_takes_no_items_from_a_pair_of_large_ones():
+    sizes = {"a": N, "b": N, "few": 50}
+    table = pd.concat(
+        part[:n].assign(run=name)
+        for seed, (name, n) in enumerate(sizes.items())
+        for part in (rows("bm25", noise(seed) - seed), rows("bm25_placebo", 0.0))
+    )
+    pairs = analysis.run_against_run(table, pd.DataFrame({"run": list(sizes), "seed": 0}))
+    assert pairs[["condition", "against", "n"]].to_numpy().tolist() == [
+        ["a", "b", N],
+        ["a", "few", 50],
+        ["b", "few", 50],
+    ]
+    assert pairs["p_holm"].min() / pairs["p"].min() == pytest.approx(3)
+    assert pair_verdicts(pairs).startswith("On 50 to 200 items, 3 of the 3 pairs")

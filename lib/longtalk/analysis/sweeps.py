@@ -1,6 +1,7 @@
 """Several runs of one notebook, side by side."""
 
 from collections.abc import Iterator
+from itertools import combinations
 
 import pandas as pd
 
@@ -45,12 +46,16 @@ def nets_by_run(rows: pd.DataFrame, settings: pd.DataFrame) -> pd.DataFrame:
 
 
 def run_against_run(rows: pd.DataFrame, settings: pd.DataFrame) -> pd.DataFrame:
-    """`head_to_head` between the runs on one corpus and seed, on the items that they all have."""
+    """`head_to_head` between each two runs on one corpus and seed, on the items that both have.
+
+    So a small third run takes nothing from the comparison of two large ones.
+    """
     pairs = [
         # The models are meant to differ here, so their losses are no sign of a mistake.
         head_to_head(shared.drop(columns="base_loss", errors="ignore")).assign(measured=name)
         for name, own in _runs_as_conditions(rows)
-        for shared in _on_shared_items(own, settings)
+        for two in combinations(settings["run"], 2)
+        for shared in _on_shared_items(own, settings[settings["run"].isin(two)])
     ]
     return with_holm(pd.concat(pairs, ignore_index=True)) if pairs else pd.DataFrame()
 

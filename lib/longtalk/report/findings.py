@@ -93,7 +93,8 @@ def pair_verdicts(pairs: pd.DataFrame) -> str:
         + _outlook(row)
         for _, row in pairs[~pairs["significant"]].iterrows()
     ]
-    shown = f"On {pairs['n'].max():,} items, {pairs['significant'].sum()} of the {len(pairs)} pairs"
+    sizes = " to ".join(f"{n:,}" for n in sorted({pairs["n"].min(), pairs["n"].max()}))
+    shown = f"On {sizes} items, {pairs['significant'].sum()} of the {len(pairs)} pairs"
     rest = f" Undecided: {'; '.join(undecided)}." if undecided else ""
     return f"{shown} are shown to differ after Holm's correction.{rest}"
 
