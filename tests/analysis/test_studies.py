@@ -75,13 +75,27 @@ def test_the_interval_of_the_matching_tokens_holds_the_truth():
     found = pd.concat(matches(seed, {100: 0.05, 300: 0.15, 500: 0.25})[0] for seed in range(10))
     assert ((found["low"] < found["tokens"]) & (found["tokens"] < found["high"])).all()
     assert ((found["low"] < 200) & (found["high"] > 200)).mean() >= 0.9
-    assert (found["high"] - found["low"]).median() < 100
+    assert (found["low"].median(), found["high"].median()) == (100, 300)
+
+
+def test_the_interval_holds_the_truth_of_a_curve_that_flattens():
+    """The gain rises with the logarithm of the tokens, and meets the window's at 256."""
+    found, _ = matches(0, {128: 0.05, 512: 0.15, 2048: 0.25}, size=0.005)
+    assert ((found["low"] < 256) & (found["high"] > 256)).all()
+
+
+def test_no_match_is_claimed_or_denied_that_the_rows_leave_open():
+    found, _ = matches(0, {100: 0.02, 300: 0.099})
+    short = found[:1].assign(tokens=math.nan)
+    assert "BM25 is not shown to match it or to fall short" in matching_tokens(short)
+    found, _ = matches(0, {100: 0.5}, size=5)
+    assert matching_tokens(found[:1].assign(window_pi=0.1)).endswith("may be no gain to match.")
 
 
 def test_a_retriever_that_never_matches_has_a_lower_bound_and_a_share():
     found, both = matches(0, {100: 0.02, 300: 0.04}, size=0.01)
     assert list(found["low"]) == [300, 300] and (found["high"] == math.inf).all()
-    assert "(95% interval: 300 or more)" in matching_tokens(found[:1])
+    assert "does not match it, reaching 4" in matching_tokens(found[:1].assign(pi_at_most=0.045))
     shares = analysis.window_shares(both)
     assert list(shares["mean"]) == pytest.approx([0.2, 0.4] * 2, abs=0.05)
 

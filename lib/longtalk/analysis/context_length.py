@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from longtalk.analysis.estimates import by_item, perplexity, ratio
-from longtalk.analysis.worth import crossing, matching_interval
+from longtalk.analysis.worth import matching_interval
 from longtalk.core.comparison import compare
 from longtalk.core.conditions import PLACEBO
 from longtalk.core.experiment import run
@@ -113,14 +113,15 @@ def tokens_to_match(
 
     Returns a row for each retriever in `curves`' points, `raw` and `net` of the placebos. `tokens`
     is interpolated between them, from no gain at no tokens, and is empty if the gain is never
-    reached. With the `rows` behind the points, `low` and `high` are its 95% interval.
+    reached. It errs high where the gain flattens between two budgets. With the `rows` behind the
+    points, `low` and `high` are its 95% interval, which does not rest on the interpolation.
     """
     own = points[(points["metric"] == "pi") & points["net"].notna()].sort_values("budget")
     target, found = own[own["condition"] == whole].iloc[-1], []
     for condition, curve in own[own["condition"] != whole].groupby("condition", sort=False):
         for gain, column in (("raw", "mean"), ("net", "net")):
             tokens, gains = np.r_[0, curve["tokens"]], np.r_[0, curve[column]]
-            match = crossing(tokens, gains - target[column])
+            match = _crossing(tokens, gains - target[column])
             found.append(
                 {
                     "condition": condition,
@@ -134,6 +135,15 @@ def tokens_to_match(
             )
     table = pd.DataFrame(found)
     return table if rows is None else table.merge(matching_interval(rows, whole))
+
+
+def _crossing(tokens: np.ndarray, values: np.ndarray) -> float:
+    """Where straight lines between the points first reach 0. Infinite if they never do."""
+    if not (reached := values >= 0).any():
+        return np.inf
+    first = int(reached.argmax())
+    span = slice(max(first - 1, 0), first + 1)
+    return float(np.interp(0, values[span], tokens[span]))
 
 
 def per_budget(points: pd.DataFrame) -> pd.DataFrame:

@@ -41,9 +41,10 @@ def window_shares(rows: pd.DataFrame, whole: str = "history") -> pd.DataFrame:
 
 
 def matching_interval(rows: pd.DataFrame, whole: str) -> pd.DataFrame:
-    """The tokens from where a retriever is no longer shown below the window, to where it is above.
+    """The most tokens with which a retriever is shown below the window, and the least above it.
 
-    `high` is infinite if it is never shown to be above, and `low` is at most the tokens tried.
+    Both ends are amounts that were tried, since the curve between two budgets is not known.
+    `high` is infinite if it is never shown to be above.
     """
     found = []
     for name, gain, own, window, tokens in _beside_the_window(rows, whole):
@@ -51,21 +52,14 @@ def matching_interval(rows: pd.DataFrame, whole: str) -> pd.DataFrame:
             estimate((own[budget] - window).reset_index(name="gap"), lambda g: g["gap"].mean())
             for budget in own
         ]
-        low = crossing(tokens, np.array([gap.high for gap in gaps]))
-        high = crossing(tokens, np.array([gap.low for gap in gaps]))
+        below = np.logical_and.accumulate([gap.high < 0 for gap in gaps])
+        above = np.array([gap.low > 0 for gap in gaps])
+        row = {"condition": name, "gain": gain, "low": np.nan, "high": np.nan}
         # A window that is not shown to gain anything leaves nothing to match.
-        ends = (min(low, tokens[-1]), high) if gaps[0].high < 0 else (np.nan, np.nan)
-        found.append({"condition": name, "gain": gain, "low": ends[0], "high": ends[1]})
+        if below[0]:
+            row |= {"low": tokens[below][-1], "high": min(tokens[above], default=np.inf)}
+        found.append(row)
     return pd.DataFrame(found, columns=["condition", "gain", "low", "high"])
-
-
-def crossing(tokens: np.ndarray, values: np.ndarray) -> float:
-    """Where straight lines between the points first reach 0. Infinite if they never do."""
-    if not (reached := values >= 0).any():
-        return np.inf
-    first = int(reached.argmax())
-    span = slice(max(first - 1, 0), first + 1)
-    return float(np.interp(0, values[span], tokens[span]))
 
 
 def _beside_the_window(

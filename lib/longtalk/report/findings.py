@@ -126,6 +126,8 @@ def matching_tokens(matches: pd.DataFrame) -> str:
     ).replace(",,", ",")
     if first["window_pi"] <= 0:
         return f"{window} That is no gain to match."
+    if "low" in matches and matches["low"].isna().all():
+        return f"{window} That is not shown to be above 0, so there may be no gain to match."
     parts = [_match(row) for _, row in matches.iterrows()]
     return f"{window} Of the retrievers, {'; '.join(parts)}."
 
@@ -138,10 +140,10 @@ def _match(row: pd.Series) -> str:
     if not math.isnan(row["tokens"]):
         return f"{name} matches it with about {row['tokens']:,.0f} tokens{bounds}"
     share = row["pi_at_most"] / row["window_pi"]
-    return (
-        f"{name} does not match it, reaching {share:.0%} of it with "
-        f"{row['most_tokens']:,.0f} tokens{bounds}"
-    )
+    reach = f"reaching {share:.0%} of it with {row['most_tokens']:,.0f} tokens"
+    if low < row["most_tokens"] and not math.isclose(low, row["most_tokens"]):
+        return f"{name} is not shown to match it or to fall short, {reach}"
+    return f"{name} does not match it, {reach}"
 
 
 def best_shares(shares: pd.DataFrame) -> str:
