@@ -73,7 +73,7 @@ def test_a_pages_examples_run_in_order(page, sample, tiny, tiny_model, mock, tmp
     literals = {"locomo": "sample", "gapchat": "sample", "http://localhost:8000/v1": mock.url}
     literals |= {"HuggingFaceTB/SmolLM2-135M": model, "runs/quick/adapters/proposed": model}
     literals |= {"runs/quick/retrievers/proposed": "bm25"}
-    for path in re.findall(r'"(figures/reference/.*?)"', PAGES[page]):
+    for path in re.findall(r'"(figures/reference[./].*?)"', PAGES[page]):
         literals[path] = str(ROOT / path)
     rows = lt.measure(sample, tiny, ["random", "bm25"], n=6, budget=96, max_context=1)
     scope = {"lt": lt, "episodes": sample, "lm": tiny, "rows": rows, "MyStore": MyStore}
