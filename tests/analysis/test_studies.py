@@ -152,3 +152,5 @@ def test_a_small_run_takes_no_items_from_a_pair_of_large_ones():
     ]
     assert pairs["p_holm"].min() / pairs["p"].min() == pytest.approx(3)
     assert pair_verdicts(pairs).startswith("On 50 to 200 items, 3 of the 3 pairs")
+    drawn = analysis.pairs_as_conditions(pairs).set_index("condition")["mean"]
+    assert drawn["a minus few"] == pytest.approx(2, abs=0.01)

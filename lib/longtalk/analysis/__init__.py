@@ -17,7 +17,7 @@ __getattr__, __all__ = exports(
         "gains": "sources_of_gain weight_of_tails",
         "matrix": "oracle_shares read_off session_cells turn_matrix",
         "select": "strangers_for subset_keys",
-        "sweeps": "in_every_run nets_by_run run_against_run",
+        "sweeps": "in_every_run nets_by_run pairs_as_conditions run_against_run",
         "worth": "gain_by_step window_shares",
     },
 )

@@ -60,6 +60,16 @@ def run_against_run(rows: pd.DataFrame, settings: pd.DataFrame) -> pd.DataFrame:
     return with_holm(pd.concat(pairs, ignore_index=True)) if pairs else pd.DataFrame()
 
 
+def pairs_as_conditions(pairs: pd.DataFrame) -> pd.DataFrame:
+    """`run_against_run`'s rows as a forest plot takes them, with a `panel` for each method."""
+    return pairs[["low", "high", "n", "significant"]].assign(
+        condition=pairs["condition"] + " minus " + pairs["against"],
+        metric="net",
+        mean=pairs["difference"],
+        panel=pairs["measured"].map(condition_label),
+    )
+
+
 def _runs_as_conditions(rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
     """For each condition that has a placebo, its rows under the names of their runs."""
     for twin in (name for name in rows["condition"].unique() if name.endswith(PLACEBO)):
