@@ -100,6 +100,21 @@ def test_a_retriever_that_never_matches_has_a_lower_bound_and_a_share():
     assert list(shares["mean"]) == pytest.approx([0.2, 0.4] * 2, abs=0.05)
 
 
+def test_a_share_leaves_out_the_whole_just_when_the_tokens_interval_does():
+    """The window's gain is barely above 0 here, which is where other intervals of a ratio err."""
+    checked = 0
+    for seed in range(6):
+        window = curve("history", {8000: 0.1}, 2 * seed, 0.3)
+        both = pd.concat([window, curve("bm25", {100: 0.04, 300: 0.17}, 2 * seed + 1, 0.02)])
+        found = analysis.tokens_to_match(analysis.curves(both, ["pi"]), rows=both).set_index("gain")
+        for share in analysis.window_shares(both).dropna().itertuples():
+            assert share.low < share.mean < share.high
+            assert (share.high < 1) == (share.budget <= found["low"][share.gain])
+            assert (share.low > 1) == (share.budget >= found["high"][share.gain])
+            checked += 1
+    assert checked >= 10
+
+
 def test_the_earliest_replies_come_evenly_from_their_sessions():
     replies = lt.sample_replies([numbered("e", 2, 5, 5)])
     assert [(r.session, r.position) for r in analysis.earliest(replies, 3)] == [

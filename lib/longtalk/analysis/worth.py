@@ -2,12 +2,13 @@
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import brentq
 
 from longtalk.analysis.estimates import by_item, nets_by_item, ratio
 from longtalk.core.clusters import unit_of
 from longtalk.core.comparison import compare
 from longtalk.core.conditions import PLACEBO
-from longtalk.core.jackknife import estimate
+from longtalk.core.jackknife import Estimate, estimate
 
 
 def gain_by_step(rows: pd.DataFrame) -> pd.DataFrame:
@@ -33,7 +34,7 @@ def window_shares(rows: pd.DataFrame, whole: str = "history") -> pd.DataFrame:
     """Each retriever's gain at each budget, as a share of what `whole` has at its largest."""
     return pd.DataFrame(
         {"condition": name, "budget": budget, "gain": gain, "metric": "share_of_window"}
-        | ratio(own[budget], window, quiet=True)
+        | _share(own[budget], window)
         for name, gain, own, window, _ in _beside_the_window(rows, whole)
         for budget in own
         if budget
@@ -48,10 +49,7 @@ def matching_interval(rows: pd.DataFrame, whole: str) -> pd.DataFrame:
     """
     found = []
     for name, gain, own, window, tokens in _beside_the_window(rows, whole):
-        gaps = [
-            estimate((own[budget] - window).reset_index(name="gap"), lambda g: g["gap"].mean())
-            for budget in own
-        ]
+        gaps = [_gap(own[budget], window) for budget in own]
         below = np.logical_and.accumulate([gap.high < 0 for gap in gaps])
         above = np.array([gap.low > 0 for gap in gaps])
         row = {"condition": name, "gain": gain, "low": np.nan, "high": np.nan}
@@ -60,6 +58,24 @@ def matching_interval(rows: pd.DataFrame, whole: str) -> pd.DataFrame:
             row |= {"low": tokens[below][-1], "high": min(tokens[above], default=np.inf)}
         found.append(row)
     return pd.DataFrame(found, columns=["condition", "gain", "low", "high"])
+
+
+def _gap(gain: pd.Series, other: pd.Series) -> Estimate:
+    return estimate((gain - other).reset_index(name="gap"), lambda rows: rows["gap"].mean())
+
+
+def _share(gain: pd.Series, window: pd.Series) -> dict[str, float]:
+    """`ratio`, with Fieller's interval: every share of the window that `gain` may be level with.
+
+    So it leaves out 100% just when `matching_interval` finds the two apart. The usual interval need
+    not, as the window's gain is often barely above 0.
+    """
+    found = ratio(gain, window, quiet=True)
+    if found["low"] < found["high"]:
+        mean, far = found["mean"], 1e12
+        found["low"] = brentq(lambda share: _gap(gain, share * window).low, -far, mean)
+        found["high"] = brentq(lambda share: _gap(gain, share * window).high, mean, far)
+    return found
 
 
 def _beside_the_window(
