@@ -76,6 +76,7 @@ def test_the_interval_of_the_matching_tokens_holds_the_truth():
     assert ((found["low"] < found["tokens"]) & (found["tokens"] < found["high"])).all()
     assert ((found["low"] < 200) & (found["high"] > 200)).mean() >= 0.9
     assert (found["low"].median(), found["high"].median()) == (100, 300)
+    assert list(found.loc[:, "tokens":"high"]) == ["tokens", "low", "high"]
 
 
 def test_the_interval_holds_the_truth_of_a_curve_that_flattens():

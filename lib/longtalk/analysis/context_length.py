@@ -134,7 +134,11 @@ def tokens_to_match(
                 }
             )
     table = pd.DataFrame(found)
-    return table if rows is None else table.merge(matching_interval(rows, whole))
+    if rows is None:
+        return table
+    # A table prints `low` and `high` as the interval of the column before them.
+    order = [*table.loc[:, :"tokens"], "low", "high", *table.loc[:, "most_tokens":]]
+    return table.merge(matching_interval(rows, whole))[order]
 
 
 def _crossing(tokens: np.ndarray, values: np.ndarray) -> float:

@@ -211,7 +211,7 @@ _HEADINGS = {
     "net_per_1k": "Net for 1,000 tokens",
     "window_tokens": "Window's tokens",
     "window_pi": "Window's PI",
-    "pi_at_most": "PI at most tokens",
+    "pi_at_most": "PI with the most tokens",
     "net_without": "Net without evidence",
     "w_above": "Rank sum above",
     "w_below": "Rank sum below",
