@@ -148,6 +148,11 @@ _CONDITIONS = {
     **{k: k.capitalize() for k in ("extractor", "selector", "updater", "summariser", "responder")},
     **{k: k.capitalize() for k in ("encoder", "rule", "trained", "prompted", "judge")},
     "both": "Both systems",
+    # The turns that a response model is tried with
+    "strangers_turn": "A stranger's turn",
+    "retrieved_turn": "KeyNext's turn",
+    "oracles_turn": "The oracle's turn",
+    "swing": "The oracle's less a stranger's",
     # The validity study, which also compares measures as if they were conditions
     "padded_names": "BM25 + names",
     "padded_dates": "BM25 + dates",
@@ -181,10 +186,6 @@ _GROUPS = {
     "response model": "Response model",
     "half_a": "Half A",
     "half_b": "Half B",
-    "strangers_turn": "A stranger's turn",
-    "retrieved_turn": "KeyNext's turn",
-    "oracles_turn": "The oracle's turn",
-    "swing": "The oracle's less a stranger's",
     # The signals of `hybrid`
     **{
         f"{signal}_{place}": f"{_CONDITIONS[signal]}, {words}"
