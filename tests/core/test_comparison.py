@@ -1,4 +1,3 @@
-import gc
 import warnings
 
 import numpy as np
@@ -8,8 +7,9 @@ import statsmodels.api as sm
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
+from statsmodels.stats.multitest import multipletests
 
-from longtalk.core.comparison import compare
+from longtalk.core.comparison import compare, holm
 from longtalk.core.jackknife import estimate
 from longtalk.errors import LongtalkError, LongtalkWarning
 
@@ -17,14 +17,6 @@ pytestmark = pytest.mark.filterwarnings("error")
 quick = settings(derandomize=True, max_examples=15, deadline=None, database=None)
 SIZES = (3, 5, 8, 9, 12, 14, 20, 25, 31, 60)
 TEST = ["net", "net_low", "net_high", "p", "p_holm"]
-
-
-@pytest.fixture(scope="module", autouse=True)
-def cheap_collections():
-    """statsmodels' Holm collects garbage on each call, which is slow once torch is imported."""
-    gc.freeze()
-    yield
-    gc.unfreeze()
 
 
 def tidy(sizes=SIZES, conditions=("bm25", "bm25_placebo"), seed=0, per_session=4):
@@ -110,8 +102,8 @@ def test_groups_and_metrics_are_corrected_together():
     assert list(result.metric) == ["pi", "gain"] * 4
     assert result["mean"][4] == pytest.approx(values(tidy(seed=8), "bm25").mean())
     tests = result.dropna().sort_values("p")
-    holm = np.maximum.accumulate(tests.p.to_numpy() * [4, 3, 2, 1]).clip(max=1)
-    assert list(tests.p_holm) == pytest.approx(holm)
+    corrected = np.maximum.accumulate(tests.p.to_numpy() * [4, 3, 2, 1]).clip(max=1)
+    assert list(tests.p_holm) == pytest.approx(corrected)
     assert list(tests.significant) == [True, True, False, False]
 
 
@@ -261,3 +253,13 @@ def test_estimate_of_a_mean_is_what_compare_gives(table):
         row = compare(table).loc[0]
         found = estimate(table, lambda part: values(part, "bm25").mean())
     assert list(found) == pytest.approx(row[["mean", "low", "high", "n"]].tolist())
+
+
+@given(st.lists(st.sampled_from([0.0, 0.01, 0.5, np.nan]) | st.floats(0, 1), max_size=8))
+@quick
+def test_holm_agrees_with_statsmodels_whatever_the_index(values):
+    p = pd.Series(values, index=[7] * len(values), dtype=float)
+    expected = p.copy()
+    if p.notna().any():
+        expected[p.notna()] = multipletests(p.dropna(), method="holm")[1]
+    pd.testing.assert_series_equal(holm(p), expected)

@@ -115,11 +115,10 @@ def net_as_mean(means: pd.DataFrame) -> pd.DataFrame:
 
 def holm(p: pd.Series) -> pd.Series:
     """Holm's correction. A missing p-value is no test, and stays missing."""
-    from statsmodels.stats.multitest import multipletests
-
-    tested = p.dropna().astype(float)
-    corrected = multipletests(tested, method="holm")[1] if len(tested) else tested
-    return pd.Series(corrected, tested.index).reindex(p.index)
+    # statsmodels collects garbage at each call, which takes far longer than the rest of `compare`.
+    ranked = p.reset_index(drop=True).dropna().astype(float).sort_values()
+    corrected = (ranked * np.arange(len(ranked), 0, -1)).cummax().clip(upper=1)
+    return corrected.reindex(range(len(p))).set_axis(p.index)
 
 
 def as_names(names: str | Sequence[str] | None) -> list[str]:

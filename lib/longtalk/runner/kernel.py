@@ -26,8 +26,11 @@ app.initialize()
 """
 # These take half of a cached notebook's time, so they are done while the one before it runs.
 # Your own notebooks go without, since they may set a variable that a package reads on import.
-_IMPORTS = """import longtalk.report.run, longtalk.report.plots, longtalk.lm.model
-from transformers import AutoConfig, AutoTokenizer
+# Any model's config brings in more of torch. Freezing keeps the garbage collector from going
+# through all of those modules again, which would add seconds to each notebook.
+_IMPORTS = """import gc, longtalk.report.run, longtalk.report.plots, longtalk.lm.model
+from transformers import AutoConfig, AutoTokenizer, LlamaConfig
+gc.freeze()
 """
 # ipykernel's own watch can miss a runner that is killed during start-up, and leaves whatever the
 # notebook has started. The kernel leads a process group, so this ends both.
