@@ -5,11 +5,12 @@ import pytest
 
 import longtalk as lt
 from longtalk.analysis import memory
+from longtalk.analysis.memory.selections import Picks
 from longtalk.analysis.memory.updates import tuned_on_banks
 from longtalk.corpora import split_episodes
 from longtalk.dialogue import Memory, Question
 from longtalk.errors import LongtalkError
-from longtalk.memory import CopyExtractor, Decision, EntailmentUpdater, PiSelector
+from longtalk.memory import CheckedExtractor, CopyExtractor, Decision, EntailmentUpdater, PiSelector
 from longtalk.memory.selectors import Choice
 from made_up import episode
 
@@ -102,16 +103,60 @@ def test_a_question_without_evidence_is_asked_only_of_a_whole_episode():
     assert len(memory.answerable(own, None, first=2)) == len(memory.answerable(own, None)) == 2
 
 
-def test_a_lead_in_f1_is_paired_so_that_uneven_episodes_do_not_hide_it():
+def test_picking_everything_is_no_lead_over_chance():
     rows = pd.DataFrame(
-        {"episode": e, "reply": "r", "condition": name, "picked": 20, "wanted": 20}
-        | {"hits": 2 * e + more}
+        {"episode": e, "reply": "r", "condition": name, "pool_size": 40, "wanted": 20}
+        | {"picked": picked, "hits": hits}
         for e in range(8)
-        for name, more in {"random": 0, "ours": 2 + e % 2, "alike": 0}.items()
+        for name, (picked, hits) in {"ours": (20, 12 + e % 2), "everything": (40, 20)}.items()
     )
-    leads = memory.f1_leads(rows, "random").set_index("condition")
+    leads = memory.f1_leads(rows).set_index("condition")
     assert list(leads["net"]) == pytest.approx([2.5 / 20, 0])
     assert list(leads["significant"]) == [True, False] and list(leads["n"]) == [8, 8]
+
+
+class Says:
+    """Extracts the same texts from every session."""
+
+    def __init__(self, *texts):
+        self.texts = texts
+
+    def extract(self, sessions):
+        return [[Memory(text, "persona") for text in self.texts] for _ in sessions]
+
+
+@pytest.mark.parametrize(("words", "kept"), [(0, []), (7, [2]), (10, [0, 2]), (99, [0, 1, 2])])
+def test_a_short_copy_takes_the_longest_lines_to_the_extractors_length(words, kept):
+    lines = ["A: one two three", "B: oh", "A: one two three four five"]
+    [copied] = memory.ShortCopy(Says("word " * words)).extract(episode("e", lines).sessions)
+    assert [m.text for m in copied] == [lines[place] for place in kept]
+
+
+def test_rejections_are_counted_before_equal_quotes_merge_and_on_the_gold_too():
+    def infer(pairs):
+        return [[0.0 if "false" in hypothesis else 1.0] for _, hypothesis in pairs]
+
+    check = CheckedExtractor(Says("false 1", "false 2", "false 3", "true"), infer)
+    shares = memory.rejections(check, PETS[:1]).groupby("condition")["rejected"].mean()
+    assert shares.to_dict() == {"extractor": 0.75, "gold": 0}
+    assert len(check.extract(PETS[0].sessions)[0]) == 2
+
+
+def test_planned_pairs_are_the_measured_neighbours_corrected_among_themselves():
+    pairs = pd.DataFrame(
+        {"condition": ["c", "b", "b"], "against": ["a", "a", "c"], "p": [0.001, 0.02, 0.04]}
+    )
+    planned = memory.planned_pairs(pairs, ["a", "absent", "b", Says(), "c", "c"])
+    assert list(planned["against"]) == ["a", "c"]
+    assert list(planned["p_holm"]) == pytest.approx([0.04, 0.04])
+    assert memory.planned_pairs(pairs, ["a"]).empty
+
+
+def test_a_selector_without_a_hit_has_no_interval_of_no_width(modules):
+    cases = modules.cases(modules.episodes, "oracle", None)
+    nothing = Picks([[] for _ in cases])
+    f1 = memory.score_selection({"none": nothing}, cases).set_index("metric").loc["f1"]
+    assert f1["mean"] == 0 and pd.isna(f1["low"]) and pd.isna(f1["high"])
 
 
 def test_extraction_counts_the_memories_that_only_quote():

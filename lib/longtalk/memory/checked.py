@@ -21,15 +21,25 @@ class CheckedExtractor:
     infer: Callable[[Sequence[tuple[str, str]]], list[np.ndarray]]
 
     def extract(self, sessions: Sequence[Session]) -> list[list[Memory]]:
-        found = [
-            [(memory, source(memory, session)) for memory in memories]
-            for session, memories in zip(sessions, self.extractor.extract(sessions), strict=True)
-        ]
-        verdicts = iter(self.infer([(u.line, m.text) for own in found for m, u in own]))
+        found = self.extractor.extract(sessions)
+        verdicts = self.entailed(found, sessions)
         checked = [
-            [m if next(verdicts)[0] > 0.5 else _quoted(m, u) for m, u in own] for own in found
+            [m if holds else _quoted(m, session) for m, holds in zip(own, held, strict=True)]
+            for session, own, held in zip(sessions, found, verdicts, strict=True)
         ]
         return [list({m.text: m for m in own}.values()) for own in checked]
+
+    def entailed(
+        self, memories: Sequence[Sequence[Memory]], sessions: Sequence[Session]
+    ) -> list[list[bool]]:
+        """For each session, whether each of its `memories` follows from its source."""
+        pairs = [
+            (source(memory, session).line, memory.text)
+            for session, own in zip(sessions, memories, strict=True)
+            for memory in own
+        ]
+        chances = iter(self.infer(pairs))
+        return [[bool(next(chances)[0] > 0.5) for _ in own] for own in memories]
 
 
 def source(memory: Memory, session: Session) -> Utterance:
@@ -39,5 +49,6 @@ def source(memory: Memory, session: Session) -> Utterance:
     return max(cited, key=lambda u: len(words.intersection(content_words(u.line))))
 
 
-def _quoted(memory: Memory, said: Utterance) -> Memory:
+def _quoted(memory: Memory, session: Session) -> Memory:
+    said = source(memory, session)
     return replace(memory, text=said.line, owner=memory.owner and said.speaker, evidence=(said.id,))

@@ -78,6 +78,8 @@ def score_selection(selectors: Mapping[str, Selector], cases: Sequence[Case]) ->
             found = estimate(counts, partial(_share, above, below))
             rows.append({"condition": name, "metric": metric, **found._asdict()})
     means = pd.DataFrame(rows)
+    # With no hit at all the jackknife sees no spread, which must not pass for certainty.
+    means.loc[means["low"] == means["high"], ["low", "high"]] = float("nan")
     return means.assign(low=means["low"].clip(0, 1), high=means["high"].clip(0, 1))
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from longtalk.analysis.memory.modules import Modules
 from longtalk.analysis.memory.pools import first_sessions, with_target
 from longtalk.analysis.memory.told import Listener, told
 from longtalk.core.blinding import blinded
+from longtalk.core.comparison import with_holm
 from longtalk.core.experiment import measure
 from longtalk.core.questions import sample_questions
 from longtalk.core.setup import Setup
@@ -70,6 +72,17 @@ def ask_systems(
     return measure(
         modules.episodes, setup, conditions, items=questions, strangers=modules.strangers
     )
+
+
+def planned_pairs(pairs: pd.DataFrame, steps: Iterable[Any]) -> pd.DataFrame:
+    """Those of `head_to_head`'s pairs that are neighbours in `steps`, corrected among themselves.
+
+    A step that was not measured is passed over.
+    """
+    measured = {*pairs["condition"], *pairs["against"]}
+    names = dict.fromkeys(step for step in steps if isinstance(step, str) and step in measured)
+    sides = [set(pair) for pair in zip(pairs["condition"], pairs["against"], strict=True)]
+    return with_holm(pairs.iloc[[sides.index(set(pair)) for pair in pairwise(names)]])
 
 
 def ask_stages(modules: Modules, questions: Sequence[Item], setup: Setup) -> pd.DataFrame:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 import pandas as pd
 
@@ -48,19 +47,18 @@ def pick_rows(picks: Mapping[str, Picks], cases: Sequence[Case]) -> pd.DataFrame
     )
 
 
-def f1_leads(rows: pd.DataFrame, against: str) -> pd.DataFrame:
-    """Each selector's pooled F1 less that of `against`, as `net`, from `pick_rows`' counts.
+def f1_leads(rows: pd.DataFrame) -> pd.DataFrame:
+    """Each selector's pooled F1 less that of chance, as `net`, from `pick_rows`' counts.
 
-    The two are measured on the same replies, so this is a paired test, with Holm's correction.
+    Chance is the hits to be expected of as many random picks for each reply. One random draw would
+    not do: in a large pool it often has no hit at all. The tests have Holm's correction.
     """
 
-    def lead(name: str, part: pd.DataFrame) -> float:
-        sums = part.groupby("condition")[["hits", "picked", "wanted"]].sum()
-        f1 = 2 * sums["hits"] / (sums["picked"] + sums["wanted"]).clip(lower=1)
-        return f1[name] - f1[against]
+    def lead(part: pd.DataFrame) -> float:
+        by_chance = part["picked"] * part["wanted"] / part["pool_size"].clip(lower=1)
+        return 2 * (part["hits"] - by_chance).sum() / max(sum(part["picked"] + part["wanted"]), 1)
 
-    names = [name for name in rows["condition"].unique() if name != against]
-    found = {name: infer(rows, partial(lead, name)) for name in names}
+    found = {name: infer(own, lead) for name, own in rows.groupby("condition", sort=False)}
     leads = pd.DataFrame(
         {"condition": name, "metric": "f1", "net": own.value, "net_low": own.low}
         | {"net_high": own.high, "p": own.p, "n": (rows["condition"] == name).sum()}
