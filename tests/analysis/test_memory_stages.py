@@ -115,6 +115,16 @@ def test_picking_everything_is_no_lead_over_chance():
     assert list(leads["significant"]) == [True, False] and list(leads["n"]) == [8, 8]
 
 
+def test_no_hit_where_chance_expects_one_is_not_shown_to_be_below_chance():
+    rows = pd.DataFrame(
+        {"episode": e, "reply": "r", "condition": "unlucky", "pool_size": 10 + e, "wanted": 1}
+        | {"picked": 1, "hits": 0}
+        for e in range(12)
+    )
+    [lead] = memory.f1_leads(rows).to_dict("records")
+    assert lead["net"] < 0 and not lead["significant"] and pd.isna(lead["net_high"])
+
+
 class Says:
     """Extracts the same texts from every session."""
 
@@ -125,11 +135,10 @@ class Says:
         return [[Memory(text, "persona") for text in self.texts] for _ in sessions]
 
 
-@pytest.mark.parametrize(("words", "kept"), [(0, []), (7, [2]), (10, [0, 2]), (99, [0, 1, 2])])
-def test_a_short_copy_takes_the_longest_lines_to_the_extractors_length(words, kept):
-    lines = ["A: one two three", "B: oh", "A: one two three four five"]
-    [copied] = memory.ShortCopy(Says("word " * words)).extract(episode("e", lines).sessions)
-    assert [m.text for m in copied] == [lines[place] for place in kept]
+def test_a_short_copy_takes_the_longest_sentence_of_each_utterance():
+    lines = ["A: Hi! It cost 3.50 today. And you?", "B: oh", "A: はい。猫を飼いました。"]
+    [copied] = memory.ShortCopy().extract(episode("e", lines).sessions)
+    assert [m.text for m in copied] == ["A: It cost 3.50 today.", "B: oh", "A: 猫を飼いました。"]
 
 
 def test_rejections_are_counted_before_equal_quotes_merge_and_on_the_gold_too():

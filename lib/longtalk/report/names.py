@@ -146,7 +146,7 @@ _CONDITIONS = {
     "gold": "Gold memories",
     "gold_oracle": "Gold memories (oracle)",
     "copy": "Copied utterances",
-    "short_copy": "Copied, equally short",
+    "short_copy": "Copied sentences",
     "random_own": "Random, replier's own",
     **{k: k.capitalize() for k in ("extractor", "selector", "updater", "summariser", "responder")},
     **{k: k.capitalize() for k in ("encoder", "rule", "trained", "prompted", "judge")},

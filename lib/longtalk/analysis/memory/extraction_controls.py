@@ -1,43 +1,31 @@
-"""What an extractor's scores are set against: copying as briefly, and the check's own errors."""
+"""What an extractor's scores are set against: copying briefly, and the check's own errors."""
 
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from longtalk.analysis.estimates import session_columns
-from longtalk.dialogue import Episode, Memory, Session
+from longtalk.dialogue import Episode, Memory, Session, Utterance
 from longtalk.memory.checked import CheckedExtractor
-from longtalk.memory.extract import CopyExtractor, Extractor
+
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])")
 
 
-@dataclass(frozen=True)
 class ShortCopy:
-    """Copies each session's longest utterances, to about as many words as `like` writes for it.
+    """Copies the longest sentence of each utterance, under its speaker's name.
 
     Overlap scores punish length, so an extractor can beat copying everything just by being brief.
     """
 
-    like: Extractor
-
     def extract(self, sessions: Sequence[Session]) -> list[list[Memory]]:
-        copies, written = CopyExtractor().extract(sessions), self.like.extract(sessions)
-        return [
-            _longest(copied, sum(map(_words, own)))
-            for copied, own in zip(copies, written, strict=True)
-        ]
+        return [[_longest_sentence(u) for u in session.utterances] for session in sessions]
 
 
-def _longest(memories: Sequence[Memory], words: int) -> list[Memory]:
-    ranked = sorted(memories, key=_words, reverse=True)
-    totals = np.cumsum([0, *map(_words, ranked)])
-    kept = ranked[: np.abs(totals - words).argmin()]
-    return [memory for memory in memories if memory in kept]
-
-
-def _words(memory: Memory) -> int:
-    return len(memory.text.split())
+def _longest_sentence(said: Utterance) -> Memory:
+    longest = max(_SENTENCE_END.split(said.text), key=len)
+    return Memory(f"{said.speaker}: {longest}", "personal_event", said.speaker, (said.id,))
 
 
 def rejections(check: CheckedExtractor, episodes: Sequence[Episode]) -> pd.DataFrame:

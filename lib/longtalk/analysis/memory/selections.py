@@ -64,4 +64,7 @@ def f1_leads(rows: pd.DataFrame) -> pd.DataFrame:
         | {"net_high": own.high, "p": own.p, "n": (rows["condition"] == name).sum()}
         for name, own in found.items()
     )
+    # Resampling cannot draw a hit where there was none, so it would call bad luck a sure loss.
+    no_hit = leads["condition"].map(rows.groupby("condition")["hits"].sum()) == 0
+    leads.loc[no_hit, ["net_low", "net_high", "p"]] = float("nan")
     return with_holm(leads)
