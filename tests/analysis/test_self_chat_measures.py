@@ -2,6 +2,7 @@ import json
 import math
 from dataclasses import replace
 
+import pandas as pd
 import pytest
 
 from longtalk.analysis import memory
@@ -128,6 +129,16 @@ def test_self_chats_are_rated_blind_and_unblinded_by_their_key(folders, tmp_path
 def test_a_wrong_choice_of_self_chats_is_named(folders, systems, sessions, cause):
     with pytest.raises(LongtalkError, match=cause):
         self_chats_to_rate(folders, systems, sessions)
+
+
+def test_systems_that_wrote_the_same_sessions_are_named():
+    rows = pd.DataFrame(
+        {"episode": "e", "session": number, "condition": name, "generated": text}
+        for name, texts in {"episode": "abc", "comedy": "xyz", "accumulation": "abd"}.items()
+        for number, text in enumerate(texts)
+    )
+    assert memory.about_sameness(rows).endswith(": EPISODE and Accumulation in 2 of 3.")
+    assert memory.about_sameness(rows[:6]) == "No two systems wrote the same session."
 
 
 def test_self_chats_must_be_made_first(tmp_path):

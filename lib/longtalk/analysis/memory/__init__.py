@@ -7,7 +7,7 @@ __getattr__, __all__ = exports(
     {
         "building": "annotation_counts labelled_lines save_corpus",
         "chat_findings": "about_likelihoods about_trials",
-        "chats": "as_rows long_enough memory_use self_chat transcripts variety",
+        "chats": "about_sameness as_rows long_enough memory_use self_chat transcripts variety",
         "extraction_controls": "ShortCopy rejections",
         "judging": "JUDGE_TABLES judge_chats judged_means try_judge",
         "likelihood": "Likelihoods likelihood_means",

@@ -1,6 +1,7 @@
 """Kim et al.'s self-chat protocol, and the measures of it that need no judge."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations
 from typing import Any
 
 import pandas as pd
@@ -13,6 +14,7 @@ from longtalk.dialogue import Episode, Session
 from longtalk.evaluation.diversity import distinct
 from longtalk.memory.chat import Chat, Responder, end_sessions, speak
 from longtalk.memory.prompted import lines
+from longtalk.report.names import condition_label
 from longtalk.words import content_words, split_words
 
 REAL, SESSIONS = 2, 6
@@ -125,6 +127,19 @@ def as_rows(chats: Chats) -> pd.DataFrame:
         place | {"prompt": lines(s.utterances[:GIVEN]), "generated": lines(s.utterances[GIVEN:])}
         for place, _, s in generated_sessions(chats)
     )
+
+
+def about_sameness(rows: pd.DataFrame) -> str:
+    """Which systems wrote the very same sessions, from `as_rows`. Those cannot tell them apart."""
+    texts = rows.pivot(index=["episode", "session"], columns="condition", values="generated")
+    same = [
+        f"{condition_label(one)} and {condition_label(other)} in {count} of {len(texts)}"
+        for one, other in combinations(rows["condition"].unique(), 2)
+        if (count := (texts[one] == texts[other]).sum())
+    ]
+    if not same:
+        return "No two systems wrote the same session."
+    return f"Identical sessions, which test no difference between systems: {'; '.join(same)}."
 
 
 def transcripts(chats: Chats, episode: str, names: Sequence[str]) -> dict[str, list[str]]:
