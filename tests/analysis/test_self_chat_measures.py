@@ -131,13 +131,22 @@ def test_a_wrong_choice_of_self_chats_is_named(folders, systems, sessions, cause
         self_chats_to_rate(folders, systems, sessions)
 
 
+def test_what_each_line_recalled_is_kept_and_counted():
+    once = Says("")
+    once.recall = lambda _, context, speaker: ["A fact."] * (len(context) == 3)
+    chats = memory.self_chat(EPISODES[:1], {"x": once}, Responder(Scripted("Dull.")))
+    assert set(memory.variety(chats)["with_memory"]) == {1 / 8}
+    assert set(memory.as_rows(chats)["recalled"]) == {"\nA fact." + "\n" * 6}
+
+
 def test_systems_that_wrote_the_same_sessions_are_named():
     rows = pd.DataFrame(
         {"episode": "e", "session": number, "condition": name, "generated": text}
         for name, texts in {"episode": "abc", "comedy": "xyz", "accumulation": "abd"}.items()
         for number, text in enumerate(texts)
-    )
-    assert memory.about_sameness(rows).endswith(": EPISODE and Accumulation in 2 of 3.")
+    ).assign(recalled=[*"mmm", *"mmm", *"mnm"])
+    same = ": EPISODE and Accumulation in 2 of 3 (1 from the same memories)."
+    assert memory.about_sameness(rows).endswith(same)
     assert memory.about_sameness(rows[:6]) == "No two systems wrote the same session."
 
 

@@ -34,6 +34,7 @@ _MEASURES = {
     "distinct2": "Distinct-2",
     "repetition": "Repeated trigrams (share)",
     "memory_use": "New words that were recalled (share)",
+    "with_memory": "Lines that had a memory (share)",
     "coherence_pi": "Coherence by PI",
     "reflectiveness_pi": "Reflectiveness by PI",
     "memories": "Memories in use",

@@ -68,10 +68,17 @@ def generated_sessions(chats: Chats) -> Iterator[tuple[dict[str, Any], Chat, Ses
             yield session_columns(id, session.number) | {"condition": name}, chat, session
 
 
+def _recalled(chat: Chat, session: Session) -> list[str]:
+    """What was put before each generated line."""
+    return [" ".join(chat.recalled[u.id]) for u in session.utterances[GIVEN:]]
+
+
 def variety(chats: Chats) -> pd.DataFrame:
-    """For each generated session: `repetition`, `distinct2`, and the words of a generated line."""
+    """For each generated session: `repetition`, `distinct2`, the words of a generated line, and
+    the share of those lines that were written `with_memory`.
+    """
     rows = []
-    for place, _, session in generated_sessions(chats):
+    for place, chat, session in generated_sessions(chats):
         seen, again = set(), []
         for position, utterance in enumerate(session.utterances):
             words = split_words(utterance.text)
@@ -83,6 +90,7 @@ def variety(chats: Chats) -> pd.DataFrame:
             "repetition": sum(again) / len(again) if again else None,
             "distinct2": distinct(texts, 2),
             "words_per_line": len(split_words(" ".join(texts))) / len(texts),
+            "with_memory": sum(map(bool, _recalled(chat, session))) / len(texts),
         }
         rows.append(place | measures)
     return pd.DataFrame(rows)
@@ -122,20 +130,26 @@ def _used(session: Session, chat: Chat, source: Chat) -> float:
 
 
 def as_rows(chats: Chats) -> pd.DataFrame:
-    """A row for each generated session: its real opening as `prompt`, the rest as `generated`."""
+    """A row for each generated session: its real opening as `prompt`, the rest as `generated`,
+    and a line of `recalled` for each generated one.
+    """
     return pd.DataFrame(
-        place | {"prompt": lines(s.utterances[:GIVEN]), "generated": lines(s.utterances[GIVEN:])}
-        for place, _, s in generated_sessions(chats)
+        place
+        | {"prompt": lines(s.utterances[:GIVEN]), "generated": lines(s.utterances[GIVEN:])}
+        | {"recalled": "\n".join(_recalled(chat, s))}
+        for place, chat, s in generated_sessions(chats)
     )
 
 
 def about_sameness(rows: pd.DataFrame) -> str:
     """Which systems wrote the very same sessions, from `as_rows`. Those cannot tell them apart."""
-    texts = rows.pivot(index=["episode", "session"], columns="condition", values="generated")
+    wide = rows.pivot(index=["episode", "session"], columns="condition")
+    texts, recalled = wide["generated"], wide["recalled"]
     same = [
-        f"{condition_label(one)} and {condition_label(other)} in {count} of {len(texts)}"
+        f"{condition_label(one)} and {condition_label(other)} in {alike.sum()} of {len(texts)} "
+        f"({(recalled[one] == recalled[other])[alike].sum()} from the same memories)"
         for one, other in combinations(rows["condition"].unique(), 2)
-        if (count := (texts[one] == texts[other]).sum())
+        if (alike := texts[one] == texts[other]).any()
     ]
     if not same:
         return "No two systems wrote the same session."

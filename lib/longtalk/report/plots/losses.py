@@ -20,7 +20,11 @@ def loss_curves(numbers: pd.DataFrame, *, width: Width = None) -> Figure:
         ax.plot(rows["step"], rows["loss"], color=shade, linewidth=0.5, alpha=0.35)
         ax.plot(rows["step"], smooth, color=shade, marker=marker)
         ax.locator_params("x", integer=True, nbins=3)
-    panels.titles(f"{group_label(kind)}\n{condition_label(name)}" for (kind, name), _ in stages)
+    mixed = numbers["kind"].nunique() > 1
+    panels.titles(
+        f"{group_label(kind)}\n{condition_label(name)}" if mixed else condition_label(name)
+        for (kind, name), _ in stages
+    )
     for (ax,) in panels.leftmost:
         ax.set_ylabel("Training loss")
     panels.xlabels("Step" for _ in stages)
