@@ -57,6 +57,13 @@ def test_each_stage_has_its_own_oracle_and_no_other(modules, tiny):
     assert not any(name in lent for e in others for name in e.speakers)
 
 
+def test_the_step_from_filled_to_pi_changes_the_selectors_weights_alone(modules):
+    filled, learnt = modules.systems(["episode_filled", "episode_pi"]).values()
+    assert filled.selector == PiSelector(learnt.selector.encoder, modules.lm, 128)
+    assert filled.selector.weights != learnt.selector.weights
+    assert replace(filled, selector=learnt.selector, name=learnt.name) == learnt
+
+
 @pytest.mark.parametrize("n", [3, None])
 def test_the_pi_selector_learns_from_the_training_episodes_pasts_alone(
     sample, tiny, tmp_path, monkeypatch, n

@@ -27,6 +27,8 @@ class Parts(Protocol):
     @property
     def summariser(self) -> Summariser: ...
     @property
+    def filling_selector(self) -> Selector: ...
+    @property
     def pi_selector(self) -> Selector: ...
     @property
     def checked_extractor(self) -> Extractor: ...
@@ -42,6 +44,9 @@ SYSTEMS: dict[str, Callable[[Parts], MemorySystem]] = {
     "comedy": lambda p: Comedy(p.summariser),
     "rsum": lambda p: Rsum(p.summariser),
     # Each of these is the one before it with one more change to the paper's recipe.
+    "episode_filled": lambda p: Framework(
+        p.extractor, p.filling_selector, p.updater, name="episode_filled"
+    ),
     "episode_pi": lambda p: Framework(p.extractor, p.pi_selector, p.updater, name="episode_pi"),
     "episode_dated": lambda p: Framework(
         p.extractor, p.pi_selector, p.updater, name="episode_dated", dated=True

@@ -123,10 +123,11 @@ _CONDITIONS = {
     "listwise_signals": "Listwise, over signals",
     # Memory systems and their modules
     "episode": "EPISODE",
+    "episode_filled": "EPISODE, budget filled",
     "episode_pi": "EPISODE + PI selector",
     "episode_dated": "EPISODE + PI selector, dates",
     "episode_checked": "EPISODE + PI selector, dates, check",
-    "episode_tuned": "EPISODE + all four changes",
+    "episode_tuned": "EPISODE + all changes",
     "selector_oracle": "Oracle selector",
     "extractor_oracle": "Oracle extractor (gold)",
     "both_oracle": "Both oracles",

@@ -145,6 +145,11 @@ class Modules(Draws):
         return tuned_on_banks(self._entailment, met)
 
     @cached_property
+    def filling_selector(self) -> memory.PiSelector:
+        """The PI selector before it has learnt anything: it fills the budget by cosine."""
+        return memory.PiSelector(self._encoder, self.lm, self._budget)
+
+    @cached_property
     def pi_selector(self) -> memory.PiSelector:
         """It learns from the estimated PI of each gold memory in a past-only pool.
 
@@ -158,8 +163,7 @@ class Modules(Draws):
         cases = [case for case in pools.cases(train, items, "past") if case.choice.pool]
         texts = [list(map(dated, case.choice.pool)) for case in cases]
         gains = estimated_pi(self.lm, [case.reply for case in cases], texts, self.max_context)
-        selector = memory.PiSelector(self._encoder, self.lm, self._budget)
-        return selector.fitted([case.choice for case in cases], gains)
+        return self.filling_selector.fitted([case.choice for case in cases], gains)
 
     @property
     def selector(self) -> Selector:
