@@ -136,7 +136,7 @@ def test_what_each_line_recalled_is_kept_and_counted():
     once.recall = lambda _, context, speaker: ["A fact."] * (len(context) == 3)
     chats = memory.self_chat(EPISODES[:1], {"x": once}, Responder(Scripted("Dull.")))
     assert set(memory.variety(chats)["with_memory"]) == {1 / 8}
-    assert set(memory.as_rows(chats)["recalled"]) == {"\nA fact." + "\n" * 6}
+    assert set(memory.as_rows(chats)["recalled_text"]) == {"\nA fact." + "\n" * 6}
 
 
 def test_systems_that_wrote_the_same_sessions_are_named():

@@ -131,12 +131,12 @@ def _used(session: Session, chat: Chat, source: Chat) -> float:
 
 def as_rows(chats: Chats) -> pd.DataFrame:
     """A row for each generated session: its real opening as `prompt`, the rest as `generated`,
-    and a line of `recalled` for each generated one.
+    and a line of `recalled_text` for each generated one.
     """
     return pd.DataFrame(
         place
         | {"prompt": lines(s.utterances[:GIVEN]), "generated": lines(s.utterances[GIVEN:])}
-        | {"recalled": "\n".join(_recalled(chat, s))}
+        | {"recalled_text": "\n".join(_recalled(chat, s))}
         for place, chat, s in generated_sessions(chats)
     )
 
@@ -144,7 +144,7 @@ def as_rows(chats: Chats) -> pd.DataFrame:
 def about_sameness(rows: pd.DataFrame) -> str:
     """Which systems wrote the very same sessions, from `as_rows`. Those cannot tell them apart."""
     wide = rows.pivot(index=["episode", "session"], columns="condition")
-    texts, recalled = wide["generated"], wide["recalled"]
+    texts, recalled = wide["generated"], wide["recalled_text"]
     same = [
         f"{condition_label(one)} and {condition_label(other)} in {alike.sum()} of {len(texts)} "
         f"({(recalled[one] == recalled[other])[alike].sum()} from the same memories)"

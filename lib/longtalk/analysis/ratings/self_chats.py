@@ -46,7 +46,9 @@ def self_chats_to_rate(
         places = sorted(random.Random(seed).sample(places, min(n, len(places))))
     wanted = [(name, *place) for name in systems for place in places]
     chosen = rows.set_index(["condition", "episode", "session"]).loc[wanted].reset_index()
-    return chosen.drop(columns="recalled", errors="ignore").rename(columns={"prompt": "context"})
+    return chosen.drop(columns="recalled_text", errors="ignore").rename(
+        columns={"prompt": "context"}
+    )
 
 
 def about_self_chats(folders: Folders) -> dict[str, Any]:
