@@ -144,7 +144,7 @@ def test_systems_that_wrote_the_same_sessions_are_named():
         {"episode": "e", "session": number, "condition": name, "generated": text}
         for name, texts in {"episode": "abc", "comedy": "xyz", "accumulation": "abd"}.items()
         for number, text in enumerate(texts)
-    ).assign(recalled=[*"mmm", *"mmm", *"mnm"])
+    ).assign(recalled_text=[*"mmm", *"mmm", *"mnm"])
     same = ": EPISODE and Accumulation in 2 of 3 (1 from the same memories)."
     assert memory.about_sameness(rows).endswith(same)
     assert memory.about_sameness(rows[:6]) == "No two systems wrote the same session."
