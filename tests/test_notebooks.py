@@ -204,6 +204,24 @@ def test_the_target_rests_on_each_seeds_own_retriever(figures):
     assert list(again["mean"]) == pytest.approx(list(pd.read_csv(folder / "target.csv")["mean"]))
 
 
+def test_the_simpler_retrievers_stand_beside_the_one_that_the_target_measured(figures):
+    folder = figures / "08_pi_retriever"
+    own = "condition == 'listwise_signals'"
+    measured = lt.load_rows(folder, "target").query(f"{own} and seed == 0")
+    beside = lt.load_rows(folder, "signals").query(own)
+    assert len(beside) and list(beside["pi"]) == pytest.approx(list(measured["pi"]))
+
+
+def test_the_control_differs_from_the_proposed_system_only_in_its_training_turns(figures):
+    adapters = figures.parents[1] / "runs/tiny/adapters"
+    names = ["proposed", "proposed_ordinary_turns"]
+    paper, control = (json.loads((adapters / n / "longtalk.json").read_bytes()) for n in names)
+    assert paper["episodes"] == control["episodes"] and paper["training"] == control["training"]
+    rows = lt.load_rows(figures / "08_pi_retriever", "swaps")
+    paper, control = (list(rows[rows["condition"] == name]["recalled"]) for name in names)
+    assert paper and list(map(list, paper)) == list(map(list, control))
+
+
 def test_nothing_is_drawn_from_a_judge_or_a_measure_that_failed_its_trial(figures):
     folder = figures / "11_multi_session"
     trials = pd.read_csv(folder / "judge_trial.csv")
