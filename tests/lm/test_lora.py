@@ -229,7 +229,7 @@ def test_the_default_targets_are_each_familys_own(tiny_model, tmp_path, kind, ta
     base = lt.LanguageModel(tiny_model(kind))
     lm = train_adapter(base, PAIRS, tmp_path / "a", BRIEF)
     config = json.loads((tmp_path / "a/adapter_config.json").read_text())
-    assert sorted(config["target_modules"]) == targets
+    assert config["target_modules"] == targets
     assert sum(lm.loglikelihood(PAIRS)) > sum(base.loglikelihood(PAIRS))
 
 

@@ -123,6 +123,8 @@ def _with_lora(lm: LanguageModel, lora: Lora) -> Any:
         target_modules=list(targets),
         fan_in_fan_out=isinstance(layers[targets[0]], Conv1D),
     )
+    # peft makes a set of these, whose order would give the same adapter another revision each time.
+    config.target_modules = sorted(targets)
     return get_peft_model(model, config, revision=lm.checkpoint.pin.get("revision"))
 
 
