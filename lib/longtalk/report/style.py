@@ -45,6 +45,7 @@ _COLOURS = {
     "proposed_keynext_retriever": "#661100",
     "reference_ablation": "#999933",
     "listwise": "#44aa99",
+    "listwise_signals": "#117733",
     "episode": "#332288",
     "no_shared": "#88ccee",
     "individual": "#44aa99",
