@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import dask
-import distributed  # noqa: F401  (It must set its defaults before a test overrides any.)
+import distributed
 import psutil
 import pytest
 
@@ -66,8 +66,14 @@ def test_the_cluster_admits_only_its_own_key_and_ends_with_the_job(tmp_path, mon
         assert {one.laddr.ip for one in sockets if one.status == "LISTEN"} == {"127.0.0.1"}
 
         monkeypatch.setattr(cluster, "PATIENCE_SECONDS", 0.5)
+        clients, start = [], distributed.Client.start
+        monkeypatch.setattr(
+            distributed.Client, "start", lambda own, **kw: clients.append(own) or start(own, **kw)
+        )
         with pytest.raises(LongtalkError, match="certificates in"):
             cluster.ask(file, os.getpid)
+        # A client that is left for the garbage collector to close can block the next one.
+        assert [client.status for client in clients] == ["closed"]
         # This client trusts the scheduler, but has a key of its own.
         command = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=x -keyout key -out cert"
         subprocess.run(command.split(), cwd=tmp_path, check=True, capture_output=True)

@@ -146,9 +146,13 @@ def connect(scheduler: str) -> Iterator[Any]:
     """
     dask = _dask()
     where = {"scheduler_file" if Path(scheduler).is_file() else "address": scheduler}
+    # A client that fails to start must be closed too. If the garbage collector did that while the
+    # next one started, each would wait for the other for ever.
+    client = dask.Client.__new__(dask.Client)
     try:
-        client = dask.Client(**where, timeout=PATIENCE_SECONDS, set_as_default=False)
+        client.__init__(**where, timeout=PATIENCE_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError) as error:
+        client.close()
         cause = str(error).partition("\n")[0].rstrip(".")
         raise LongtalkError(
             f"No Dask scheduler answers at {scheduler} ({cause}). With TLS, also check the "
