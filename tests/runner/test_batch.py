@@ -122,3 +122,13 @@ def test_ctrl_c_leaves_neither_the_running_kernel_nor_the_next(tmp_path):
     assert (process.returncode, errors) == (130, b"")
     assert not any(kernel.is_running() for kernel in kernels)
     assert ">unfinished<" in (tmp_path / "runs/mine/report.html").read_text(encoding="utf-8")
+
+
+def test_a_kernel_finishes_answering_before_it_closes_its_sockets(tmp_path):
+    slow = """import atexit, pathlib, sys, threading, time
+flush, control = sys.stderr.flush, get_ipython().kernel.control_thread
+sys.stderr.flush = lambda: time.sleep(0.3 * (threading.current_thread() is control)) or flush()
+atexit.register(lambda: pathlib.Path("busy.txt").write_text(str(control.is_alive())))"""
+    notebook = write_notebook(tmp_path / "slow.ipynb", slow)
+    done = subprocess.run([*COMMAND, notebook], cwd=tmp_path, capture_output=True, text=True)
+    assert done.stderr == "" and (tmp_path / "busy.txt").read_text() == "False"

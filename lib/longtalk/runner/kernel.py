@@ -41,6 +41,11 @@ def watch(runner):
     os.killpg(os.getpid(), signal.SIGKILL)
 threading.Thread(target=watch, args=[int(os.environ.pop("JPY_PARENT_PID"))], daemon=True).start()
 """
+# On exit, ipykernel closes sockets that its control thread may still be writing to, and that race
+# ends in a traceback or an abort on the terminal.
+_SERVE = """app.start()
+app.control_thread.join(timeout=2)
+"""
 
 
 class Kernel(AsyncKernelManager):
@@ -55,7 +60,7 @@ class Kernel(AsyncKernelManager):
     @property
     def kernel_spec(self) -> KernelSpec:
         script = _WATCH * (os.name == "posix") + _LAUNCH
-        script += _IMPORTS * (self._notebook in bundled()) + "app.start()"
+        script += _IMPORTS * (self._notebook in bundled()) + _SERVE
         launch = [sys.executable, "-P", "-c", script, str(self._notebook)]
         # Stopping a kernel interrupts it first, which it would log to the terminal as an error.
         launch += ["--log-level=CRITICAL", "--HistoryManager.hist_file=:memory:"]
