@@ -1,13 +1,14 @@
 """Training, development and test episodes, with no person or session in two of them."""
 
+import hashlib
 import random
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from longtalk.corpora.checks import require_unique_ids
-from longtalk.dialogue import Episode
+from longtalk.dialogue import Episode, Item, Opening, Utterance
 from longtalk.errors import LongtalkError, warn
 
 if TYPE_CHECKING:
@@ -122,6 +123,59 @@ def divide(
     ]
 
 
+def training_record(sources: Iterable[Episode | Item | str]) -> dict[str, list[str]]:
+    """What a trained model's record says of its data, given its episodes, replies or their ids.
+
+    `episodes` has the ids. `sessions` has digests of the text, which outlast a change of id.
+    """
+    ids, episodes = set[str](), dict[tuple[str, int], Episode | Item]()
+    for source in sources:
+        if isinstance(source, Item):  # The replies of one session give the same digests.
+            episodes[source.episode, id(source.past)] = source
+            ids.add(source.episode)
+        elif isinstance(source, Episode):
+            episodes[source.id, id(source)] = source
+            ids.add(source.id)
+        else:
+            ids.add(source)
+    digests = {digest for source in episodes.values() for digest in _session_digests(source)}
+    return {"episodes": sorted(ids), "sessions": sorted(digests)}
+
+
+def training_episodes_among(
+    sources: Iterable[Episode | Item], records: Sequence[Mapping[str, Any]]
+) -> set[str]:
+    """The ids of those episodes that share a session with the data of any `training_record`.
+
+    A record without digests, as older releases wrote, can only be matched by id.
+    """
+    digests = {digest for record in records for digest in record.get("sessions", ())}
+    ids = {id for record in records if not record.get("sessions") for id in record["episodes"]}
+    by_episode = defaultdict(list)
+    for source in sources:
+        by_episode[source.id if isinstance(source, Episode) else source.episode].append(source)
+    return {
+        id
+        for id, own in by_episode.items()
+        if id in ids or not digests.isdisjoint(training_record(own)["sessions"])
+    }
+
+
+def _session_digests(source: Episode | Item) -> list[str]:
+    """One for each long session, and one for the first two together, however short they are."""
+    if isinstance(source, Episode):
+        texts = [_text(session.utterances) for session in source.sessions]
+    else:
+        texts = [_text(session.utterances) for session in source.past]
+        texts += [_text(source.context.whole)] if isinstance(source.context, Opening) else []
+    known_by = ["\n".join(texts[:2]), *(text for text in texts if len(text) >= _SHORTEST_COPY)]
+    return [hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16] for text in known_by]
+
+
+def _text(utterances: Iterable[Utterance]) -> str:
+    return "\n".join(u.content for u in utterances)
+
+
 def _require_shares(dev: float, test: float) -> None:
     if not (dev > 0 and test > 0 and dev + test < 1):
         raise LongtalkError(
@@ -139,7 +193,7 @@ def _marks(episodes: Sequence[Episode]) -> Marks:
         warn(f"{', '.join(common)}: in most episodes, so taken for a role that splits may share.")
     marks = {}
     for episode in episodes:
-        texts = ("\n".join(u.content for u in session.utterances) for session in episode.sessions)
+        texts = (_text(session.utterances) for session in episode.sessions)
         marks[episode.id] = people.intersection(episode.speakers)
         marks[episode.id].update(text for text in texts if len(text) >= _SHORTEST_COPY)
     return marks
