@@ -16,7 +16,7 @@ EPISODES = [numbered(f"e{i}", 10, 10, 4) for i in range(2)]
 REPLIES = sample_replies(EPISODES, sessions=[3])
 
 
-def test_history_is_the_end_of_the_past_in_whole_utterances(tiny):
+def test_history_is_the_end_of_the_past(tiny):
     nothing, some, everything = analysis.latest_history([0, 999, 31, 0], tiny)(REPLIES[:1])
     assert nothing.text == "" and some.text == "Bob: e0s2u7\nAnn: e0s2u8\nBob: e0s2u9"
     assert [len(passage) for passage in everything.passages] == [10, 10]
@@ -31,12 +31,6 @@ def test_budgets_are_kept_on_real_text(tiny, sample):
     ):
         for recall in method(replies):
             assert recall.budget - 130 < tiny.tokens.count(recall.text) <= recall.budget
-
-
-def test_a_turn_longer_than_the_budget_is_passed_over(tiny):
-    talk = episode("e", ["A: hi", "B: tea", "A: " + "long " * 50, "B: yes"], ["A: so", "B: ok"])
-    (recall,) = analysis.turns_within(resolve(["recent"]), [20], tiny)(list(talk.replies()))
-    assert (recall.text, recall.limit) == ("A: hi\nB: tea", "")
 
 
 def test_a_budget_beyond_the_window_is_marked_and_costs_no_context(tiny_model):

@@ -6,6 +6,7 @@ import longtalk as lt
 from longtalk.analysis import select
 from longtalk.analysis.select.cover import Cover
 from longtalk.analysis.select.rule import Trial, find_threshold, words_of
+from longtalk.core.experiment import System
 from longtalk.core.placebo import Strangers
 from longtalk.core.scoring import Scored
 from longtalk.corpora import sample_replies
@@ -58,10 +59,30 @@ def test_the_subsets_placebo_is_never_the_stranger_that_selected(seed):
     assert all(lenders(rules, r).isdisjoint(lenders(fair, r)) for r in sample_replies(episodes))
 
 
-def test_the_subset_is_computed_on_another_corpus(smol, planted):
-    with pytest.warns(UserWarning, match="chose the Select subset, at 3 nats"):
-        assert select.subset_keys("select", PLANTED, smol) == {("a", "D3:3")}
-    assert select.subset_keys("select", PLANTED, smol, with_evidence=True) == {
+def test_a_model_does_not_score_its_own_picks(smol, tiny, planted):
+    with pytest.raises(lt.LongtalkError, match="selected these replies"):
+        select.subset_keys("select", PLANTED, smol, selector=smol)
+    for keys in (
+        select.subset_keys("select", PLANTED, tiny),
+        select.keys_of(planted.query("selected")),
+    ):
+        picks = sample_replies(PLANTED, among=keys)
+        assert len(lt.measure(PLANTED, tiny, ["none"], items=picks)) == 1
+        for lm, condition in [(smol, "none"), (tiny, System("theirs", smol))]:
+            for experiment in (lt.measure, lt.generate):
+                with pytest.raises(lt.LongtalkError, match="with another model"):
+                    experiment(PLANTED, lm, [condition], items=picks)
+
+
+def test_the_model_behind_locomos_labels_may_count_them_but_not_score_them(locomo, smol):
+    assert select.subset_keys("select", locomo, smol, to_score=False)
+    with pytest.raises(lt.LongtalkError, match="SmolLM2-135M selected these replies"):
+        select.subset_keys("select_v2", locomo, smol)
+
+
+def test_the_subset_is_computed_on_another_corpus(smol, tiny, planted):
+    assert select.subset_keys("select", PLANTED, tiny) == {("a", "D3:3")}
+    assert select.subset_keys("select", PLANTED, tiny, with_evidence=True) == {
         ("a", "D3:3"),
         ("a", "D1:2"),
     }

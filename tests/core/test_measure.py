@@ -51,7 +51,7 @@ def test_every_kind_of_condition_mixes_in_one_call_and_scores_as_it_does_alone(t
 
 
 @pytest.mark.parametrize(
-    ("task", "budget"), [("replies", 96), ("questions", 12), ("questions", 96)]
+    ("task", "budget"), [("replies", 96), ("questions", 24), ("questions", 96)]
 )
 def test_a_budget_holds_every_condition_and_its_twin(tiny, sample, task, budget):
     rows = lt.measure(sample, tiny, KINDS[1:], task=task, n=8, budget=budget)
@@ -59,30 +59,28 @@ def test_a_budget_holds_every_condition_and_its_twin(tiny, sample, task, budget)
     assert (rows.groupby("condition")["recalled_tokens"].mean() > 0.6 * budget).all()
 
 
-def test_before_a_reply_a_turn_stands_whole_or_not_at_all(tiny, sample):
-    rows = lt.measure(sample, tiny, ["history", "bm25"], n=4, budget=4)
-    assert not rows["recalled_tokens"].any()
-
-
-def test_a_store_that_is_silent_on_a_strangers_past_still_has_a_placebo_as_long(tiny):
-    class Choosy(Latest):
+def test_a_failure_is_announced_and_the_other_conditions_are_kept(tiny, tiny_model, monkeypatch):
+    class Broken(Latest):
         def search(self, query):
-            return [line for line in self.lines if query[:2] in line]
+            raise OSError("no database")
 
-    rows = lt.measure(EPISODES, tiny, [Choosy], n=8, budget=40)
-    tokens = rows.groupby("condition")["recalled_tokens"].mean()
-    assert 0 < 0.8 * tokens["Choosy"] <= tokens["Choosy_placebo"] <= 40
-    twins = rows[rows["condition"] == "Choosy_placebo"]
-    assert not any(row.episode in row.recalled_text for row in twins.itertuples())
+    heard = []
+    monkeypatch.setattr("longtalk.usage.listener", lambda *event: heard.append(event))
+    alone = System("alone", lt.LanguageModel(tiny_model()), Broken)
+    with pytest.warns(UserWarning, match="no database"):
+        rows = lt.measure(EPISODES, tiny, [Broken, "recent", alone], n=2)
+    failures = [details for kind, details in heard if kind == "failures"]
+    assert [failure["condition"] for failure in failures] == ["Broken", "alone"]
+    assert all("no database" in failure["error"] for failure in failures)
+    assert set(rows["condition"]) == {"recent", "recent_placebo"}
+    with pytest.raises(lt.LongtalkError, match="no database"):
+        lt.measure(EPISODES[:1], tiny, [Broken], n=2)
 
 
-def test_a_long_text_is_passed_over_as_a_long_turn_is(tiny):
-    class Wordy(Latest):
-        def search(self, query):
-            return ["very " * 99, "short"]
-
-    rows = lt.measure(EPISODES, tiny, [Wordy], n=2, budget=20, placebo=False)
-    assert set(rows["recalled_text"]) == {"short"}
+def test_rows_know_an_oracle_by_its_attribute_and_not_its_name(tiny):
+    rows = lt.measure(EPISODES, tiny, {"best": "bow_oracle", "no_oracle": "recent"}, n=2)
+    assert rows["oracle"].dtype == bool
+    assert set(rows.loc[rows["oracle"], "condition"]) == {"best", "best_placebo"}
 
 
 def test_evidence_is_left_out_where_none_is_marked(tiny):

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import longtalk as lt
+from longtalk.analysis.select import select_replies
 from longtalk.core.placebo import Strangers
 from longtalk.corpora.names import nicknames, rename
 from longtalk.errors import LongtalkWarning
@@ -53,13 +54,6 @@ def test_someone_in_both_episodes_is_no_stranger():
     episodes = [ours, friend, numbered("c", 2, 2, speakers=("Di", "Ed"))]
     for seed in range(6):
         assert said(Strangers(episodes, seed).swap(next(ours.replies())))[0].text.startswith("c")
-
-
-def test_a_lone_episode_borrows_from_the_sample_but_not_from_itself(sample):
-    with pytest.warns(LongtalkWarning, match="bundled sample.*does not show memory"):
-        strangers = Strangers(sample[:1])
-    reply = list(sample[0].replies())[-1]
-    assert not {u.text for u in said(reply)} & {u.text for u in said(strangers.swap(reply))}
 
 
 def test_only_short_forms_of_address_are_nicknames():
@@ -164,7 +158,8 @@ def test_those_who_chose_locomos_shipped_labels_never_lend(locomo):
         assert Strangers.of_select(locomo).lenders(ours.id)[0].id == after[0].id
         for some in (locomo, [ours, *after], [ours, after[0]]):
             lent = {e.id for turn in range(3) for e in Strangers(some).lenders(ours.id, turn)}
-            assert lent and lent.isdisjoint(e.id for e in after[:2])
+            assert bool(lent) == (len(some) > 2)
+            assert lent.isdisjoint(e.id for e in after[:2])
 
 
 def test_a_session_that_we_also_hold_is_never_lent():
@@ -214,18 +209,33 @@ def in_russian(id, *speakers):
     return replace(numbered(id, 4, 4, speakers=speakers), language="ru")
 
 
-def test_a_lone_chat_in_another_language_gets_no_placebo_and_no_net(tiny):
-    chat = in_russian("a", "Аня", "Борис")
-    with pytest.warns(LongtalkWarning) as caught:
-        rows = lt.measure([chat], tiny, ["random", "bm25"])
-        strangers = Strangers([chat])
-        assert lt.compare(rows)["net"].isna().all()
-        assert lt.head_to_head(rows)["basis"].tolist() == ["raw"]
-    said = " ".join(str(warning.message) for warning in caught)
-    assert "no placebo and no net" in said and "too narrow even for these" in said
-    assert set(rows["condition"]) == {"random", "bm25"}
-    with pytest.raises(lt.LongtalkError, match="would measure the language"):
-        strangers.swap(next(chat.replies()))
+@pytest.mark.parametrize("language", ["en", "ru"])
+def test_a_lone_chat_gets_no_placebo_and_no_net_but_random(tiny, language):
+    chat = replace(numbered("a", *[4] * 7), language=language)
+    with pytest.warns(LongtalkWarning, match="only one episode, so there is no placebo and no net"):
+        rows = lt.measure([chat], tiny, ["bm25"], n=12)
+    assert set(rows["condition"]) == {"bm25", "random"}
+    assert lt.compare(rows)["net"].isna().all()
+    assert lt.compare(rows, against="random")["net"].notna().any()
+    with pytest.raises(lt.LongtalkError, match="needs a stranger, and a has none"):
+        Strangers([chat]).swap(next(chat.replies()))
+    with pytest.raises(lt.LongtalkError, match="The Select rule needs a stranger"):
+        select_replies([chat], tiny)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_lone_chats_draw_spreads_over_its_sessions(seed):
+    chat = numbered("a", 4, 400, *[4] * 8)
+    assert len({reply.session for reply in lt.sample_replies([chat], 9, seed=seed)}) == 9
+
+
+def test_a_stranger_who_said_little_lends_only_to_short_pasts(tiny):
+    chats = [numbered("a", 6, 6, 2), numbered("b", 2, 2)]
+    with pytest.warns(LongtalkWarning, match="1 of 7 items have no stranger who has said enough"):
+        rows = lt.measure(chats, tiny, ["recent"])
+    twins = rows[rows["condition"] == "recent_placebo"]
+    assert set(zip(twins["episode"], twins["session"], strict=True)) == {("a", 2), ("b", 2)}
+    assert set(lt.compare(rows)["n"]) == {6}
 
 
 def test_other_chats_can_lend_without_being_measured(tiny):
@@ -237,10 +247,9 @@ def test_other_chats_can_lend_without_being_measured(tiny):
     assert set(rows["episode"]) == {"a"} and twins["recalled_text"].str.contains("bs").all()
 
 
-def test_a_stranger_in_another_language_is_warned_of():
-    chat = in_russian("a", "Аня", "Борис")
-    with pytest.warns(LongtalkWarning, match="speak another language"):
-        Strangers([chat, numbered("b", 4, 4)]).swap(next(chat.replies()))
+def test_an_episode_in_another_language_is_no_stranger():
+    strangers = Strangers([in_russian("a", "Аня", "Борис"), numbered("b", 4), numbered("c", 4)])
+    assert [[e.id for e in strangers.lenders(id)] for id in "abc"] == [[], ["c"], ["b"]]
 
 
 def test_a_replys_rows_do_not_depend_on_which_others_are_measured(sample, tiny):

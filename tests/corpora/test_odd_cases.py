@@ -53,13 +53,6 @@ def test_a_long_utterance_is_kept_whole_and_reported():
     assert len(episode.utterances[1].text) == 200_000
 
 
-def test_a_single_episode_borrows_its_stranger_from_the_sample():
-    episodes = lt.load(table(e="Ann:a Bob:b | Ann:c Bob:d"))
-    with pytest.warns(LongtalkWarning, match="bundled sample stands in"):
-        swapped = Strangers(episodes).swap(*sample_replies(episodes))
-    assert len([u for s in swapped.past for u in s.utterances if len(u.text) > 1]) == 2
-
-
 def test_an_episode_of_one_session_has_no_reply_but_lends_its_past():
     with pytest.warns(LongtalkWarning, match=r"of one session.*: 1 \(short\)"):
         episodes = lt.load(table(short="Cy:x Di:y", long="Ann:a Bob:b | Ann:c Bob:d"))

@@ -8,8 +8,10 @@ from typing import Any
 
 import pandas as pd
 
-from longtalk.core.conditions import Condition
-from longtalk.core.recalls import Recall, recall
+from longtalk.core.conditions import Condition, ConditionFailed
+from longtalk.core.held_out import held_out, refuse_own_picks
+from longtalk.core.placebo import Strangers
+from longtalk.core.recalls import Recall, recall, report_failure
 from longtalk.core.resolving import Conditions, as_condition, resolve
 from longtalk.core.rows import score, write
 from longtalk.core.setup import Setup
@@ -20,6 +22,8 @@ from longtalk.errors import LongtalkError, warn
 from longtalk.lm.decoding import Generator
 from longtalk.lm.prompts import WORDING
 from longtalk.lm.scoring import Scorer
+
+MakeRows = Callable[[Sequence[Recall], Setup], pd.DataFrame]
 
 
 def measure(
@@ -44,18 +48,20 @@ def measure(
     settings: any fields of `Setup`, such as `budget`, `k`, `max_context` and `seed`.
 
     Returns a row for each item and condition, with its `pi`. `docs/methods.md` lists the columns.
+    Episodes that a model or retriever was trained on are left out. Where there is no stranger, as
+    for one chat alone, there are no placebos, and `random` is added to compare with.
 
     >>> rows = lt.measure(episodes, lm, ["bm25", MyStore], task="questions", n=100, budget=128)
     """
-    episodes, setup = as_episodes(episodes), _setup(lm, settings)
+    setup = _setup(lm, settings)
     setup.model()
-    drawn = (
-        task_named(task).draw(episodes, n, setup.seed) if items is None else _given(items, n, task)
-    )
-    if blank := sum(not item.utterance.text.strip() for item in drawn):
+    if items is None:
+        return _run_on_a_draw(score, task_named(task).draw, n, conditions, setup, episodes)
+    given = _given(items, n, task)
+    if blank := sum(not item.utterance.text.strip() for item in given):
         warn(f"{blank} items have no text to score, and are left out.")
-        drawn = _given((item for item in drawn if item.utterance.text.strip()), None, task)
-    return run(score, drawn, conditions, setup.completed(episodes), episodes)
+        given = _given((item for item in given if item.utterance.text.strip()), None, task)
+    return run(score, given, conditions, setup, as_episodes(episodes))
 
 
 def generate(
@@ -76,39 +82,73 @@ def generate(
     >>> written = lt.generate(episodes, lm, ["none", "bm25"], n=20)
     >>> lt.compare(written, "rouge1", against="none")
     """
-    episodes, setup = as_episodes(episodes), _setup(lm, settings)
+    setup = _setup(lm, settings)
     if not hasattr(setup.writer or setup.lm, "generate"):
         raise LongtalkError(f"lm must be a LanguageModel or an Endpoint, not {setup.lm!r:.60}.")
-    draw = task_named(task).draw_to_write
-    drawn = draw(episodes, n, setup.seed) if items is None else _given(items, n, task)
-    return run(write, drawn, conditions, setup.completed(episodes), episodes)
+    if items is None:
+        return _run_on_a_draw(write, task_named(task).draw_to_write, n, conditions, setup, episodes)
+    return run(write, _given(items, n, task), conditions, setup, as_episodes(episodes))
 
 
 def run(
-    make_rows: Callable[[Sequence[Recall], Setup], pd.DataFrame],
+    make_rows: MakeRows,
     items: Sequence[Item],
     conditions: Conditions,
     setup: Setup,
     episodes: Sequence[Episode] = (),
 ) -> pd.DataFrame:
     """The experiment itself: recall under every condition, then `score` or `write`."""
-    setup = setup.completed(items)
+    setup = setup.completed(episodes or items)
     if setup.language not in WORDING:
         warn(
             f"The text's language is taken to be {setup.language!r}, and the few fixed words of "
             "its prompts are English. Use a model that knows the language: SmolLM2 is for English."
         )
+    resolved = resolve(conditions, setup)
+    episodes, items = held_out(episodes, items, resolved.values(), setup)
     items = [replace(item, language=setup.language or item.language) for item in items]
+    needs_random = False
+    if setup.placebo and any(condition.has_placebo for condition in resolved.values()):
+        strangers = setup.strangers or Strangers(episodes, setup.seed)
+        setup = replace(setup, strangers=strangers)
+        needs_random = "random" not in resolved and not any(map(strangers.can_lend_to, items))
     by_model: dict[int, dict[str, Condition]] = defaultdict(dict)
-    for name, condition in resolve(conditions, setup).items():
+    for name, condition in resolved.items():
         by_model[id(condition.lm)][name] = condition
-    tables = []
-    for group in by_model.values():
+    tables: list[pd.DataFrame] = []
+    for nth, group in enumerate(by_model.values(), start=1):
         model = next(iter(group.values())).lm
         own = setup if model is None else replace(setup, lm=model, writer=None)
+        if make_rows is write:
+            refuse_own_picks(items, own.writer or own.lm)
+        try:
+            recalls = recall(items, group, own, episodes)
+        except ConditionFailed as failure:
+            if nth == len(by_model) and not tables:
+                raise
+            report_failure(list(group)[-1], failure)
+            continue
+        if needs_random and not tables:
+            recalls += recall(items, resolve(["random"], own), replace(own, placebo=False))
         # All of a model's prompts go in one call, so that they share their prefixes.
-        tables.append(make_rows(recall(items, group, own, episodes), own))
+        tables.append(make_rows(recalls, own))
     return pd.concat(tables, ignore_index=True)
+
+
+def _run_on_a_draw(
+    make_rows: MakeRows,
+    draw: Callable[[Sequence[Episode], int | None, int], list[Item]],
+    n: int | None,
+    conditions: Conditions,
+    setup: Setup,
+    episodes: Sequence[Episode],
+) -> pd.DataFrame:
+    """Training episodes go before the draw, so that it still has `n` items."""
+    episodes = as_episodes(episodes)
+    setup = setup.completed(episodes)
+    resolved = resolve(conditions, setup)
+    episodes, _ = held_out(episodes, [], resolved.values(), setup)
+    return run(make_rows, draw(episodes, n, setup.seed), resolved, setup, episodes)
 
 
 @dataclass(frozen=True)

@@ -14,11 +14,6 @@ def stand_ins(ours: Episode, lenders: Sequence[Episode]) -> Iterator[Session]:
     It is the end of their next session, so that it too ends with a farewell. What is cut from the
     front is kept, to fill up a later one that is too short.
     """
-    if any(lender.language != ours.language for lender in lenders):
-        warn(
-            "Some episodes' strangers speak another language, so their nets measure the language "
-            "and not memory. Measure each language's episodes apart."
-        )
     our_speakers = ours.speakers
     theirs = [
         [(disguise, u) for u in session.utterances]

@@ -4,12 +4,12 @@ import random
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import chain, islice
 
 from longtalk.core.lending import stand_ins
 from longtalk.corpora.checks import as_episodes
 from longtalk.corpora.names import is_role
-from longtalk.corpora.registry import load
 from longtalk.dialogue import Episode, Item, Session
 from longtalk.errors import LongtalkError, warn
 from longtalk.lm.cache import digest
@@ -17,9 +17,9 @@ from longtalk.lm.cache import digest
 STRANGERS_PER_EPISODE = 3
 # The order in which LoCoMo's episodes lent to each other when its shipped Select labels were made.
 _LOCOMO_RING = [f"conv-{n}" for n in (48, 49, 30, 44, 42, 43, 41, 26, 50, 47)]
-_ALONE = (
-    "To learn whether a method picks well within this chat, compare it with `random` at one token "
-    "budget. For nets, load other chats in the same language with it, as files in one folder."
+_WAY_OUT = (
+    "A stranger is another episode in the same language, which did not serve to select the "
+    "replies. Load more chats, as files in one folder."
 )
 
 
@@ -31,8 +31,8 @@ class Strangers:
     partly because their past failed it. They are no fair twins, so they lend here only if nobody
     else can; and never if they chose LoCoMo's shipped labels, or lend in `unlike`.
 
-    A lone episode borrows from the bundled sample, since its own later sessions would give away
-    its future. If it is not English it has no stranger at all, and `missing` says so.
+    An episode that nobody can lend to has no placebo. Its own later sessions would give away its
+    future, and another corpus or language would measure style, not memory.
     """
 
     def __init__(
@@ -42,23 +42,10 @@ class Strangers:
         self._ring = sorted((e for e in as_episodes(episodes) if e.utterances), key=_place_in_ring)
         self._places = {episode.id: place for place, episode in enumerate(self._ring)}
         self._people = _people(self._ring)
-        self.missing = ""
-        if len(self._ring) == 1 and self._ring[0].language != "en":
-            self.missing = (
-                "There is only one episode and it is not in English, so it has no placebo and no "
-                "net: an English stranger would measure the language. PI alone does not show "
-                f"memory, since any text in the right language raises it. {_ALONE}"
-            )
-            warn(self.missing)
-        elif len(self._ring) == 1:
-            warn(
-                "There is only one episode, so the bundled sample stands in as the stranger. A net "
-                "then also holds the worth of this chat's style and topics, so a positive one "
-                f"does not show memory. {_ALONE}"
-            )
         near, far = range(1, len(self._ring))[:2], range(3, len(self._ring))
         self._distances = [*random.Random(seed).sample(far, len(far)), *reversed(near)]
         self._unlike, self._selects = unlike, False
+        self._lent: dict[str, int] = {}
         self._stand_ins: dict[tuple[str, int], tuple[list[Session], Iterator[Session]]] = {}
         self._pasts: dict[tuple[str, int, int], tuple[object, tuple[Session, ...]]] = {}
 
@@ -69,14 +56,48 @@ class Strangers:
         strangers._selects = True
         return strangers
 
+    @cached_property
+    def missing(self) -> str:
+        """Why no episode has a stranger; empty if any has one."""
+        if any(self.lenders(episode.id) for episode in self._ring):
+            return ""
+        why = "There is only one episode" if len(self._ring) == 1 else "No episode has a stranger"
+        return (
+            f"{why}, so there is no placebo and no net. PI alone does not show memory, since any "
+            f"dialogue raises it: compare each condition with `random`. {_WAY_OUT}"
+        )
+
+    def can_lend_to(self, item: Item) -> bool:
+        """Whether an item has a placebo: its strangers must have said half as much as its past.
+
+        With less, the placebo would choose among a few turns that repeat, and inflate the net.
+        """
+        if item.episode not in self._lent:
+            self._lent[item.episode] = sum(len(e.utterances) for e in self.lenders(item.episode))
+        lent = self._lent[item.episode]
+        return lent > 0 and 2 * lent >= sum(len(session.utterances) for session in item.past)
+
+    def twins(self, items: Sequence[Item], several: bool = True) -> dict[int, Item]:
+        """By each item's place, its `swap`. Items with no stranger have none, and are counted."""
+        twins = {
+            place: self.swap(item, several)
+            for place, item in enumerate(items)
+            if self._selects or self.can_lend_to(item)
+        }
+        if lacking := len(items) - len(twins):
+            warn(
+                self.missing
+                or f"{lacking} of {len(items)} items have no stranger who has said enough, so they "
+                f"have no placebo and count in no net. {_WAY_OUT}"
+            )
+        return twins
+
     def swap(self, reply: Item, several: bool = True) -> Item:
         """The same item after a stranger's past, whose sessions have our lengths and dates.
 
         An episode's sessions take turns among `several` strangers. With only one, each swapped
         past carries on from the one before, as the real pasts do.
         """
-        if self.missing:
-            raise LongtalkError(self.missing)
         turn = reply.session % STRANGERS_PER_EPISODE if several and reply.task == "replies" else 0
         key = reply.episode, turn, id(reply.past)
         if key not in self._pasts:
@@ -85,10 +106,10 @@ class Strangers:
         return replace(reply, past=self._pasts[key][1])
 
     def lenders(self, episode: str, turn: int = 0) -> list[Episode]:
-        """The episodes that lend to this one: as many as it takes to say as much."""
-        ours = self._ring[self._places[episode]]
+        """The episodes that lend to this one: as many as it takes to say as much, or none."""
+        ours = self._episode(episode)
         if self._selects:
-            return _enough(ours, self._next_in_ring(ours)) or self._from_the_sample(ours)
+            return _enough(ours, self._next_in_ring(ours))
         barred = _chose_locomos_labels(episode)
         if self._unlike and episode in self._unlike._places:
             barred |= {lender.id for lender in self._unlike.lenders(episode)}
@@ -102,12 +123,12 @@ class Strangers:
         found = _enough(ours, chain(best, fair, islice(last_resort, len(selecting))))
         # Someone in both episodes is no stranger; but where there is nobody else, any will do.
         known = self._others(ours, self._distances, barred, strangers_only=False)
-        return found or _enough(ours, known) or self._from_the_sample(ours)
+        return found or _enough(ours, known)
 
-    def _from_the_sample(self, ours: Episode) -> list[Episode]:
-        if len(self._ring) > 1:
-            warn("An episode has no fair stranger, so the bundled sample stands in as one.")
-        return _enough(ours, load("sample"))
+    def _episode(self, id: str) -> Episode:
+        if id not in self._places:
+            raise LongtalkError(f"A reply is from {id!r}, which is not in the episodes.")
+        return self._ring[self._places[id]]
 
     def _next_in_ring(self, ours: Episode) -> Iterator[Episode]:
         onwards = range(1, len(self._ring))
@@ -124,15 +145,17 @@ class Strangers:
         place = self._places[ours.id]
         for other in ((place + distance) % len(self._ring) for distance in distances):
             known = strangers_only and self._people[other] & self._people[place]
-            if not known and self._ring[other].id not in barred:
-                yield self._ring[other]
+            lender = self._ring[other]
+            if not known and lender.id not in barred and lender.language == ours.language:
+                yield lender
 
     def _borrowed_past(self, item: Item, turn: int) -> tuple[Session, ...]:
-        if item.episode not in self._places:
-            raise LongtalkError(f"A reply is from {item.episode!r}, which is not in the episodes.")
-        ours = self._ring[self._places[item.episode]]
+        ours = self._episode(item.episode)
         if (ours.id, turn) not in self._stand_ins:
-            self._stand_ins[ours.id, turn] = [], stand_ins(ours, self.lenders(ours.id, turn))
+            if not (lenders := self.lenders(ours.id, turn)):
+                what = "The Select rule" if self._selects else "A placebo"
+                raise LongtalkError(f"{what} needs a stranger, and {ours.id} has none. {_WAY_OUT}")
+            self._stand_ins[ours.id, turn] = [], stand_ins(ours, lenders)
         made, more = self._stand_ins[ours.id, turn]
         places, past = {s.number: place for place, s in enumerate(ours.sessions)}, []
         for session in item.past:

@@ -9,8 +9,7 @@ from typing import Any
 import pandas as pd
 
 from longtalk.core.blinding import letters
-from longtalk.core.recalls import Recall
-from longtalk.core.tasks import Task, Write
+from longtalk.core.tasks import Recalled, Task, Write
 from longtalk.corpora.audit import wrong_answers
 from longtalk.corpora.checks import as_episodes
 from longtalk.corpora.sampling import take_turns
@@ -106,7 +105,7 @@ def stamp(date: datetime | None) -> str:
     return f"[{date.day} {date:%B %Y}] " if date else ""
 
 
-def evidence_share(recall: Recall) -> float:
+def evidence_share(recall: Recalled) -> float:
     """How much of a question's marked evidence a recall holds; NaN if none is marked."""
     item = recall.reply
     marked = set(item.question.evidence if item.question else ())
@@ -148,13 +147,13 @@ class Questions(Task):
         asked = f"{question} {when}{one_line(item.context[-1].text)}\n"
         return Prompt(header, earlier + asked, answer, wording)
 
-    def rate_recall(self, recall: Recall) -> dict[str, Any]:
+    def rate_recall(self, recall: Recalled) -> dict[str, Any]:
         """The shares of the answer's words and of the marked evidence that the recall holds."""
         answer, language = recall.reply.utterance.text, recall.reply.language
         overlap = answer_overlap(recall.text, answer, language) if answer else math.nan
         return {"answer_overlap": overlap, "evidence_recall": evidence_share(recall)}
 
-    def write(self, recalls: Sequence[Recall], write: Write) -> pd.DataFrame:
+    def write(self, recalls: Sequence[Recalled], write: Write) -> pd.DataFrame:
         """For each recall, the `generated` answer and LoCoMo's `f1` of it."""
         answers = write([(recall.reply, recall.text) for recall in recalls])
         questions = [recall.reply.question for recall in recalls if recall.reply.question]

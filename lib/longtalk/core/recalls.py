@@ -1,20 +1,22 @@
 """Asking each condition and its placebo twin, and holding all to the same `k` or budget."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import random
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, groupby, islice, tee
-from typing import Any
+from typing import Any, NamedTuple
 
-from longtalk.core.blinding import Leaks, blinded
-from longtalk.core.budget import Budget
+from longtalk.core.blinding import Leaks, blinded, letters
+from longtalk.core.budget import Budget, Piece, fill
 from longtalk.core.conditions import PLACEBO, Condition, ConditionFailed, History, Pieces
 from longtalk.core.placebo import Strangers
 from longtalk.core.prompts import as_lines, transcript
 from longtalk.core.ranking import Ranked
 from longtalk.core.setup import Setup
 from longtalk.core.tasks import item_columns, task_named
-from longtalk.dialogue import Episode, Item, Turn, Utterance
+from longtalk.dialogue import Episode, Item, Turn, Utterance, one_line
 from longtalk.errors import LongtalkError, warn
+from longtalk.usage import announce
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class Recall:
     """`past` or `window`, where that ran out before the budget did."""
     notes: tuple[str, ...] = ()
     """Lines that the prompt shows in place of passages, such as a store's texts."""
+    oracle: bool = False
 
     @classmethod
     def of(cls, reply: Item, condition: str, turns: Sequence[Turn], **details: Any) -> "Recall":
@@ -47,8 +50,17 @@ class Recall:
         """The columns that say whose result this is. They hold no corpus text."""
         ids = " ".join("+".join(u.id for u in passage) for passage in self.passages)
         budget = {} if self.budget is None else {"budget": self.budget, "limit": self.limit}
-        own = {"condition": self.condition, **budget, "recalled": ids, "age": self.age}
+        own = {"condition": self.condition, "oracle": self.oracle, **budget}
+        own |= {"recalled": ids, "age": self.age}
         return item_columns(self.reply) | own | task_named(self.reply.task).rate_recall(self)
+
+
+class _Taken(NamedTuple):
+    """As much of a condition's answer as `k` and one budget allow."""
+
+    pieces: list[Piece]
+    budget: int | None = None
+    limit: str = ""
 
 
 def recall(
@@ -59,75 +71,92 @@ def recall(
 ) -> list[Recall]:
     """What each condition recalls for each item, each followed by its placebo twin's.
 
-    `episodes` are the items' own. A condition that fails is left out, with a warning.
+    `episodes` are the items' own. A condition that fails is left out and reported, unless all do.
     """
-    strangers, failures = setup.strangers, []
-    recalls: list[Recall] = []
     budget = Budget(setup, items) if setup.budgets else None
+    strangers, recalls, failures = setup.strangers, list[Recall](), 0
     for name, condition in conditions.items():
-        asked = [(name, item) for item in items]
+        twins = {}
         if setup.placebo and condition.has_placebo:
             strangers = strangers or Strangers(episodes, setup.seed)
-            several, twinned = not condition.costly, () if strangers.missing else items
-            asked += [(name + PLACEBO, strangers.swap(item, several)) for item in twinned]
+            twins = strangers.twins(items, several=not condition.costly)
+        asked = {(name, place): item for place, item in enumerate(items)}
+        asked |= {(name + PLACEBO, place): twin for place, twin in twins.items()}
         try:
-            found = dict(_ask(condition, asked, setup.k, budget, episodes))
+            found = _ask(condition, asked, setup.k, budget, episodes)
         except ConditionFailed as failure:
-            failures.append(failure)
-            if len(failures) == len(conditions):
+            if (failures := failures + 1) == len(conditions):
                 raise
-            warn(f"{failure} It is left out, and the other conditions are kept.")
+            report_failure(name, failure)
             continue
-        for place in range(len(items)):
-            sides = [found[side] for side in (place, place + len(items)) if side in found]
-            if budget and len(sides) == 2 and not (condition.oracle or condition.unbroken):
-                sides[1] = [_as_long(twin, own, budget) for own, twin in zip(*sides, strict=True)]
-            recalls += chain.from_iterable(zip(*sides, strict=True))
+        for place, item in enumerate(items):
+            for nth, own in enumerate(found.get((name, place), ())):
+                recalls.append(_as_recall(item, name, own, condition))
+                if (name + PLACEBO, place) in found:
+                    twin = found[name + PLACEBO, place][nth]
+                    if not (condition.oracle or isinstance(condition, Ranked | History)):
+                        count = budget.count if budget else len
+                        twin = _padded(twin, own, twins[place], condition, count)
+                    recalls.append(_as_recall(twins[place], name + PLACEBO, twin, condition))
     return recalls
 
 
-def _as_long(twin: Recall, own: Recall, budget: Budget) -> Recall:
-    """A placebo that ran out of texts is filled up to its twin's length with the stranger's turns.
-
-    Otherwise a store could raise its net by staying silent where it finds nothing that matches.
-    """
-    if twin.limit != "past" or twin.passages or not own.budget:
-        return twin
-    length = budget.count(own.text)
-    if budget.count(twin.text) >= length:
-        return twin
-    size = min(length + len(own.notes), own.budget) if own.limit == "past" else own.budget
-    notes = budget.topped_up(twin.reply, twin.notes, size)
-    return replace(twin, notes=notes) if len(notes) > len(twin.notes) else twin
+def report_failure(name: str, failure: ConditionFailed) -> None:
+    """Tell the user and the run that this condition has no rows."""
+    announce("failures", {"condition": name, "error": str(failure)})
+    warn(f"{failure} It is left out, and the other conditions are kept.")
 
 
 def _ask(
     condition: Condition,
-    asked: Sequence[tuple[str, Item]],
+    asked: Mapping[tuple[str, int], Item],
     k: int | None,
     budget: Budget | None,
     episodes: Sequence[Episode],
-) -> Iterator[tuple[int, list[Recall]]]:
-    """By each item's place, its recall at each budget."""
-    items = [item for _, item in asked]
+) -> dict[tuple[str, int], list[_Taken]]:
+    """What is taken at each budget, by the keys of `asked`: a name and an item's place."""
+    keys, items, found = list(asked), list(asked.values()), {}
     leaks = Leaks(episodes, items)
     most = k or (1 if condition.ranks and not budget else None)
     for place, pieces in condition.recall_all(items if condition.oracle else blinded(items)):
-        name, item = asked[place]
+        (name, _), item = keys[place], items[place]
         if isinstance(pieces, str) or not isinstance(pieces, Iterable):
             raise LongtalkError(f"{name} must recall a list of turns or texts, not {pieces!r:.60}.")
         if not (condition.oracle or isinstance(condition, Ranked | History)):
             pieces = _without_leaks(pieces, leaks, name, item)
         best: Iterator[Any] = islice(pieces, most)
-        if budget is None:
-            yield place, [_shown(item, name, list(best), condition)]
-            continue
-        recalls = []
-        for tokens, offered in zip(budget.sizes, tee(best, len(budget.sizes)), strict=True):
-            kept, limit, cut = budget.fill(item, offered, tokens, condition.unbroken)
-            whole = replace(_shown(item, name, kept, condition), budget=tokens, limit=limit)
-            recalls.append(replace(whole, notes=(cut,)) if cut else whole)
-        yield place, recalls
+        found[keys[place]] = (
+            list(_at_each_budget(best, item, condition, budget)) if budget else [_Taken([*best])]
+        )
+    return found
+
+
+def _at_each_budget(
+    pieces: Iterator[Piece], item: Item, condition: Condition, budget: Budget
+) -> Iterator[_Taken]:
+    length, room = _length_as_shown(item, condition, budget.count), budget.room(item)
+    for size, offered in zip(budget.sizes, tee(pieces, len(budget.sizes)), strict=True):
+        kept, overflowed = fill(offered, min(size, room), length, keep_end=condition.unbroken)
+        yield _Taken(kept, size, "past" if not overflowed else "window" if room < size else "")
+
+
+def _padded(
+    twin: _Taken, own: _Taken, item: Item, condition: Condition, count: Callable[[str], int]
+) -> _Taken:
+    """A placebo that is shorter than its twin, filled up with random turns of the stranger's past.
+
+    Otherwise a store could raise its net by saying little or nothing on a stranger's past.
+    """
+    length = _length_as_shown(item, condition, count)
+    size = length(own.pieces)
+    if length(twin.pieces) >= size:
+        return twin
+    turns, said = item.candidates(), letters(_text(item, twin.pieces, condition))
+    random.Random(" ".join(item.key)).shuffle(turns)
+    filler: Iterator[Piece] = (turn for turn in turns if letters(turn.text) not in said)
+    if isinstance((twin.pieces or own.pieces)[0], str):
+        filler = (one_line(_text(item, [turn], condition)) for turn in filler)
+    return twin._replace(pieces=fill(chain(twin.pieces, filler), size, length)[0])
 
 
 def _without_leaks(pieces: Pieces, leaks: Leaks, name: str, item: Item) -> Iterable[Any]:
@@ -140,11 +169,24 @@ def _without_leaks(pieces: Pieces, leaks: Leaks, name: str, item: Item) -> Itera
     return (leaks.checked_turn(name, item, turn) for turn in chain(first, rest))
 
 
-def _shown(item: Item, name: str, pieces: list[Any], condition: Condition) -> Recall:
+def _as_recall(item: Item, name: str, taken: _Taken, condition: Condition) -> Recall:
+    pieces: list[Any] = taken.pieces
+    details: dict[str, Any] = {"budget": taken.budget, "limit": taken.limit}
+    details["oracle"] = bool(condition.oracle)
     if pieces and isinstance(pieces[0], str):
-        return Recall(item, name, notes=tuple(pieces))
+        return Recall(item, name, notes=tuple(pieces), **details)
     if not condition.unbroken:
-        return Recall.of(item, name, pieces)
+        return Recall.of(item, name, pieces, **details)
     sessions = groupby(reversed(pieces), key=lambda turn: turn.session)
     passages = tuple(tuple(u for turn in turns for u in turn.utterances) for _, turns in sessions)
-    return replace(Recall.of(item, name, pieces[::-1]), passages=passages, age=None)
+    return replace(Recall.of(item, name, pieces[::-1], **details), passages=passages, age=None)
+
+
+def _text(item: Item, pieces: list[Piece], condition: Condition) -> str:
+    return _as_recall(item, "", _Taken(pieces), condition).text
+
+
+def _length_as_shown(
+    item: Item, condition: Condition, count: Callable[[str], int]
+) -> Callable[[list[Piece]], int]:
+    return lambda pieces: count(_text(item, pieces, condition))

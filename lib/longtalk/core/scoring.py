@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from longtalk.core.held_out import refuse_own_picks
 from longtalk.core.prompts import build_prompt
 from longtalk.dialogue import Item
 from longtalk.errors import LongtalkError, require_count, warn
@@ -52,6 +53,7 @@ def score_cases(
         require_count("max_context", max_context, minimum=0)
     if baseline and baseline.tokens.tokenizer.get_vocab() != lm.tokens.tokenizer.get_vocab():
         raise LongtalkError(f"{baseline.name} and {lm.name} have different tokens, so give no PI.")
+    refuse_own_picks((reply for reply, _ in cases), lm, baseline)
     wanted = [r.position if max_context is None else min(r.position, max_context) for r, _ in cases]
     kept = [context_that_fits(lm, case, n, layout) for case, n in zip(cases, wanted, strict=True)]
     fitting = [(reply, texts, n) for (reply, texts), n in zip(cases, kept, strict=True) if n >= 0]

@@ -2,18 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import pandas as pd
 
 from longtalk.core.plugins import import_named
 from longtalk.corpora.sampling import sample_replies
-from longtalk.dialogue import Episode, Item, Turn, one_line
+from longtalk.dialogue import Episode, Item, Turn, Utterance, one_line
 from longtalk.errors import unknown
 from longtalk.lm.prompts import Prompt, wording_for
-
-if TYPE_CHECKING:
-    from longtalk.core.recalls import Recall
 
 TASKS = {
     "replies": "longtalk.core.tasks:Replies",
@@ -22,6 +19,17 @@ TASKS = {
 OVERLAPS = ["rouge1", "rouge2", "rougeL", "bleu1", "bleu2", "bleu3", "bleu4"]
 Write = Callable[[Sequence[tuple[Item, str]]], list[str]]
 """Generates a text for each item after its recalled text."""
+
+
+class Recalled(Protocol):
+    """What a task reads of a `Recall`."""
+
+    @property
+    def reply(self) -> Item: ...
+    @property
+    def passages(self) -> Sequence[Sequence[Utterance]]: ...
+    @property
+    def text(self) -> str: ...
 
 
 class Task:
@@ -57,11 +65,11 @@ class Task:
             body = f"{now}\n{earlier}{words.now}\n"
         return Prompt(header, body, f"{item.utterance.speaker}:", words)
 
-    def rate_recall(self, recall: "Recall") -> dict[str, Any]:
+    def rate_recall(self, recall: Recalled) -> dict[str, Any]:
         """Measures of the recalled text that need no model."""
         return {}
 
-    def write(self, recalls: Sequence["Recall"], write: Write) -> pd.DataFrame:
+    def write(self, recalls: Sequence[Recalled], write: Write) -> pd.DataFrame:
         """For each recall, the `generated` text and its overlap with the real one.
 
         The `consistency_` columns hold its overlap with what the replier says in the recalled
@@ -106,6 +114,6 @@ def item_columns(item: Item) -> dict[str, Any]:
     return task_named(item.task).columns(item)
 
 
-def _said_by_the_replier(recall: "Recall") -> str:
+def _said_by_the_replier(recall: Recalled) -> str:
     replier = recall.reply.utterance.speaker
     return " ".join(u.text for passage in recall.passages for u in passage if u.speaker == replier)

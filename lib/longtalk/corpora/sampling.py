@@ -3,6 +3,7 @@
 import random
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, fields
 from itertools import chain, zip_longest
 from typing import TypeVar
 
@@ -11,6 +12,23 @@ from longtalk.dialogue import Episode, Reply
 from longtalk.errors import LongtalkError, require_count, warn
 
 Drawn = TypeVar("Drawn")
+_FEW_EPISODES = 5  # With fewer, intervals are clustered by session.
+
+
+class Picks(set[tuple[str, str]]):
+    """The keys of replies that a model selected, for `sample_replies(among=...)`."""
+
+    def __init__(self, keys: Iterable[tuple[str, str]] = (), selector: str = "") -> None:
+        super().__init__(keys)
+        self.selector = selector
+
+
+@dataclass(frozen=True, slots=True)
+class PickedReply(Reply):
+    """One of some `Picks`. The model that selected it would flatter it, so may not score it."""
+
+    selector: str = ""
+    """That model's revision."""
 
 
 def sample_replies(
@@ -25,6 +43,8 @@ def sample_replies(
     among: Collection[tuple[str, str]] | None = None,
 ) -> list[Reply]:
     """A seeded draw of `n` replies (None: all), spread evenly over the episodes, in corpus order.
+
+    With fewer than five episodes it is also spread evenly over their sessions.
 
     per_session: draw this many from a session at a time. Such replies can share a model pass.
         Sessions with fewer to give are drawn last, so keep it below a usual session's length.
@@ -66,13 +86,17 @@ def sample_replies(
             "No reply qualifies. A reply needs an earlier session and an utterance before it in "
             "its own, and must pass the limits on sessions, position and subset."
         )
+    if isinstance(among, Picks):
+        values = ([getattr(reply, field.name) for field in fields(Reply)] for reply in eligible)
+        eligible = [PickedReply(*own, selector=among.selector) for own in values]  # type: ignore[misc]
     if n is None or n >= len(eligible):
         if n is not None and n > len(eligible):
             warn(f"{n} replies were asked for, but only {len(eligible)} qualify.")
         return eligible
 
     rng = random.Random(seed)
-    queues = [_in_drawing_order(replies, per_session, rng) for replies in by_episode]
+    few = len(episodes) < _FEW_EPISODES
+    queues = [_in_drawing_order(replies, per_session, rng, few) for replies in by_episode]
     rng.shuffle(queues)
     drawn = [r.key for batch in take_turns(queues) for r in batch if r.utterance.text.strip()]
     chosen = set(drawn[:n])
@@ -108,16 +132,20 @@ def _with_long_past(replies: list[Reply], min_past: int) -> list[Reply]:
     return [reply for reply in replies if lengths[reply.session] >= reachable]
 
 
-def _in_drawing_order(replies: list[Reply], size: int, rng: random.Random) -> list[list[Reply]]:
+def _in_drawing_order(
+    replies: list[Reply], size: int, rng: random.Random, sessions_take_turns: bool
+) -> list[list[Reply]]:
     by_session = defaultdict(list)
     for reply in rng.sample(replies, len(replies)):
         by_session[reply.session].append(reply)
-    batches = [
-        session[start : start + size]
+    queues = [
+        [session[start : start + size] for start in range(0, len(session), size)]
         for session in by_session.values()
-        for start in range(0, len(session), size)
     ]
-    rng.shuffle(batches)
+    if sessions_take_turns:
+        batches = take_turns(queues)
+    else:
+        rng.shuffle(batches := list(chain(*queues)))
     return sorted(batches, key=len, reverse=True)  # full batches first: they share the most
 
 

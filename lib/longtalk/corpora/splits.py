@@ -143,14 +143,14 @@ def training_record(sources: Iterable[Episode | Item | str]) -> dict[str, list[s
 
 
 def training_episodes_among(
-    sources: Iterable[Episode | Item], records: Sequence[Mapping[str, Any]]
+    sources: Iterable[Episode | Item], record: Mapping[str, Any]
 ) -> set[str]:
-    """The ids of those episodes that share a session with the data of any `training_record`.
+    """The ids of those episodes that share a session with the data of a `training_record`.
 
     A record without digests, as older releases wrote, can only be matched by id.
     """
-    digests = {digest for record in records for digest in record.get("sessions", ())}
-    ids = {id for record in records if not record.get("sessions") for id in record["episodes"]}
+    digests = set(record.get("sessions", ()))
+    ids = set() if digests else set(record["episodes"])
     by_episode = defaultdict(list)
     for source in sources:
         by_episode[source.id if isinstance(source, Episode) else source.episode].append(source)

@@ -8,19 +8,25 @@ import pandas as pd
 
 from longtalk.analysis.select.labels import EVIDENCE, confirmed, select_replies
 from longtalk.analysis.select.second import select_again
+from longtalk.core.held_out import own_picks_error
 from longtalk.core.placebo import Strangers
 from longtalk.corpora.languages import shared_language
 from longtalk.corpora.registry import checksum
+from longtalk.corpora.sampling import Picks
 from longtalk.dialogue import Episode, Reply
-from longtalk.errors import LongtalkError, unknown, warn
+from longtalk.errors import LongtalkError, unknown
 from longtalk.files import bundled, replace_text
 from longtalk.lm.cache import CacheChoice
+from longtalk.lm.checkpoint import Checkpoint
+from longtalk.lm.model import LanguageModel
 from longtalk.lm.scoring import Scorer
 
 FORMAT_VERSION = 1
 SUBSETS = ("all", "select", "select_v2")
 LOCOMO_SELECT = "data/locomo_select.csv"
 LOCOMO_SELECT_V2 = "data/locomo_select_v2.csv"
+SELECTORS = ("HuggingFaceTB/SmolLM2-135M", "HuggingFaceTB/SmolLM2-360M")
+"""The first of these that will not score a subset selects it."""
 
 
 def selection(
@@ -35,8 +41,7 @@ def selection(
 
     `attrs` name the model that selected and the threshold, and `attrs["shipped"]` says which case.
     """
-    saved = bundled(LOCOMO_SELECT)
-    table = read_selection(saved, episodes) if saved.exists() else None
+    table = _shipped(episodes)
     shipped = table is not None
     if table is None:
         language = language or shared_language(episodes)
@@ -59,36 +64,46 @@ def subset_keys(
     episodes: Sequence[Episode],
     lm: Scorer,
     *,
+    selector: Scorer | None = None,
     language: str | None = None,
     with_evidence: bool = False,
+    to_score: bool = True,
 ) -> set[tuple[str, str]] | None:
     """The replies of a named subset, for `sample_replies(among=...)`. None stands for all.
 
-    `with_evidence` adds the utterances that those replies draw on.
+    lm: the model that will score them, which must not be the one that selected them.
+    selector: selects where no labels are shipped. By default one of `SELECTORS`.
+    with_evidence: add the utterances that those replies draw on.
+    to_score: False if they are only counted or searched for, which any `lm` may do.
     """
     require_subset(subset)
     if subset == "all":
         return None
-    table = selection(episodes, lm, language=language)
+    cache = lm.cache.path or False
+    if not selector and _shipped(episodes) is None:
+        name = next(n for n in SELECTORS if Checkpoint(n).revision != lm.checkpoint.revision)
+        selector = LanguageModel(name, cache=cache)
+    table = selection(episodes, selector or lm, language=language)
+    if to_score and lm.checkpoint.revision == table.attrs["revision"]:
+        raise own_picks_error(table.attrs["model"])
     if subset == "select_v2":
-        table = second_selection(episodes, table, lm.cache.path or False)
+        table = second_selection(episodes, table, cache)
     if not table["selected"].any():
         raise LongtalkError("The Select rule picks no reply in this corpus; use subset='all'.")
-    if lm.checkpoint.revision == table.attrs["revision"]:
-        unit = " nats" if subset == "select" else ""
-        warn(
-            f"{table.attrs['model']} chose the Select subset, at {table.attrs['threshold']:g}{unit}"
-            ", so any gains that it measures there are overstated. Use another model for those."
-        )
     sources = confirmed(table) if subset == "select" else table.dropna(subset="evidence")
     keys = keys_of(table[table["selected"]])
     return keys | keys_of(sources.assign(reply=sources["evidence"])) if with_evidence else keys
 
 
+def _shipped(episodes: Sequence[Episode]) -> pd.DataFrame | None:
+    saved = bundled(LOCOMO_SELECT)
+    return read_selection(saved, episodes) if saved.exists() else None
+
+
 def strangers_for(subset: str, episodes: Sequence[Episode], seed: int = 0) -> Strangers:
     """Whose pasts make the placebos, on a named subset.
 
-    On Select's replies they are never the rule's own strangers, even where there are no others.
+    On Select's replies they are never the rule's own strangers: with no others there is no placebo.
     """
     require_subset(subset)
     return Strangers(episodes, seed, None if subset == "all" else Strangers.of_select(episodes))
@@ -108,8 +123,13 @@ def version_of(subset: str, otherwise: int) -> int:
 
 
 def keys_of(table: pd.DataFrame) -> set[tuple[str, str]]:
-    """The rows' (episode id, utterance id) keys, as `sample_replies(among=...)` takes them."""
-    return set(zip(table["episode"], table["reply"], strict=True))
+    """The rows' (episode id, utterance id) keys, as `sample_replies(among=...)` takes them.
+
+    Those of selected rows alone remember the model that selected them, which cannot score them.
+    """
+    keys = set(zip(table["episode"], table["reply"], strict=True))
+    picked = "selected" in table and table["selected"].all() and "revision" in table.attrs
+    return Picks(keys, table.attrs["revision"]) if picked else keys
 
 
 def save_selection(table: pd.DataFrame, path: str | Path, episodes: Sequence[Episode]) -> None:
