@@ -65,12 +65,14 @@ def as_markdown(paragraph: str) -> str:
 
 
 def fields(definition: Any) -> Iterator[str]:
-    """A class's fields, and those of its plain attributes that have a docstring."""
+    """A class's fields and documented attributes, but for those that its docstring lists."""
     body = definition.body if isinstance(definition, ast.ClassDef) else []
     for node, after in pairwise([*body, None]):
         about = f": {ast.literal_eval(after.value)}" if isinstance(after, ast.Expr) else ""
         if isinstance(node, ast.AnnAssign) or (isinstance(node, ast.Assign) and about):
             name = ast.unparse(node.target if isinstance(node, ast.AnnAssign) else node.targets[0])
+            if f"\n{name}: " in (ast.get_docstring(definition) or ""):
+                continue
             plain = isinstance(node.value, ast.Constant)
             default = f"={ast.unparse(node.value)}" if plain else ""
             yield f"- `{name}{default}`{' '.join(about.split())}"

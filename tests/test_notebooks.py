@@ -72,10 +72,10 @@ def models(tiny_model):
 
 @pytest.fixture(scope="module")
 def talks(tmp_path_factory):
-    """Two episodes of the sample, cut to three sessions."""
+    """Three episodes of the sample, cut to three sessions."""
     folder = tmp_path_factory.mktemp("a user's folder")
     (folder / "talks").mkdir()
-    for name in ("allotment.yaml", "boat.yaml"):
+    for name in ("allotment.yaml", "boat.yaml", "band.yaml"):
         talk = yaml.safe_load((bundled("data/sample") / name).read_text("utf-8"))
         talk["sessions"] = talk["sessions"][:3]
         talk["questions"] = [q for q in talk["questions"] if max(q["evidence"]) < "D4"]
@@ -264,7 +264,9 @@ def test_every_notebook_takes_the_select_subset(tmp_path, talks, models):
     settings = {"data": str(talks), "subset": "select", "max_tokens": 2, "n_replies": 2, **models}
     cheap = {"retrievers": ["bm25"], "oracles": ["pi_oracle"], "history_budgets": [32]}
     cheap |= {"retrieved_budgets": [64], "generation_budgets": [0], "generation_sizes": [0]}
-    narrow = run(tmp_path, {"all": settings | cheap | SELECT})
+    # The other notebooks' subset is chosen by this model, and scored by theirs.
+    selecting = SELECT | {"model": "HuggingFaceTB/SmolLM2-135M"}
+    narrow = run(tmp_path, {"all": settings | cheap, "05_locomo_select": selecting})
     counts = pd.read_csv(narrow / "05_locomo_select/summary.csv").set_index("metric")
     selected = round(counts.loc["selected", ["mean", "n"]].iloc[0].prod())
     statistics = pd.read_csv(narrow / "01_corpus/statistics.csv", index_col=0)["talks"]

@@ -1,8 +1,9 @@
 import pickle
+import pydoc
 import subprocess
 import sys
 import tracemalloc
-from dataclasses import replace
+from dataclasses import fields, replace
 
 import pytest
 from hypothesis import given
@@ -265,3 +266,9 @@ print(*(name for name in sys.modules if name.startswith("longtalk.")))
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     unwanted = ("analysis", "memory", "report", "runner", "wrappers", "dense", "endpoint")
     assert not [name for name in done.stdout.split() if set(name.split(".")) & set(unwanted)]
+
+
+def test_help_describes_every_setting():
+    text = pydoc.render_doc(lt.Setup, renderer=pydoc.plaintext)
+    assert all(f"  {field.name}: " in lt.Setup.__doc__ for field in fields(lt.Setup))
+    assert "budget: the most tokens" in text

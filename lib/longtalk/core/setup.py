@@ -20,40 +20,42 @@ from longtalk.words import LANGUAGES
 
 @settings
 class Setup:
-    """What all conditions share. Give it to `measure` in place of the model, or as keywords."""
+    """What all conditions share. Give it to `measure` in place of the model, or as keywords.
+
+    lm: the `LanguageModel` or `Endpoint` that scores, and whose tokens a budget counts.
+    k: the most turns or texts that any condition may recall. Without a budget, rankers give 1.
+    budget: the most tokens that any condition or placebo may recall. Several give a row for each.
+    max_context: how many of the current session's latest utterances the model sees. By default all.
+    layout: where the recalled text stands: "before_context", by default, or "before_reply".
+    language: of the prompts' wording, word splitting and encoders. By default the episodes' own.
+    seed: of the draw of items, of the strangers and of `random`. By default 0.
+    placebo: False leaves the twins out, which halves the work and leaves no net.
+    strangers: whose pasts make the placebos. By default the other episodes.
+    baseline: another model for PI's first term, which has nothing recalled.
+    writer: what `generate` writes with, such as an `Endpoint`. By default `lm`.
+    decoding: how `generate` writes. By default greedily, to the end of the line.
+    encoder: for `dense`. `hybrid` keeps the one that its weights were fitted with.
+    bertscore_model: for `bertscore_oracle`.
+    cache: for embeddings and recalls. By default the model's own.
+    folder: where stores may keep their files. By default the system's temporary folder.
+    """
 
     lm: Any = None
-    """The `LanguageModel` or `Endpoint` that scores, and whose tokens a budget counts."""
     k: Count | None = None
-    """The most turns or texts that any condition may recall. Without a budget, rankers give 1."""
     budget: Whole | Annotated[tuple[Whole, ...], Field(min_length=1)] | None = None
-    """The most tokens that any condition or placebo may recall. Several give a row for each."""
     max_context: Whole | None = None
-    """How many of the current session's latest utterances the model sees; None is all."""
     layout: Annotated[str, one_of("layout", LAYOUTS)] = "before_context"
-    """Where the recalled text stands; or "before_reply", which is after the context."""
     language: Annotated[str, one_of("language", LANGUAGES)] | None = None
-    """Of the prompts' wording, word splitting and encoders. By default the episodes' own."""
     seed: int = 0
-    """Of the draw of items, of the strangers and of `random`."""
     placebo: bool = True
-    """False leaves the twins out, which halves the work and leaves no net."""
     strangers: Strangers | None = None
-    """Whose pasts make the placebos. By default the other episodes."""
-    baseline: Any = None
-    """Another model for PI's first term, which has nothing recalled."""
+    baseline: Scorer | None = None
     writer: Any = None
-    """What `generate` writes with, such as an `Endpoint`. By default `lm`."""
     decoding: Decoding | None = None
-    """How `generate` writes. By default greedily, to the end of the line."""
     encoder: str | None = None
-    """For `dense`. `hybrid` keeps the one that its weights were fitted with."""
     bertscore_model: str | None = None
-    """For `bertscore_oracle`."""
     cache: bool | str | Path | None = None
-    """For embeddings and recalls. By default the model's own."""
     folder: Path | None = None
-    """Where stores may keep their files. By default the system's temporary folder."""
 
     @property
     def budgets(self) -> list[int]:

@@ -106,7 +106,9 @@ def strangers_for(subset: str, episodes: Sequence[Episode], seed: int = 0) -> St
     On Select's replies they are never the rule's own strangers: with no others there is no placebo.
     """
     require_subset(subset)
-    return Strangers(episodes, seed, None if subset == "all" else Strangers.of_select(episodes))
+    if subset == "all" or _shipped(episodes) is not None:  # `Strangers` knows who chose those.
+        return Strangers(episodes, seed)
+    return Strangers(episodes, seed, unlike=Strangers.of_select(episodes))
 
 
 def require_subset(subset: str) -> None:
