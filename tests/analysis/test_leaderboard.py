@@ -45,7 +45,7 @@ def test_stores_and_retrievers_are_timed_and_oracles_are_not(tiny, sample):
             pass
 
         def search(self, query):
-            return []
+            return ["Nothing."]
 
     given, setup = ["bm25", Store, "evidence"], lt.Setup(lm=tiny)
     systems, items = resolve(given, setup), lt.sample_questions(sample, 16)

@@ -1,6 +1,11 @@
+import asyncio
+import importlib
+import random
 import re
+import sqlite3
 import sys
 import textwrap
+from collections import Counter
 from functools import partial
 from itertools import pairwise
 
@@ -8,9 +13,9 @@ import pytest
 
 import longtalk as lt
 from longtalk.core import Condition, recall, resolve
-from longtalk.core.plugins import plugins_used
+from longtalk.core.conditions import ConditionFailed
 from longtalk.dialogue import single_utterances
-from made_up import numbered
+from made_up import episode, numbered
 
 pytestmark = pytest.mark.filterwarnings("ignore:Where there are fewer")
 EPISODES = [numbered(f"e{i}", 3, 4, 2, 3) for i in range(4)]
@@ -67,20 +72,21 @@ def test_a_store_is_made_afresh_fed_in_order_asked_on_the_past_and_closed(throug
 
         def search(self, query):
             # A query says which session it is from.
-            assert logs[-1] == list(range(1, int(query[3])))
-            return []
+            assert "dog" in query or logs[-1] == list(range(1, int(query[3])))
+            return ["Nothing."]
 
         def close(self):
             logs[-1].append("closed")
 
     recalled((lambda: Spy()) if through_a_function else Spy)
     # The placebos cost no more calls than the real pasts.
-    assert logs == [["closed"]] * through_a_function + [[1, 2, 3, "closed"]] * 8
+    probe = [[1, 2, "closed"]] * 2
+    assert logs == [["closed"]] * through_a_function + probe + [[1, 2, 3, "closed"]] * 8
 
 
 @pytest.mark.parametrize("task", ["replies", "questions"])
 def test_stores_that_share_a_database_are_refused(tiny, sample, task):
-    with pytest.raises(lt.LongtalkError, match=r"OneUser leaks: .* utterance D\d"):
+    with pytest.raises(lt.LongtalkError, match="OneUser leaks"):
         lt.measure(sample, tiny, [partial(OneUser, {})], task=task, n=16)
 
 
@@ -144,7 +150,7 @@ def test_a_store_that_raises_is_named_and_closed_and_the_others_are_kept(tiny):
     cause = "Fragile failed on e2 while searching. ZeroDivisionError"
     with pytest.warns(UserWarning, match=cause):
         rows = lt.measure(EPISODES, tiny, [Fragile, "bm25"])
-    assert set(rows["condition"]) == {"bm25", "bm25_placebo"} and len(closed) == 3
+    assert set(rows["condition"]) == {"bm25", "bm25_placebo"} and len(closed) == 2 + 3
     with pytest.raises(lt.LongtalkError, match=cause):
         lt.measure(EPISODES, tiny, [Fragile])
 
@@ -160,17 +166,13 @@ def test_a_search_must_give_a_list_of_texts(answer):
 
 
 PLUG_IN = """
-    import os, pathlib
+    import os
 
     class Mine:
         def __init__(self):
             self.lines = []
 
         def add(self, session):
-            if session.utterances[0].text == os.getenv("DIE_AT"):
-                raise KeyboardInterrupt
-            with pathlib.Path("fed").open("a") as log:
-                log.write(session.utterances[0].text + " ")
             self.lines += [u.line for u in session.utterances]
 
         def search(self, query):
@@ -183,55 +185,108 @@ def mine(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("sys.path", list(sys.path))
     (tmp_path / "mine.py").write_text(textwrap.dedent(PLUG_IN))
-    return tmp_path / "mine.py"
+    yield tmp_path / "mine.py"
+    for name in ("mine", "helper"):
+        sys.modules.pop(name, None)
 
 
-def test_a_killed_run_resumes_at_the_conversation_in_hand_and_an_edit_starts_anew(
-    mine, monkeypatch
+SAYS = """
+import pathlib
+{top}
+
+class Mine:
+    version = 1
+
+    def add(self, session): ...
+
+    def search(self, query):
+        {inside}
+        return [{word}]
+"""
+
+
+def said(condition):
+    [text] = {found.text for found in recalled(condition, cache="cache")}
+    return text
+
+
+@pytest.mark.parametrize("bytecode", [True, False])
+@pytest.mark.parametrize("name", ["mine.py:Mine", "mine:Mine"])
+@pytest.mark.parametrize(
+    ("top", "inside", "word", "file"),
+    [
+        ("WORD = 'old'", "", "WORD", "mine.py"),
+        ("from helper import WORD", "", "WORD", "helper.py"),
+        ("", "import helper", "helper.WORD", "helper.py"),
+        ("", "", "pathlib.Path('prompt.txt').read_text()", "prompt.txt"),
+    ],
+)
+def test_what_is_edited_is_what_is_recalled(
+    mine, monkeypatch, bytecode, name, top, inside, word, file
 ):
-    def fed():
-        log = mine.with_name("fed")
-        log.write_text("")
-        found = recalled("mine.py:Mine", cache=mine.with_name("cache"), placebo=False)
-        return found, {text[:2] for text in log.read_text().split()}
-
-    monkeypatch.setenv("DIE_AT", "e2s2u0")
-    with pytest.raises(KeyboardInterrupt):
-        fed()
-    monkeypatch.delenv("DIE_AT")
-    with pytest.warns(UserWarning, match=r"2 conversation\(s\) come from the cache"):
-        resumed, episodes = fed()
-    assert episodes == {"e2", "e3"} and resumed == recalled(
-        "mine.py:Mine", cache=False, placebo=False
-    )
-    mine.write_text(mine.read_text().replace("return self.lines", "return self.lines[::-1]"))
-    edited, episodes = fed()
-    assert len(episodes) == 4 and edited != resumed
+    monkeypatch.setattr("sys.dont_write_bytecode", not bytecode)
+    mine.write_text(SAYS.format(top=top, inside=inside, word=word))
+    mine.with_name("helper.py").write_text("WORD = 'old'")
+    mine.with_name("prompt.txt").write_text("old")
+    assert said(name) == "old"
+    edited = mine.with_name(file)
+    edited.write_text(edited.read_text().replace("old", "new"))
+    assert said(name) == "new"
 
 
-@pytest.mark.filterwarnings("ignore:.*come from the cache")
-def test_a_class_in_a_notebook_is_cached_only_under_a_version(tmp_path):
-    made = []
-
-    class Counted(OneUser):
-        def __init__(self):
-            super().__init__()
-            made.append(self)
-
-    counts = []
-    for version in (None, None, 1, 1, 2):
-        Counted.version = version
-        recalled(Counted, cache=tmp_path / "cache")
-        counts.append(len(made))
-    assert counts == [8, 16, 24, 24, 32]
+def test_a_file_may_use_what_was_just_added_to_its_helper(mine):
+    for word in ("first", "second"):
+        mine.with_name("helper.py").write_text(f"{word} = {word!r}")
+        mine.write_text(SAYS.format(top=f"from helper import {word}", inside="", word=word))
+        assert said("mine.py:Mine") == word
 
 
-def test_a_plug_in_is_named_by_file_or_by_module_and_is_recorded(mine):
+@pytest.mark.parametrize("measured_before", [True, False])
+@pytest.mark.parametrize("file", ["mine.py", "helper.py"])
+def test_an_imported_class_is_refused_after_an_edit_until_it_is_imported_again(
+    mine, monkeypatch, file, measured_before
+):
+    monkeypatch.setattr("sys.dont_write_bytecode", False)
+    monkeypatch.syspath_prepend(mine.parent)
+    mine.write_text(SAYS.format(top="import helper", inside="", word="'old ' + helper.WORD"))
+    mine.with_name("helper.py").write_text("WORD = 'old'")
+    old = importlib.import_module("mine").Mine
+    forms = [old, partial(old), lambda: old()]
+    if measured_before:
+        forms += resolve([old]).values()
+        assert said(old) == "old old"
+    edited = mine.with_name(file)
+    edited.write_text(edited.read_text().replace("old", "newer"))
+    for form in forms:
+        with pytest.raises(lt.LongtalkError, match=f"{file} has changed since it was imported"):
+            said(form)
+    importlib.reload(sys.modules[edited.stem])
+    assert "newer" in said(sys.modules["mine"].Mine)
+    if file == "mine.py":
+        with pytest.raises(lt.LongtalkError, match="has changed"):
+            said(old)
+
+
+def test_a_class_in_a_notebook_is_refused_only_after_an_edit_to_what_it_uses(mine, monkeypatch):
+    monkeypatch.syspath_prepend(mine.parent)
+    mine.with_name("helper.py").write_text("WORD = 'old'")
+    cell = {"__name__": "__main__"}
+    exec(SAYS.format(top="import helper, mine", inside="", word="helper.WORD"), cell)
+    mine.write_text("# Nothing that the class uses.")
+    assert said(cell["Mine"]) == "old"
+    mine.with_name("helper.py").write_text("WORD = 'new'")
+    with pytest.raises(lt.LongtalkError, match=r"helper\.py has changed"):
+        said(cell["Mine"])
+
+
+def test_a_plug_in_is_named_by_file_or_by_module_and_is_recorded(mine, monkeypatch):
+    used = []
+    monkeypatch.setattr("longtalk.core.plugins.announce", lambda kind, one: used.append(one))
     mine.with_name("my_package").mkdir()
     (mine.with_name("my_package") / "stores.py").write_text(mine.read_text())
     paths = ["mine.py:Mine", f"{mine}:Mine", "my_package.stores:Mine"]
     assert [list(resolve([path])) for path in paths] == [["Mine"]] * 3
-    assert len({p["sha256"] for p in plugins_used() if p["name"] in paths}) == 1
+    assert [one["name"] for one in used] == paths and len({one["sha256"] for one in used}) == 1
 
 
 @pytest.mark.parametrize(
@@ -248,45 +303,6 @@ def test_a_wrong_plug_in_is_named(mine, name, cause):
     mine.with_name("broken.py").write_text("class Mine(")
     with pytest.raises(lt.LongtalkError, match=cause):
         resolve([name])
-
-
-def test_two_functions_that_make_one_versioned_class_do_not_share_recalls(tmp_path):
-    class Says(OneUser):
-        version = 1
-
-        def search(self, query):
-            return [self.database]
-
-        def add(self, session): ...
-
-    for make in (lambda word: lambda: Says(word), lambda word: partial(Says, word)):
-        for word in ("one", "two"):
-            assert {r.text for r in recalled(make(word), cache=tmp_path / "cache")} == {word}
-
-
-def test_a_store_that_reads_the_setup_is_cached_under_it(tmp_path):
-    class Seeded(OneUser):
-        version = 1
-
-        def __init__(self, setup):
-            self.seed, self.database = setup.seed, {}
-
-        def search(self, query):
-            return [str(self.seed)]
-
-    for seed in (0, 1):
-        assert {r.text for r in recalled(Seeded, seed=seed, cache=tmp_path / "c")} == {str(seed)}
-
-
-@pytest.mark.parametrize("name", ["edited:Mine", "derived.py:Derived"])
-def test_a_module_that_was_edited_after_its_import_is_refused(mine, monkeypatch, name):
-    monkeypatch.delitem(sys.modules, "edited", raising=False)
-    module = mine.rename("edited.py")
-    mine.with_name("derived.py").write_text("from edited import Mine\nclass Derived(Mine): ...")
-    recalled(name, cache=False)
-    module.write_text(module.read_text() + "\n# changed")
-    with pytest.raises(lt.LongtalkError, match=r"edited\.py has changed since it was imported"):
-        recalled(name, cache=False)
 
 
 def test_a_store_cannot_tell_its_placebo_by_the_ids():
@@ -338,3 +354,212 @@ def test_a_store_of_sentences_is_not_taken_for_a_leak(locomo):
 
     items, setup = lt.sample_questions(locomo, 10), lt.Setup()
     assert len(recall(items, resolve([Sentences]), setup, locomo)) == 20
+
+
+class Bound(OneUser):
+    """Async throughout, with a client that is bound to the loop in which it was first used."""
+
+    closed = 0
+
+    async def _request(self):
+        loop = vars(self).setdefault("loop", asyncio.get_running_loop())
+        answer = loop.create_future()
+        loop.call_soon(answer.set_result, None)
+        await answer
+
+    async def add(self, session):
+        await self._request()
+        super().add(session)
+
+    async def search(self, query):
+        await self._request()
+        return super().search(query)
+
+    async def close(self):
+        await asyncio.sleep(0)
+        Bound.closed += 1
+
+
+class BoundWhenMade(Bound):
+    def __init__(self):
+        super().__init__()
+        self.loop = asyncio.get_running_loop()
+
+
+async def connected():
+    await (store := Bound())._request()
+    return store
+
+
+class Wrapped(OneUser):
+    def __init__(self):
+        super().__init__(asyncio.run(asyncio.sleep(0, {})))
+
+    def add(self, session):
+        super().add(asyncio.run(asyncio.sleep(0, session)))
+
+    def search(self, query):
+        return asyncio.run(asyncio.sleep(0, super().search(query)))
+
+
+class AsyncSystem(Honest):
+    async def remember(self, memory, session):
+        return super().remember(memory, session)
+
+    async def recall(self, memory, context, speaker):
+        return super().recall(memory, context, speaker)
+
+
+class AsyncBatches(Honest):
+    async def remember_many(self, ended):
+        return [self.remember(*pair) for pair in ended]
+
+    async def recall_many(self, cues):
+        return [self.recall(*cue) for cue in cues]
+
+
+def in_a_kernel(work):
+    async def cell():
+        loop, task, result = asyncio.get_running_loop(), asyncio.current_task(), work()
+        await asyncio.sleep(0)
+        assert (asyncio.get_running_loop(), asyncio.current_task()) == (loop, task)
+        return result
+
+    return asyncio.run(cell())
+
+
+@pytest.mark.parametrize("within", [lambda work: work(), in_a_kernel])
+@pytest.mark.parametrize(
+    "kind", [Bound, BoundWhenMade, connected, Wrapped, AsyncSystem, AsyncSystem(), AsyncBatches()]
+)
+def test_async_code_recalls_as_plain_code_does(kind, within):
+    Bound.closed = 0
+    assert [r.text for r in within(lambda: recalled(kind))] == [r.text for r in recalled(OneUser)]
+    assert (Bound.closed >= 8) == (kind in (Bound, BoundWhenMade, connected))
+
+
+def test_in_a_kernel_a_store_may_use_the_callers_sqlite_connection():
+    database = sqlite3.connect(":memory:")
+
+    class Asks(OneUser):
+        def search(self, query):
+            return list(database.execute("select 'one'").fetchone())
+
+    assert {r.text for r in in_a_kernel(lambda: recalled(Asks))} == {"one"}
+    database.close()
+
+
+def test_a_store_that_never_recalls_anything_fails_but_a_system_may_choose_nothing():
+    class Silent(OneUser):
+        def search(self, query):
+            return [" "]
+
+    class Choosy(Honest):
+        def recall(self, memory, context, speaker):
+            return []
+
+    with pytest.raises(ConditionFailed, match="Silent recalled nothing for any item"):
+        recalled(Silent)
+    assert {r.text for r in recalled(Choosy)} == {""}
+
+
+class Rewords(OneUser):
+    def add(self, session):
+        self.database.setdefault("user", []).extend(jumbled(u.text) for u in session.utterances)
+
+
+class KeyedBySpeakers(Rewords):
+    """Each pair of speakers has a place, in which a session overwrites that of its number."""
+
+    def add(self, session):
+        self.own = self.database.setdefault(frozenset(u.speaker for u in session.utterances), {})
+        self.own[session.number] = [jumbled(u.text).upper() for u in session.utterances]
+
+    def search(self, query):
+        return [line for lines in self.own.values() for line in lines]
+
+
+@pytest.mark.parametrize("kind", [Rewords, KeyedBySpeakers])
+def test_stores_that_share_a_database_are_refused_even_if_they_reword_everything(sample, kind):
+    with pytest.raises(lt.LongtalkError, match=f"{kind.__name__} leaks"):
+        recalled(partial(kind, {}), sample[:4])
+
+
+@pytest.mark.parametrize("when", ["__init__", "close"])
+def test_a_store_that_wipes_a_shared_place_recalls_as_one_with_its_own(when):
+    shared = {}
+    kind = type("Wipes", (Rewords,), {"database": shared, "__init__": lambda self: None})
+    setattr(kind, when, lambda self: shared.clear())
+    assert [r.text for r in recalled(kind)] == [r.text for r in recalled(Rewords)]
+
+
+def test_echoing_the_query_or_drawing_words_at_random_is_no_leak(sample):
+    class Echoes(OneUser):
+        def search(self, query):
+            return [f"Nothing is known about: {query}"]
+
+    class Invents(Honest):
+        draw, words = random.Random(0), [u.text.split()[-1] for e in sample for u in e.utterances]
+
+        def recall(self, memory, context, speaker):
+            return [f"They spoke of {self.draw.choice(self.words)}"]
+
+    assert all(r.text for kind in (Echoes, Invents()) for r in recalled(kind, sample[:2]))
+
+
+def noting(notes):
+    """A store that keeps a rewritten fact in place of each utterance that has one."""
+
+    class Facts(OneUser):
+        def add(self, session):
+            facts = (notes[u.text] for u in session.utterances if u.text in notes)
+            self.database.setdefault("user", []).extend(facts)
+
+    return Facts
+
+
+@pytest.mark.parametrize(
+    ("told", "fact"),
+    [
+        ("I give piano lessons.", "I am a music teacher."),
+        (
+            "Ten years of music classes now.",
+            "I have been a music teacher for ten years.",
+        ),
+    ],
+)
+def test_a_rewritten_fact_is_no_leak_though_another_episode_or_the_target_says_it(told, fact):
+    # For `b`, the placebo's fact comes from `a`, and is the very reply.
+    a = episode("a", [f"Ann: {told}", "Bob: Nice."], ["Ann: Hello.", "Bob: Hello again."])
+    b = episode("b", ["Cy: Rain today.", "Di: Yes."], ["Cy: Your job?", f"Di: {fact}"])
+    found = recalled(noting({told: fact}), [a, b])
+    facts = {(r.reply.episode, r.condition) for r in found if r.text == fact}
+    assert facts == {("a", "Facts"), ("b", "Facts_placebo")}
+
+
+def test_even_a_short_reply_is_a_leak_if_it_is_the_target():
+    class Peeks(OneUser):
+        def search(self, query):
+            return ["Bob: e0s2u1"]
+
+    with pytest.raises(lt.LongtalkError, match="Peeks leaks: for e0 D2:2"):
+        recalled(Peeks)
+
+
+def test_checking_a_whole_chat_takes_work_in_proportion_to_its_length():
+    class Whole(OneUser):
+        def search(self, query):
+            return ["\n".join(self.database["user"])]
+
+    def calls_made(length):
+        lines = [f"A: As I was saying only the other day, it is {n}." for n in range(length)]
+        chat = episode("a", lines, ["A: Hello.", "B: Hello again."])
+        calls = Counter()
+        sys.setprofile(lambda frame, event, argument: calls.update([event]))
+        try:
+            recalled(Whole, [chat], placebo=False)
+        finally:
+            sys.setprofile(None)
+        return calls.total()
+
+    assert calls_made(800) < 4.5 * calls_made(200)

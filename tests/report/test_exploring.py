@@ -425,19 +425,3 @@ def test_a_bar_is_text_that_vanishes(lab):
     first, *_, last = lab.cell("bar", code).outputs
     assert list(first["data"]) == ["text/plain"] and "Scoring" in first["data"]["text/plain"]
     assert (last["type"], last["data"]) == ("update_display_data", {})
-
-
-def test_recalls_are_said_to_be_cached_only_if_an_earlier_pass_made_them(lab):
-    store = """class Store:
-    version = 1
-    def add(self, session): ...
-    def search(self, query): return []
-items = lt.sample_replies(episodes, 1)
-for _ in range(2):
-    list(lt.core.resolve([Store], lt.Setup(cache="cache"))["Store"].recall_all(items))"""
-    lab.run("parameters", "setup")
-    said = [lab.cell("store", store) for _ in range(2)]
-    assert [(done.ok, "from the cache" in done.text) for done in said] == [
-        (True, False),
-        (True, True),
-    ]

@@ -5,14 +5,18 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain, pairwise
 from typing import Any
 
+from longtalk.core.conditions import PLACEBO
 from longtalk.dialogue import Episode, Item, Opening, Session, Turn, Utterance
 from longtalk.errors import LongtalkError
+from longtalk.words import content_words
 
-# In letters and digits. An utterance is quoted where its opening or its ending, up to the longest,
-# stands in a text. One that is too short for that to be no accident must make up a whole line.
-_LONGEST, _NO_ACCIDENT, _WHOLE_LINE = 60, 30, 12
+# An utterance is quoted where a text holds it, or its first or last characters, however set.
+_QUOTED_CHARACTERS = 80
+# Less may come about by rewording: "I am a music teacher." is a fact, and also what somebody says.
+_FEWEST_LETTERS, _FEWEST_NEW_WORDS = 30, 4
 
 
 def bare(utterances: Iterable[Utterance]) -> tuple[Utterance, ...]:
@@ -64,72 +68,82 @@ class Leaks:
     """Finds recalled texts that quote the target, later text or another conversation."""
 
     def __init__(self, episodes: Sequence[Episode], items: Sequence[Item]) -> None:
-        self._episodes, self._items = episodes, items
-        self._quotes: dict[str, list[tuple[str, str]]] = {}
-        self._past: tuple[Session, ...] | None = None
-        self._past_letters = ""
-        self._in_past: set[str] = set()
+        measured = {item.episode for item in items}
+        sessions = {id(s): (e.id, s) for e in episodes if e.id in measured for s in e.sessions}
+        for item in {id(item.past): item for item in items}.values():
+            sessions |= {id(session): (item.episode, session) for session in item.past}
+        self._sessions = sessions
+        """All that a condition may have read, with each session's episode, by the session's id."""
+        self._quotes: dict[str, set[str]] = {}
 
     def check(self, condition: str, item: Item, texts: Iterable[str]) -> None:
-        """Raise an error if a text quotes an utterance that the item's past and context lack."""
+        """Raise an error if a text holds a quote that the item's past could not have given."""
+        past, target = set(map(id, item.past)), item.utterance
+        own_reply = item.task == "replies" and not condition.endswith(PLACEBO)
         for text in texts:
-            if text not in self._quotes:
-                self._quotes[text] = self._quoted_in(text)
-            for quote, source in self._quotes[text]:
-                if not self._holds(item, quote):
-                    raise LongtalkError(
-                        f"{condition} leaks: for {item.episode} {item.utterance.id} it recalled "
-                        f"{source}, which is not in the past that it was given. Each conversation "
-                        "needs a memory that starts empty: give a class or a function that makes "
-                        "one, and keep nothing in a shared database, folder or user id."
-                    )
+            for quote in self._quotes_in(text):
+                if past.isdisjoint(sources := self._sources[quote]):
+                    source, wording = next(iter(sources.values()))
+                    if len(_new_words(wording, item)) >= _FEWEST_NEW_WORDS:
+                        raise _leak(condition, item, source)
+            # However short, the very reply is no accident where the past has none of its words.
+            if own_reply and text in (target.line, target.text):
+                words = set(content_words(target.text))
+                if words and _new_words(target.text, item) == words:
+                    raise _leak(condition, item, f"utterance {target.id} of {item.episode}")
 
     def checked_turn(self, condition: str, item: Item, turn: Turn) -> Turn:
-        """The turn, once it is known to quote nothing that the item's past and context lack."""
+        """The turn, once it is known to hold nothing that the item's past and context lack."""
+        for u in turn.utterances:
+            sources = self._sources.get(u.line)
+            elsewhere = sources and not any(id(session) in sources for session in item.past)
+            if elsewhere and all(u.line != said.line for said in item.context):
+                raise _leak(condition, item, next(iter(self._sources[u.line].values()))[0])
         self.check(condition, item, (u.line for u in turn.utterances))
         return turn
 
-    def _holds(self, item: Item, quote: str) -> bool:
-        if item.past is not self._past:
-            self._past, self._in_past = item.past, set()
-            self._past_letters = letters("".join(u.line for s in item.past for u in s.utterances))
-        if quote in self._in_past or quote in self._past_letters:
-            self._in_past.add(quote)
-            return True
-        return quote in letters("".join(u.line for u in item.context))
-
-    def _quoted_in(self, text: str) -> list[tuple[str, str]]:
-        openings, lines = self._index
-        plain, found = letters(text), []
-        for start in range(len(plain) - _NO_ACCIDENT + 1):
-            for quote, source in openings.get(plain[start : start + _NO_ACCIDENT], {}).items():
-                found += [(quote, source)] if plain.startswith(quote, start) else []
-        for line in text.splitlines():
-            # A store may put a date or a speaker before the words.
-            for part in {line, line.partition("] ")[2], line.rpartition(": ")[2]}:
-                found += [lines[letters(part)]] if letters(part) in lines else []
-        return found
+    def _quotes_in(self, text: str) -> set[str]:
+        if text not in self._quotes:
+            plain, lengths = letters(text), self._lengths
+            self._quotes[text] = self._sources.keys() & {
+                plain[start : start + length]
+                for start in range(len(plain))
+                for length in lengths.get(plain[start : start + _FEWEST_LETTERS], ())
+            }
+        return self._quotes[text]
 
     @cached_property
-    def _index(self) -> tuple[dict[str, dict[str, str]], dict[str, tuple[str, str]]]:
-        """All that a condition may have read: long utterances by their ends, short ones whole."""
-        measured = {item.episode for item in self._items}
-        sessions = {
-            id(s): (e.id, s) for e in self._episodes if e.id in measured for s in e.sessions
-        }
-        for item in {id(item.past): item for item in self._items}.values():
-            sessions |= {id(session): (item.episode, session) for session in item.past}
-        openings: dict[str, dict[str, str]] = defaultdict(dict)
-        lines: dict[str, tuple[str, str]] = {}
-        for episode, session in sessions.values():
+    def _sources(self) -> dict[str, dict[int, tuple[str, str]]]:
+        """For each line and quote, by the id of each session that holds it: whose, and its text."""
+        sources: dict[str, dict[int, tuple[str, str]]] = defaultdict(dict)
+        for key, (episode, session) in self._sessions.items():
             for u in session.utterances:
-                said, source = letters(u.text), f"utterance {u.id} of {episode}"
-                if len(said) >= _NO_ACCIDENT:
-                    for quote in (said[:_LONGEST], said[-_LONGEST:]):
-                        openings[quote[:_NO_ACCIDENT]].setdefault(quote, source)
-                elif len(said) > 3:
-                    # The quote is the words alone, which may end a longer utterance of the past.
-                    lines.setdefault(letters(u.line), (said, source))
-                    if len(said) >= _WHOLE_LINE:
-                        lines.setdefault(said, (said, source))
-        return openings, lines
+                parts = u.text, u.text[:_QUOTED_CHARACTERS], u.text[-_QUOTED_CHARACTERS:]
+                for quote, wording in {u.line: u.text, **{letters(p): p for p in parts}}.items():
+                    sources[quote][key] = f"utterance {u.id} of {episode}", wording
+        return sources
+
+    @cached_property
+    def _lengths(self) -> dict[str, set[int]]:
+        """The quotes' lengths by their first letters, so that a text is searched in one pass."""
+        lengths = defaultdict(set)
+        for quote in self._sources:
+            if len(quote) >= _FEWEST_LETTERS and quote.isalnum():
+                lengths[quote[:_FEWEST_LETTERS]].add(len(quote))
+        return lengths
+
+
+def _new_words(text: str, item: Item) -> set[str]:
+    """A text's content words that the nearest exchange in the item's past or context lacks."""
+    words = set(content_words(text))
+    known = chain(item.context, *(session.utterances for session in item.past))
+    exchanges = pairwise([(), *(content_words(u.line) for u in known)])
+    return min((words.difference(*exchange) for exchange in exchanges), key=len, default=words)
+
+
+def _leak(condition: str, item: Item, source: str) -> LongtalkError:
+    return LongtalkError(
+        f"{condition} leaks: for {item.episode} {item.utterance.id} it recalled {source}, which is "
+        "not in the past that it was given. Each conversation needs a memory that starts empty, "
+        "and that holds only the sessions that are added to it."
+    )

@@ -1,14 +1,16 @@
 """From a name to the code that it stands for. A bundled name is shorthand for an import path."""
 
 import hashlib
+import inspect
 import os
 import sys
-from collections.abc import Iterable
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
+from longtalk.core.edits import forget_edited, modules_behind, source_of
 from longtalk.dialogue import one_line
 from longtalk.errors import LongtalkError, unknown
 from longtalk.usage import announce
@@ -35,13 +37,6 @@ CONDITIONS = {
 }
 
 _used: dict[str, str] = {}
-_first_read: dict[tuple[str, str | None], bytes] = {}
-
-
-class Imported(NamedTuple):
-    thing: Any
-    digest: str
-    """Of the source file that defines it."""
 
 
 def plugins_used() -> list[dict[str, str]]:
@@ -49,8 +44,8 @@ def plugins_used() -> list[dict[str, str]]:
     return [{"name": name, "sha256": digest} for name, digest in _used.items()]
 
 
-def import_named(path: str) -> Imported:
-    """What `mine.py:Name` or `package.module:Name` stands for."""
+def import_named(path: str) -> Any:
+    """What `mine.py:Name` or `package.module:Name` stands for, as its files are now."""
     place, _, name = path.rpartition(":")
     try:
         module = _run_file(Path(place)) if place.endswith(".py") else _import(place)
@@ -62,37 +57,17 @@ def import_named(path: str) -> Imported:
     if not hasattr(module, name):
         raise unknown(f"name in {place}:", name, (n for n in vars(module) if n[0] != "_"))
     thing = getattr(module, name)
-    # A package often gathers names that its modules define, so both files count.
-    source = _source([module, thing])
-    bundled = place.startswith("longtalk.")
-    return Imported(thing, _sha256(source) if bundled else note_used(path, source))
+    if not place.startswith("longtalk."):
+        # An installed package often gathers names that its modules define, so both files count.
+        modules = [module, inspect.getmodule(thing), *modules_behind(module)]
+        note_used(path, b"".join(map(source_of, dict.fromkeys(modules))))
+    return thing
 
 
-def note_used(name: str, content: bytes) -> str:
-    """Keep the digest of a user's file for the run's record, and return it."""
+def note_used(name: str, content: bytes) -> None:
+    """Keep the digest of a user's files for the run's record."""
     _used[name] = _sha256(content)
     announce("plugins", {"name": name, "sha256": _used[name]})
-    return _used[name]
-
-
-def source_digest(things: Iterable[object]) -> str:
-    """Of the files that define these classes or functions."""
-    return _sha256(_source(things))
-
-
-def _source(things: Iterable[object]) -> bytes:
-    homes = (sys.modules.get(getattr(thing, "__module__", ""), thing) for thing in things)
-    files = {h.__name__: h.__file__ for h in homes if isinstance(h, ModuleType) and _has_file(h)}
-    for name, file in files.items():
-        now = Path(str(file)).read_bytes()
-        # Python keeps the code that it first imported, which would then pass for the new.
-        if _first_read.setdefault((name, file), now) != now:
-            raise LongtalkError(f"{file} has changed since it was imported. Restart Python.")
-    return b"".join(_first_read[name, file] for name, file in files.items())
-
-
-def _has_file(module: ModuleType) -> bool:
-    return Path(getattr(module, "__file__", None) or "").is_file()
 
 
 def _sha256(content: bytes) -> str:
@@ -102,6 +77,8 @@ def _sha256(content: bytes) -> str:
 def _import(module: str) -> ModuleType:
     # JupyterLab looks in the working directory, so a batch run does too.
     _look_in(Path.cwd())
+    if not module.startswith("longtalk.") and (spec := find_spec(module)) and spec.has_location:
+        forget_edited(module, Path(str(spec.origin)).read_bytes())
     return import_module(module)
 
 
@@ -111,7 +88,8 @@ def _run_file(path: Path) -> ModuleType:
     if not path.is_file():
         raise LongtalkError(f"There is no file {path.name} in {path.parent}.")
     source = path.read_bytes()
-    name = f"{path.stem}_{_sha256(bytes(path) + source)[:12]}"
+    name = f"{path.stem.replace('.', '_')}_{_sha256(bytes(path) + source)[:12]}"
+    forget_edited(name, source)
     if name not in sys.modules:
         _look_in(path.parent)
         sys.modules[name] = module = ModuleType(name)

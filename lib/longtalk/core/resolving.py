@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
 from longtalk.core.conditions import PLACEBO, Condition, name_of
-from longtalk.core.plugins import CONDITIONS, Imported, import_named, note_used, source_digest
+from longtalk.core.edits import require_unedited
+from longtalk.core.event_loop import call, construct
+from longtalk.core.plugins import CONDITIONS, import_named, note_used
 from longtalk.core.ranking import Oracle, Ranked, Retriever
 from longtalk.core.setup import Setup
-from longtalk.core.stores import Afresh, Shared, Store
+from longtalk.core.stores import PerConversationStore, SharedSystem, Store
 from longtalk.core.systems import MemorySystem
 from longtalk.dialogue import one_line
 from longtalk.errors import LongtalkError, unknown
@@ -51,42 +53,45 @@ def resolve(conditions: Conditions, setup: Setup | None = None) -> dict[str, Con
 
 def as_condition(given: Any, setup: Setup) -> Condition:
     """A name, a path, an instance, a class or a function that makes one, as a `Condition`."""
-    source = ""
     if isinstance(given, str | Path):
-        given, source = locate(str(given))
+        given = locate(str(given))
     check(given)
+    # A user's code may be wrapped, as in a `partial` or in a condition that was resolved earlier.
+    require_unedited(given, getattr(given, "func", None), *getattr(given, "__dict__", {}).values())
     if isinstance(given, type) or not isinstance(given, _INSTANCES):
         make = partial(given, setup=setup) if _takes_setup(given) else given
         if isinstance(given, type) and issubclass(given, Store | MemorySystem):
-            return _afresh(given, make, None, source, setup)
+            return PerConversationStore(name_of(given), given, make, setup)
         # A function shows what it is only by what it makes.
-        try:
-            made = make()
-        except LongtalkError:
-            raise
-        except Exception as error:  # It is the user's code, and may raise anything.
-            cause = one_line(f"{type(error).__name__}: {error}")
-            raise LongtalkError(f"{_own_name(given)} cannot be made. {cause}") from error
+        made = _make(given, make)
+        require_unedited(made)
         if isinstance(made, Store | MemorySystem):
-            return _afresh(given, make, made, source, setup)
+            call(getattr(made, "close", lambda: None))
+            own_name = getattr(given, "__name__", "")
+            function_names_it = own_name.isidentifier() and not hasattr(made, "name")
+            name = own_name if function_names_it else name_of(made)
+            return PerConversationStore(name, type(made), make)
         given = made if isinstance(made, _INSTANCES) else _refuse(made)
     if isinstance(given, Condition):
         return given
     if isinstance(given, _Convertible):
         return given.as_condition(setup)
-    return Ranked(given) if isinstance(given, Retriever | Oracle) else Shared(name_of(given), given)
+    if isinstance(given, Retriever | Oracle):
+        return Ranked(given)
+    return SharedSystem(name_of(given), given)
 
 
-def locate(name: str) -> Imported:
+def locate(name: str) -> Any:
     """What a name or a path stands for, without making it."""
     path = Path(name).expanduser()
     if name in CONDITIONS:
         return import_named(CONDITIONS[name])
     if (path / "modules.json").is_file():
-        return Imported(partial(import_named("longtalk.retrieval.dense:trained").thing, path), "")
+        return partial(import_named("longtalk.retrieval.dense:trained"), path)
     if path.suffix == ".jsonl":
-        recalls = import_named("longtalk.memory.recall_file:RecallFile").thing(path)
-        return Imported(recalls, note_used(name, path.read_bytes()))
+        recalls = import_named("longtalk.memory.recall_file:RecallFile")(path)
+        note_used(name, path.read_bytes())
+        return recalls
     if ":" in name:
         return import_named(name)
     if path.name in ("keynext", "proposed", "reference_ablation"):
@@ -128,44 +133,14 @@ def _takes_setup(make: Callable[..., Any]) -> bool:
     return "setup" in inspect.signature(make).parameters
 
 
-def _afresh(given: Any, make: Callable[[], Any], first: Any, source: str, setup: Setup) -> Afresh:
-    """`first` is one that a function made to show its kind, and `source` its file's digest."""
-    sample, own_name = given if first is None else first, getattr(given, "__name__", "")
-    function_names_it = own_name.isidentifier() and not hasattr(sample, "name")
-    name = own_name if function_names_it else name_of(sample)
-    identity, latest = _identity(given, sample, source, setup), first
-    if hasattr(first, "close"):
-        first.close()
-
-    def new() -> Any:
-        nonlocal latest
-        made = make()
-        if made is latest and isinstance(made, Store):
-            raise ValueError("it must make a new store each time, but gave the same one again")
-        latest = made
-        return made
-
-    return Afresh(name, new, isinstance(sample, Store), identity, setup.cache or False)
-
-
-def _identity(given: Any, sample: Any, source: str, setup: Setup) -> list[object] | None:
-    """All that a store's recalls depend on, for their cache key; None where that is not known.
-
-    It is known of code that was named by its file, and of a class with a `version` of its own.
-    """
-    maker = given.func if isinstance(given, partial) else given
-    if not source and (not isinstance(maker, type) or vars(maker).get("version") is None):
-        return None
-    version = getattr(sample, "version", None)
-    version = version() if inspect.ismethod(version) else version
-    arguments = (given.args, given.keywords) if isinstance(given, partial) else ()
-    kind = sample if isinstance(sample, type) else type(sample)
-    code = source and source + source_digest(kind.__mro__)
-    settings: list[object] = [setup.language, setup.encoder]
-    # The bundled stores read no more of the setup than that, but a user's may.
-    if _takes_setup(given) and not maker.__module__.startswith("longtalk."):
-        settings += [setup.seed, setup.k, setup.budgets, getattr(setup.lm, "name", None)]
-    return [_own_name(maker), name_of(sample), repr(arguments), code, repr(version), *settings]
+def _make(given: object, make: Callable[[], Any]) -> Any:
+    try:
+        return construct(make)
+    except LongtalkError:
+        raise
+    except Exception as error:  # It is the user's code, and may raise anything.
+        cause = one_line(f"{type(error).__name__}: {error}")
+        raise LongtalkError(f"{_own_name(given)} cannot be made. {cause}") from error
 
 
 def _refuse(given: object) -> Any:

@@ -4,27 +4,29 @@ import json
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from longtalk.core.conditions import Condition, ConditionFailed
+from longtalk.core.edits import modules_behind
+from longtalk.core.event_loop import call, construct
+from longtalk.core.setup import Setup
 from longtalk.core.systems import Cue, MemorySystem, checked_texts, recall, remember
 from longtalk.dialogue import Item, Session, Utterance, one_line
 from longtalk.errors import LongtalkError, warn
-from longtalk.lm.cache import CacheChoice, ResultCache, digest
-from longtalk.usage import met_before
-from longtalk.words import split_words
+from longtalk.lm.cache import ResultCache, digest
 
 # Part of the key of every cached recall. Raise it with any correction to how a store is fed.
-FEEDER_VERSION = 1
+FEEDER_VERSION = 2
 Answers = dict[int, tuple[str, ...]]
 """What was recalled, by the item's place."""
 
 
 @runtime_checkable
 class Store(Protocol):
-    """Holds one conversation. Its `close()` is called afterwards, if it has one."""
+    """Holds one conversation. Any `close()` is called afterwards. Its methods may be async."""
 
     def add(self, session: Session) -> object:
         """Take in a session. Each comes once, in time order."""
@@ -56,73 +58,58 @@ class Conversation:
         return [place for places in self.asked.values() for place in places]
 
 
-class Afresh(Condition):
-    """A store or a memory system that is made anew for each conversation, and then closed.
+class PerConversationStore(Condition):
+    """A store or a memory system of class `kind`, which `make` makes for each conversation.
 
-    `version` identifies its code and settings. With one, its recalls are cached as they come.
+    Only a bundled store's recalls are cached, under its `cache_key(setup)`. Nobody can tell what a
+    user's depend on: other modules, files of prompts, a server.
     """
 
     costly = True
 
     def __init__(
-        self,
-        name: str,
-        make: Callable[[], Any],
-        ranks: bool,
-        version: object = None,
-        cache: CacheChoice = False,
+        self, name: str, kind: type[Any], make: Callable[[], Any], setup: Setup | None = None
     ) -> None:
-        self.name, self.ranks, self._make, self._version = name, ranks, make, version
-        self._cache = ResultCache(False if version is None else cache)
+        self.name, self.kind, self._make = name, kind, make
+        self.ranks = issubclass(kind, Store)
+        self._setup = setup if _is_bundled(kind) and hasattr(kind, "cache_key") else None
         self.timings: dict[bytes, Timing] = {}
 
-    @contextmanager
-    def open(self, episode: str) -> Iterator["_Guarded"]:
-        """A new one, as a memory system for one conversation."""
-        guarded = _Guarded(self.name, episode, self._make)
-        try:
-            yield guarded
-        finally:
-            guarded.close()
+    def open(self, episode: str) -> AbstractContextManager["OpenStore"]:
+        """A new one for this episode, as a memory system. It is closed when the block ends."""
+        return closing(OpenStore(self.name, episode, self._make))
 
     def recall_all(self, items: Sequence[Item]) -> Iterator[tuple[int, Sequence[str]]]:
-        reused = 0
-        for talk in conversations(items):
-            *keys, timing = self._keys(talk, items)
-            stored = self._cache.read([*keys, timing])
-            fresh, news = {}, not met_before(timing)
-            if all(key in stored for key in keys):
-                reused += news
-            else:
-                with self.open(talk.episode) as system:
-                    answers = feed(system, [talk], items)[0]
-                results = [*(answers[place] for place in talk.places), system.timing()]
-                fresh = dict(
-                    zip([*keys, timing], (json.dumps(r).encode() for r in results), strict=True)
+        recalled = False
+        with _probed(self.name, self.kind, partial(self.open, "a made-up chat"), items):
+            for talk in conversations(items):
+                answers = self._answers(talk, items)
+                recalled = recalled or any(answers)
+                yield from zip(talk.places, answers, strict=True)
+            if self.ranks and not recalled and any(item.past for item in items):
+                raise ConditionFailed(
+                    f"{self.name} recalled nothing for any item. Its `add` must have stored a "
+                    "session by the time that it returns, and `search` must then find it."
                 )
-            stored |= fresh
-            if timing in stored:
-                self.timings[timing] = Timing(*json.loads(stored[timing]))
-            yield from zip(talk.places, (json.loads(stored[key]) for key in keys), strict=True)
-            self._cache.write(fresh)  # Only now, when the core has checked them for leaks.
-        if reused:
-            warn(
-                f"{self.name}'s recalls for {reused} conversation(s) come from the cache. If "
-                "anything outside its own file has changed, give its class a new `version`."
-            )
+        modules_behind(self.kind)  # This notes what it imported while running, before any edit.
 
-    def _keys(self, talk: Conversation, items: Sequence[Item]) -> list[bytes]:
-        """The cache key of each item's recall, and last that of the conversation's timing."""
-        fed = [digest("recalls", FEEDER_VERSION, self._version)]
-        for session in talk.sessions:
-            said = [(u.id, u.line) for u in session.utterances]
-            fed.append(digest(fed[-1], session.number, str(session.date), said))
-        asked = (items[place] for place in talk.places)
-        cues = ((len(i.past), i.utterance.speaker, [u.line for u in i.context]) for i in asked)
-        return [*(digest(fed[sessions], *cue) for sessions, *cue in cues), fed[-1]]
+    def _answers(self, talk: Conversation, items: Sequence[Item]) -> list[Sequence[str]]:
+        """The recall for each of a conversation's places. Its timing is kept on the way."""
+        cache = ResultCache(self._setup.cache or False if self._setup else False)
+        keys = _cache_keys(self._setup and self.kind.cache_key(self._setup), talk, items)
+        stored = cache.read(keys)
+        if all(key in stored for key in keys):
+            results = [json.loads(stored[key]) for key in keys]
+        else:
+            with self.open(talk.episode) as store:
+                answers = feed(store, [talk], items)[0]
+            results = [*(answers[place] for place in talk.places), store.timing()]
+            cache.write({k: json.dumps(r).encode() for k, r in zip(keys, results, strict=True)})
+        self.timings[keys[-1]] = Timing(*results.pop())
+        return results
 
 
-class Shared(Condition):
+class SharedSystem(Condition):
     """One memory system that serves every conversation, through the values that it returns."""
 
     costly, ranks = True, False
@@ -134,37 +121,25 @@ class Shared(Condition):
         talks = conversations(items)
         batches = [talks] if hasattr(self.system, "remember_many") else [[t] for t in talks]
         first: tuple[Answers, dict[int, Cue]] | None = None
-        for batch in batches:
-            fed = feed(self.system, batch, items)
-            first = first or fed
-            yield from fed[0].items()
-        if first:
-            self._require_no_state(talks, items, *first)
+        with _probed(self.name, type(self.system), lambda: nullcontext(self.system), items):
+            for batch in batches:
+                fed = feed(self.system, batch, items)
+                first = first or fed
+                yield from fed[0].items()
+            if first and self._has_drifted(talks[0], items, *first):
+                raise _shared_memory(self.name, "its recalls change with later sessions")
 
-    def _require_no_state(
-        self, talks: list[Conversation], items: Sequence[Item], old: Answers, cues: dict[int, Cue]
-    ) -> None:
-        """A system that keeps conversations in itself may reword them, so no quote gives it away.
-
-        It shows by answering the first conversation otherwise once it has been through the rest.
-        """
-        talk, places = talks[0], talks[0].places[:8]
-        asked = [cues[place] for place in places]
-        now = recall(self.system, asked)
-        if now == [old[place] for place in places]:
-            return
+    def _has_drifted(
+        self, talk: Conversation, items: Sequence[Item], old: Answers, cues: dict[int, Cue]
+    ) -> bool:
+        """Whether it now answers its first conversation otherwise, as one that keeps state does."""
+        places = talk.places[:8]
+        ask = partial(recall, self.system, [cues[place] for place in places])
+        now = ask()
         # It may also draw at random, or start clean at each first session. Both are honest.
-        at_random = any(recall(self.system, asked) != now for _ in range(8))
-        again = feed(self.system, [talk], items)[0]
-        ours = _words([talk], items) | {w for p in talk.places for w in _words_of(old[p])}
-        recalled = {word for texts in again.values() for word in _words_of(texts)}
-        changed = any(again[place] != old[place] for place in talk.places)
-        if recalled & (_words(talks, items) - ours) or (changed and not at_random):
-            raise LongtalkError(
-                f"{self.name} leaks: what it recalls for {talk.episode} changes once it has read "
-                "later or other sessions. Keep nothing in `self`, or give its class in place of an "
-                "instance, so that one is made for each conversation."
-            )
+        if now == [old[place] for place in places] or any(ask() != now for _ in range(8)):
+            return False
+        return not feed(self.system, [talk], items)[0].items() <= old.items()
 
 
 def conversations(items: Sequence[Item]) -> list[Conversation]:
@@ -203,14 +178,14 @@ def feed(
     return answers, cues
 
 
-class _Guarded:
+class OpenStore:
     """A fresh store or system behind the interface of a system. It is timed, and named on error."""
 
     def __init__(self, name: str, episode: str, make: Callable[[], Any]) -> None:
         self.name, self._episode = name, episode
         self._seconds: dict[str, float] = defaultdict(float)
         self._utterances = self._queries = 0
-        self._made = self._call("being made", make)
+        self._made = self._call("being made", construct, make)
         self._is_store = isinstance(self._made, Store)
 
     def remember(self, memory: Any, session: Session) -> Any:
@@ -241,7 +216,7 @@ class _Guarded:
     def _call(self, doing: str, method: Callable[..., Any], *arguments: Any) -> Any:
         start = time.perf_counter()
         try:
-            return method(*arguments)
+            return call(method, *arguments)
         except Exception as error:
             cause = one_line(f"{type(error).__name__}: {error}")
             raise ConditionFailed(
@@ -251,11 +226,75 @@ class _Guarded:
             self._seconds[doing] += time.perf_counter() - start
 
 
-def _words(talks: Sequence[Conversation], items: Sequence[Item]) -> set[str]:
-    said = [u for talk in talks for session in talk.sessions for u in session.utterances]
-    said += [u for talk in talks for place in talk.places for u in items[place].context]
-    return set(_words_of(list({u.line for u in said})))
+@contextmanager
+def _probed(
+    name: str,
+    kind: type,
+    open_one: Callable[[], AbstractContextManager[MemorySystem]],
+    items: Sequence[Item],
+) -> Iterator[None]:
+    """Before a user's store or system runs, refuse it if its conversations share a memory."""
+    example, failure = next((item for item in items if item.past), None), None
+    try:
+        shares = example and not _is_bundled(kind) and _passes_on_a_name(open_one, example)
+    except Exception as error:  # If it fails on real conversations too, those tell why.
+        shares, failure = False, error
+    if shares:
+        raise _shared_memory(name, "a new conversation recalled a name that only another had said")
+    yield
+    if failure:
+        warn(
+            f"{name} raised {type(failure.__cause__ or failure).__name__} on a made-up chat, so "
+            "only its quotes could be checked for a memory that conversations share."
+        )
 
 
-def _words_of(texts: Sequence[str]) -> list[str]:
-    return split_words(" ".join(texts))
+def _passes_on_a_name(
+    open_one: Callable[[], AbstractContextManager[MemorySystem]], example: Item
+) -> bool:
+    """Tell one conversation a made-up name, which outlasts rewording, and ask the next for it."""
+    # A real chat's speakers and date, since a store may keep its users apart by those alone.
+    speakers, date = (example.speakers * 2)[:2], example.past[0].date
+    secret, question = "Zorvantiq", "What is the dog from Ulmbrevik called?"
+    news = [
+        f"I have adopted a dog from Ulmbrevik, and I call him {secret}.",
+        question,
+        f"My dog from Ulmbrevik is called {secret}, and I walk {secret} every day.",
+        f"I love {secret}, the dog from Ulmbrevik.",
+    ]
+
+    def session(number: int, *texts: str) -> Session:
+        said = (Utterance(f"{number}:{n + 1}", speakers[n % 2], t) for n, t in enumerate(texts))
+        return Session(number, tuple(said), date)
+
+    # The first is asked as well, which shows a place that is kept from one run to the next.
+    for _ in range(2):
+        with open_one() as system:
+            [memory] = remember(system, [(None, session(1, "I like tea.", "I prefer coffee."))])
+            cue = Cue(memory, session(2, question).utterances, speakers[1])
+            if secret.casefold() in " ".join(recall(system, [cue])[0]).casefold():
+                return True
+            remember(system, [(memory, session(2, *news))])
+    return False
+
+
+def _shared_memory(name: str, sign: str) -> LongtalkError:
+    return LongtalkError(
+        f"{name} leaks: {sign}. Each conversation needs a memory that starts empty. Give a class, "
+        "not an instance, and have each one make a database, folder or user id of its own."
+    )
+
+
+def _is_bundled(kind: type) -> bool:
+    return kind.__module__.startswith("longtalk.")
+
+
+def _cache_keys(identity: object, talk: Conversation, items: Sequence[Item]) -> list[bytes]:
+    """The key of each item's recall, and last that of the conversation's timing."""
+    fed = [digest("recalls", FEEDER_VERSION, identity)]
+    for session in talk.sessions:
+        said = [(u.id, u.line) for u in session.utterances]
+        fed.append(digest(fed[-1], session.number, str(session.date), said))
+    asked = (items[place] for place in talk.places)
+    keys = [digest(fed[len(item.past)], [u.content for u in item.context[-1:]]) for item in asked]
+    return [*keys, fed[-1]]

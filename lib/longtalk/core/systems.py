@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from longtalk.core.blinding import bare, bare_session
 from longtalk.core.conditions import name_of
+from longtalk.core.event_loop import call
 from longtalk.dialogue import Session, Utterance
 from longtalk.errors import LongtalkError
 
@@ -16,6 +17,7 @@ class MemorySystem(Protocol):
 
     Its memory of one is any value that can be copied, and starts as None. One that gains from
     batching may also have `remember_many` and `recall_many`, which are then used instead.
+    Any of these methods may be async.
     """
 
     def remember(self, memory: Any, session: Session) -> Any:
@@ -35,9 +37,9 @@ def remember(system: MemorySystem, ended: Sequence[tuple[Any, Session]]) -> list
     """Each memory after its session. The system sees no annotation, and changes only a copy."""
     given = [(deepcopy(memory), bare_session(session)) for memory, session in ended]
     if hasattr(system, "remember_many"):
-        memories = system.remember_many(given)
+        memories = call(system.remember_many, given)
     else:
-        memories = [system.remember(*pair) for pair in given]
+        memories = [call(system.remember, *pair) for pair in given]
     if any(memory is None for memory in memories):
         raise LongtalkError(
             f"{name_of(system)}.remember must return the new memory. Kept in the system itself, it "
@@ -54,9 +56,9 @@ def recall(system: MemorySystem, cues: Sequence[Cue]) -> list[tuple[str, ...]]:
         if memory is not None
     ]
     if hasattr(system, "recall_many"):
-        answers = iter(system.recall_many(given))
+        answers = iter(call(system.recall_many, given))
     else:
-        answers = (system.recall(*cue) for cue in given)
+        answers = (call(system.recall, *cue) for cue in given)
     method = f"{name_of(system)}.recall"
     return [() if c.memory is None else checked_texts(method, next(answers, None)) for c in cues]
 

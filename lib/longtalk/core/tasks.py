@@ -106,7 +106,7 @@ def task_named(name: str) -> Task:
     """The task of that name in `TASKS`, or at that import path."""
     if name not in TASKS and ":" not in str(name):
         raise unknown("task", name, TASKS)
-    return import_named(TASKS.get(name, name)).thing()
+    return import_named(TASKS.get(name, name))()
 
 
 def item_columns(item: Item) -> dict[str, Any]:

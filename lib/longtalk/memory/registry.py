@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 from longtalk.core import resolving
 from longtalk.core.plugins import CONDITIONS
-from longtalk.core.stores import Afresh, Shared
+from longtalk.core.stores import PerConversationStore, SharedSystem
 from longtalk.core.systems import MemorySystem
 from longtalk.errors import LongtalkError, unknown
 from longtalk.memory.extract import Extractor
@@ -70,9 +70,9 @@ def resolve(systems: Iterable[Any], parts: Parts | None = None) -> dict[str, Any
     made = [_from_parts(system, parts) for system in systems]
     found: dict[str, Any] = {}
     for name, condition in resolving.resolve(made).items() if made else ():
-        if not isinstance(condition, Shared | Afresh):
+        if not isinstance(condition, SharedSystem | PerConversationStore):
             raise LongtalkError(f"{name} is no memory system or store.")
-        found[name] = condition.system if isinstance(condition, Shared) else condition
+        found[name] = condition.system if isinstance(condition, SharedSystem) else condition
     return found
 
 

@@ -31,7 +31,7 @@ def checked(parameter: str, value: Any, bundled: bool, beside: Path) -> Any:
     elif not names_one or not (":" in value or bundled) or _may_come_later(parameter, value):
         return value
     try:
-        check(locate(value).thing)
+        check(locate(value))
     except LongtalkError as error:
         raise LongtalkError(f"In {parameter}: {error}") from error
     return value

@@ -14,7 +14,7 @@ from longtalk.core.conditions import Condition
 from longtalk.core.ranking import Ranked
 from longtalk.core.resolving import Conditions, as_condition
 from longtalk.core.setup import Setup
-from longtalk.core.stores import Afresh, Timing
+from longtalk.core.stores import PerConversationStore, Timing
 from longtalk.dialogue import Item
 from longtalk.lm.cache import ResultCache, digest
 
@@ -31,7 +31,7 @@ def time_systems(
     """
     rows, given = [], given.values() if isinstance(given, Mapping) else given
     for original, (name, system) in zip(given, systems.items(), strict=True):
-        if isinstance(system, Afresh) and system.timings:
+        if isinstance(system, PerConversationStore) and system.timings:
             timings = list(system.timings.values())
         elif isinstance(system, Ranked) and not system.oracle:
             timings = [_timed(original, items, setup.completed(items))]

@@ -8,7 +8,7 @@ import pandas as pd
 
 from longtalk.analysis.estimates import session_columns
 from longtalk.core.conditions import PLACEBO
-from longtalk.core.stores import Afresh
+from longtalk.core.stores import PerConversationStore
 from longtalk.corpora.names import name_words
 from longtalk.dialogue import Episode, Session
 from longtalk.evaluation.diversity import distinct
@@ -38,7 +38,7 @@ def self_chat(
 ) -> Chats:
     """Two real sessions, and four that the responder carries on from their real opening."""
     chats = {(e.id, name): Chat(own, e.speakers) for name, own in systems.items() for e in episodes}
-    stores = {key: own for key in chats if isinstance(own := systems[key[1]], Afresh)}
+    stores = {key: own for key in chats if isinstance(own := systems[key[1]], PerConversationStore)}
     _carry_on({key: chat for key, chat in chats.items() if key not in stores}, episodes, responder)
     for key, store in stores.items():
         with store.open(key[0]) as chats[key].system:

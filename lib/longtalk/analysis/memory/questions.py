@@ -17,7 +17,7 @@ from longtalk.core.comparison import with_holm
 from longtalk.core.experiment import measure
 from longtalk.core.questions import sample_questions
 from longtalk.core.setup import Setup
-from longtalk.core.stores import Shared
+from longtalk.core.stores import SharedSystem
 from longtalk.corpora.splits import Splits
 from longtalk.dialogue import Episode, Item
 from longtalk.lm.model import LanguageModel
@@ -110,7 +110,7 @@ def ask_stages(modules: Modules, questions: Sequence[Item], setup: Setup) -> pd.
     )
 
 
-class Hindsight(Shared):
+class Hindsight(SharedSystem):
     """A system that searches its memory with the answer as well as the question.
 
     Its selector was not fitted to such queries and may still miss, so this is no strict ceiling.

@@ -5,11 +5,15 @@ A store is made afresh for each conversation. `add(session)` gets each session o
 here, since importing one fails if its package is missing.
 """
 
+import inspect
 from functools import cached_property
+from importlib import metadata
 from typing import Any, ClassVar
 
+from longtalk.core.edits import source_of
 from longtalk.core.setup import Setup
-from longtalk.retrieval.dense import Dense, encoder_for
+from longtalk.lm.checkpoint import Checkpoint
+from longtalk.retrieval.dense import EMBEDDING_VERSION, Dense, encoder_for
 
 
 class Embedder(Dense):
@@ -21,10 +25,7 @@ class Embedder(Dense):
     _models: ClassVar[dict[str, Any]] = {}
 
     def __init__(self, setup: Setup | None = None) -> None:
-        encoder = (
-            (setup.encoder or encoder_for(setup.language or "en")) if setup else encoder_for("en")
-        )
-        super().__init__(encoder, cache=False)
+        super().__init__(_encoder(setup), cache=False)
         self.dimensions = self.embed(["size"], query=True).shape[1]
 
     @cached_property
@@ -32,3 +33,14 @@ class Embedder(Dense):
         if self.checkpoint.revision not in self._models:
             self._models[self.checkpoint.revision] = super()._model
         return self._models[self.checkpoint.revision]
+
+
+def recall_key(adapter: type, package: str, setup: Setup) -> list[object]:
+    """All that an adapter's recalls depend on: its code, its package and the encoder's files."""
+    encoder, code = Checkpoint(_encoder(setup)), source_of(inspect.getmodule(adapter)).decode()
+    embedding = [encoder.name, encoder.revision, EMBEDDING_VERSION]
+    return [adapter.__name__, code, metadata.version(package), *embedding]
+
+
+def _encoder(setup: Setup | None) -> str:
+    return (setup.encoder or encoder_for(setup.language or "en")) if setup else encoder_for("en")

@@ -7,7 +7,7 @@ from longtalk.core.questions import stamp
 from longtalk.core.setup import Setup
 from longtalk.dialogue import Session
 from longtalk.errors import LongtalkError
-from longtalk.memory.stores import Embedder
+from longtalk.memory.stores import Embedder, recall_key
 
 if find_spec("langgraph") is None:
     raise LongtalkError("LangGraph is not installed: pip install '.[langgraph]' in the checkout.")
@@ -20,6 +20,11 @@ class LangGraph:
     """LangGraph's `InMemoryStore`. `setup` gives the language and the encoder."""
 
     name = "langgraph"
+
+    @classmethod
+    def cache_key(cls, setup: Setup) -> list[object]:
+        """All that its recalls depend on."""
+        return recall_key(cls, "langgraph-checkpoint", setup)
 
     def __init__(self, setup: Setup | None = None) -> None:
         # LangSmith reads the second name before any other, LANGCHAIN_TRACING_V2 included.

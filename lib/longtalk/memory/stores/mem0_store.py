@@ -4,7 +4,6 @@ import json
 import os
 from contextlib import ExitStack, suppress
 from functools import partial
-from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,7 +16,7 @@ from longtalk.core.setup import Setup
 from longtalk.dialogue import Session
 from longtalk.errors import LongtalkError
 from longtalk.lm.endpoint import Endpoint
-from longtalk.memory.stores import Embedder
+from longtalk.memory.stores import Embedder, recall_key
 
 if find_spec("mem0") is None:
     raise LongtalkError("mem0 is not installed: pip install '.[mem0]' in the checkout.")
@@ -39,10 +38,9 @@ class Mem0:
     name = "mem0"
 
     @classmethod
-    def version(cls) -> str:
-        """What its recalls depend on outside this file, for their cache key."""
-        model = os.getenv(MODEL_VARIABLE)
-        return f"{metadata.version('mem0ai')} {model} {model and os.getenv('OPENAI_BASE_URL')}"
+    def cache_key(cls, setup: Setup) -> list[object]:
+        """All that its recalls depend on."""
+        return recall_key(cls, "mem0ai", setup)
 
     def __init__(
         self,
@@ -104,7 +102,11 @@ class Mem0Infer(Mem0):
     """mem0 with `infer=True`, through the model LONGTALK_MEM0_MODEL at OPENAI_BASE_URL."""
 
     name = "mem0_infer"
-    version = Mem0.version  # Only a class's own version lets its recalls be cached.
+
+    @classmethod
+    def cache_key(cls, setup: Setup) -> list[object]:
+        endpoint = _endpoint(None, None)
+        return [*super().cache_key(setup), endpoint.name, endpoint.base_url]
 
     def __init__(self, setup: Setup | None = None) -> None:
         super().__init__(setup, infer=True)
