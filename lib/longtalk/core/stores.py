@@ -72,7 +72,7 @@ class PerConversationStore(Condition):
     ) -> None:
         self.name, self.kind, self._make = name, kind, make
         self.ranks = issubclass(kind, Store)
-        self._setup = setup if _is_bundled(kind) and hasattr(kind, "cache_key") else None
+        self._setup = setup if _is_bundled(kind) and getattr(kind, "cache_key", None) else None
         self.timings: dict[bytes, Timing] = {}
 
     def open(self, episode: str) -> AbstractContextManager["OpenStore"]:

@@ -102,11 +102,7 @@ class Mem0Infer(Mem0):
     """mem0 with `infer=True`, through the model LONGTALK_MEM0_MODEL at OPENAI_BASE_URL."""
 
     name = "mem0_infer"
-
-    @classmethod
-    def cache_key(cls, setup: Setup) -> list[object]:
-        endpoint = _endpoint(None, None)
-        return [*super().cache_key(setup), endpoint.name, endpoint.base_url]
+    cache_key = None  # type: ignore[assignment]  # The served model's name may get other weights.
 
     def __init__(self, setup: Setup | None = None) -> None:
         super().__init__(setup, infer=True)
