@@ -24,9 +24,10 @@ settings.load_profile("quick")
 
 @pytest.fixture(scope="session", autouse=True)
 def _own_cache(tmp_path_factory):
-    """Tests neither read nor fill the user's result cache."""
+    """Tests neither read nor fill the user's result cache, and use a GPU only by name."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("LONGTALK_CACHE", os.fspath(tmp_path_factory.mktemp("cache")))
+        patch.setenv("LONGTALK_DEVICE", "cpu")
         yield
 
 
@@ -124,7 +125,7 @@ def tiny_encoder(tmp_path_factory):
     config = tf.BertConfig(vocab_size=len(tokenizer), num_hidden_layers=1, **sizes)
     tf.BertModel(config).save_pretrained(bare)
     tokenizer.save_pretrained(bare)
-    encoder = SentenceTransformer(str(bare))
+    encoder = SentenceTransformer(str(bare), device="cpu")
     encoder.append(Normalize())
     encoder.save(str(folder), create_model_card=False)
     return str(folder)

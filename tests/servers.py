@@ -11,6 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+PROBE = "lighthouse keeper"
 INSTRUCT = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
@@ -32,9 +33,12 @@ def free_port():
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.server.bodies.append(body)
-        self.server.logins.append(self.headers["Authorization"])
-        status, answer = self.server.answer(body)
+        if PROBE in str(body.get("messages") or body.get("prompt")):
+            status, answer = completion(self.server.weights)
+        else:
+            self.server.bodies.append(body)
+            self.server.logins.append(self.headers["Authorization"])
+            status, answer = self.server.answer(body)
         data = json.dumps(answer).encode()
         self.send_response(status)
         self.send_header("Content-Type", "application/json")
@@ -57,10 +61,13 @@ def no_settings_from_outside(monkeypatch):
 
 @pytest.fixture
 def mock():
-    """A server whose `answer` maps a request's body to a status and a JSON value."""
+    """A server whose `answer` maps a request's body to a status and a JSON value.
+
+    It answers an `Endpoint`'s probe with its `weights`, and keeps that request out of `bodies`.
+    """
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.url = f"http://127.0.0.1:{server.server_port}/v1"
-        server.bodies, server.logins = [], []
+        server.bodies, server.logins, server.weights = [], [], "first"
         server.answer = lambda body: completion(asked(body).upper())
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield server

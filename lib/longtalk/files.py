@@ -1,12 +1,15 @@
 """Where things lie on disk, in a checkout and when installed; and how they are replaced."""
 
+import hashlib
 import os
 import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import platformdirs
+from filelock import FileLock
 
 _PACKAGE = Path(__file__).resolve().parent
 
@@ -54,25 +57,33 @@ def replace_bytes(path: Path, content: bytes) -> None:
 def replacing_folder(folder: Path) -> Iterator[Path]:
     """An empty folder that takes `folder`'s place once filled, so that it never mixes two runs."""
     new, old = _stand_ins(folder)
-    recover_folder(folder)
-    _clear(folder)
-    new.mkdir(parents=True)
-    try:
-        yield new
-        if folder.exists():
-            folder.rename(old)
-        new.rename(folder)
-    finally:
+    with _lock(folder):
         recover_folder(folder)
         _clear(folder)
+        new.mkdir(parents=True)
+        try:
+            yield new
+            if folder.exists():
+                folder.rename(old)
+            new.rename(folder)
+        finally:
+            recover_folder(folder)
+            _clear(folder)
 
 
 def recover_folder(folder: Path) -> None:
     """Finish a replacement that was stopped between its two renames."""
     new, old = _stand_ins(folder)
-    # Either one alone may be half written or half deleted; together, both are whole.
-    if new.exists() and old.exists() and not folder.exists():
-        new.rename(folder)
+    with _lock(folder):
+        # Either one alone may be half written or half deleted; together, both are whole.
+        if new.exists() and old.exists() and not folder.exists():
+            new.rename(folder)
+
+
+def _lock(folder: Path) -> FileLock:
+    """Makes two runs take turns at a folder. It lies elsewhere, since figures are published."""
+    name = hashlib.sha256(bytes(folder.resolve())).hexdigest()[:16]
+    return FileLock(Path(tempfile.gettempdir(), f".longtalk-{name}.lock"), is_singleton=True)
 
 
 def _stand_ins(folder: Path) -> tuple[Path, Path]:

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from rouge_score.rouge_scorer import RougeScorer
 
-from longtalk.errors import LongtalkError, LongtalkWarning
+from longtalk.errors import LongtalkError
 from longtalk.evaluation import distinct, text_metrics
 
 ROUGE = ["rouge1", "rouge2", "rougeL"]
@@ -17,7 +17,7 @@ quick = settings(derandomize=True, max_examples=40, deadline=None, database=None
 
 
 def one(prediction, reference, **options):
-    return text_metrics([prediction], [reference], **options).iloc[0]
+    return text_metrics([prediction], [reference], **{"language": "en"} | options).iloc[0]
 
 
 def test_columns_and_stated_variants():
@@ -86,9 +86,9 @@ def test_japanese_is_scored_by_word():
     assert table.rouge1[2] == pytest.approx(8 / 9)
 
 
-def test_japanese_passed_as_english_is_scored_by_character():
-    with pytest.warns(LongtalkWarning, match="language='ja'"):
-        table = text_metrics(JAPANESE, [JAPANESE[0]] * 3)
+def test_japanese_is_scored_by_character_only_if_it_is_passed_as_english():
+    assert text_metrics(JAPANESE, [JAPANESE[0]] * 3).rouge1[2] == pytest.approx(8 / 9)
+    table = text_metrics(JAPANESE, [JAPANESE[0]] * 3, "en")
     assert table.loc[0, ROUGE + BLEU].eq(1).all()
     assert table.rouge1[1] < 0.2
     assert table.rouge1[2] == pytest.approx(11 / 13)
@@ -108,7 +108,6 @@ def test_scores_keep_the_index_of_a_column():
 
 @quick
 @given(st.text(max_size=30), st.text(max_size=30), st.sampled_from(["standard", "share"]))
-@pytest.mark.filterwarnings("ignore:These texts look Japanese")
 def test_any_text_gives_fractions(prediction, reference, convention):
     assert one(prediction, reference, convention=convention).between(0, 1).all()
 

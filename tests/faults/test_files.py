@@ -54,6 +54,20 @@ def test_what_is_half_written_or_half_deleted_is_never_recovered(tmp_path):
             assert not folder.exists()
 
 
+def test_two_runs_that_replace_one_folder_take_turns(tmp_path):
+    def keep_replacing(files):
+        for _ in range(30):
+            with replacing_folder(tmp_path / "figures") as new:
+                for name, content in files.items():
+                    (new / name).write_bytes(content)
+                    os.sched_yield()
+                assert listing(new) == files
+
+    children = [Child(keep_replacing, files) for files in (OLD, NEW)]
+    assert [child.result() for child in children] == [None, None]
+    assert listing(tmp_path / "figures") in (OLD, NEW)
+
+
 def test_ctrl_c_between_the_renames_leaves_a_whole_folder(tmp_path, monkeypatch):
     def interrupted(self, target):
         os.replace(self, target)  # noqa: PTH105

@@ -134,13 +134,13 @@ def test_tf32_is_on_for_its_own_passes_alone(lm, matmul, dtype, usual):
 
 def test_tf32_and_auto_depend_on_cuda(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    assert devices.choose("auto", None) == devices.choose(None, None)
+    assert devices.choose("auto", None)[0] in ("cpu", "mps")
     with pytest.raises(lt.LongtalkError, match="tf32' needs a CUDA GPU"):
         devices.choose("auto", "tf32")
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda _: True)
+    monkeypatch.delenv("LONGTALK_DEVICE")
     monkeypatch.setattr(torch, "empty", lambda *_, **__: None)
-    assert devices.choose("auto", None) == ("auto", "bfloat16")
+    assert devices.choose("auto", None) == ("auto", "float32")
     assert devices.choose(None, "tf32") == ("cuda", "tf32")
     assert devices.weights_dtype("tf32") == "float32"
 
@@ -150,7 +150,9 @@ def test_tf32_and_auto_depend_on_cuda(monkeypatch):
 @pytest.mark.parametrize(("dtype", "error"), [("float32", 1e-3), ("tf32", 0.1), ("bfloat16", 0.5)])
 def test_a_gpu_agrees_with_the_cpu(tiny_model, kind, dtype, error):
     cpu = lt.LanguageModel(tiny_model(kind), cache=False, device="cpu")
-    gpu = lt.LanguageModel(tiny_model(kind), cache=False, dtype=dtype, batch_tokens=150)
+    gpu = lt.LanguageModel(
+        tiny_model(kind), cache=False, device="cuda", dtype=dtype, batch_tokens=150
+    )
     assert gpu.device == "cuda" and gpu.shares_prefixes
     assert gpu.loglikelihood(PAIRS) == pytest.approx(cpu.loglikelihood(PAIRS), abs=error)
     assert gpu.model.uses_tf32 == (dtype == "tf32")
@@ -162,7 +164,7 @@ def test_a_gpu_agrees_with_the_cpu(tiny_model, kind, dtype, error):
 
 @needs_cuda
 def test_a_gpu_is_waited_for_once_a_step(tiny_model):
-    gpu = lt.LanguageModel(tiny_model("llama"), cache=False)
+    gpu = lt.LanguageModel(tiny_model("llama"), cache=False, device="cuda")
     gpu.generate(["Hi"], SAMPLED)
     torch.cuda.set_sync_debug_mode("warn")
     try:

@@ -40,10 +40,28 @@ def opened(tiny_model, tiny_encoder, tmp_path):
         if kind == "inference":
             infer = entailment.Inference(str(folder), cache=False)
             return folder, lambda: infer([PAIR])
-        lm = lt.LanguageModel(folder, device="cpu", cache=False)
+        lm = lt.LanguageModel(folder, cache=False)
         return folder, lambda: lm.loglikelihood([PAIR])
 
     return open_one
+
+
+@pytest.mark.parametrize("kind", ["model", "embedding", "bertscore", "inference"])
+def test_every_model_takes_the_chosen_device(opened, monkeypatch, kind):
+    monkeypatch.setenv("LONGTALK_DEVICE", "abacus")
+    with pytest.raises(lt.LongtalkError, match="The device 'abacus' cannot be used"):
+        opened(kind)[1]()
+
+
+@pytest.mark.parametrize("kind", ["model", "embedding", "bertscore", "inference"])
+def test_no_model_fetches_kernels(opened, monkeypatch, kind):
+    def tell(self, use_kernels, *_):
+        raise LookupError(f"use_kernels={use_kernels}")
+
+    _, use = opened(kind)
+    monkeypatch.setattr(tf.PreTrainedModel, "set_use_kernels", tell)
+    with pytest.raises(LookupError, match="use_kernels=False"):
+        use()
 
 
 def save_other_weights(folder):

@@ -4,6 +4,8 @@ import os
 import shutil
 import signal
 import socket
+import subprocess
+import sys
 from contextlib import suppress
 from unittest.mock import patch
 
@@ -91,6 +93,26 @@ def test_everything_listens_on_loopback(scheduler):
     processes = map(psutil.Process, [os.getpid(), *worker_ids(scheduler)])
     sockets = [c for process in processes for c in process.net_connections()]
     assert {c.laddr.ip for c in sockets if c.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
+
+
+def test_only_this_process_and_its_children_hold_the_key(scheduler):
+    assert scheduler.startswith("tls://")
+    code = f"import os; from longtalk.lm import cluster; cluster.ask({scheduler!r}, os.getpid)"
+    subprocess.run([sys.executable, "-c", code], check=True)
+    stranger = distributed.Security.temporary()
+    stranger.tls_ca_file = distributed.Security().tls_ca_file  # It trusts the scheduler.
+    with pytest.raises((OSError, RuntimeError)):
+        distributed.Client(scheduler, security=stranger, timeout=0.5, set_as_default=False)
+
+
+def test_a_scheduler_on_another_machine_must_have_tls(tmp_path):
+    """Only the addresses' text is looked at."""
+    (tmp_path / "file").write_text('{"address": "tcp://node.invalid:8786"}')
+    for open_to_all in ("node.invalid:8786", str(tmp_path / "file")):
+        with pytest.raises(LongtalkError, match="Start it with TLS"):
+            cluster.private_address(open_to_all)
+    for private in ("tls://node.invalid:8786", "localhost:8786"):
+        assert cluster.private_address(private) == private
 
 
 def test_a_workers_warning_reaches_the_user(scheduler, tiny_model):

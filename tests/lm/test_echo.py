@@ -80,15 +80,30 @@ def test_measure_takes_an_endpoint_and_asks_nothing_twice(mock, tiny_model, tiny
     mock.answer = echoing(folder := tiny_model("llama"))
     options = {"conditions": ["bm25"], "n": 2, "budget": 32, "max_context": 1}
     expected = lt.measure(sample, tiny, **options)
-    for asks in (True, False):
+    for warm in (False, True):
         mock.bodies = []
         rows = lt.measure(sample, endpoint(mock.url, folder, cache=tmp_path / "cache"), **options)
         np.testing.assert_allclose(rows["pi"], expected["pi"], atol=1e-4)
-        assert rows["recalled_text"].equals(expected["recalled_text"]) and bool(mock.bodies) == asks
+        assert rows["recalled_text"].equals(expected["recalled_text"])
+        assert (len(mock.bodies) == 3) == warm  # These are the trial and the probe.
     assert rows["pi"].abs().min() > 1e-3
     assert {"name": "m", "endpoint": mock.url, "chat": False, "scores": True} in models_used()
     lt.measure(sample, endpoint(f"{mock.url}/other", folder, cache=tmp_path / "cache"), **options)
-    assert mock.bodies
+    assert len(mock.bodies) > 6
+
+
+def test_other_weights_under_the_same_name_do_not_get_the_old_scores(mock, tiny_model, tmp_path):
+    def noisy(response):
+        values = logprobs(response)["token_logprobs"]
+        values[1:] = [value - 0.002 for value in values[1:]]
+
+    remote = endpoint(mock.url, tiny_model("llama"), cache=tmp_path / "cache")
+    for kind in ("llama", "neox"):
+        mock.answer = echoing(tiny_model(kind))
+        assert_same_scores(remote, lt.LanguageModel(tiny_model(kind)))
+    mock.answer, mock.bodies = echoing(tiny_model("llama"), noisy), []
+    assert_same_scores(remote, lt.LanguageModel(tiny_model("llama")))
+    assert len(mock.bodies) == 1
 
 
 def test_a_served_model_selects_as_the_local_one_does(mock, tiny_model, tiny, sample, monkeypatch):

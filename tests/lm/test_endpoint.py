@@ -59,21 +59,17 @@ def test_a_request_states_the_transcript_the_speaker_and_the_settings(mock):
         "max_tokens": 9,
         "temperature": 0.5,
         "top_p": 0.8,
-        "stop": list("1234"),
     }
     record = {"name": "m", "endpoint": mock.url, "chat": True, "decoding": decoding.settings}
     assert record in models_used()
 
 
-@pytest.mark.parametrize("honours_stop", [True, False])
 @pytest.mark.parametrize(
     "text",
     ["Tea.\nAnn: Oh", "\n\nTea.", " Bob: Tea.", "Bob:\nTea.\n", "**Bob:** Tea.", "**Bob**: Tea."],
 )
-def test_a_reply_is_the_utterance_alone(mock, text, honours_stop):
-    mock.answer = lambda body: completion(
-        text.partition("\n")[0] if honours_stop and "stop" in body else text
-    )
+def test_a_reply_is_the_utterance_alone(mock, text):
+    mock.answer = lambda _: completion(text)
     assert endpoint(mock).generate([PROMPT]) == ["Tea."]
 
 
@@ -212,6 +208,62 @@ def test_credentials_reach_the_server_and_nothing_else(
     assert not any(secret in text for secret in (KEY, basic) for text in written)
 
 
+def test_openais_key_goes_to_no_other_address_unless_it_is_asked_for(mock, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.setenv("OPENAI_BASE_URL", f"{mock.url}/trusted/")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", f"Authorization: Bearer {KEY}")
+    for remote in (
+        endpoint(mock),
+        endpoint(mock, api_key_env="OPENAI_API_KEY"),
+        Endpoint("m", f"{mock.url}/trusted", cache=False),
+    ):
+        remote.generate(["a"])
+    assert mock.logins == ["Bearer none", f"Bearer {KEY}", f"Bearer {KEY}"]
+    mock.answer = lambda _: (401, {})
+    with pytest.raises(LongtalkError, match="holds its key as api_key_env"):
+        endpoint(mock).generate(["a"])
+
+
+def test_openai_itself_gets_its_key_over_tls_only(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    for scheme, key in {"https": KEY, "http": "none"}.items():
+        with Endpoint("m", f"{scheme}://api.openai.com/v1").client() as unused:  # Nothing is sent.
+            assert unused.api_key == key
+
+
+def test_other_weights_under_the_same_name_do_not_get_the_old_replies(mock, tmp_path):
+    mock.answer = lambda _: completion(f"By the {mock.weights}.")
+    remote = endpoint(mock, cache=tmp_path / "cache")
+    assert remote.generate(["Hi"]) == remote.generate(["Hi"]) == ["By the first."]
+    mock.weights = "second"
+    with pytest.warns(LongtalkWarning, match="answers a probe as never before"):
+        assert remote.generate(["Hi"]) == ["By the second."]
+    mock.weights = "first"
+    assert remote.generate(["Hi"]) == ["By the first."] and len(mock.bodies) == 2
+
+
+@pytest.mark.parametrize("refuses", [False, True])
+def test_a_prompt_that_the_server_cuts_is_an_error_and_is_not_cached(mock, tmp_path, refuses):
+    def answer(body):
+        words = len(asked(body).split())
+        if words > window and refuses:
+            return 400, {}
+        return 200, completion("Tea.")[1] | {"usage": {"prompt_tokens": min(words, window)}}
+
+    def prompts(*lengths):
+        return [Prompt("Talk.", "word " * n) for n in lengths]
+
+    mock.answer, window = answer, 200
+    remote = endpoint(mock, cache=tmp_path / "cache", concurrency=1)
+    assert remote.generate(prompts(197, 150, 100)) == ["Tea."] * 3
+    assert len(mock.bodies) == 4  # Only the longest is sent again.
+    for _ in range(2):
+        with pytest.raises(LongtalkError, match="HTTP 400" if refuses else "cut a prompt"):
+            remote.generate(prompts(203))
+    window = 400
+    assert remote.generate(prompts(203)) == ["Tea."]
+
+
 def test_only_the_named_variable_gives_the_key(mock, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     monkeypatch.delenv("OTHER_KEY", raising=False)
@@ -317,17 +369,6 @@ def test_any_field_can_be_left_out_or_added(mock, tmp_path):
     assert len(mock.bodies) == 4
 
 
-def writing(text):
-    """Answers as a server that stops at the first line break if it is asked to, and says so."""
-
-    def answer(body):
-        status, response = completion(text.partition("\n")[0] if "stop" in body else text)
-        response["choices"][0]["stop_reason"] = "\n" if "stop" in body else None
-        return status, response
-
-    return answer
-
-
 @pytest.mark.parametrize(
     "text",
     [
@@ -339,9 +380,9 @@ def writing(text):
     ],
 )
 def test_the_reply_is_what_follows_any_reasoning(mock, text):
-    mock.answer = writing(text)
+    mock.answer = lambda _: completion(text)
     assert endpoint(mock).generate([PROMPT, Prompt("H", "B", "Bob:")]) == ["Tea.", "Tea."]
-    assert sum("2 + 3" in asked(body) for body in mock.bodies) <= 1
+    assert not any("stop" in body for body in mock.bodies)  # It would end the reasoning.
 
 
 def test_unmarked_reasoning_that_is_cut_short_is_not_cached(mock, tmp_path):

@@ -7,8 +7,10 @@ import pytest
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM
 
+from longtalk.core.prompts import build_prompt
 from longtalk.errors import LongtalkError, LongtalkWarning
 from longtalk.lm import Decoding, Generator, LanguageModel, Prompt, models_used
+from longtalk.lm.decoding import Refused
 from longtalk.lm.engine import devices, tiles
 from longtalk.lm.engine.draft import Draft, grow
 from longtalk.lm.engine.padded import can_pad
@@ -296,6 +298,28 @@ def test_a_long_prompt_loses_its_oldest_tokens_and_keeps_its_bos(tiny_model):
         assert lm.generate(PROMPTS[1:3], GREEDY)[1] == plainly(lm, [1, *ids[-9:]])
     with pytest.raises(LongtalkError, match="no room for a prompt"):
         lm.generate(PROMPTS, Decoding(max_tokens=15))
+
+
+@pytest.mark.parametrize("layout", ["before_context", "before_reply"])
+def test_a_long_prompt_loses_its_oldest_context_and_keeps_what_was_recalled(
+    tiny_model, llama, sample, layout
+):
+    reply = next(reply for reply in sample[0].replies() if reply.position == 6)
+    whole, short = (
+        build_prompt(reply, "Ann: I keep bees.\n\nBob: I fly kites.", max_context=n, layout=layout)
+        for n in (None, 2)
+    )
+    narrow = lively(tiny_model("llama"), window=llama.tokens.count(short.text) + GREEDY.max_tokens)
+    with pytest.warns(LongtalkWarning, match="lost their oldest"):
+        assert narrow.generate([whole], GREEDY) == llama.generate([short], GREEDY)
+        assert narrow.loglikelihood([(whole, " a")]) == llama.loglikelihood([(short, " a")])
+
+
+def test_a_reply_that_is_reasoning_is_missing(llama):
+    dictate(llama, llama.tokens.tokenizer.encode("<think> Hm\n"))
+    with pytest.warns(LongtalkWarning, match="1 of 1 replies are missing"):
+        [reply] = llama.generate(["Bob:"])
+    assert isinstance(reply, Refused)
 
 
 def test_prompts_of_very_different_lengths_do_not_share_a_batch(tiny_model):

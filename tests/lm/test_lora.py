@@ -11,8 +11,10 @@ import torch
 from peft import AutoPeftModelForCausalLM
 from safetensors.torch import load_file
 from torch.optim.optimizer import register_optimizer_step_pre_hook
+from transformers import Trainer, TrainingArguments
 
 import longtalk as lt
+from longtalk.lm.shapes import random_model
 from longtalk.lm.training.lora import Lora, collate, reply_loss, train_adapter
 from longtalk.lm.training.stages import Training, loss_curves
 
@@ -101,13 +103,49 @@ def test_a_stage_is_reused_only_while_nothing_has_changed(
     with killed_at(None) as steps:
         scores = train_adapter(tiny, **same).loglikelihood(PAIRS)
     assert not steps
-    with pytest.warns(UserWarning, match="trained again"):
+    with pytest.warns(UserWarning, match="is kept as"):
         assert train_adapter(tiny, **same | change).loglikelihood(PAIRS) != scores
+
+
+def test_training_again_keeps_the_earlier_model_and_going_back_restores_it(
+    tiny, trained, tmp_path, killed_at
+):
+    folder = shutil.copytree(trained.adapter.source, tmp_path / "kite")
+    with pytest.warns(UserWarning, match=r"is kept as kite\.earlier-"):
+        with killed_at(3):
+            train_adapter(tiny, PAIRS[1:], folder, BRIEF)
+        second = weights(train_adapter(tiny, PAIRS[2:], folder, BRIEF)).clone()
+    [kept] = tmp_path.glob("kite.earlier-*")
+    assert lt.LanguageModel(kept).loglikelihood(PAIRS) == trained.loglikelihood(PAIRS)
+    with pytest.warns(UserWarning, match="is kept as"), killed_at(None) as steps:
+        assert torch.equal(weights(train_adapter(tiny, PAIRS, folder, BRIEF)), weights(trained))
+        assert torch.equal(weights(train_adapter(tiny, PAIRS[2:], folder, BRIEF)), second)
+        train_adapter(tiny, PAIRS[1:], folder, BRIEF)
+    assert steps == [3, 4]  # The unfinished run was not lost either.
+
+
+def test_training_runs_on_the_device_that_was_chosen(tmp_path):
+    """The meta device stands in for a second GPU."""
+    arguments = BRIEF.arguments(TrainingArguments, tmp_path, "meta", 1)
+    trainer = Trainer(torch.nn.Linear(1, 1), arguments)
+    assert trainer.model.weight.is_meta and trainer.accelerator.device.type == "meta"
+
+
+def test_an_adapter_is_prompted_as_it_was_trained(tmp_path):
+    base = random_model("tiny", tmp_path / "base")
+    train_adapter(
+        lt.LanguageModel(base, chat=True), PAIRS[:1], tmp_path / "a", replace(BRIEF, max_length=256)
+    )
+    for lm in (
+        lt.LanguageModel(tmp_path / "a"),
+        lt.LanguageModel(base).with_adapter(tmp_path / "a"),
+    ):
+        assert lm.tokens.chat and lm.adapter.record["mixed_precision"] is None
 
 
 def test_an_adapter_that_was_replaced_is_not_scored_under_its_old_key(tiny, trained, tmp_path):
     opened = lt.LanguageModel(shutil.copytree(trained.adapter.source, tmp_path / "kite"))
-    with pytest.warns(UserWarning, match="trained again"):
+    with pytest.warns(UserWarning, match="is kept as"):
         train_adapter(tiny, PAIRS[2:], tmp_path / "kite", BRIEF)
     with pytest.raises(lt.LongtalkError, match="trained again since it was opened"):
         opened.loglikelihood([("Ann: New?\nBob:", " kite")])
@@ -286,7 +324,6 @@ def test_wrong_settings_are_named(values, cause):
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 def test_a_gpu_trains_in_mixed_precision(tiny_model, tmp_path):
     base = lt.LanguageModel(tiny_model("llama"), device="cuda", dtype="float32")
-    arguments = BRIEF.arguments("cuda", micro_batch=2)
-    assert arguments["bf16"] != arguments["fp16"] and arguments["gradient_accumulation_steps"] == 2
     lm = train_adapter(base, PAIRS, tmp_path / "a", replace(BRIEF, micro_batch=2))
+    assert lm.adapter.record["mixed_precision"] in ("bfloat16", "float16")
     assert sum(lm.loglikelihood(PAIRS)) > sum(base.loglikelihood(PAIRS))

@@ -12,7 +12,8 @@ import transformers as tf
 
 import longtalk as lt
 from longtalk.errors import LongtalkWarning
-from longtalk.lm import ResultCache, devices
+from longtalk.lm import ResultCache
+from longtalk.lm.engine import devices
 
 PAIRS = [(f"Question number {i} is", f" answer {i}") for i in range(12)]
 
@@ -113,20 +114,25 @@ def test_an_encoder_is_not_taken_for_a_causal_model(tiny, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("cuda", "bf16", "mps", "expected"),
-    [
-        (True, True, True, ("cuda", "bfloat16")),
-        (True, False, False, ("cuda", "float32")),
-        (False, False, True, ("mps", "float32")),
-        (False, True, False, ("cpu", "float32")),
-    ],
+    ("cuda", "mps", "device"), [(True, True, "cuda"), (False, True, "mps"), (False, False, "cpu")]
 )
-def test_the_device_and_dtype_fit_the_machine(monkeypatch, cuda, bf16, mps, expected):
+def test_the_device_fits_the_machine_and_the_dtype_is_float32(monkeypatch, cuda, mps, device):
+    monkeypatch.delenv("LONGTALK_DEVICE")
     monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
-    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda _: bf16)
+    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda _: True)
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
     monkeypatch.setattr(torch, "empty", lambda *_, **__: None)
-    assert devices.choose(None, None) == expected
+    assert devices.choose(None, None) == (device, "float32")
+
+
+def test_only_a_pattern_needs_llguidance(tiny_model):
+    script = f"""
+import sys, longtalk as lt
+sys.modules["llguidance"] = None
+lm = lt.LanguageModel({str(tiny_model("llama"))!r}, cache=False)
+lm.loglikelihood([("a", " b")]), lm.generate(["a"], lt.Decoding(max_tokens=1))
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_half_precision_reports_its_error_and_keeps_its_weights(tiny_model):

@@ -99,6 +99,29 @@ def test_an_adapter_scores_as_if_merged_and_leaves_the_base_alone(
     assert (place(lm) in {place(user) for user in list(room._borrowed) if user is not lm}) == shares
 
 
+@pytest.mark.parametrize("resized", [None, 1, 64], ids=["spare rows", "resized", "padded"])
+def test_an_adapter_with_added_tokens_scores_as_in_plain_peft(tiny_model, tmp_path, resized):
+    tokenizer = tf.AutoTokenizer.from_pretrained(tiny_model())
+    model = tf.AutoModelForCausalLM.from_pretrained(tiny_model())
+    if not resized:
+        model.resize_token_embeddings(len(tokenizer) + 8)
+    for part in (tokenizer, model):
+        part.save_pretrained(tmp_path / "base")
+    model = tf.AutoModelForCausalLM.from_pretrained(tmp_path / "base")
+    tokenizer.add_tokens(["<memory>"])
+    if resized:
+        model.resize_token_embeddings(len(tokenizer), pad_to_multiple_of=resized)
+    tuned = get_peft_model(model, LoraConfig(task_type="CAUSAL_LM", init_lora_weights=False))
+    for part in (tokenizer, tuned):
+        part.save_pretrained(tmp_path / "adapter")
+    ids = torch.tensor([tokenizer.encode("<memory> A kite")])
+    expected = tuned(ids).logits[0, -2].log_softmax(-1)[ids[0, -1]].item()
+    base = opened(tmp_path / "base")
+    before = base.loglikelihood(PAIRS)
+    scores = opened(tmp_path / "adapter").loglikelihood([("<memory> A", " kite")])
+    assert scores == pytest.approx([expected], abs=1e-4) and base.loglikelihood(PAIRS) == before
+
+
 def test_an_adapter_that_would_be_ignored_is_refused(tiny_model, tmp_path):
     config = PromptTuningConfig(task_type="CAUSAL_LM", num_virtual_tokens=2)
     with pytest.raises(lt.LongtalkError, match="acts on the prompt"):
@@ -155,10 +178,12 @@ def test_a_model_that_does_not_fit_gives_its_size_and_the_remedy(tiny_model, mon
     lm = opened(tiny_model())
     lm.config, lm.device = LLAMA_8B, "cuda"
     monkeypatch.setattr(tf.AutoModelForCausalLM, "from_pretrained", fail)
-    monkeypatch.setattr(room, "capacity", lambda _: 24 * 2**30)
     told = r"29\.9 GB in float32 on cuda.*'bfloat16' \(15 GB, lossy\).*'nf4' \(5\.31 GB.*'auto'"
-    with pytest.warns(LongtalkWarning, match=told), pytest.raises(lt.LongtalkError, match=told):
-        lm.loglikelihood(PAIRS)
+    for gigabytes in (24, 48):  # The first is refused before it loads.
+        monkeypatch.setattr(room, "capacity", lambda _, size=gigabytes: size * 2**30)
+        with pytest.raises(lt.LongtalkError, match=told) as caught:
+            lm.loglikelihood(PAIRS)
+        assert (caught.value.__cause__ is error) == (gigabytes == 48)
 
 
 def test_a_pass_is_as_long_as_the_card_allows():

@@ -1,5 +1,6 @@
 import math
 import random
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -113,6 +114,15 @@ def test_keynext_learns_what_holds_a_session_together(tiny_encoder, keynext):
         for r in (Dense(tiny_encoder), keynext)
     )
     assert before < 0.7 and after > 0.9
+
+
+def test_a_retriever_that_is_trained_again_is_kept(tiny_encoder, keynext, tmp_path):
+    folder = shutil.copytree(keynext.checkpoint.source, tmp_path / "keynext")
+    with pytest.warns(UserWarning, match="is kept as"):
+        again = train_keynext(talks(2, 0), tiny_encoder, folder, replace(BRIEF, epochs=1))
+    [kept] = tmp_path.glob("keynext.earlier-*")
+    assert Dense(str(kept)).checkpoint.revision == keynext.checkpoint.revision
+    assert again.checkpoint.revision != keynext.checkpoint.revision
 
 
 def test_keynext_is_the_distance_to_the_cue_in_plain_sentence_transformers_too(keynext):

@@ -15,7 +15,7 @@ from transformers.utils import logging
 from longtalk.bars import tqdm
 from longtalk.errors import LongtalkError
 from longtalk.lm.checkpoint import Checkpoint
-from longtalk.lm.engine.devices import best_device
+from longtalk.lm.engine.devices import chosen_device
 from longtalk.lm.engine.kernels import speed_up
 from longtalk.lm.vocabulary import encoder_options
 
@@ -41,7 +41,7 @@ class Matcher:
                     "BERTScore needs an encoder that adds a start and an end token, as BERT and "
                     f"RoBERTa do; {checkpoint.name} does not."
                 )
-            self.model = speed_up(_load_encoder(checkpoint, layer)).to(best_device())
+            self.model = speed_up(_load_encoder(checkpoint, layer)).to(chosen_device())
         self.limit = min(self.tokenizer.model_max_length, _positions(self.model))
         self.prefix = " " if isinstance(self.tokenizer, GPT2Tokenizer | RobertaTokenizer) else ""
 
@@ -116,6 +116,7 @@ def _load_encoder(checkpoint: Checkpoint, layer: int | None) -> Any:
             config=config,
             dtype=torch.float32,
             output_loading_info=True,
+            use_kernels=False,
             **checkpoint.pin,
         )
     finally:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import pandas as pd
 import regex
 
-from longtalk.errors import LongtalkError, unknown, warn
+from longtalk.errors import LongtalkError, unknown
 from longtalk.evaluation.bertscore import BertScore
 from longtalk.evaluation.diversity import character_distinct, distinct
 from longtalk.evaluation.inputs import as_pairs, index_of
@@ -32,13 +32,14 @@ _KANA = regex.compile(r"[\p{Hiragana}\p{Katakana}]")
 def text_metrics(
     predictions: Iterable[str],
     references: Iterable[str],
-    language: str = "en",
+    language: str | None = None,
     bertscore: bool | str | BertScore = False,
     convention: str = "standard",
     rescale: bool = False,
 ) -> pd.DataFrame:
     """ROUGE, BLEU, Distinct and, on request, BERTScore: a row per pair, as fractions.
 
+    `language` is by default Japanese for texts in kana, and else English.
     Distinct is over all the predictions, so call this once for each condition. `bertscore` is True
     for the language's default model, a model's name, or a `BertScore`; `rescale` applies its
     baseline. `convention="share"` follows the SHARE code. The result's `attrs` state the variants.
@@ -46,10 +47,10 @@ def text_metrics(
     from longtalk.evaluation import overlap  # nltk takes seconds to import
 
     pairs = as_pairs(predictions, references)
+    japanese = sum(bool(_KANA.search(a + b)) for a, b in pairs) > len(pairs) / 2
+    language = language or ("ja" if japanese else "en")
     _check(language, convention)
     scorer = _scorer(bertscore, language, rescale)
-    if language == "en" and sum(bool(_KANA.search(a + b)) for a, b in pairs) > len(pairs) / 2:
-        warn("These texts look Japanese. Pass language='ja' to have them scored by word.")
 
     share = convention == "share"
     rows = [

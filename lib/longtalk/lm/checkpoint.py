@@ -93,6 +93,11 @@ class Checkpoint:
         """The arguments that make `from_pretrained(source)` load this very revision."""
         return {} if self.local else {"revision": self.revision}
 
+    @property
+    def has_tokenizer(self) -> bool:
+        """An adapter has one of its own if it was saved with added tokens."""
+        return bool(self.file("tokenizer_config.json"))
+
     def file(self, name: str) -> Path | None:
         """One of the model's files, fetched if need be; None if it has no such file."""
         from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache

@@ -2,9 +2,10 @@
 
 Workers need the client's version of longtalk and one kind of device, and must see a model's folder
 at the client's path. Only the client has a result cache. Whoever can reach a scheduler can run code
-on it, and token ids give away the text, so beyond loopback it needs TLS.
+on it, and token ids give away the text, so one on another machine must have TLS.
 """
 
+import json
 import os
 import threading
 import warnings
@@ -15,6 +16,8 @@ from functools import lru_cache, partial
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
+from unittest.mock import patch
+from urllib.parse import urlsplit
 
 import numpy as np
 
@@ -29,6 +32,7 @@ WORKER_SECONDS = 600
 """How long a scheduler may be without a worker."""
 # Self-chat goes from adapter to adapter with each utterance. They share their weights.
 _MODELS_HELD = 8
+_LOOPBACK = ("127.0.0.1", "localhost", "::1")
 # Tree attention changes a model's configuration while it runs, and a worker may have threads.
 _one_at_a_time = threading.Lock()
 
@@ -138,19 +142,34 @@ def _held(opener: Callable[..., Any], *arguments: Any) -> Any:
     return opener(*arguments)
 
 
+def private_address(scheduler: str) -> str:
+    """The address itself, or the one in a scheduler file, if no text travels there in the clear."""
+    try:
+        file = Path(scheduler)
+        address = json.loads(file.read_bytes())["address"] if file.is_file() else scheduler
+        parts = urlsplit(address if "://" in address else f"tcp://{address}")
+    except (ValueError, KeyError, TypeError) as error:
+        raise LongtalkError(f"{scheduler} is neither an address nor a scheduler file.") from error
+    if parts.scheme not in ("tls", "wss") and parts.hostname not in _LOOPBACK:
+        raise LongtalkError(
+            f"Whoever can reach the scheduler at {address} could read your text and run code. "
+            "Start it with TLS, as docs/slurm-job.sh does, or reach it through an SSH tunnel."
+        )
+    return address
+
+
 @contextmanager
 def connect(scheduler: str) -> Iterator[Any]:
     """A client for an address or a scheduler file, once there is a worker.
 
     For TLS, it takes its certificates from Dask's own configuration.
     """
-    dask = _dask()
-    where = {"scheduler_file" if Path(scheduler).is_file() else "address": scheduler}
+    dask, address = _dask(), private_address(scheduler)
     # A client that fails to start must be closed too. If the garbage collector did that while the
     # next one started, each would wait for the other for ever.
     client = dask.Client.__new__(dask.Client)
     try:
-        client.__init__(**where, timeout=PATIENCE_SECONDS, set_as_default=False)
+        client.__init__(address, timeout=PATIENCE_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         client.close()
         cause = str(error).partition("\n")[0].rstrip(".")
@@ -173,7 +192,10 @@ def connect(scheduler: str) -> Iterator[Any]:
 
 @contextmanager
 def local_workers(n: int) -> Iterator[str]:
-    """The loopback address of `n` new workers, which share out this machine's GPUs and cores."""
+    """The loopback address of `n` new workers, which share out this machine's GPUs and cores.
+
+    They admit only the holders of a throwaway key: this process, and those that it starts.
+    """
     import torch
 
     require_count("workers", n)
@@ -184,7 +206,9 @@ def local_workers(n: int) -> Iterator[str]:
     gpus = [visible.split(",")[i] if visible else str(i) for i in range(torch.cuda.device_count())]
     quiet = {"TQDM_DISABLE": "1", "TRANSFORMERS_VERBOSITY": "error", "HF_HUB_VERBOSITY": "error"}
     threads = {"OMP_NUM_THREADS": str(max(1, torch.get_num_threads() // n))}
-    local = {"host": "127.0.0.1", "dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    keys = dask.Security.temporary()
+    local = {"host": "127.0.0.1", "protocol": "tls", "security": keys}
+    local |= {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     # Dask would pause a worker whose model it takes for a leak.
     options = local | {"nthreads": 1, "memory_limit": 0, "silence_logs": "CRITICAL"}
     workers = {}
@@ -193,19 +217,33 @@ def local_workers(n: int) -> Iterator[str]:
         gpu = {"CUDA_VISIBLE_DEVICES": gpus[-1 - index % len(gpus)]} if gpus else {}
         workers[index] = {"cls": dask.Nanny, "options": options | {"env": quiet | threads | gpu}}
     scheduler = {"cls": dask.Scheduler, "options": local | {"port": 0}}
-    # Dask would also set its own thread counts in this process, and so in every notebook.
+    client = {
+        "DASK_DISTRIBUTED__COMM__TLS__CA_FILE": keys.tls_ca_file,
+        "DASK_DISTRIBUTED__COMM__TLS__CLIENT__CERT": keys.tls_client_cert,
+        "DASK_DISTRIBUTED__COMM__TLS__CLIENT__KEY": keys.tls_client_key,
+    }
+    settings = {
+        **{name.removeprefix("DASK_").lower(): value for name, value in client.items()},
+        # Dask would also set its own thread counts in this process, and so in every notebook.
+        "distributed.nanny.pre-spawn-environ": {},
+        # Its web pages ask for no key.
+        "distributed.scheduler.http.routes": [],
+        "distributed.worker.http.routes": [],
+    }
     with (
-        config.set({"distributed.nanny.pre-spawn-environ": {}}),
-        dask.SpecCluster(workers, scheduler, silence_logs="CRITICAL") as cluster,
+        config.set({name.replace("__", "."): value for name, value in settings.items()}),
+        patch.dict(os.environ, client),
+        dask.SpecCluster(workers, scheduler, security=keys, silence_logs="CRITICAL") as cluster,
     ):
         yield cluster.scheduler_address
 
 
 def _dask() -> Any:
     try:
+        import cryptography  # noqa: F401 (for TLS keys)
         import distributed
     except ImportError as error:
         raise LongtalkError(
-            "Workers need Dask: pip install '.[cluster]' in the checkout."
+            "Workers need Dask and cryptography: pip install '.[cluster]' in the checkout."
         ) from error
     return distributed

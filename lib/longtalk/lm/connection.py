@@ -15,6 +15,7 @@ from longtalk.errors import LongtalkError, require_count
 
 # Local servers take dummy keys such as "ollama", which an honest reply may contain.
 SHORTEST_REAL_KEY = 12
+OPENAI = "https://api.openai.com/v1"
 Answers = dict[int, bytes]
 
 
@@ -29,14 +30,14 @@ class Connection:
         self,
         model: str,
         base_url: str | None,
-        api_key_env: str,
+        api_key_env: str | None,
         concurrency: int,
         timeout: float,
         retries: int,
     ) -> None:
         if not isinstance(model, str) or not model or "://" in model:
             raise LongtalkError("model must be the name under which the server lists the model.")
-        if not isinstance(api_key_env, str) or not re.fullmatch(r"[A-Z_][A-Z0-9_]*", api_key_env):
+        if api_key_env is not None and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", str(api_key_env)):
             raise LongtalkError(
                 "api_key_env must be the upper-case name of an environment variable, not the key."
             )
@@ -44,9 +45,12 @@ class Connection:
             raise LongtalkError(f"timeout must be a number of seconds above 0, not {timeout!r}.")
         require_count("concurrency", concurrency)
         require_count("retries", retries, minimum=0)
-        self.name, self.api_key_env = model, api_key_env
+        self.name = model
         self.concurrency, self.timeout, self.retries = concurrency, timeout, retries
-        self.base_url, self._login = _address(base_url or os.environ.get("OPENAI_BASE_URL"))
+        usual = os.environ.get("OPENAI_BASE_URL", "").strip().rstrip("/")
+        self.base_url, self._login = _address(base_url or usual)
+        trusted = not base_url or self.base_url in (OPENAI, usual)
+        self.api_key_env = api_key_env or ("OPENAI_API_KEY" if trusted else "")
 
     def _ask_all(
         self, ask: Callable[[Any, Any], Answers], jobs: Sequence[Any], doing: str, wanted: str
@@ -95,10 +99,12 @@ class Connection:
         key = self._key()
         if not (key.isascii() and key.isprintable()):
             raise LongtalkError(f"{self.api_key_env} holds characters that no key can have.")
+        # With an Authorization of ours, the client takes none from OPENAI_CUSTOM_HEADERS.
+        login = f"Basic {self._basic()}" if self._login else f"Bearer {key or 'none'}"
         return OpenAI(
             base_url=self.base_url,
             api_key=key or "none",  # left unset, the client would look for another key
-            default_headers={"Authorization": f"Basic {self._basic()}"} if self._login else None,
+            default_headers={"Authorization": login},
             timeout=self.timeout,
             max_retries=self.retries,
         )
@@ -125,8 +131,11 @@ class Connection:
             return "it cannot be reached. Check the address, and that the server is running"
         elif isinstance(error, openai.AuthenticationError | openai.PermissionDeniedError):
             # Such a message may quote a part of the key, which could not be recognised.
+            refused = f"it refused access (HTTP {error.status_code})"
+            if not (self._login or self.api_key_env):
+                return f"{refused}. Name the variable that holds its key as api_key_env"
             login = "the login in its address" if self._login else f"the key in {self.api_key_env}"
-            return f"it refused access (HTTP {error.status_code}). Check {login}"
+            return f"{refused}. Check {login}"
         elif isinstance(error, openai.APIStatusError):
             body = error.body if isinstance(error.body, dict) else {"message": error.body}
             cause = f"HTTP {error.status_code}, {body.get('message') or body.get('detail') or body}"

@@ -50,7 +50,7 @@ class Decoding:
 
 
 class Refused(str):
-    """A reply that a server withheld. It reads as empty, but it is missing, not wrong."""
+    """A reply that was withheld, or is reasoning. It reads as empty, but is missing, not wrong."""
 
 
 class CutBack(str):
@@ -97,5 +97,5 @@ def as_replies(stored: list[bytes], name: str) -> list[str]:
         )
     replies = [reply.removesuffix(CUT_BACK).decode() for reply in stored]
     if thoughts := sum(map(has_reasoning, replies)):
-        warn(f"{thoughts} of {len(stored)} replies hold {name}'s reasoning, not its answer alone.")
-    return replies
+        warn(f"{thoughts} of {len(stored)} replies are missing: {name} wrote its reasoning.")
+    return [Refused() if has_reasoning(reply) else reply for reply in replies]

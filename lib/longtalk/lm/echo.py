@@ -47,7 +47,12 @@ class Echo:
         _, values, _ = self._echo(client, next(iter(group.values())).ids.tolist(), 1)
         return {i: _usable(values[len(ids) - n : len(ids)]) for i, (ids, n) in group.items()}
 
-    def trial(self, client: Any, _: None) -> Answers:
+    def probe(self, client: Any) -> list[float]:
+        """The scores of a fixed text, which tell these weights from others."""
+        [ids] = Tokens(self.tokens.tokenizer).prompts([_TRIAL + _ENDINGS[1]])
+        return np.frombuffer(_usable(self._echo(client, ids.tolist(), 1)[1][2:]), "<f4").tolist()
+
+    def trial(self, client: Any) -> None:
         """Refuse a server whose echo looks right, but whose numbers are of other tokens."""
         from openai import APIStatusError
 
@@ -77,7 +82,6 @@ class Echo:
                 "its log-probabilities do not belong to the tokens that they come with. "
                 "llama-cpp-python's are one place off for a model that has no BOS token"
             )
-        return {}
 
     def _echo(self, client: Any, ids: list[int], top: int) -> tuple[Any, list[Any], dict[str, Any]]:
         """The choice, a value for each of these ids, and the likeliest tokens at the last one."""

@@ -1,22 +1,27 @@
 """`Endpoint`: a model behind any OpenAI-compatible server.
 
-The cache knows a served model by its name and address, not by its weights. The server may apply a
-checkpoint's own sampling settings, ignore the seed, or cut a long prompt, and none of that shows.
+A name and an address say nothing of the weights behind them, so each call begins with a short
+probe, and results are cached under its answer. The server may still apply a checkpoint's own
+sampling settings or ignore the seed, and that does not show.
 """
 
 import json
+import operator
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property, partial
 from os import PathLike
 from threading import Lock
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from longtalk.errors import LongtalkError, require_count, warn
 from longtalk.lm.cache import CacheChoice, ResultCache, digest
 from longtalk.lm.checkpoint import Checkpoint, record_use
-from longtalk.lm.connection import Answers, Connection
+from longtalk.lm.connection import OPENAI, Answers, Connection
 from longtalk.lm.decoding import GENERATOR_VERSION, Decoding, Refused, as_replies, checked
 from longtalk.lm.echo import ECHO_VERSION, Echo, nested
 from longtalk.lm.engine.tree import Request
@@ -26,7 +31,10 @@ from longtalk.lm.scoring import Scorer, window_of
 from longtalk.lm.tokens import Tokens
 from longtalk.lm.vocabulary import open_tokenizer
 
-MOST_STOPS = 4  # the API's limit; the others are applied here only
+PROBE = "Go on with this story: The night that the lighthouse keeper's parrot"
+PROBE_NATS = 0.01  # A token's score may move this far between two probes of the same weights.
+PROBES_KEPT = 100
+SHORT_PROMPT = 256  # No server cuts a prompt of so few bytes.
 REFUSED = b"\xff"  # This stands for a refusal in the cache. No text has that byte.
 _FILTER_CODES = ("content_filter", "content_policy_violation", "invalid_prompt")
 _OWN_FIELDS = ("model", "messages", "prompt", "stream")
@@ -36,10 +44,12 @@ class _Written(NamedTuple):
     text: str
     reason: str | None
     """Why the text ended."""
-    cut: bool
-    """Whether the server says that the model would have gone on."""
-    reasoned: bool
-    """Whether the server gave some reasoning apart from the text."""
+    reasoning: str
+    """What the server gave apart from the text."""
+    model: str
+    """The name that the server gave the model."""
+    prompt_tokens: int
+    """How many the server read; 0 if it does not say."""
 
 
 class _Refusal(LongtalkError):
@@ -52,7 +62,8 @@ class Endpoint(Connection, Scorer):
     It generates, and it scores if the server echoes a prompt's log-probabilities.
 
     base_url: the server's address, usually ending in /v1; by default OPENAI_BASE_URL.
-    api_key_env: the environment variable that holds the key, if the server wants one.
+    api_key_env: the environment variable that holds the key, if the server wants one. By default
+        OPENAI_API_KEY goes to OpenAI and to OPENAI_BASE_URL, and no key to any other address.
     chat: False uses plain completions and no chat template, as for a base model.
     concurrency: the most requests in flight.
     timeout, retries: how many seconds to wait for an answer, and how often to ask again.
@@ -72,7 +83,7 @@ class Endpoint(Connection, Scorer):
         model: str,
         base_url: str | None = None,
         *,
-        api_key_env: str = "OPENAI_API_KEY",
+        api_key_env: str | None = None,
         chat: bool = True,
         concurrency: int = 8,
         timeout: float = 60,
@@ -96,6 +107,7 @@ class Endpoint(Connection, Scorer):
         self.fields = _checked_fields({} if fields is None else fields)
         self._tokenizer, self._window = tokenizer or model, window
         self._echo_tried = False
+        self._read_whole = 0, 0  # The most bytes and tokens of a prompt that was shown to be uncut.
         self._reasons_unmarked: bool | None = None
 
     def __repr__(self) -> str:
@@ -116,10 +128,9 @@ class Endpoint(Connection, Scorer):
         if self.fields or not self.system:
             record |= {"fields": self.fields, "system": self.system}
         record_use(**record, decoding=settings)
-        keys = [
-            digest(GENERATOR_VERSION, settings, self.base_url, self._request(p, decoding), _tag(p))
-            for p in prompts
-        ]
+        weights = self._recognise("reply", self._probe, operator.eq) if prompts else None
+        server = digest(GENERATOR_VERSION, settings, self.base_url, weights)
+        keys = [digest(server, self._request(p, decoding), _tag(p)) for p in prompts]
         write = partial(self._write, decoding)
         stored = self.cache.fetch(keys, prompts, write)
         if refused := [place for place, reply in enumerate(stored) if reply == REFUSED]:
@@ -166,17 +177,55 @@ class Endpoint(Connection, Scorer):
 
     def _logprobs(self, requests: list[Request]) -> list[bytes]:
         record_use(name=self.name, endpoint=self.base_url, chat=self.tokens.chat, scores=True)
-        # The same ids are other words to another tokenizer, whose scores were never checked.
-        server = digest("echo", ECHO_VERSION, self.base_url, self.name, self.checkpoint.revision)
-        keys = [digest(server, ids.tobytes(), n) for ids, n in requests]
-        return self.cache.fetch(keys, requests, self._score)
-
-    def _score(self, requests: list[Request]) -> Iterator[Answers]:
+        if not requests:
+            return []
         echo = Echo(self.name, self.tokens, self.send_ids)
         if not self._echo_tried:
-            yield from self._ask_all(echo.trial, [None], "Trying", "scores")
+            self._ask_once(echo.trial, "scores")
             self._echo_tried = True
-        yield from self._ask_all(echo.score, nested(requests), "Scoring", "scores")
+        weights = self._recognise("scores", echo.probe, _close)
+        # The same ids are other words to another tokenizer, whose scores were never checked.
+        server = digest(ECHO_VERSION, self.base_url, self.name, self.checkpoint.revision, weights)
+        keys = [digest(server, ids.tobytes(), n) for ids, n in requests]
+        return self.cache.fetch(
+            keys, requests, lambda new: self._ask_all(echo.score, nested(new), "Scoring", "scores")
+        )
+
+    def _recognise(
+        self, kind: str, probe: Callable[[Any], object], same: Callable[[Any, Any], bool]
+    ) -> object:
+        """What stands for the server's weights in a key: their first answer to the probe."""
+        if self.cache.path is None:
+            return None
+        key = digest("probes", kind, self.base_url, self.name)
+        known = json.loads(self.cache.read([key]).get(key, b"[]"))
+        # A busy server's rounding can change an answer, so it gets a second chance.
+        for _ in range(2 if known else 1):
+            answer = self._ask_once(probe, kind)
+            for earlier in known:
+                if same(earlier, answer):
+                    return earlier
+        if known:
+            warn(f"{self.name} answers a probe as never before, so its cache is not used.")
+        self.cache.write({key: json.dumps([*known, answer][-PROBES_KEPT:]).encode()})
+        return answer
+
+    def _ask_once(self, ask: Callable[[Any], object], wanted: str) -> object:
+        def job(client: Any, _: None) -> Answers:
+            return {0: json.dumps(ask(client)).encode()}
+
+        [answers] = self._ask_all(job, [None], "Probing", wanted)
+        return json.loads(answers[0])
+
+    def _probe(self, client: Any) -> list[str]:
+        """The likeliest way to go on with a fixed text, which tells these weights from others."""
+        try:
+            written = self._send(client, self._request(PROBE, Decoding(max_tokens=32)))
+        except _Refusal:
+            return []
+        # OpenAI names the snapshot that answered, and often words one answer in several ways.
+        words = [] if self.base_url == OPENAI else [written.reasoning, written.text]
+        return [written.model, *words]
 
     def _request(self, prompt: str | Prompt, decoding: Decoding) -> dict[str, Any]:
         text = prompt.text if isinstance(prompt, Prompt) else prompt
@@ -205,53 +254,66 @@ class Endpoint(Connection, Scorer):
         return self._ask_all(ask, range(len(prompts)), "Generating", "reply")
 
     def _reply(self, client: Any, prompt: str | Prompt, decoding: Decoding, turn: Lock) -> str:
+        # Stop strings are applied here alone: a server would also stop within the reasoning.
         request = self._request(prompt, decoding)
-        tries: list[dict[str, Any]] = [{}]
-        if decoding.stop and "stop" not in self.fields and not self._reasons_unmarked:
-            # In a chat, a server also stops in reasoning, or at a line break before the first word.
-            tries = [{"stop": list(decoding.stop[:MOST_STOPS])}, *tries * self.chat]
-        for stop in tries:
-            written = self._send(client, request | stop)
-            text: str | None = written.text
-            if has_reasoning(written.text) or self._hides_reasoning(client, written, turn):
-                text = after_reasoning(written.text)
-            if text is None or (written.reasoned and not text.strip()):
-                text = None
-                continue
-            if self.chat and (tag := _tag(prompt)):
-                text = re.sub(rf"^\s*(\**){re.escape(tag)}(:\1|\1:)", "", text)
-            if reply := decoding.cut(text.lstrip() if self.chat else text):
-                return reply
-        if text is None:
+        written = self._send(client, request)
+        with turn:
+            self._require_uncut(client, prompt, written)
+            hidden = self._hides_reasoning(client, written)
+        text = (
+            after_reasoning(written.text) if hidden or has_reasoning(written.text) else written.text
+        )
+        if text is None or (written.reasoning and not text.strip()):
             raise LongtalkError(
                 "it wrote its reasoning, and no answer after it. Turn that off, on the server or "
                 "through `fields`, or allow it more tokens"
             )
-        if written.reason != "stop" and (self.chat or not decoding.stops(text)):
+        if self.chat and (tag := _tag(prompt)):
+            text = re.sub(rf"^\s*(\**){re.escape(tag)}(:\1|\1:)", "", text)
+        reply = decoding.cut(text.lstrip() if self.chat else text)
+        if not reply and written.reason != "stop" and (self.chat or not decoding.stops(text)):
             raise LongtalkError(
                 f"it wrote no text in {request.get('max_tokens', 'the allowed')} tokens. If the "
                 "model reasons first, turn that off on the server or raise max_tokens"
             )
-        return ""
+        return reply
 
-    def _hides_reasoning(self, client: Any, written: _Written, turn: Lock) -> bool:
+    def _require_uncut(self, client: Any, prompt: str | Prompt, written: _Written) -> None:
+        """A server that cuts a prompt, as Ollama does, reads no more tokens of a longer one."""
+        from openai import BadRequestError
+
+        text, read = prompt.text if isinstance(prompt, Prompt) else prompt, written.prompt_tokens
+        size, (most_bytes, most_tokens) = len(text.encode()), self._read_whole
+        if not read or size <= SHORT_PROMPT or (size <= most_bytes and read <= most_tokens):
+            return
+        more = "so " * 8
+        longer = (
+            replace(prompt, body=more + prompt.body) if isinstance(prompt, Prompt) else more + text
+        )
+        with suppress(BadRequestError, _Refusal):  # One that refuses a long prompt cuts none.
+            again = self._send(client, self._request(longer, Decoding(max_tokens=1)))
+            if again.prompt_tokens <= read:
+                raise LongtalkError(
+                    f"it cut a prompt of {len(text):,} characters to {read:,} tokens. Raise the "
+                    "server's context length, or lower budget or max_context"
+                )
+        self._read_whole = max(size, most_bytes), max(read, most_tokens)
+
+    def _hides_reasoning(self, client: Any, written: _Written) -> bool:
         """Whether the model begins inside a block of reasoning that its template has opened.
 
         Only the block's end would show it. So the first time that a text is cut short, the model
-        is asked one easy question, with room to finish. A server that does not say that it met a
-        stop string escapes this, unless `fields={"stop": None}` lets its model write on.
+        is asked one easy question, with room to finish.
         """
         from openai import BadRequestError
 
-        with turn:
-            if self._reasons_unmarked is None and self.chat and written.cut and written.text:
-                question = "What is 2 + 3? Give the number alone."
-                request = self._request(question, Decoding(max_tokens=1024))
-                text = ""
-                with suppress(BadRequestError, _Refusal):  # A small window may not hold that much.
-                    text = self._send(client, request).text
-                self._reasons_unmarked = has_reasoning(text) and not opens_reasoning(text)
-            return bool(self._reasons_unmarked)
+        if self._reasons_unmarked is None and self.chat and written.reason == "length":
+            question = "What is 2 + 3? Give the number alone."
+            text = ""
+            with suppress(BadRequestError, _Refusal):  # A small window may not hold that much.
+                text = self._send(client, self._request(question, Decoding(max_tokens=1024))).text
+            self._reasons_unmarked = has_reasoning(text) and not opens_reasoning(text)
+        return bool(self._reasons_unmarked)
 
     def _send(self, client: Any, request: dict[str, Any]) -> _Written:
         """The client checks nothing about a response's shape."""
@@ -274,16 +336,18 @@ class Endpoint(Connection, Scorer):
             text = choice.message.content if self.chat else choice.text
         except (AttributeError, IndexError, TypeError):
             raise LongtalkError("its answer is no completion. Check the address") from None
-        reasoned = any(getattr(message, name, None) for name in ("reasoning", "reasoning_content"))
+        reasoning = getattr(message, "reasoning", "") or getattr(message, "reasoning_content", "")
         if reason in ("abort", "error", "tool_calls"):
             raise LongtalkError(f"it withheld the text (finish_reason {reason!r})")
         declined = reason == "refusal" or getattr(message, "refusal", None)
-        if declined or (text is None and reason != "length" and not reasoned):
+        if declined or (text is None and reason != "length" and not reasoning):
             raise _withheld(f"finish_reason {reason!r}")
-        # vLLM and SGLang name the stop string at which they cut a text.
-        stops = [getattr(choice, name, None) for name in ("stop_reason", "matched_stop")]
-        cut = reason == "length" or any(isinstance(stop, str) for stop in stops)
-        return _Written(text or "", reason, cut, reasoned)
+        read = getattr(response.usage, "prompt_tokens", None) or 0
+        return _Written(text or "", reason, reasoning or "", response.model, read)
+
+
+def _close(scores: list[float], others: list[float]) -> bool:
+    return len(scores) == len(others) and np.allclose(scores, others, rtol=0, atol=PROBE_NATS)
 
 
 def _withheld(how: str) -> _Refusal:

@@ -12,7 +12,7 @@ import numpy as np
 from longtalk.errors import LongtalkError, require_count, warn
 from longtalk.lm import cluster
 from longtalk.lm.cache import CacheChoice, ResultCache, digest
-from longtalk.lm.checkpoint import Checkpoint, adapter_base, record_use
+from longtalk.lm.checkpoint import Checkpoint, adapter_base, read_record, record_use
 from longtalk.lm.decoding import CUT_BACK, GENERATOR_VERSION, CutBack, Decoding, as_replies, checked
 from longtalk.lm.engine.tree import Request
 from longtalk.lm.prompts import Prompt
@@ -40,18 +40,19 @@ class LanguageModel(Scorer):
     The folder may also hold a peft adapter, which names its base model. A model and its adapters
     share one copy of the weights. Where two models would crowd a device, the earlier is unloaded.
 
-    device, dtype: by default LONGTALK_DEVICE, CUDA, MPS or CPU, in that order; bfloat16 on CUDA,
-        else float32. Scoring in less than float32 measures its error, and warns of it.
-        device="auto" spreads the layers over all GPUs. dtype="nf4" holds the weights in 4 bits,
-        which is far more lossy.
+    device: by default LONGTALK_DEVICE, CUDA, MPS or CPU, in that order. "auto" spreads the layers
+        over all GPUs.
+    dtype: float32 by default. Scoring in less measures its error, and warns of it. "nf4" holds the
+        weights in 4 bits, which is far more lossy.
     cache: False for none, or a file to use in place of the user's cache.
-    chat: put prompts through the model's chat template.
+    chat: put prompts through the model's chat template. By default only for an adapter that was
+        trained so.
     window: the most tokens in a request; by default the model's own limit.
     batch_tokens: the most tokens in a forward pass. By default 512 on a CPU, and elsewhere
         2,048 to 8,192. It shrinks by itself if memory runs out, and for generation on a small card.
     share_prefixes: False forces one plain pass per request, and padded batches in generation.
     scheduler: the Dask scheduler whose workers score and generate. By default that in
-        LONGTALK_SCHEDULER, and "" is none. `device` and the default dtype are then the workers'.
+        LONGTALK_SCHEDULER, and "" is none. `device` is then the workers'.
     """
 
     def __init__(
@@ -62,7 +63,7 @@ class LanguageModel(Scorer):
         device: str | None = None,
         dtype: str | None = None,
         cache: CacheChoice = True,
-        chat: bool = False,
+        chat: bool | None = None,
         window: int | None = None,
         batch_tokens: int | None = None,
         share_prefixes: bool = True,
@@ -72,11 +73,12 @@ class LanguageModel(Scorer):
 
         from longtalk.lm.engine.devices import choose, hardware, weights_dtype
 
-        if not isinstance(chat, bool):
+        if not isinstance(chat, bool | None):
             raise LongtalkError(f"chat must be True or False, not {chat!r}.")
         self.scheduler = os.environ.get(cluster.VARIABLE, "") if scheduler is None else scheduler
-        device = device or os.environ.get("LONGTALK_DEVICE")
         if self.scheduler:
+            # A worker sees one GPU, whose number here means nothing to it.
+            device = device or os.environ.get("LONGTALK_DEVICE", "").partition(":")[0]
             self._worker_device, self.dtype = cluster.ask(self.scheduler, choose, device, dtype)
             # These are for training, which stays here and never uses TF32.
             self.device, self.own_dtype = choose(None, dtype and weights_dtype(dtype))
@@ -92,7 +94,10 @@ class LanguageModel(Scorer):
         self.name = f"{found.name} + {self.adapter.name}" if self.adapter else found.name
         with found.explained():
             self.config = AutoConfig.from_pretrained(found.source, **found.pin)
-        self.tokens = Tokens(open_tokenizer(found), chat)
+        if chat is None:
+            chat = bool(self.adapter and self.adapter.record.get("chat"))
+        vocabulary = self.adapter if self.adapter and self.adapter.has_tokenizer else found
+        self.tokens = Tokens(open_tokenizer(vocabulary), chat)
         self.window = window_of(self.config, window)
         if batch_tokens is None:
             cpu = self._worker_device == "cpu"
@@ -106,6 +111,8 @@ class LanguageModel(Scorer):
         self._identity = digest(found.revision, self.dtype, kind)
         if self.adapter:
             self._identity = digest(self._identity, self.adapter.revision)
+            if vocabulary is self.adapter:  # Results that ignored its tokenizer have the key above.
+                self._identity = digest(self._identity, "own tokenizer")
             if self.adapter.record.get("revision", found.revision) != found.revision:
                 raise LongtalkError(f"{found.name} has changed since {name} was trained on it.")
             if self.adapter.record.get("chat", chat) != chat:
@@ -149,7 +156,7 @@ class LanguageModel(Scorer):
         if cut := sum(len(ids) > room for ids in whole):
             warn(f"{cut} prompts lost their oldest tokens to fit the window of {self.window}.")
         asked = [
-            _Asked(self.tokens.shorten(ids, room), p.pattern if isinstance(p, Prompt) else "")
+            _Asked(self.tokens.fitted(p, ids, room), p.pattern if isinstance(p, Prompt) else "")
             for ids, p in zip(whole, prompts, strict=True)
         ]
         settings = decoding.settings
@@ -167,7 +174,7 @@ class LanguageModel(Scorer):
             device=self._worker_device,
             dtype=self.dtype,
             cache=self.cache.path or False,
-            chat=self.tokens.chat,
+            chat=read_record(Path(folder).expanduser()).get("chat", self.tokens.chat),
             window=self.window,
             batch_tokens=self.batch_tokens,
             share_prefixes=self._may_share,
@@ -184,7 +191,7 @@ class LanguageModel(Scorer):
 
         model = borrow(self, private=bool(self.adapter and changes_its_base(self.adapter)))
         if self.adapter:
-            model = adapted(model, self.adapter)
+            model = adapted(model, self.adapter, len(self.tokens.tokenizer))
         return set_precision(speed_up(model), self.own_dtype)
 
     def unload(self) -> None:

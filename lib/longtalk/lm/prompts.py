@@ -1,6 +1,6 @@
 """A prompt in its parts, and the fixed words around a transcript in each language."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from longtalk.dialogue import one_line
@@ -61,6 +61,20 @@ class Prompt:
     @property
     def text(self) -> str:
         return f"{self.header}\n\n{self.body}{self.cue}"
+
+    def without_oldest(self, n: int) -> "Prompt":
+        """Without `n` lines of its body: the current session's first, and then the others.
+
+        The session's lines are those under the first "Now:", up to a blank one. Of the others, the
+        last always stays, since it holds the question if there is one.
+        """
+        lines = self.body.splitlines(keepends=True)
+        label = f"{self.wording.now}\n"
+        first = lines.index(label) + 1 if label in lines else len(lines)
+        session = range(first, [*lines, "\n"].index("\n", first))
+        others = [i for i, line in enumerate(lines) if i not in session and line.strip()]
+        dropped = set([*session, *others[:-1]][:n])
+        return replace(self, body="".join(x for i, x in enumerate(lines) if i not in dropped))
 
 
 def task_prompt(instruction: str, material: str, cue: str) -> Prompt:

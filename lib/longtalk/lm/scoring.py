@@ -63,7 +63,7 @@ class Scorer(ABC):
 
     def requests(self, pairs: Iterable[Pair]) -> list[Request]:
         """Each pair's ids as they are scored, cut to the window."""
-        requests, cut = [], 0
+        pairs, requests, cut = list(pairs), [], 0
         for index, (prompt, reply) in enumerate(self.encode(pairs)):
             room = self.window - len(reply)
             if room < 1:
@@ -72,7 +72,7 @@ class Scorer(ABC):
                     f"window of {self.window}."
                 )
             cut += len(prompt) > room
-            ids = np.concatenate([self.tokens.shorten(prompt, room), reply])
+            ids = np.concatenate([self.tokens.fitted(pairs[index][0], prompt, room), reply])
             requests.append(Request(ids, len(reply)))
         if cut:
             warn(f"{cut} contexts lost their oldest tokens to fit the window of {self.window}.")

@@ -1,5 +1,6 @@
 """Text to token ids, so that a reply's ids are the same under every prompt."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -72,6 +73,17 @@ class Tokens:
                 if np.array_equal(ids[: len(head)], head):
                     found[text] = ids[len(head) :]
         return [found[text] for text in texts]
+
+    def fitted(self, prompt: str | Prompt, ids: np.ndarray, length: int) -> np.ndarray:
+        """The prompt's `ids`, at most `length` of them. The oldest context goes first."""
+        if len(ids) > length and isinstance(prompt, Prompt):
+
+            def without(n: int) -> np.ndarray:
+                return self.prompts([prompt.without_oldest(n)])[0]
+
+            lines = range(prompt.body.count("\n"))
+            ids = without(bisect_left(lines, True, key=lambda n: len(without(n)) <= length))
+        return self.shorten(ids, length)
 
     def shorten(self, ids: np.ndarray, length: int) -> np.ndarray:
         """A prompt's last `length` ids, still opening with its BOS."""

@@ -124,9 +124,12 @@ class Inference:
     def _model(self) -> Any:
         from sentence_transformers import CrossEncoder
 
+        from longtalk.lm.engine.devices import chosen_device
         from longtalk.lm.engine.kernels import speed_up
 
-        found = self.checkpoint
+        found, options = self.checkpoint, {"dtype": "float32", "use_kernels": False}
         with found.loading():
-            model = CrossEncoder(found.source, model_kwargs={"dtype": "float32"}, **found.pin)
+            model = CrossEncoder(
+                found.source, device=chosen_device(), model_kwargs=options, **found.pin
+            )
         return speed_up(model)

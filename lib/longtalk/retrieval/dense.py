@@ -91,11 +91,17 @@ class Dense(Batched):
         """A fresh copy of the sentence-transformers model."""
         from sentence_transformers import SentenceTransformer
 
+        from longtalk.lm.engine.devices import chosen_device
+
         found = self.checkpoint
-        found.require_unchanged()
-        options = {"model_kwargs": {"dtype": "float32"}, "processor_kwargs": self.splitting}
-        with found.explained():
-            return SentenceTransformer(found.source, **deepcopy(options), **found.pin)
+        with found.loading():
+            return SentenceTransformer(
+                found.source,
+                device=chosen_device(),
+                model_kwargs={"dtype": "float32", "use_kernels": False},
+                processor_kwargs=deepcopy(self.splitting),
+                **found.pin,
+            )
 
     @cached_property
     def splitting(self) -> dict[str, Any]:

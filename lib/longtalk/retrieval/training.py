@@ -17,7 +17,7 @@ from sentence_transformers.sentence_transformer.modules import Normalize
 from longtalk.dialogue import Episode, Reply, Turn
 from longtalk.errors import require_count, require_number, unknown
 from longtalk.lm.cache import CacheChoice
-from longtalk.lm.engine.devices import best_device
+from longtalk.lm.engine.devices import chosen_device
 from longtalk.lm.training.stages import Shrinking, Training, run_stage
 from longtalk.retrieval.dense import Dense
 from longtalk.retrieval.losses import listwise_loss, triplet_loss
@@ -72,8 +72,7 @@ def train_keynext(
     """A retriever that finds the turn whose cue lies nearest to the last utterance."""
     rows = [list(row) for row in session_triplets(episodes, n_triplets, training.seed)]
     about = {"key": "cue", "similarity": "euclidean", "loss": "triplet"}
-    ids = [episode.id for episode in episodes]
-    return _train(encoder, folder, training, rows, None, distance_loss, about, ids, cache)
+    return _train(encoder, folder, training, rows, None, distance_loss, about, episodes, cache)
 
 
 def train_retriever(
@@ -106,9 +105,9 @@ def train_retriever(
         if len(set(own.values())) > 1:
             rows.append([pool.reply.context[-1].content, *own, *[""] * (width - len(own))])
             labels.append([*own.values(), *[math.nan] * (width - len(own))])
-    ids = [pool.reply.episode for pool in pools]
+    replies = [pool.reply for pool in pools]
     make_loss = partial(PoolLoss, measure=measure)
-    return _train(encoder, folder, training, rows, labels, make_loss, about, ids, cache)
+    return _train(encoder, folder, training, rows, labels, make_loss, about, replies, cache)
 
 
 def distance_loss(model: Any) -> TripletLoss:
@@ -135,7 +134,7 @@ def _train(
     labels: list[list[float]] | None,
     make_loss: Callable[[Any], torch.nn.Module],
     about: dict[str, Any],
-    episodes: list[str],
+    episodes: Sequence[Episode | Reply],
     cache: CacheChoice,
 ) -> Dense:
     start = Dense(encoder)
@@ -152,12 +151,13 @@ def _train(
         names = ["query", *(f"key{place}" for place in range(1, len(rows[0])))]
         prompts = {n: model.prompts.get("query" if n == "query" else "document", "") for n in names}
         columns: dict[str, Any] = dict(zip(names, map(list, zip(*rows, strict=True)), strict=True))
-        device = best_device()
+        device = chosen_device()
         fitting = 4 if device == "cpu" else max(1, _TEXTS_PER_PASS // len(names))
-        arguments = training.arguments(device, micro_batch=fitting)
         return _Trainer(
             model,
-            SentenceTransformerTrainingArguments(str(checkpoints), prompts=prompts, **arguments),
+            training.arguments(
+                SentenceTransformerTrainingArguments, checkpoints, device, fitting, prompts=prompts
+            ),
             Dataset.from_dict(columns | ({"label": labels} if labels else {})),
             loss=make_loss(model),
         )

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from unittest.mock import patch
 
 from longtalk.errors import LongtalkError
 from longtalk.lm import cluster
@@ -19,8 +20,5 @@ def on_cluster(workers: int | None, scheduler: str | None) -> Iterator[None]:
         if scheduler:
             with cluster.connect(scheduler):  # a wrong address stops the run before it starts
                 pass
-            stack.callback(
-                os.environ.__setitem__, cluster.VARIABLE, os.getenv(cluster.VARIABLE, "")
-            )
-            os.environ[cluster.VARIABLE] = scheduler
+            stack.enter_context(patch.dict(os.environ, {cluster.VARIABLE: scheduler}))
         yield

@@ -1,6 +1,5 @@
 """Running the trials in turn, and the record of what they found."""
 
-import os
 import warnings
 from collections.abc import Callable, Collection
 from contextlib import ExitStack
@@ -48,7 +47,7 @@ def check(
         raise LongtalkError("Give a model or a shape, not both.")
     if odd := [name for name in skip if name not in TRIALS]:
         raise unknown("trial", odd[0], TRIALS)
-    device, dtype = choose(device or os.environ.get("LONGTALK_DEVICE"), dtype)
+    device, dtype = choose(device, dtype)
     name = f"the {shape} shape" if shape is not None else str(model or DEFAULT_MODEL)
     record: dict[str, Any] = {"format": CHECK_FORMAT, "model": name, "revision": None}
     record |= {"device": device, "hardware": hardware(device), "dtype": dtype}

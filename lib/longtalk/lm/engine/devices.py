@@ -1,5 +1,6 @@
 """Where and in what precision a model runs."""
 
+import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -31,28 +32,30 @@ _MEMORY_SIGNS = (
 )
 
 
-def best_device() -> str:
-    if torch.cuda.is_available():
-        return "cuda"
-    return "mps" if torch.backends.mps.is_available() else "cpu"
-
-
-def choose(device: str | None, dtype: str | None) -> tuple[str, str]:
-    """Fill in the device and dtype that the caller left open.
-
-    "auto", which spreads a model over the CUDA devices, stays only where there is one.
-    """
-    spread = device == "auto"
-    device = best_device() if spread or not device else device
+def chosen_device(device: str | None = None) -> str:
+    """The one device of every model: as given, or LONGTALK_DEVICE, or the best at hand."""
+    device = device or os.environ.get("LONGTALK_DEVICE")
+    if not device or device == "auto":
+        if torch.cuda.is_available():
+            return "cuda"
+        return "mps" if torch.backends.mps.is_available() else "cpu"
     try:
         torch.empty(0, device=device)
     except (RuntimeError, AssertionError) as error:
         cause = str(error).partition("\n")[0]
         raise LongtalkError(f"The device {device!r} cannot be used: {cause}") from error
+    return device
+
+
+def choose(device: str | None, dtype: str | None) -> tuple[str, str]:
+    """A language model's device and dtype, where the caller left them open.
+
+    "auto", which spreads a model over the CUDA devices, stays only where there is one. The dtype is
+    float32 whatever the device or the checkpoint, since half precision can round PI away.
+    """
+    spread = (device or os.environ.get("LONGTALK_DEVICE")) == "auto"
+    device, dtype = chosen_device(device), dtype or "float32"
     cuda = device.startswith("cuda")
-    if dtype is None:
-        # A checkpoint's own dtype is ignored: bfloat16 on a CPU makes scores depend on batching.
-        dtype = "bfloat16" if cuda and torch.cuda.is_bf16_supported(False) else "float32"
     if dtype not in DTYPES:
         raise unknown("dtype", dtype, DTYPES)
     if dtype == "tf32" and not cuda:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -11,8 +11,10 @@ from transformers import RepetitionPenaltyLogitsProcessor, TopPLogitsWarper
 from longtalk.errors import LongtalkError
 from longtalk.lm.decoding import CutBack, Decoding
 from longtalk.lm.engine.devices import send
-from longtalk.lm.engine.guide import Guide, guide_for
 from longtalk.lm.tokens import Tokens
+
+if TYPE_CHECKING:
+    from longtalk.lm.engine.guide import Guide
 
 
 class Draft:
@@ -38,8 +40,12 @@ class Draft:
         self._cut_back = False
 
     @cached_property
-    def guide(self) -> Guide | None:
+    def guide(self) -> "Guide | None":
         """It takes megabytes, so only a reply that is being written has one."""
+        if not self._pattern:
+            return None
+        from longtalk.lm.engine.guide import guide_for  # llguidance has no wheel for older Linux.
+
         return guide_for(self._pattern, self._tokens.tokenizer, self._ends)
 
     @property

@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 import psutil
 import torch
 
-from longtalk.errors import warn
+from longtalk.errors import LongtalkError
 from longtalk.lm.engine import weights
 from longtalk.lm.engine.devices import weights_dtype
 from longtalk.lm.engine.generation import PASSES_HELD
@@ -51,8 +51,7 @@ def borrow(lm: Any, private: bool = False) -> Any:
             size = weights.weight_bytes(lm.config, dtype)
         _make_room(size, device)
         if size > capacity(device):  # Linux ends such a process without an error.
-            advice = weights.too_large(found.name, lm.config, device, dtype)
-            warn(f"Memory is likely to run out. {advice}")
+            raise LongtalkError(weights.too_large(found.name, lm.config, device, dtype))
         model = weights.load(found, lm.config, device, dtype)
         copy = _Copy(None if private else key, device, size, model, _sums(model))
     _borrowed[lm] = copy

@@ -27,6 +27,7 @@ def load(found: Checkpoint, config: Any, device: str, dtype: str) -> Any:
                 device_map=device,
                 attn_implementation="eager" if capped else None,
                 output_loading_info=True,
+                use_kernels=False,  # On CUDA it would download them.
                 **_quantised() if dtype == FOUR_BITS else {},
                 **found.pin,
             )
@@ -99,15 +100,30 @@ def changes_its_base(adapter: Checkpoint) -> bool:
             raise LongtalkError(f"{adapter.name} acts on the prompt, which is not supported.")
         only_lora = all(".lora_" in name for name in load_peft_weights(adapter.source, "cpu"))
     start = getattr(config, "init_lora_weights", "")
-    return not only_lora or start not in (True, False, "gaussian")
+    return adapter.has_tokenizer or not only_lora or start not in (True, False, "gaussian")
 
 
-def adapted(model: Any, adapter: Checkpoint) -> Any:
-    """The adapter stays beside the weights and is never merged, since other models read them."""
-    from peft import PeftModel
+def adapted(model: Any, adapter: Checkpoint, vocabulary: int) -> Any:
+    """The adapter stays beside the weights and is never merged, since other models read them.
 
+    The embeddings take the size that they were saved in, or grow to the tokenizer's `vocabulary`.
+    """
+    from peft import PeftModel, load_peft_weights
+
+    embeddings = model.get_input_embeddings()
+    layer = next(name for name, module in model.named_modules() if module is embeddings)
     with adapter.loading():
-        return PeftModel.from_pretrained(model, adapter.source).get_base_model().eval()
+        saved = (
+            len(weight)
+            for name, weight in load_peft_weights(adapter.source, "cpu").items()
+            if f".{layer}." in name and name.endswith(".weight")
+        )
+        rows = len(embeddings.weight)
+        if (size := next(saved, max(rows, vocabulary * adapter.has_tokenizer))) != rows:
+            model.resize_token_embeddings(size)
+        # peft would read the adapter onto the first GPU.
+        tuned = PeftModel.from_pretrained(model, adapter.source, torch_device="cpu")
+        return tuned.get_base_model().eval()
 
 
 def _quantised() -> dict[str, Any]:

@@ -14,6 +14,7 @@ from pydantic import Field
 from transformers import Trainer, TrainingArguments
 from transformers.pytorch_utils import Conv1D
 
+from longtalk.dialogue import Episode, Item
 from longtalk.errors import LongtalkError, unknown, warn
 from longtalk.lm.engine.room import borrow
 from longtalk.lm.model import LanguageModel
@@ -49,12 +50,13 @@ def train_adapter(
     training: Training,
     lora: Lora | None = None,
     *,
-    episodes: Iterable[str] = (),
+    episodes: Iterable[Episode | Item | str] = (),
     by_token: bool = False,
 ) -> LanguageModel:
     """`lm` with an adapter that has learnt each (prompt, reply), and to end the reply there.
 
-    `lm` itself is left as it is. `episodes` names the pairs' sources in the adapter's record.
+    `lm` itself is left as it is. Give the pairs' `episodes` or replies, so that `measure` leaves
+    them out.
     Each reply weighs alike, as in PI, or with `by_token` each token: else, among long answers, a
     one-word one such as "none" would outweigh them all.
     With `lm` in dtype="nf4" this is 4-bit LoRA, which is lossy.
@@ -71,10 +73,10 @@ def train_adapter(
         if lm.own_dtype == "nf4":
             warn(f"{Path(folder).name} is trained on weights rounded to 4 bits, which is lossy.")
         # On a CPU, padding costs more than a batch saves.
-        arguments = training.arguments(lm.device, micro_batch=1 if lm.device == "cpu" else 8)
+        micro_batch = 1 if lm.device == "cpu" else 8
         return _ReplyTrainer(
             _with_lora(lm, lora),
-            TrainingArguments(str(checkpoints), **arguments),
+            training.arguments(TrainingArguments, checkpoints, lm.device, micro_batch),
             data_collator=partial(collate, length=usual),
             train_dataset=examples,
         )

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -18,9 +18,11 @@ import torch
 from filelock import FileLock
 from pydantic import Field, StrictBool
 from safetensors import SafetensorError
-from transformers import PrinterCallback, TrainerCallback, set_seed
+from transformers import PrinterCallback, TrainerCallback, TrainingArguments, set_seed
 
 from longtalk.bars import tqdm
+from longtalk.corpora.splits import training_record
+from longtalk.dialogue import Episode, Item
 from longtalk.errors import LongtalkError, warn
 from longtalk.files import recover_folder, replacing_folder
 from longtalk.lm.cache import digest
@@ -36,6 +38,7 @@ _NEUTRAL = ("checkpoint_seconds", "gradient_checkpointing")
 _STATES = "checkpoint-*/trainer_state.json"
 # How Python, torch and safetensors each report a write that failed.
 _WRITE_ERRORS = (OSError, RuntimeError, SafetensorError)
+Arguments = TypeVar("Arguments", bound=TrainingArguments)
 
 
 @settings
@@ -64,13 +67,18 @@ class Training:
                 f"micro_batch={self.micro_batch} must divide batch_size={self.batch_size}."
             )
 
-    def arguments(self, device: str, micro_batch: int) -> dict[str, Any]:
-        """For either library's `TrainingArguments`. `micro_batch` is the stage's own choice."""
+    def arguments(
+        self, kind: type[Arguments], folder: Path, device: str, micro_batch: int, **more: Any
+    ) -> Arguments:
+        """These settings as a library's `TrainingArguments`, with checkpoints in `folder`.
+
+        `micro_batch` is the stage's own choice.
+        """
         most = self.micro_batch or micro_batch
         size = max(n for n in range(1, most + 1) if self.batch_size % n == 0)
         cuda = device.startswith(("cuda", "auto"))
         bfloat16 = cuda and torch.cuda.is_bf16_supported(False)
-        return {
+        settings = {
             "num_train_epochs": self.epochs,
             "per_device_train_batch_size": size,
             "gradient_accumulation_steps": self.batch_size // size,
@@ -90,6 +98,13 @@ class Training:
             "disable_tqdm": True,
             "report_to": "none",
         }
+        made = kind(str(folder), **settings, **more)
+        # The libraries have no option for the device: they take the first GPU, and let each
+        # further one enlarge the batch.
+        made._n_gpu = min(made.n_gpu, 1)
+        if device != "auto":
+            made._setup_devices = made.distributed_state.device = torch.device(device)
+        return made
 
 
 def run_stage(
@@ -98,19 +113,20 @@ def run_stage(
     make_trainer: Callable[[Path], Any],
     *,
     examples: list[Any],
-    episodes: Iterable[str],
+    episodes: Iterable[Episode | Item | str],
     about: Mapping[str, Any],
 ) -> Path:
     """Train a model into `folder`, unless the one there came from the same examples and settings.
 
     `make_trainer` gets the folder for checkpoints, which a killed run resumes from. `about` holds
-    whatever else decides the result, and goes into the model's record.
+    whatever else decides the result, and goes into the model's record. A model that is replaced is
+    kept beside the folder, and comes back when its settings do.
     """
     folder = Path(folder).expanduser().resolve()
     chosen = {k: v for k, v in asdict(training).items() if k not in _NEUTRAL}
     fingerprint = digest(TRAINER_VERSION, chosen, dict(about), examples).hex()
     record = {"format": RECORD_FORMAT, "fingerprint": fingerprint, **about, "training": chosen}
-    record |= {"examples": len(examples), "episodes": sorted(set(episodes))}
+    record |= {"examples": len(examples), **training_record(episodes)}
     # A second run that wants the same stage waits for it, and then finds it finished.
     with FileLock(folder.with_name(f".{folder.name}.lock")):
         recover_folder(folder)
@@ -119,15 +135,20 @@ def run_stage(
             return folder
         if not examples:
             raise LongtalkError(f"There is nothing to train {folder.name} on.")
-        if earlier:
-            warn(f"{folder.name} came from other data or settings, so it is trained again.")
-        elif folder.is_file() or any(folder.glob("*")):
+        if not earlier and (folder.is_file() or any(folder.glob("*"))):
             raise LongtalkError(f"{folder} holds something that longtalk did not train. Move it.")
+        if earlier:
+            aside = _copy(folder, _kept(folder, earlier["fingerprint"]))
+            warn(f"{folder.name} came from other data or settings, and is kept as {aside.name}.")
+        if read_record(_kept(folder, fingerprint)).get("fingerprint") == fingerprint:
+            return _copy(_kept(folder, fingerprint), folder)
 
-        checkpoints = folder.with_name(f".{folder.name}.checkpoints")
+        checkpoints = folder.with_name(f".{folder.name}.checkpoints") / fingerprint[:16]
         set_seed(training.seed)
-        trainer = make_trainer(checkpoints / fingerprint[:16])
+        trainer = make_trainer(checkpoints)
         record["losses"] = _train(trainer, folder.name, training)
+        mixed = "bfloat16" if trainer.args.bf16 else "float16" if trainer.args.fp16 else None
+        record["mixed_precision"] = mixed
         try:
             with replacing_folder(folder) as new:
                 trainer.model.save_pretrained(str(new))
@@ -136,18 +157,31 @@ def run_stage(
         except _WRITE_ERRORS as error:
             raise _unsaved(folder.name, error) from error
         # The states go first, so that a half-deleted checkpoint cannot pass for a whole one.
-        for state in checkpoints.glob(f"*/{_STATES}"):
+        for state in checkpoints.glob(_STATES):
             state.unlink()
         shutil.rmtree(checkpoints, ignore_errors=True)
+        with suppress(OSError):  # It may hold those of an unfinished run with other settings.
+            checkpoints.parent.rmdir()
     del trainer
     gc.collect()  # a trainer's cycles would keep the weights in memory
     return folder
 
 
+def _kept(folder: Path, fingerprint: str) -> Path:
+    return folder.with_name(f"{folder.name}.earlier-{fingerprint[:8]}")
+
+
+def _copy(source: Path, target: Path) -> Path:
+    try:
+        with replacing_folder(target) as new:
+            shutil.copytree(source, new, dirs_exist_ok=True)
+    except OSError as error:
+        raise _unsaved(target.name, error) from error
+    return target
+
+
 def _train(trainer: Any, name: str, training: Training) -> list[float]:
     """Train from the latest checkpoint, if there is one, and give each step's loss."""
-    trainer.args._n_gpu = min(trainer.args.n_gpu, 1)  # or each further GPU would enlarge the batch
-    trainer._train_batch_size = trainer.args.train_batch_size
     # Our losses are means over examples, which the trainer must average when it accumulates.
     trainer.model_accepts_loss_kwargs = False
     able = any(
