@@ -21,7 +21,7 @@ MOVED_MODULES = {
     "longtalk.retrieval.registry": "longtalk.wrappers",
     "longtalk.analysis.rating_systems": "longtalk.analysis.ratings.systems",
     "longtalk.corpora.strangers": "longtalk.core.placebo",
-    "longtalk.evaluation.clusters": "longtalk.core.clusters",
+    "longtalk.evaluation.clusters": "longtalk.core.pairing",
     "longtalk.evaluation.comparison": "longtalk.core.comparison",
     "longtalk.evaluation.jackknife": "longtalk.core.jackknife",
     "longtalk.evaluation.ratings": "longtalk.analysis.ratings",

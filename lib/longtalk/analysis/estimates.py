@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from longtalk.core.clusters import unit_of
-from longtalk.core.comparison import compare, net_as_mean
+from longtalk.core.comparison import compare, direction, net_as_mean
 from longtalk.core.conditions import PLACEBO
 from longtalk.core.jackknife import estimate
+from longtalk.core.pairing import unit_of
 from longtalk.errors import warn
 
 
@@ -17,8 +17,9 @@ def nets(rows: pd.DataFrame, by: str | None = None, metric: str = "pi") -> pd.Da
     """Each condition's net over its placebo as its `mean`, the best first."""
     means = as_nets(compare(rows, metric, by))
     overall = (means["mean"] * means["n"]).groupby(means["condition"]).transform("sum")
-    order = overall.sort_values(ascending=False, kind="stable").index
+    order = overall.sort_values(ascending=direction(metric) < 0, kind="stable").index
     columns = ["condition", "metric", "mean", "low", "high", "n", "p_holm", "significant"]
+    columns += list(means.filter(["oracle"]))
     return means.loc[order, [by, *columns] if by else columns].reset_index(drop=True)
 
 
@@ -41,8 +42,9 @@ def by_item(rows: pd.DataFrame, metric: str = "pi") -> pd.DataFrame:
 
 
 def nets_by_item(rows: pd.DataFrame) -> pd.DataFrame:
-    """As `by_item`, with each condition's placebo taken away."""
+    """As `by_item`, with each condition's placebo taken away unless it harms on the whole."""
     pi = by_item(rows)
+    pi[[name for name in pi if name.endswith(PLACEBO) and pi[name].mean() < 0]] = 0.0
     return pd.DataFrame({n: pi[n] - pi[n + PLACEBO] for n in pi if n + PLACEBO in pi}, pi.index)
 
 

@@ -6,10 +6,9 @@ from itertools import combinations
 import pandas as pd
 
 from longtalk.analysis.estimates import nets
-from longtalk.core.clusters import require_columns, unit_of
-from longtalk.core.comparison import with_holm
+from longtalk.core.comparison import head_to_head, with_holm
 from longtalk.core.conditions import PLACEBO
-from longtalk.core.pairs import head_to_head
+from longtalk.core.pairing import SETUP, require_columns, unit_of
 from longtalk.errors import LongtalkError
 from longtalk.report.style import condition_label
 
@@ -51,8 +50,7 @@ def run_against_run(rows: pd.DataFrame, settings: pd.DataFrame) -> pd.DataFrame:
     So a small third run takes nothing from the comparison of two large ones.
     """
     pairs = [
-        # The models are meant to differ here, so their losses are no sign of a mistake.
-        head_to_head(shared.drop(columns="base_loss", errors="ignore")).assign(measured=name)
+        head_to_head(shared).assign(measured=name)
         for name, own in _runs_as_conditions(rows)
         for two in combinations(settings["run"], 2)
         for shared in _on_shared_items(own, settings[settings["run"].isin(two)])
@@ -72,6 +70,8 @@ def pairs_as_conditions(pairs: pd.DataFrame) -> pd.DataFrame:
 
 def _runs_as_conditions(rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
     """For each condition that has a placebo, its rows under the names of their runs."""
+    # The runs of a sweep are meant to differ in their setup.
+    rows = rows.drop(columns=rows.filter(regex=f"^({SETUP}|budget$|base_loss$)").columns)
     for twin in (name for name in rows["condition"].unique() if name.endswith(PLACEBO)):
         name = twin.removesuffix(PLACEBO)
         own = rows[rows["condition"].isin([name, twin])]

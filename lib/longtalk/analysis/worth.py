@@ -5,10 +5,10 @@ import pandas as pd
 from scipy.optimize import brentq
 
 from longtalk.analysis.estimates import by_item, nets_by_item, ratio
-from longtalk.core.clusters import unit_of
 from longtalk.core.comparison import compare
 from longtalk.core.conditions import PLACEBO
 from longtalk.core.jackknife import Estimate, estimate
+from longtalk.core.pairing import unit_of
 
 
 def gain_by_step(rows: pd.DataFrame) -> pd.DataFrame:
@@ -17,14 +17,17 @@ def gain_by_step(rows: pd.DataFrame) -> pd.DataFrame:
     `net_per_1k` is the net gain for each thousand further tokens that were recalled.
     """
     rows = rows.sort_values("budget", kind="stable")
+    harms = rows.groupby(["budget", "condition"])["pi"].transform("mean") < 0
+    rows = rows.assign(pi=rows["pi"].mask(harms & rows["condition"].str.endswith(PLACEBO), 0))
     by_budget = rows.groupby(["episode", unit_of(rows), "condition"], sort=False)
     steps = rows.assign(
-        pi=by_budget["pi"].diff(),
+        step=by_budget["pi"].diff(),
         start=by_budget["budget"].shift(),
         added=by_budget["recalled_tokens"].diff(),
     ).dropna(subset="start")
     steps = steps.astype({"start": int})
-    table = compare(steps, by=["start", "budget"]).dropna(subset="net")
+    table = compare(steps, "step", by=["start", "budget"], bounds=(-np.inf, np.inf))
+    table = table.dropna(subset="net").assign(metric="pi")
     added = steps.groupby(["budget", "condition"])["added"].mean().replace(0, np.nan)
     table = table.join(added, on=["budget", "condition"])
     return table.assign(net_per_1k=1000 * table["net"] / table["added"]).reset_index(drop=True)

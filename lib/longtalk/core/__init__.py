@@ -8,11 +8,10 @@ from longtalk.lazy import exports
 __getattr__, __all__ = exports(
     __name__,
     {
-        "comparison": "compare net_as_mean",
+        "comparison": "compare direction head_to_head net net_as_mean",
         "conditions": "PLACEBO Condition History Nothing",
         "experiment": "System generate measure",
         "jackknife": "Estimate estimate",
-        "pairs": "head_to_head",
         "placebo": "Strangers",
         "prompts": "build_prompt transcript",
         "questions": "sample_questions",

@@ -1,39 +1,39 @@
-"""Means of conditions on the same replies, each tested against its placebo twin."""
+"""Conditions on the same items: each against its placebo twin, and against each other."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from longtalk.core.clusters import Clusters, fallback_note, find_clusters, require_columns, unit_of
 from longtalk.core.conditions import PLACEBO
-from longtalk.core.jackknife import ALPHA, Inference, jackknife_mean
+from longtalk.core.jackknife import (
+    ALPHA,
+    UNBOUNDED,
+    Bounds,
+    Clusters,
+    Inference,
+    bounded,
+    find_clusters,
+    items_needed,
+    jackknife_mean,
+    warn_of_few_episodes,
+)
+from longtalk.core.pairing import Aligned, aligned, as_names, require_same_setup
 from longtalk.errors import LongtalkError, unknown, warn
 
-COLUMNS = [
-    *("condition", "metric", "mean", "low", "high", "n"),
-    *("net", "net_low", "net_high", "p", "p_holm", "significant"),
-    *("clusters", "clustered_by"),
-]
-Bounds = tuple[float, float]
-
-
-class Aligned(NamedTuple):
-    """One metric in one group of rows, on the items that have it under every condition."""
-
-    group: dict[str, Any]
-    metric: str
-    values: dict[str, np.ndarray]
-    """By condition, item for item."""
-    clusters: Clusters
-
-    @property
-    def basis(self) -> dict[str, Any]:
-        """The columns that say what an interval rests on."""
-        sizes = self.clusters.sizes
-        return {"n": int(sizes.sum()), "clusters": len(sizes), "clustered_by": self.clusters.level}
+MEANS = ["mean", "low", "high", "n", "net", "net_low", "net_high", "p", "p_holm", "significant"]
+PAIRS = ["against", "difference", "low", "high", "p", "p_holm", "significant", "needed", "n"]
+_LOWER = re.compile(
+    r"(\w+_)?(loss|perplexity|ppl|nll|error|repetition|latency|seconds|cost|gb)|ms_per_\w+"
+)
+_HIGHER = re.compile(
+    r"(\w+_)?(pi|net|gain|positive|f1|recall|precision|accuracy|auc|overlap|rating|spearman)"
+    r"|(\w+_)?(rouge|bleu|bertscore|distinct|recall|ndcg)[-\w@]*"
+)
 
 
 def compare(
@@ -44,7 +44,7 @@ def compare(
     *,
     bounds: Bounds | None = None,
 ) -> pd.DataFrame:
-    """Each condition's mean with a 95% interval, and its paired difference from its twin, `net`.
+    """Each condition's mean with a 95% interval, and its `net` over its placebo twin.
 
     table: a row for each item and condition, within each group of `by`, with the columns `episode`,
         `reply` (or `question`), `condition` and the metrics; as `measure` gives it.
@@ -54,63 +54,86 @@ def compare(
     bounds: the least and the most that the metrics can be. By default 0 and 1 for any metric but
         `pi` whose values all lie between those.
 
+    The net is the paired difference, but a net PI over a placebo is never more than the PI itself.
     Intervals and tests are clustered by episode, and `p_holm` is corrected over the whole result.
 
     >>> lt.compare(rows)[["condition", "mean", "net", "net_low", "net_high", "p_holm"]]
     """
-    parts = aligned(table, as_names(metric), by, against)
-    ranges = {name: bounds or _range_of(table[name]) for name in as_names(metric)}
-    rows = [part.group | row for part in parts for row in _rows(part, against, ranges[part.metric])]
-    result = pd.DataFrame(rows, columns=[*as_names(by), *COLUMNS])
-    numbers = ["mean", "low", "high", "net", "net_low", "net_high"]
-    result = result.astype(dict.fromkeys(numbers, float) | {"n": int, "clusters": int})
+    metrics, by = as_names(metric), as_names(by)
+    columns = ["condition", "metric", *MEANS, "clusters", "clustered_by"]
+    parts = _clustered(table, metrics, by, columns, against is not None)
+    conditions = pd.Index(table["condition"].unique())
+    if against is not None and len(table) and against not in conditions:
+        raise unknown("condition", against, map(str, conditions))
+    ranges = {name: bounds or _range_of(table[name]) for name in metrics}
+    rows = [
+        _basis(part, clusters) | row
+        for part, clusters in parts
+        for row in _means(part, clusters, against, ranges[part.metric])
+    ]
+    types = dict.fromkeys(MEANS, float) | {"n": int, "clusters": int}
+    result = pd.DataFrame(rows, columns=[*by, *columns]).astype(types)
+    if "oracle" in table:
+        result["oracle"] = result["condition"].isin(table["condition"][table["oracle"].eq(True)])
     # Within each group a condition's metrics stand together, in the order of the table.
-    groups = result.groupby(as_names(by) or (lambda _: 0), sort=False, dropna=False).ngroup()
-    conditions = pd.Index(table["condition"].unique()).get_indexer(result["condition"])
-    return with_holm(result.iloc[np.lexsort([conditions, groups])].reset_index(drop=True))
+    groups = result.groupby(by or (lambda _: 0), sort=False, dropna=False).ngroup()
+    order = np.lexsort([conditions.get_indexer(result["condition"]), groups])
+    return with_holm(result.iloc[order].reset_index(drop=True))
 
 
-def aligned(
-    table: pd.DataFrame,
-    metrics: list[str],
-    by: str | Sequence[str] | None,
-    against: str | None = None,
-) -> list[Aligned]:
-    """The table's values, ready for paired tests. Warnings count what that leaves out."""
-    by, unit = as_names(by), unit_of(table)
-    _check(table, unit, metrics, by, against)
-    table = table.assign(**{name: _numbers(table[name]) for name in metrics})
-    parts, losses = [], []
-    for key, rows in table.groupby(by, sort=False, dropna=False) if by else [((), table)]:
-        group = dict(zip(by, key, strict=True))
-        for name in metrics:
-            items, values = _side_by_side(rows, unit, name)
-            common = values.notna().all(axis="columns").to_numpy()
-            if not common.all():
-                losses.append(_loss(name, group, values, common.sum()))
-            if common.any():
-                columns = {condition: own.to_numpy()[common] for condition, own in values.items()}
-                parts.append(Aligned(group, name, columns, find_clusters(items[common], unit)))
-    if losses:
-        listed = "; ".join(losses[:3]) + (f"; and {len(losses) - 3} more" if losses[3:] else "")
-        if not parts:
-            raise LongtalkError(f"No {unit} has a value under every condition. {listed}.")
-        rule = f"A {unit} counts only if it has a value under every condition."
-        warn(f"{rule} {listed}.", note=True, about_table=True)
-    if note := fallback_note(part.clusters.level for part in parts):
-        warn(note, about_table=True)
-    return parts
+def head_to_head(
+    rows: pd.DataFrame,
+    metric: str = "pi",
+    by: str | Sequence[str] | None = None,
+    *,
+    lower_is_better: bool | None = None,
+) -> pd.DataFrame:
+    """Each pair of conditions, net against net, on the items that all have.
+
+    rows, metric, by: as for `compare`.
+    lower_is_better: by default true of a loss, perplexity, error, repetition, time or cost.
+
+    Returns a row for each pair, within each group of `by`, with the better one as `condition`: its
+    `difference` from the other with a 95% interval, `p_holm` over all pairs, and the items `needed`
+    from these episodes to detect that difference with 80% power at an uncorrected 5%. Where
+    either has no placebo, the two are compared as they are, and `basis` is `raw` in place of `net`.
+
+    >>> lt.head_to_head(rows)[["condition", "against", "difference", "p_holm", "needed"]]
+    """
+    by, columns = as_names(by), ["condition", *PAIRS, "basis", "clusters", "clustered_by"]
+    parts = _clustered(rows, [metric], by, columns, True)
+    sign = -1 if (direction(metric) < 0 if lower_is_better is None else lower_is_better) else 1
+    bounds = _range_of(rows[metric])
+    found = [_basis(*part) | pair for part in parts for pair in _pairs(*part, sign, bounds)]
+    if not found:
+        raise LongtalkError("head_to_head needs two conditions or more, besides placebos.")
+    table = with_holm(pd.DataFrame(found, columns=[*by, *columns]))
+    if table["basis"].nunique() > 1:
+        warn("A pair in which one has no placebo is compared raw, and not net against net.")
+    return table
+
+
+def net(rows: pd.DataFrame, condition: str) -> float:
+    """A condition's net PI in these rows, as `compare` gives it, for a statistic of `estimate`.
+
+    >>> lt.core.estimate(rows, lambda part: net(part, "bm25") / net(part, "pi_oracle"))
+    """
+    names = [condition, condition + PLACEBO]
+    parts = aligned(rows[rows["condition"].isin(names)], ["pi"], [])
+    if missing := [name for name in names if not parts or name not in parts[0].values]:
+        raise unknown("condition", missing[0], map(str, rows["condition"].unique()))
+    return min(float(gain.mean()) for gain in _gains(parts[0], *names))
+
+
+def direction(metric: str) -> int:
+    """By a metric's name: 1 if higher is better, -1 if lower is, and 0 if that is not known."""
+    return -1 if _LOWER.fullmatch(metric.lower()) else int(bool(_HIGHER.fullmatch(metric.lower())))
 
 
 def with_holm(tests: pd.DataFrame) -> pd.DataFrame:
     """The table with `p_holm` and `significant`, from its `p`."""
     corrected = holm(tests["p"])
     return tests.assign(p=tests["p"].astype(float), p_holm=corrected, significant=corrected < ALPHA)
-
-
-def net_as_mean(means: pd.DataFrame) -> pd.DataFrame:
-    """`compare`'s rows, with each paired difference where plots and summaries look for a mean."""
-    return means.assign(mean=means["net"], low=means["net_low"], high=means["net_high"])
 
 
 def holm(p: pd.Series) -> pd.Series:
@@ -121,97 +144,100 @@ def holm(p: pd.Series) -> pd.Series:
     return corrected.reindex(range(len(p))).set_axis(p.index)
 
 
-def as_names(names: str | Sequence[str] | None) -> list[str]:
-    """One name, several or none, as a list."""
-    if names is None:
-        return []
-    return [names] if isinstance(names, str) else list(dict.fromkeys(names))
+def net_as_mean(means: pd.DataFrame) -> pd.DataFrame:
+    """`compare`'s rows, with each net where plots and summaries look for a mean."""
+    return means.assign(mean=means["net"], low=means["net_low"], high=means["net_high"])
 
 
-def _check(
-    table: pd.DataFrame, unit: str, metrics: list[str], by: list[str], against: str | None
-) -> None:
-    if not metrics:
-        raise LongtalkError("Name at least one metric.")
-    require_columns(table, ["condition"], filled=True)
-    require_columns(table, [*metrics, *by])
-    if clashes := [name for name in by if name in COLUMNS]:
-        raise LongtalkError(
-            f"Cannot group by {clashes[0]!r}: the result has a column of that name."
-        )
-    conditions = set(table["condition"].unique())
-    if against is not None and conditions and against not in conditions:
-        raise unknown("condition", against, map(str, conditions))
-    keys = table[as_names([*by, "condition", "episode", unit])]
-    if len(repeats := keys[keys.duplicated()]):
-        raise LongtalkError(
-            f"{len(repeats)} rows repeat a {unit} under the same condition, first "
-            f"{repeats.iloc[0].to_dict()}. Pass the column that tells them apart as `by`."
-        )
+def _clustered(
+    table: pd.DataFrame, metrics: list[str], by: list[str], columns: list[str], crosswise: bool
+) -> list[tuple[Aligned, Clusters]]:
+    """The checked values. `crosswise`, conditions will be tested against each other."""
+    if clashes := [name for name in by if name in columns]:
+        raise LongtalkError(f"Cannot group by {clashes[0]!r}: the result has such a column.")
+    parts = [(part, find_clusters(part.items)) for part in aligned(table, metrics, by)]
+    require_same_setup(table, by, same_baseline=crosswise and "pi" in metrics)
+    warn_of_few_episodes([clusters for _, clusters in parts])
+    return parts
+
+
+def _basis(part: Aligned, clusters: Clusters) -> dict[str, Any]:
+    """The columns that say what an interval rests on."""
+    counts = {"n": len(part.items), "clusters": len(clusters.sizes)}
+    return part.group | counts | {"metric": part.metric, "clustered_by": clusters.level}
 
 
 def _range_of(column: pd.Series) -> Bounds:
-    values = _numbers(column)
-    is_share = column.name != "pi" and not ((values < 0) | (values > 1)).any()
-    return (0, 1) if is_share else (-math.inf, math.inf)
+    values = column.to_numpy(dtype=float, na_value=np.nan)
+    return (0, 1) if column.name != "pi" and not ((values < 0) | (values > 1)).any() else UNBOUNDED
 
 
-def _numbers(column: pd.Series) -> np.ndarray:
-    try:
-        values = column.to_numpy(dtype=float, na_value=np.nan)
-    except (TypeError, ValueError) as error:
-        raise LongtalkError(f"Metric {column.name!r} must hold numbers: {error}.") from error
-    if infinite := np.isinf(values).sum():
-        raise LongtalkError(f"Metric {column.name!r} is infinite in {infinite} rows.")
-    return values
+def _unseen(bounds: Bounds, *samples: np.ndarray) -> float:
+    """How far other items might lie, if each of these samples is wholly at a bound."""
+    flat = all((own == bounds[0]).all() or (own == bounds[1]).all() for own in samples)
+    return bounds[1] - bounds[0] if flat else 0
 
 
-def _side_by_side(group: pd.DataFrame, unit: str, metric: str) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The distinct replies, and row for row their values under each condition that has any."""
-    group = group[group["condition"].isin(group["condition"][group[metric].notna()])]
-    replies = group.drop_duplicates(["episode", unit])
-    row = group.groupby(["episode", unit], sort=False).ngroup().to_numpy()
-    column, conditions = pd.factorize(group["condition"])
-    values = np.full((len(replies), len(conditions)), np.nan)
-    values[row, column] = group[metric]
-    return replies, pd.DataFrame(values, columns=list(conditions))
+def _gains(part: Aligned, condition: str, other: str) -> list[np.ndarray]:
+    """The net is the least of these samples' means, so that a placebo that harms earns nothing."""
+    own = part.values[condition]
+    capped = part.metric == "pi" and other == f"{condition}{PLACEBO}"
+    return [own - part.values[other], *([own] if capped else [])]
 
 
-def _loss(metric: str, place: dict[str, Any], values: pd.DataFrame, kept: int) -> str:
-    where = "".join(f", {name} {value}" for name, value in place.items())
-    counts = values.count()
-    return (
-        f"For {metric}{where}, {kept} of {len(values)} are left "
-        f"({counts.idxmin()} has the fewest, {counts.min()})"
-    )
-
-
-def _rows(part: Aligned, against: str | None, bounds: Bounds) -> Iterator[dict[str, Any]]:
-    (least, most), values = bounds, part.values
+def _means(
+    part: Aligned, clusters: Clusters, against: str | None, bounds: Bounds
+) -> Iterator[dict[str, Any]]:
+    values, span = part.values, bounds[1] - bounds[0]
     # Distinct over a corpus is one number copied into every row. Its lack of spread is no
     # evidence of precision: only `estimate`, which sees the texts, can give it an interval.
     copied = "distinct" in part.metric and all((own == own[0]).all() for own in values.values())
-    # Where every item is at a bound, this share of all clusters could still be at the other one.
-    unseen = (most - least) * (1 - (ALPHA / 2) ** (1 / len(part.clusters.sizes)))
 
-    def at_a_bound(own: np.ndarray) -> bool:
-        return math.isfinite(unseen) and bool((own == least).all() or (own == most).all())
-
-    def infer(sample: np.ndarray, flat: bool, lowest: float, highest: float) -> Inference:
-        found = Inference(sample[0]) if copied else jackknife_mean(sample, part.clusters)
-        spread = unseen if flat else 0
-        low, high = np.clip([found.low - spread, found.high + spread], lowest, highest)
-        return found._replace(low=low, high=high)
+    def infer(sample: np.ndarray, limits: Bounds, unseen: float) -> Inference:
+        found = Inference(sample[0]) if copied else jackknife_mean(sample, clusters)
+        return bounded(found, limits, unseen, clusters)
 
     for condition, own in values.items():
-        mean = infer(own, at_a_bound(own), least, most)
-        row = {"condition": condition, "metric": part.metric, "mean": mean.value}
-        row |= {"low": mean.low, "high": mean.high}
+        mean = infer(own, bounds, _unseen(bounds, own))
+        row = {"condition": condition, "mean": mean.value, "low": mean.low, "high": mean.high}
         twin = f"{condition}{PLACEBO}" if against is None else against
         if twin in values and twin != condition and not str(condition).endswith(PLACEBO):
-            flat = at_a_bound(own) and at_a_bound(values[twin])
-            net = infer(own - values[twin], flat, least - most, most - least)
+            unseen = _unseen(bounds, own, values[twin])
+            found = [infer(gain, (-span, span), unseen) for gain in _gains(part, condition, twin)]
+            row["net"], row["net_low"], row["net_high"] = np.min(found, axis=0)[:3]
             # One condition twice, as at a budget of 0, gives no test to correct for.
-            p = math.nan if (own == values[twin]).all() else net.p
-            row |= {"net": net.value, "net_low": net.low, "net_high": net.high, "p": p}
-        yield row | part.basis
+            row["p"] = math.nan if (own == values[twin]).all() else max(one.p for one in found)
+        yield row
+
+
+def _pairs(
+    part: Aligned, clusters: Clusters, sign: int, bounds: Bounds
+) -> Iterator[dict[str, Any]]:
+    """One net beats another if each of its own `_gains` beats some one of the other's."""
+    values = part.values
+    for pair in combinations((name for name in values if not name.endswith(PLACEBO)), 2):
+        twinned = all(name + PLACEBO in values for name in pair)
+        gains = {n: _gains(part, n, n + PLACEBO) if twinned else [values[n]] for n in pair}
+        nets = {name: min(gain.mean() for gain in gains[name]) for name in pair}
+        better, worse = sorted(pair, key=lambda name: -sign * nets[name])
+        gaps = np.array([[ours - theirs for theirs in gains[worse]] for ours in gains[better]])
+        unseen = _unseen(bounds, *(values[n + t] for n in pair for t in ("", PLACEBO * twinned)))
+        found = [
+            [bounded(jackknife_mean(gap, clusters), UNBOUNDED, unseen, clusters) for gap in row]
+            for row in gaps
+        ]
+        mean, low, high, p = np.moveaxis(found, -1, 0)[:4]
+        p[(sign * mean <= 0) & ~np.isnan(p)] = 1
+        needed = np.apply_along_axis(items_needed, -1, sign * gaps, clusters)
+        difference = nets[better] - nets[worse]
+        yield {
+            "condition": better,
+            "against": worse,
+            "difference": difference,
+            "low": low.min(axis=0).max(),
+            "high": high.max(axis=1).min(),
+            # One condition under two names gives no test to correct for.
+            "p": p.max(axis=0).min() if difference or gaps[0, 0].any() else math.nan,
+            "needed": needed.max(axis=0).min(),
+            "basis": "net" if twinned else "raw",
+        }

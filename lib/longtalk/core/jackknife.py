@@ -1,4 +1,4 @@
-"""Intervals and tests from leaving out one cluster at a time."""
+"""Intervals and tests from leaving out one cluster of dependent items at a time."""
 
 import math
 from collections.abc import Callable
@@ -6,26 +6,30 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtr, stdtrit
+from scipy.special import ndtri, stdtr, stdtrit
 
-from longtalk.core.clusters import MIN_CLUSTERS, Clusters, fallback_note, find_clusters, unit_of
+from longtalk.core.pairing import unit_of
 from longtalk.errors import warn
 
-ALPHA, POWER = 0.05, 0.8
+Bounds = tuple[float, float]
+ALPHA, POWER, MIN_CLUSTERS = 0.05, 0.8, 5
+UNBOUNDED = (-math.inf, math.inf)
 # Skewed clusters move a mean's true bound outwards on the side of their long tail, by this share
 # of the margin for each unit of skewness over the root of their number (Edgeworth's first term).
 _SKEW_WIDENS = 0.74
-# A few clusters often hide a long tail, so each side is taken to be at least this skewed.
-_LEAST_SKEW = 0.4
+_LEAST_SKEW = 0.4  # A few clusters often hide a long tail.
+_MOST_EVALUATIONS = 100  # Beyond so many, `estimate` leaves out several clusters at a time.
 
 
-class Estimate(NamedTuple):
-    """A statistic of a whole table, its 95% interval, and the number of replies or questions."""
+class Clusters(NamedTuple):
+    level: str  # episode, session or question
+    labels: np.ndarray  # one for each row, numbered from 0
+    sizes: np.ndarray  # in items
 
-    mean: float
-    low: float
-    high: float
-    n: int
+    @property
+    def freedom(self) -> float:
+        """Degrees of freedom: one less than the number of equal clusters that these are worth."""
+        return max(float(self.sizes.sum() ** 2 / (self.sizes**2).sum()) - 1, 1)
 
 
 class Inference(NamedTuple):
@@ -33,77 +37,141 @@ class Inference(NamedTuple):
     low: float = math.nan
     high: float = math.nan
     p: float = math.nan  # two-sided, against a true value of 0
-    error: float = math.nan  # the standard error on the side of 0, widened for skew
+    error: float = math.nan  # the standard error
+    widening: float = 1.0  # for skew, on the side of 0
 
 
-def jackknife(value: float, left_out: np.ndarray, freedom: float) -> Inference:
+class Interval(NamedTuple):
+    mean: float
+    low: float
+    high: float
+    n: int
+
+
+class Estimate(Interval):
+    """A statistic, its 95% interval and the number of items. Its `p` against 0 is not unpacked."""
+
+    p = math.nan
+
+
+def estimate(
+    table: pd.DataFrame, statistic: Callable[[pd.DataFrame], float], *, bounds: Bounds | None = None
+) -> Estimate:
+    """`statistic(table)` with a 95% interval and a test against 0, made as in `compare`.
+
+    table: rows with `episode` and `reply` (or `question`). An item may have several.
+    statistic: a smooth function of rows, like a pooled perplexity or a ratio of means or nets.
+        A median or a maximum is not smooth.
+    bounds: the least and the most that it can be. By default none, but one that is 0 or 1
+        whichever cluster is left out is taken for a share.
+
+    Returns `mean`, `low`, `high` and `n`, which can be unpacked, and `p`.
+
+    >>> mean, low, high, n = lt.core.estimate(rows, lambda part: part.pi.sum() / part.loss.sum())
+    """
+    clusters = find_clusters(table, _MOST_EVALUATIONS)
+    warn_of_few_episodes([clusters])
+    found = Inference(float(statistic(table)) if len(table) else math.nan)
+    if (count := len(clusters.sizes)) >= MIN_CLUSTERS:
+        left_out = np.array([float(statistic(table[clusters.labels != c])) for c in range(count)])
+        if np.isfinite([found.value, *left_out]).all():
+            is_share = found.value in (0, 1) and (left_out == found.value).all()
+            least, most = bounds = bounds or ((0, 1) if is_share else UNBOUNDED)
+            unseen = most - least if found.value in bounds else 0
+            found = bounded(jackknife(found.value, left_out, clusters), bounds, unseen, clusters)
+        else:
+            warn(f"No interval: leaving out one {clusters.level} makes the statistic undefined.")
+    result = Estimate(found.value, found.low, found.high, int(clusters.sizes.sum()))
+    result.p = found.p
+    return result
+
+
+def find_clusters(table: pd.DataFrame, most: int | None = None) -> Clusters:
+    """The rows by episode or, with too few of those, by session; dealt into `most` groups."""
+    unit, keys = unit_of(table), ["episode"]
+    if table["episode"].nunique() < MIN_CLUSTERS:
+        if "session" in table and table["session"].notna().all():
+            keys.append("session")
+        elif unit == "question":  # Unlike replies, each is put on its own, after the whole episode.
+            keys.append("question")
+    labels = table.groupby(keys).ngroup().to_numpy(dtype=int)
+    labels = labels % most if most else labels
+    first = ~table.duplicated(["episode", unit]).to_numpy()
+    return Clusters(keys[-1], labels, np.bincount(labels[first]))
+
+
+def warn_of_few_episodes(found: list[Clusters]) -> None:
+    enough = [own for own in found if len(own.sizes) >= MIN_CLUSTERS]
+    if finer := sorted({own.level for own in enough} - {"episode"}):
+        warn(
+            f"Where there are fewer than {MIN_CLUSTERS} episodes, intervals and tests are "
+            f"clustered by {' or '.join(finer)}. They describe these episodes only.",
+        )
+    if any(0 < len(own.sizes) < MIN_CLUSTERS for own in found):
+        warn(
+            f"Where the items come from fewer than {MIN_CLUSTERS} sessions, there is no interval "
+            "or test: the replies of one session are not independent.",
+        )
+
+
+def jackknife(value: float, left_out: np.ndarray, clusters: Clusters) -> Inference:
     """Inference on `value`, given what it becomes without each cluster in turn."""
-    count = len(left_out)
+    count, freedom = len(left_out), clusters.freedom
     error = math.sqrt((count - 1) * left_out.var())
     if error <= 1e-10 * abs(value):
         # All clusters agree to within rounding, so t would be infinite; the sign test is exact.
         return Inference(value, value, value, 0.5 ** (count - 1) if value else 1.0, 0.0)
     pulls = (left_out.mean() - left_out) / left_out.std()
-    skew = (pulls**3).mean() * math.sqrt(count * (count - 1)) / (count - 2) if count > 2 else 0
+    skew = (pulls**3).mean() * math.sqrt(count * (count - 1)) / (count - 2)
     below, above = (
-        error * (1 + _SKEW_WIDENS * max(side * skew, _LEAST_SKEW) / math.sqrt(freedom + 1))
+        1 + _SKEW_WIDENS * max(side * skew, _LEAST_SKEW) / math.sqrt(freedom + 1)
         for side in (-1, 1)
     )
-    t, towards_zero = float(stdtrit(freedom, 1 - ALPHA / 2)), below if value > 0 else above
-    p = 2 * float(stdtr(freedom, -abs(value) / towards_zero))
-    return Inference(value, value - t * below, value + t * above, p, towards_zero)
-
-
-def items_needed(found: Inference, clusters: Clusters) -> float:
-    """How many items would show a difference of this size, at `ALPHA` and with `POWER`.
-
-    The clustered error is scaled as one over the root of the items. So more items must come from
-    more clusters of this size, and for fewer the answer errs on the safe side.
-    """
-    if not found.value or math.isnan(found.error):
-        return math.inf if found.value == 0 else math.nan
-    growth = 1.0
-    for _ in range(2):  # More clusters also bring more degrees of freedom.
-        t = stdtrit(clusters.freedom * max(growth, 1), [1 - ALPHA / 2, POWER]).sum()
-        growth = (t * found.error / found.value) ** 2
-    return max(math.ceil(growth * clusters.sizes.sum()), MIN_CLUSTERS)
+    margin, widening = float(stdtrit(freedom, 1 - ALPHA / 2)) * error, below if value > 0 else above
+    p = 2 * float(stdtr(freedom, -abs(value) / (error * widening)))
+    return Inference(value, value - margin * below, value + margin * above, p, error, widening)
 
 
 def jackknife_mean(values: np.ndarray, clusters: Clusters) -> Inference:
     """The jackknife of a mean, whose leave-one-out values follow from the clusters' sums."""
     mean = float(values.mean())
-    if len(clusters.sizes) < 2:
+    if len(clusters.sizes) < MIN_CLUSTERS:
         return Inference(mean)
     sums = np.bincount(clusters.labels, values)
-    return jackknife(mean, (sums.sum() - sums) / (len(values) - clusters.sizes), clusters.freedom)
+    return jackknife(mean, (sums.sum() - sums) / (len(values) - clusters.sizes), clusters)
 
 
-def estimate(table: pd.DataFrame, statistic: Callable[[pd.DataFrame], float]) -> Estimate:
-    """`statistic(table)` with a 95% interval, clustered as in `compare`.
+def bounded(found: Inference, bounds: Bounds, unseen: float, clusters: Clusters) -> Inference:
+    """The interval within `bounds`. If all items agree, others might still differ by `unseen`."""
+    spread = 0.0
+    if found.error == 0 and math.isfinite(unseen):
+        # So great a share of all clusters could differ, and none of them be in the sample.
+        spread = unseen * (1 - (ALPHA / 2) ** (1 / len(clusters.sizes)))
+    low, high = np.clip([found.low - spread, found.high + spread], *bounds)
+    return found._replace(low=float(low), high=float(high))
 
-    The statistic must be smooth, like a pooled perplexity or a ratio of means; a median or a
-    maximum is not. A reply may have several rows, such as one for each condition.
 
-    >>> mean, low, high, n = lt.core.estimate(rows, lambda part: part.pi.sum() / part.loss.sum())
+def items_needed(values: np.ndarray, clusters: Clusters) -> float:
+    """How many items of these same clusters would show, with `POWER`, that the mean is above 0.
+
+    More items shrink only the noise within clusters, so it is infinite if they differ too much.
+    Where each cluster has one item, further items are taken to be further clusters.
     """
-    found = infer(table, statistic)
-    n = len(table[["episode", unit_of(table)]].drop_duplicates())
-    return Estimate(found.value, found.low, found.high, n)
-
-
-def infer(table: pd.DataFrame, statistic: Callable[[pd.DataFrame], float]) -> Inference:
-    """As `estimate`, with the test against 0."""
-    unit = unit_of(table)
-    value = float(statistic(table)) if len(table) else math.nan
-    if len(table[["episode", unit]].drop_duplicates()) < 2:
-        return Inference(value)
-    clusters = find_clusters(table, unit)
-    if note := fallback_note([clusters.level]):
-        warn(note, about_table=True)
-    left_out = np.array(
-        [float(statistic(table[clusters.labels != label])) for label in np.unique(clusters.labels)]
-    )
-    if not np.isfinite([value, *left_out]).all():
-        warn(f"No interval: leaving out one {clusters.level} makes the statistic undefined.")
-        return Inference(value)
-    return jackknife(value, left_out, clusters.freedom)
+    found, n, count = jackknife_mean(values, clusters), len(values), len(clusters.sizes)
+    if math.isnan(found.error) or found.value <= 0:
+        return math.nan if math.isnan(found.error) else math.inf
+    sizes = np.unique(np.geomspace(MIN_CLUSTERS if n == count else count, 1e9, 4000).round())
+    if n == count:
+        within, between, freedom = found.error**2, 0.0, sizes - 1
+    else:
+        means = np.bincount(clusters.labels, values) / clusters.sizes
+        variance = ((values - means[clusters.labels]) ** 2).sum() / (n - count)
+        # What that variance adds to the squared error of the jackknife.
+        within = variance * (count - 1) / count * (clusters.sizes / (n - clusters.sizes)).sum() / n
+        between, freedom = max(found.error**2 - within, 0), np.full(len(sizes), clusters.freedom)
+    noise = within * n / sizes + np.finfo(float).tiny
+    t = stdtrit(freedom, 1 - ALPHA / 2) * found.widening
+    # From one draw of items to the next both the mean and its margin vary.
+    margin_variance = t**2 * noise * (1 + between / (between + noise)) / (2 * freedom)
+    least_shown = t * np.sqrt(between + noise) + ndtri(POWER) * np.sqrt(noise + margin_variance)
+    return float(sizes[least_shown <= found.value].min(initial=math.inf))

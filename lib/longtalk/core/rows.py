@@ -3,10 +3,13 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
+from pathlib import PureWindowsPath
+from typing import Any
 
 import pandas as pd
 
 from longtalk.core.conditions import PLACEBO
+from longtalk.core.pairing import SETUP
 from longtalk.core.prompts import build_prompt
 from longtalk.core.recalls import Recall
 from longtalk.core.scoring import score_cases
@@ -14,7 +17,8 @@ from longtalk.core.setup import Setup
 from longtalk.core.tasks import task_named
 from longtalk.dialogue import Item
 from longtalk.errors import LongtalkError, warn
-from longtalk.lm.decoding import Refused
+from longtalk.lm.cache import digest
+from longtalk.lm.decoding import Decoding, Generator, Refused
 from longtalk.lm.prompts import continuation
 
 TEXT_COLUMNS = ["recalled_text", "prompt", "target", "generated"]
@@ -84,9 +88,43 @@ def write(recalls: Sequence[Recall], setup: Setup) -> pd.DataFrame:
     return rows.join(written)
 
 
+def setup_columns(setup: Setup, own_model: Generator | None, writes: bool) -> dict[str, str]:
+    """What rows must share to be compared, in words that are fit to publish.
+
+    A condition's `own_model` is part of what is compared, so it stands apart, as `system_model`.
+    """
+    lm = (setup.writer or setup.lm) if writes else setup.lm
+    settings = {
+        "model": _model_label(lm),
+        "prompt": f"{setup.layout}, {setup.language}",
+        "max_context": "all" if setup.max_context is None else setup.max_context,
+        "k": setup.k or "unset",
+    }
+    if writes:
+        decoding = (setup.decoding or Decoding()).settings
+        decoding["stop"] = digest(decoding["stop"]).hex()[:8]  # It may hold a speaker's name.
+        settings["decoding"] = ", ".join(f"{name}={value}" for name, value in decoding.items())
+    else:
+        settings["baseline"] = _model_label(setup.baseline or lm)
+    columns = {SETUP + name: str(value) for name, value in settings.items()}
+    return columns | ({"system_model": _model_label(own_model)} if own_model else {})
+
+
 def without_text(rows: pd.DataFrame) -> pd.DataFrame:
     """The rows with ids and scores only, as they may be published."""
     return rows.drop(columns=TEXT_COLUMNS, errors="ignore")
+
+
+def _model_label(lm: Any) -> str:
+    """A model's name without any folder, its revision and dtype, and the form of its prompts."""
+    name = PureWindowsPath(getattr(lm, "name", type(lm).__name__)).name  # splits at / too
+    # An endpoint opens its checkpoint only when asked, and that is just its tokenizer's.
+    local = not hasattr(lm, "base_url")
+    files = [getattr(lm, part, None) for part in ("checkpoint", "adapter") if local]
+    chat = getattr(getattr(lm, "tokens", None) if local else lm, "chat", False)
+    revisions = [found.revision[:12] for found in files if found]
+    details = [*revisions, getattr(lm, "dtype", "unknown"), "chat" if chat else "plain"]
+    return f"{name} ({', '.join(details)})"
 
 
 def _but_for_its_past(item: Item, max_context: int | None) -> object:

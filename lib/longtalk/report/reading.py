@@ -6,8 +6,8 @@ from html import escape
 
 import pandas as pd
 
-from longtalk.core.clusters import unit_of
 from longtalk.core.conditions import PLACEBO
+from longtalk.core.pairing import unit_of
 from longtalk.core.scoring import score_cases
 from longtalk.dialogue import Reply
 from longtalk.errors import LongtalkError, require_count, unknown

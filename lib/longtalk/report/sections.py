@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from longtalk.core.comparison import aligned, compare
+from longtalk.core.comparison import compare
 from longtalk.core.conditions import PLACEBO
-from longtalk.core.jackknife import items_needed, jackknife_mean
+from longtalk.core.jackknife import find_clusters, items_needed
+from longtalk.core.pairing import aligned
 from longtalk.corpora import label
 from longtalk.errors import LongtalkError
 from longtalk.report import names, tables
@@ -137,10 +138,11 @@ def _nets(run: Saved, table: str) -> dict[str, dict[str, Any]]:
     for test in tests.to_dict("records"):
         name = test["condition"]
         part = next(p for p in parts if all(str(test[k]) == str(v) for k, v in p.group.items()))
-        net = jackknife_mean(part.values[name] - part.values[name + PLACEBO], part.clusters)
+        own = part.values[name]
+        gain = min(own - part.values[name + PLACEBO], own, key=lambda sample: sample.mean())
         place = [f"{v} tokens" if k == "budget" else str(v) for k, v in part.group.items()]
         nets[", ".join([names.condition_label(name), *place])] = test | {
-            "needed": items_needed(net, part.clusters),
+            "needed": items_needed(gain if test["net"] > 0 else -gain, find_clusters(part.items)),
             "unit": "replies" if "reply" in rows else "questions",
         }
     return nets

@@ -5,10 +5,9 @@ from copy import copy
 
 import pandas as pd
 
-from longtalk.analysis.estimates import nets
+from longtalk.analysis.estimates import nets, nets_by_item
 from longtalk.core.comparison import compare
 from longtalk.core.conditions import PLACEBO, Condition
-from longtalk.errors import warn
 from longtalk.memory.recall_file import RecallFile
 from longtalk.retrieval.hybrid import HeldOut
 
@@ -32,8 +31,6 @@ def for_replies(systems: Mapping[str, Condition]) -> dict[str, Condition]:
 def standings(rows: pd.DataFrame) -> pd.DataFrame:
     """A row for each system: its PI, its placebo's and the net, beside measures without a model."""
     tested = compare(rows).set_index("condition")
-    for twin in tested.index[tested.index.str.endswith(PLACEBO) & (tested["high"] < 0)]:
-        warn(f"{twin} is worse than recalling nothing, so that net overstates the help: read `pi`.")
     table = tested.loc[~tested.index.str.endswith(PLACEBO)].rename(columns={"mean": "pi"})
     table["placebo"] = tested["mean"].reindex(table.index + PLACEBO).to_numpy()
     table = table[["pi", "placebo", "net", "net_low", "net_high", "p_holm", "n"]]
@@ -55,9 +52,9 @@ def failures(rows: pd.DataFrame, system: str) -> pd.DataFrame:
         rows[rows["condition"] == name].set_index(["episode", "question"])
         for name in (system, system + PLACEBO)
     )
-    net, recall = own["pi"] - twin["pi"], own["evidence_recall"]
+    net, recall = nets_by_item(rows)[system].reindex(own.index), own["evidence_recall"]
     parts = {
-        "not_above_placebo": net <= 0,
+        "not_above_placebo": own["pi"] - twin["pi"] <= 0,
         "no_evidence_found": (recall == 0).where(recall.notna()).astype(float),
         "net_with_evidence": net.where(recall > 0),
         "net_without": net.where(recall == 0),

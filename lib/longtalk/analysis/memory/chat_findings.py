@@ -6,7 +6,7 @@ import pandas as pd
 
 from longtalk.analysis.memory.likelihood import REAL_SESSIONS
 from longtalk.analysis.memory.trials import Trial
-from longtalk.core.pairs import head_to_head
+from longtalk.core.comparison import head_to_head
 from longtalk.report.findings import interval
 from longtalk.report.names import condition_label
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from longtalk.analysis.memory.pools import Case, with_target
 from longtalk.core.comparison import with_holm
-from longtalk.core.jackknife import infer
+from longtalk.core.jackknife import estimate
 from longtalk.core.tasks import item_columns
 from longtalk.memory.pi_selector import PiSelector
 from longtalk.memory.selectors import Choice, Selector
@@ -58,9 +58,9 @@ def f1_leads(rows: pd.DataFrame) -> pd.DataFrame:
         by_chance = part["picked"] * part["wanted"] / part["pool_size"].clip(lower=1)
         return 2 * (part["hits"] - by_chance).sum() / max(sum(part["picked"] + part["wanted"]), 1)
 
-    found = {name: infer(own, lead) for name, own in rows.groupby("condition", sort=False)}
+    found = {name: estimate(own, lead) for name, own in rows.groupby("condition", sort=False)}
     leads = pd.DataFrame(
-        {"condition": name, "metric": "f1", "net": own.value, "net_low": own.low}
+        {"condition": name, "metric": "f1", "net": own.mean, "net_low": own.low}
         | {"net_high": own.high, "p": own.p, "n": (rows["condition"] == name).sum()}
         for name, own in found.items()
     )

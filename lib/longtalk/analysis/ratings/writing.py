@@ -10,7 +10,7 @@ import pandas as pd
 
 from longtalk.analysis.ratings.key import FILE, Item, Key, Pair
 from longtalk.analysis.ratings.rubrics import RUBRICS
-from longtalk.core.clusters import require_columns
+from longtalk.core.pairing import require_columns
 from longtalk.corpora.spreadsheet import DELIMITERS
 from longtalk.errors import LongtalkError, require_count, unknown, warn
 from longtalk.evaluation.inputs import as_texts

@@ -13,7 +13,7 @@ from longtalk.analysis.select.labels import confirmed
 from longtalk.analysis.select.rule import counts_above
 from longtalk.analysis.select.stored import keys_of
 from longtalk.core.comparison import compare, with_holm
-from longtalk.core.jackknife import infer
+from longtalk.core.jackknife import estimate
 from longtalk.corpora.sampling import sample_replies
 from longtalk.dialogue import Episode, Reply, Turn
 from longtalk.errors import LongtalkError
@@ -116,7 +116,7 @@ def group_difference(table: pd.DataFrame) -> pd.DataFrame:
 
     rows = []
     for name, net in nets_by_item(table).items():
-        found = infer(net.to_frame("net").join(groups).reset_index(), difference)
-        ends = {"mean": found.value, "low": found.low, "high": found.high, "p": found.p}
+        found = estimate(net.to_frame("net").join(groups).reset_index(), difference)
+        ends = {"mean": found.mean, "low": found.low, "high": found.high, "p": found.p}
         rows.append({"condition": name, "metric": "net_difference", **ends, "n": len(net)})
     return with_holm(pd.DataFrame(rows))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from longtalk.analysis.estimates import nets_by_item
 from longtalk.core.conditions import PLACEBO
 from longtalk.core.jackknife import estimate
 from longtalk.core.questions import sample_questions
@@ -96,8 +97,8 @@ def per_question(rows: pd.DataFrame, metric: str) -> pd.Series:
     """Each system's value for each question: net of its placebo for `pi`, and else as it is."""
     values = rows.pivot(index=_QUESTION, columns="condition", values=metric)
     own = [name for name in values if not name.endswith(PLACEBO)]
-    found = {n: values[n] - (values[n + PLACEBO] if metric == "pi" else 0) for n in own}
-    return pd.DataFrame(found).rename_axis(columns="condition").stack().dropna()
+    found = nets_by_item(rows) if metric == "pi" else values[own]
+    return found.rename_axis(columns="condition").stack().dropna()
 
 
 def correlations(net: pd.Series, others: Mapping[str, pd.Series]) -> pd.DataFrame:

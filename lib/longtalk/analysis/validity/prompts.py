@@ -46,7 +46,8 @@ def try_prompts(episodes: Sequence[Episode], setup: Setup, items: Sequence[Item]
         signals = {}
         for name in ("pi", "loss_removed", "total_gain"):
             values = rows.pivot(index=["episode", "question"], columns="condition", values=name)
-            net = values["bm25"] - values["bm25" + PLACEBO]
+            own, twin = values["bm25"], values["bm25" + PLACEBO]
+            net = own if name == "pi" and twin.mean() < 0 else own - twin
             signals[name] = net.mean() / net.std()
         found.append({"prompt": prompt, **signals, "n": len(net)})
     return pd.DataFrame(found)
