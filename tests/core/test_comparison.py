@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
-from longtalk.core.comparison import compare, holm
+from longtalk.core.comparison import compare, holm, net
 from longtalk.core.jackknife import estimate
 from longtalk.errors import LongtalkError, LongtalkWarning
 
@@ -22,8 +22,8 @@ TEST = ["net", "net_low", "net_high", "p", "p_holm"]
 def tidy(sizes=SIZES, conditions=("bm25", "bm25_placebo"), seed=0, per_session=4):
     """Reply and session numbers start again in each episode, as they do in real corpora."""
     rng = np.random.default_rng(seed)
-    rows = [
-        (f"e{episode}", reply // per_session, reply, condition, shift + rng.normal())
+    rows = [  # All are well above 0, so no placebo harms.
+        (f"e{episode}", reply // per_session, reply, condition, 99 + shift + rng.normal())
         for condition in conditions
         for episode, (size, shift) in enumerate(
             zip(sizes, rng.normal(size=len(sizes)), strict=True)
@@ -88,10 +88,39 @@ def test_equal_clusters_give_the_t_test_of_their_means_widened_towards_their_lon
     )
 
 
-def test_one_dominant_episode_leaves_two_degrees_of_freedom():
-    row = compare(tidy(sizes=[2, 2, 2, 2, 100])).loc[0]
-    error = abs((row.net_low if row.net > 0 else row.net_high) - row.net) / stats.t.ppf(0.975, 2)
-    assert row.p == pytest.approx(2 * stats.t.sf(abs(row.net) / error, 2))
+def test_one_dominant_episode_leaves_one_degree_of_freedom():
+    row = compare(tidy(sizes=[2, 2, 2, 2, 100]), against="bm25_placebo").loc[0]
+    error = abs((row.net_low if row.net > 0 else row.net_high) - row.net) / stats.t.ppf(0.975, 1)
+    assert row.p == pytest.approx(2 * stats.t.sf(abs(row.net) / error, 1))
+
+
+@pytest.mark.parametrize(("own", "placebo"), [(-0.1, -5), (2, -5), (2, 0), (2, 1), (-2, 1)])
+def test_a_placebo_that_harms_earns_no_credit(own, placebo):
+    table = tidy()
+    table["pi"] -= table.groupby("condition").pi.transform("mean")
+    table["pi"] += np.where(table.condition == "bm25", own, placebo)
+    row = compare(table).loc[0]
+    plain = compare(table.assign(other=table.pi), "other").loc[0]
+    alone = estimate(table, lambda part: values(part, "bm25").mean())
+    assert plain.net == pytest.approx(own - placebo)
+    assert row.net == pytest.approx(own - max(placebo, 0)) == net(table, "bm25")
+    assert [row.net_low, row.net_high, row.p] == pytest.approx(
+        [min(row.low, plain.net_low), min(row.high, plain.net_high), max(alone.p, plain.p)]
+    )
+    rival = compare(table.replace("bm25_placebo", "dense"), against="dense").loc[0]
+    assert rival.net == pytest.approx(own - placebo)
+
+
+def test_a_net_needs_the_twin_and_one_row_for_each_item():
+    with pytest.raises(LongtalkError, match="Unknown condition 'bm25_placebo'"):
+        net(tidy(conditions=["bm25"]), "bm25")
+    with pytest.raises(LongtalkError, match="repeat a reply"):
+        net(pd.concat([tidy(), tidy()]), "bm25")
+
+
+def test_oracles_stay_marked():
+    table = tidy(conditions=["bm25", "best"])
+    assert list(compare(table.assign(oracle=table.condition == "best")).oracle) == [False, True]
 
 
 def test_groups_and_metrics_are_corrected_together():
@@ -132,17 +161,26 @@ def test_a_share_of_none_or_all_has_a_width(value):
     row = compare(tidy().assign(hit=value), "hit").loc[0]
     assert row["mean"] == value and row.high - row.low == pytest.approx(1 - 0.025**0.1)
     assert row.net_low < 0 < row.net_high and not row.significant
+    found = estimate(tidy().assign(hit=value), lambda part: part.hit.mean())
+    assert [found.low, found.high] == pytest.approx([row.low, row.high])
 
 
-@pytest.mark.parametrize(
-    ("sizes", "level", "clusters"), [([12, 12], "session", 6), ([8, 8], "reply", 16)]
-)
-def test_few_episodes_fall_back_with_one_warning(sizes, level, clusters):
-    table = pd.concat([tidy(sizes).assign(budget=budget) for budget in (1, 2)])
-    with pytest.warns(LongtalkWarning, match=f"clustered by {level}") as caught:
+def test_few_episodes_are_clustered_by_session_with_one_warning():
+    table = pd.concat([tidy([12, 12]).assign(budget=budget) for budget in (1, 2)])
+    with pytest.warns(LongtalkWarning, match="clustered by session") as caught:
         result = compare(table, by="budget")
     assert len(caught) == 1
-    assert set(result.clustered_by) == {level} and set(result.clusters) == {clusters}
+    assert set(result.clustered_by) == {"session"} and set(result.clusters) == {6}
+
+
+@pytest.mark.parametrize("dropped", [[], ["session"]])
+def test_the_replies_of_a_few_sessions_give_means_and_no_interval(dropped):
+    table = tidy([200], per_session=50).drop(columns=dropped)
+    with pytest.warns(LongtalkWarning, match="no interval"):
+        row, found = compare(table).loc[0], estimate(table, lambda part: part.pi.mean())
+    assert row[["mean", "net"]].notna().all() and not row.significant
+    assert row[["low", "high", "net_low", "net_high", "p"]].isna().all()
+    assert np.isnan([found.low, found.high, found.p]).all() and found.n == 200
 
 
 def test_questions_need_no_session():
@@ -230,16 +268,21 @@ def test_bad_tables(change, options, message):
 
 
 tables = st.builds(
-    tidy, sizes=st.lists(st.integers(1, 12), min_size=2, max_size=8), seed=st.integers(0, 99)
+    tidy, sizes=st.lists(st.integers(1, 12), min_size=5, max_size=8), seed=st.integers(0, 99)
 )
 
 
 @quick
-@given(tables, st.floats(0.01, 100), st.floats(-100, 100))
+@given(tables, st.floats(0.01, 100), st.floats(0, 100))
 def test_row_order_and_units_do_not_matter(table, scale, shift):
     changed = table.assign(pi=table.pi * scale + shift).sample(frac=1, random_state=0)
     with warnings.catch_warnings(action="ignore", category=LongtalkWarning):
-        before, after = (compare(t).set_index("condition").loc["bm25"] for t in (table, changed))
+        before, after = (
+            compare(t.rename(columns={"pi": "x"}), "x", bounds=(-np.inf, np.inf))
+            .set_index("condition")
+            .loc["bm25"]
+            for t in (table, changed)
+        )
     assert [after.low, after.net_high, after.p] == pytest.approx(
         [before.low * scale + shift, before.net_high * scale, before.p], abs=1e-8
     )

@@ -22,31 +22,38 @@ def noise(rng):
     return episode[:, EPISODES] + 2 * (rng.exponential(size=(RUNS, len(EPISODES))) - 1)
 
 
+def means_of(samples, episodes=EPISODES):
+    """`compare`'s row for each sample, whose `net` is its mean."""
+    runs, n = samples.shape
+    names = np.repeat([*map(str, range(runs)), "zero"], n)
+    table = pd.DataFrame({"condition": names, "x": np.append(samples, np.zeros(n))})
+    table = table.assign(episode=np.tile(episodes, runs + 1), reply=np.tile(range(n), runs + 1))
+    return compare(table, "x", against="zero")[:runs]
+
+
 def test_intervals_and_tests_hold_their_level():
-    rng = np.random.default_rng(0)
-    own = noise(rng)
-    placebo = own - noise(rng)  # so that the differences are skewed and clustered too
-    runs = pd.DataFrame({"run": range(RUNS)}).merge(REPLIES, how="cross")
-    table = pd.concat(
-        runs.assign(condition=name, pi=sample.ravel())
-        for name, sample in (("own", own), ("own_placebo", placebo))
-    )
-    result = compare(table, by="run").query("condition == 'own'")
+    samples = noise(np.random.default_rng(0))
+    result = means_of(samples)
     covered = ((result.low <= 0) & (result.high >= 0)).mean()
-    rejected = (result.p < 0.05).mean()
-    naive = (stats.ttest_1samp(own, 0, axis=1).pvalue > 0.05).mean()
-    print(f"\nmean covered {covered:.1%}, naively {naive:.1%}; true null rejected {rejected:.1%}")
-    assert 0.94 <= covered <= 0.98
-    assert 0.02 <= rejected <= 0.06
-    assert naive < 0.6
+    naive = (stats.ttest_1samp(samples, 0, axis=1).pvalue > 0.05).mean()
+    print(f"\nmean covered {covered:.1%}, naively {naive:.1%}")
+    assert 0.94 <= covered <= 0.98 and naive < 0.6
+    assert (result.p < 0.05).mean() == pytest.approx(1 - covered)
 
 
-def test_lognormal_episodes_are_rejected_too_often_as_the_manual_warns():
+@pytest.mark.parametrize("between", [0, 1])
+@pytest.mark.parametrize("sizes", [[150, 150, 3, 3, 3], [100, 3, 3, 3, 3], [40] * 3 + [4] * 12])
+def test_uneven_episodes_hold_the_level(sizes, between):
+    rng, episodes = np.random.default_rng(0), np.repeat(range(len(sizes)), sizes)
+    shifts = between * rng.normal(size=(RUNS, len(sizes)))[:, episodes]
+    rejected = (means_of(shifts + rng.normal(size=shifts.shape), episodes).p < 0.05).mean()
+    print(f"\ntrue null rejected {rejected:.1%} with sizes {sizes} and spread {between}")
+    assert rejected <= 0.065
+
+
+def test_lognormal_episodes_are_rejected_too_often_as_the_manual_says():
     means = np.random.default_rng(2).lognormal(size=(RUNS, 10)) - math.exp(0.5)
-    runs = pd.DataFrame({"run": range(RUNS)}).merge(REPLIES, how="cross")
-    own = runs.assign(condition="own", pi=means[:, EPISODES].ravel())
-    result = compare(pd.concat([own, runs.assign(condition="own_placebo", pi=0.0)]), by="run")
-    rejected = (result.query("condition == 'own'").p < 0.05).mean()
+    rejected = (means_of(means[:, EPISODES]).p < 0.05).mean()
     print(f"\ntrue null rejected {rejected:.1%} with lognormal episodes")
     assert 0.06 < rejected < 0.2
 
@@ -64,11 +71,18 @@ def test_the_interval_of_a_ratio_holds_its_level():
     assert 0.90 <= covered <= 0.98
 
 
-def test_estimate_says_when_episodes_are_too_few():
-    with pytest.warns(LongtalkWarning, match="clustered by reply"):
-        found = estimate(REPLIES[:13], lambda part: part.reply.mean())
-    interval = stats.ttest_1samp(range(13), 0).confidence_interval()
-    assert list(found) == pytest.approx([6, *(6 + (np.array(interval) - 6) * 1.0821), 13], abs=1e-3)
+@pytest.mark.filterwarnings("ignore:Where there are fewer")
+def test_estimate_reads_each_row_a_bounded_number_of_times():
+    def reads(n):
+        seen = []
+        table = pd.DataFrame({"episode": 0, "question": range(n), "condition": "a"})
+        table["x"] = np.random.default_rng(0).normal(size=n)
+        found = estimate(table, lambda part: seen.append(len(part)) or part.x.mean())
+        [row] = compare(table, "x").itertuples()
+        assert found.high - found.low == pytest.approx(row.high - row.low, rel=0.2)
+        return sum(seen) / n
+
+    assert reads(500) == reads(2000) == 100
 
 
 def test_a_statistic_that_rests_on_one_episode_has_no_interval():
@@ -77,6 +91,7 @@ def test_a_statistic_that_rests_on_one_episode_has_no_interval():
     assert list(found) == pytest.approx([2, math.nan, math.nan, 260], nan_ok=True)
 
 
+@pytest.mark.filterwarnings("ignore:Where the items")
 @pytest.mark.parametrize(("rows", "mean"), [(0, math.nan), (1, 1)])
 def test_too_few_replies_have_no_interval(rows, mean):
     found = estimate(REPLIES[:rows], len)

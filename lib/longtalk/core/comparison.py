@@ -31,7 +31,8 @@ _LOWER = re.compile(
     r"(\w+_)?(loss|perplexity|ppl|nll|error|repetition|latency|seconds|cost|gb)|ms_per_\w+"
 )
 _HIGHER = re.compile(
-    r"(\w+_)?(pi|net|gain|positive|f1|recall|precision|accuracy|auc|overlap|rating|spearman)"
+    r"(\w+_)?(pi|net|gain|positive|f1|precision|accuracy|correct|auc|overlap|rating|spearman)"
+    r"|(net_)?share|consistency|coherence|engagingness|closeness|reflectiveness"
     r"|(\w+_)?(rouge|bleu|bertscore|distinct|recall|ndcg)[-\w@]*"
 )
 
