@@ -28,9 +28,8 @@ def test_systems_are_ranked_by_their_net_and_the_best_is_no_oracle():
     assert leaderboard.best_real(table, resolve(["bm25", "recent", "evidence"])) == "recent"
 
 
-def test_a_net_that_comes_from_harming_the_placebo_is_pointed_out():
-    with pytest.warns(UserWarning, match="a_placebo is worse than recalling nothing"):
-        leaderboard.standings(rows(a=0.0, a_placebo=-1.0))
+def test_a_net_that_comes_from_harming_the_placebo_is_not_granted():
+    assert list(leaderboard.standings(rows(a=0.0, a_placebo=-1.0))["net"]) == [0]
 
 
 def test_failures_tell_missed_evidence_from_evidence_that_did_not_help():

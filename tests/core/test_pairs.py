@@ -70,7 +70,7 @@ def test_as_many_items_as_are_needed_from_these_episodes_give_the_promised_power
         return lt.head_to_head(runs_of({"a": gains, "b": 0 * gains}, 10), by="run")
 
     # Each pilot is shifted so that it shows the true difference.
-    needed = pairs(60, 20, exact=True)["needed"].median()
+    needed = pairs(200, 20, exact=True)["needed"].median()
     power = (pairs(300, round(needed / 10), exact=False)["p"] < 0.05).mean()
     print(f"\npower {power:.1%} with {needed:.0f} items and a spread of {between}")
     assert 0.72 < power < 0.9

@@ -123,7 +123,11 @@ def _model_label(lm: Any) -> str:
     files = [getattr(lm, part, None) for part in ("checkpoint", "adapter") if local]
     chat = getattr(getattr(lm, "tokens", None) if local else lm, "chat", False)
     revisions = [found.revision[:12] for found in files if found]
-    details = [*revisions, getattr(lm, "dtype", "unknown"), "chat" if chat else "plain"]
+    details = [
+        *revisions,
+        getattr(lm, "dtype", "unknown") if local else "served",
+        "chat" if chat else "plain",
+    ]
     return f"{name} ({', '.join(details)})"
 
 
