@@ -148,10 +148,19 @@ def test_mem0_infers_through_the_endpoint_in_the_environment(make, mock, monkeyp
 def test_an_endpoints_failure_is_an_error(answer, cause, make, mock, monkeypatch, caplog):
     monkeypatch.setenv("OPENAI_API_KEY", "the-key")
     mock.answer = lambda body: answer
-    store = make(Mem0, infer=True, model="writer", base_url=mock.url)
+    store = make(Mem0, infer=True, model="writer", base_url=mock.url, api_key_env="OPENAI_API_KEY")
     with pytest.raises(LongtalkError, match=f"session 1: writer at {mock.url}.*{cause}") as caught:
         store.add(MAY)
     assert "the-key" not in str(caught.value) + caplog.text
+
+
+@pytest.mark.parametrize(("variable", "sent"), [(None, "none"), ("MY_KEY", "my-key")])
+def test_openais_key_goes_to_no_other_address(variable, sent, make, mock, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "the-key")
+    monkeypatch.setenv("MY_KEY", "my-key")
+    mock.answer = lambda body: completion(remembering(KITE))
+    make(Mem0, infer=True, model="writer", base_url=mock.url, api_key_env=variable).add(MAY)
+    assert mock.logins == [f"Bearer {sent}"]
 
 
 def test_inferring_needs_a_model_and_an_address(monkeypatch):

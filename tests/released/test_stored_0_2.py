@@ -74,7 +74,16 @@ def test_a_memory_bank_is_read_with_its_dates(stored):
         (e.id, e.session, e.text, e.kind, e.owner, e.evidence, e.replaces, e.date)
         for e in bank.entries
     ] == [
-        (0, 1, "Ann lives in Oslo.", "persona", "Ann", ("D1:1",), None, datetime(2023, 5, 8, 13, 56)),
+        (
+            0,
+            1,
+            "Ann lives in Oslo.",
+            "persona",
+            "Ann",
+            ("D1:1",),
+            None,
+            datetime(2023, 5, 8, 13, 56),
+        ),
         (1, 2, "Ann lives in Tromsø.", "persona", "Ann", (), 0, datetime(2023, 6, 1)),
     ]
     assert [(c.session, c.operation, c.text, c.target) for c in bank.log] == [

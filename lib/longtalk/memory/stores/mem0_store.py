@@ -32,7 +32,9 @@ class Mem0:
     setup: gives the language, the encoder, and the folder in which to make the temporary one.
     infer: False keeps each utterance as a memory. True has a model write each session's memories.
     model, base_url: that model and its OpenAI-compatible server; by default LONGTALK_MEM0_MODEL
-        and OPENAI_BASE_URL. The key, if the server wants one, is OPENAI_API_KEY.
+        and OPENAI_BASE_URL.
+    api_key_env: the environment variable that holds the server's key. Without it, OPENAI_API_KEY
+        is sent to OpenAI and to OPENAI_BASE_URL only.
     """
 
     name = "mem0"
@@ -49,11 +51,12 @@ class Mem0:
         infer: bool = False,
         model: str | None = None,
         base_url: str | None = None,
+        api_key_env: str | None = None,
     ) -> None:
         if not infer and (model or base_url):
             raise LongtalkError("mem0 uses model and base_url only with infer=True.")
         self.infer, self.name = infer, "mem0_infer" if infer else self.name
-        endpoint = _endpoint(model, base_url) if infer else None
+        endpoint = _endpoint(model, base_url, api_key_env) if infer else None
         with ExitStack() as cleanup:
             parent = setup.folder if setup else None
             folder = cleanup.enter_context(TemporaryDirectory(prefix="mem0-", dir=parent))
@@ -108,12 +111,12 @@ class Mem0Infer(Mem0):
         super().__init__(setup, infer=True)
 
 
-def _endpoint(model: str | None, base_url: str | None) -> Endpoint:
+def _endpoint(model: str | None, base_url: str | None, api_key_env: str | None) -> Endpoint:
     model = model or os.environ.get(MODEL_VARIABLE)
     if not model:
         raise LongtalkError(f"mem0 needs a model to infer: give model or set {MODEL_VARIABLE}.")
     # mem0's prompt is long, and so is the answer.
-    return Endpoint(model, base_url, timeout=600, cache=False)
+    return Endpoint(model, base_url, api_key_env=api_key_env, timeout=600, cache=False)
 
 
 def _import_offline(folder: str) -> None:
