@@ -172,7 +172,7 @@ def test_a_selector_without_a_hit_has_no_interval_of_no_width(modules):
     cases = modules.cases(modules.episodes, "oracle", None)
     nothing = Picks([[] for _ in cases])
     f1 = memory.score_selection({"none": nothing}, cases).set_index("metric").loc["f1"]
-    assert f1["mean"] == 0 and pd.isna(f1["low"]) and pd.isna(f1["high"])
+    assert f1["mean"] == f1["low"] == 0 < f1["high"]
 
 
 def test_extraction_counts_the_memories_that_only_quote():

@@ -85,6 +85,7 @@ def curves(table: pd.DataFrame, metrics: Sequence[str] = ("pi", "perplexity")) -
 
     `limited` is the share of replies whose past, session or window ended before the budget did.
     """
+    table = table.drop(columns="setup_max_context", errors="ignore")  # One curve varies it.
     points = compare(table, [m for m in metrics if m != "perplexity"], by="budget")
     groups = table.groupby(["budget", "condition"], sort=False)
     if "perplexity" in metrics:
