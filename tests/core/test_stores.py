@@ -8,6 +8,7 @@ import textwrap
 from collections import Counter
 from functools import partial
 from itertools import pairwise
+from types import SimpleNamespace
 
 import pytest
 
@@ -305,6 +306,24 @@ def test_a_wrong_plug_in_is_named(mine, name, cause):
         resolve([name])
 
 
+def test_a_function_may_put_a_store_together_from_two_methods():
+    def make():
+        store = OneUser()
+        return SimpleNamespace(add=store.add, search=store.search)
+
+    assert [r.text for r in recalled(make)] == [r.text for r in recalled(OneUser)]
+
+
+def test_a_store_that_cannot_read_the_made_up_chat_is_still_measured():
+    class Strict(OneUser):
+        def add(self, session):
+            assert session.utterances[0].text.startswith("e")
+            super().add(session)
+
+    with pytest.warns(UserWarning, match="Strict raised AssertionError on a made-up chat"):
+        assert [r.text for r in recalled(Strict)] == [r.text for r in recalled(OneUser)]
+
+
 def test_a_store_cannot_tell_its_placebo_by_the_ids():
     class Ids(OneUser):
         def add(self, session):
@@ -479,7 +498,12 @@ class KeyedBySpeakers(Rewords):
         return [line for lines in self.own.values() for line in lines]
 
 
-@pytest.mark.parametrize("kind", [Rewords, KeyedBySpeakers])
+class GivesOne(Rewords):
+    def search(self, query):
+        return super().search(query)[:1]
+
+
+@pytest.mark.parametrize("kind", [Rewords, KeyedBySpeakers, GivesOne])
 def test_stores_that_share_a_database_are_refused_even_if_they_reword_everything(sample, kind):
     with pytest.raises(lt.LongtalkError, match=f"{kind.__name__} leaks"):
         recalled(partial(kind, {}), sample[:4])

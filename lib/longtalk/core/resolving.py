@@ -70,7 +70,7 @@ def as_condition(given: Any, setup: Setup) -> Condition:
             own_name = getattr(given, "__name__", "")
             function_names_it = own_name.isidentifier() and not hasattr(made, "name")
             name = own_name if function_names_it else name_of(made)
-            return PerConversationStore(name, type(made), make)
+            return PerConversationStore(name, made, make)
         given = made if isinstance(made, _INSTANCES) else _refuse(made)
     if isinstance(given, Condition):
         return given

@@ -59,19 +59,20 @@ class Conversation:
 
 
 class PerConversationStore(Condition):
-    """A store or a memory system of class `kind`, which `make` makes for each conversation.
+    """A store or a memory system, which `make` makes for each conversation.
 
-    Only a bundled store's recalls are cached, under its `cache_key(setup)`. Nobody can tell what a
-    user's depend on: other modules, files of prompts, a server.
+    `example` is its class, or one that was made. Only a bundled store's recalls are cached, under
+    its `cache_key(setup)`: a user's may depend on other modules, files of prompts or a server.
     """
 
     costly = True
 
     def __init__(
-        self, name: str, kind: type[Any], make: Callable[[], Any], setup: Setup | None = None
+        self, name: str, example: Any, make: Callable[[], Any], setup: Setup | None = None
     ) -> None:
+        kind: Any = example if isinstance(example, type) else type(example)
         self.name, self.kind, self._make = name, kind, make
-        self.ranks = issubclass(kind, Store)
+        self.ranks = isinstance(example, Store)
         self._setup = setup if _is_bundled(kind) and getattr(kind, "cache_key", None) else None
         self.timings: dict[bytes, Timing] = {}
 
@@ -256,9 +257,8 @@ def _passes_on_a_name(
     # A real chat's speakers and date, since a store may keep its users apart by those alone.
     speakers, date = (example.speakers * 2)[:2], example.past[0].date
     secret, question = "Zorvantiq", "What is the dog from Ulmbrevik called?"
-    news = [
+    news = [  # Each holds the name, since a store may keep or return only one.
         f"I have adopted a dog from Ulmbrevik, and I call him {secret}.",
-        question,
         f"My dog from Ulmbrevik is called {secret}, and I walk {secret} every day.",
         f"I love {secret}, the dog from Ulmbrevik.",
     ]
