@@ -227,7 +227,7 @@ def _pairs(
             [bounded(jackknife_mean(gap, clusters), UNBOUNDED, unseen, clusters) for gap in row]
             for row in gaps
         ]
-        mean, low, high, p = np.moveaxis(found, -1, 0)[:4]
+        mean, low, high, p = np.moveaxis(np.array(found), -1, 0)[:4]
         p[(sign * mean <= 0) & ~np.isnan(p)] = 1
         needed = np.apply_along_axis(items_needed, -1, sign * gaps, clusters)
         difference = nets[better] - nets[worse]
