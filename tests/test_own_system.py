@@ -58,7 +58,9 @@ def test_own_questions_a_file_of_recalls_a_failing_store_and_served_models(
 
     said = " ".join(json.loads((folder / "run.json").read_text())["warnings"])
     assert "Down failed on talk" in said and "elsewhere was recalled elsewhere" in said
-    assert list(pd.read_csv(folder / "pairs.csv")["basis"]) == ["raw"]
+    pairs = pd.read_csv(folder / "pairs.csv")  # A lone chat has no placebo, and gets `random`.
+    assert {*pairs["condition"], *pairs["against"]} == {"bm25", "elsewhere", "random"}
+    assert set(pairs["basis"]) == {"raw"}
     answers = pd.read_csv(folder / "answers.csv")
     # One of five answers is right, and a judge that accepts everything has no column.
     assert list(answers["metric"]) == ["f1"] * 2 and list(answers["mean"]) == [0.2] * 2
