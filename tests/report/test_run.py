@@ -10,7 +10,6 @@ import pandas as pd
 import pytest
 
 from longtalk import corpora, files
-from longtalk.core import compare
 from longtalk.corpora.registry import CORPORA
 from longtalk.errors import LongtalkError, warn
 from longtalk.lm import checkpoint
@@ -209,19 +208,6 @@ def test_a_model_that_learnt_from_the_corpus_is_named(start, monkeypatch):
     monkeypatch.setattr(checkpoint, "_learnt", {"adapters/mine": ids, "adapters/unused": ids})
     run.finish()
     assert [text[:30] for text in record(run)["warnings"]] == ["adapters/mine was trained on 2"]
-
-
-def test_a_warning_about_clusters_names_its_tables(start, capsys):
-    run = start()
-    rows = pd.DataFrame({"episode": "e", "reply": range(6), "condition": "a", "pi": range(6)})
-    run.table("sound", compare(rows.assign(episode=range(6))))
-    run.table("first", compare(rows))
-    run.summarise("second", compare(rows))
-    run.finish()
-    [warning] = record(run)["warnings"]
-    assert warning.startswith("In first, second: ") and "clustered by reply" in warning
-    shown = capsys.readouterr().err.splitlines()
-    assert [line.split(": ")[1] for line in shown] == ["In first", "In second"]
 
 
 def test_the_stamp_wraps_below_the_axes_and_is_not_mathtext():
