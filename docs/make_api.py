@@ -21,7 +21,7 @@ SUPPORTED = {
     "Episode Session Utterance Turn Item",
     "Models": "LanguageModel LanguageModel.loglikelihood LanguageModel.generate Endpoint Decoding",
     "The experiment": "measure generate Setup Condition Condition.recall",
-    "Statistics": "compare head_to_head core.estimate text_metrics evaluation.answer_f1",
+    "Statistics": "compare head_to_head core.net core.estimate text_metrics evaluation.answer_f1",
     "Results": "load_rows examples report.redraw report.names.rename Run LongtalkError",
 }
 

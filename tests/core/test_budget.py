@@ -108,3 +108,14 @@ def test_a_placebo_that_says_little_or_nothing_is_filled_up(tiny, budget, to_str
     own, twins = (rows["recalled_tokens"].to_numpy()[side::2] for side in (0, 1))
     assert (own > 30).all() and (abs(own - twins) <= 10).all() and twins.max() <= 60
     assert not any(row.episode in row.recalled_text for row in rows[1::2].itertuples())
+
+
+def test_misleading_its_placebo_earns_a_store_nothing(smol):
+    talks = [
+        episode(f"e{i}", [f"A: e{i} hi", "B: hello"], [f"A: e{i} My code word is", "B: thank you"])
+        for i in range(5)
+    ]
+    store = store_that_says(["A: My code word is B: zebra zebra zebra zebra"] * 3)
+    rows = lt.measure(talks, smol, [store], k=3)
+    own, twin = rows.groupby("condition")["pi"].mean()
+    assert twin < 0 and lt.compare(rows)["net"][0] == pytest.approx(own)

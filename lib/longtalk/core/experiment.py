@@ -13,7 +13,7 @@ from longtalk.core.held_out import held_out, refuse_own_picks
 from longtalk.core.placebo import Strangers
 from longtalk.core.recalls import Recall, recall, report_failure
 from longtalk.core.resolving import Conditions, as_condition, resolve
-from longtalk.core.rows import score, write
+from longtalk.core.rows import score, setup_columns, write
 from longtalk.core.setup import Setup
 from longtalk.core.tasks import task_named
 from longtalk.corpora.checks import as_episodes
@@ -131,7 +131,8 @@ def run(
         if needs_random and not tables:
             recalls += recall(items, resolve(["random"], own), replace(own, placebo=False))
         # All of a model's prompts go in one call, so that they share their prefixes.
-        tables.append(make_rows(recalls, own))
+        stamp = setup_columns(setup, model, writes=make_rows is write)
+        tables.append(make_rows(recalls, own).assign(**stamp))
     return pd.concat(tables, ignore_index=True)
 
 

@@ -21,7 +21,8 @@ def held_out(
 ) -> tuple[list[Episode], list[Item]]:
     """The episodes and items that none of the models of `conditions` or `setup` was trained on.
 
-    The others are counted in a warning. If they are all, that is an error.
+    The others lend no placebo either. A warning counts those that would have been measured, and
+    if they are all, that is an error.
     """
     parts, seen = [setup.lm, setup.baseline, setup.writer, *conditions], set[int]()
     records = [(c.name, c.record) for part in parts for c in _checkpoints(part, seen)]
@@ -39,7 +40,7 @@ def held_out(
             f"All of these episodes were in the training of {names}, so results on them would "
             "flatter it. Measure on others, such as the `test` part of the split that it came from."
         )
-    if trained_on:
+    if trained_on and (not items or len(other_items) < len(items)):
         lost = f", with {len(items) - len(other_items)} of the items" if items else ""
         warn(f"{len(trained_on)} episodes were in the training of {names}, and are left out{lost}.")
     return other_episodes, other_items

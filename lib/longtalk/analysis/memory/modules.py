@@ -252,9 +252,8 @@ class Modules(Draws):
             pairs = random.Random(self._seed).sample(pairs, most)
         folder = self._folder / (name or module)
         settings = self._responses if module == "responder" else self._training
-        ids = [episode.id for episode in self.splits.train]
         trained = train_adapter(
-            self.lm, pairs, folder, settings, self._lora, episodes=ids, by_token=True
+            self.lm, pairs, folder, settings, self._lora, episodes=self.splits.train, by_token=True
         )
         self._trained[folder.name] = folder
         return trained, True

@@ -8,13 +8,13 @@ from typing import Any
 
 import pandas as pd
 
-from longtalk.analysis import select
 from longtalk.analysis.memory.modules import Modules
 from longtalk.analysis.memory.pools import first_sessions, with_target
 from longtalk.analysis.memory.told import Listener, told
 from longtalk.core.blinding import blinded
 from longtalk.core.comparison import with_holm
 from longtalk.core.experiment import measure
+from longtalk.core.placebo import Strangers
 from longtalk.core.questions import sample_questions
 from longtalk.core.setup import Setup
 from longtalk.core.stores import SharedSystem
@@ -70,7 +70,7 @@ def ask_systems(
     made = modules.systems(system for system in systems if system != "individual")
     conditions = [*made.values(), *retrievers]
     return measure(
-        modules.episodes, setup, conditions, items=questions, strangers=modules.strangers
+        modules.episodes, setup, conditions, items=questions, strangers=_strangers(modules, setup)
     )
 
 
@@ -93,7 +93,9 @@ def ask_stages(modules: Modules, questions: Sequence[Item], setup: Setup) -> pd.
     ours = SYSTEMS[STAGED](modules)
     assert isinstance(ours, Framework)
     real = [ours, Hindsight("selector_oracle", ours)]
-    rows = measure(modules.episodes, setup, real, items=questions, strangers=modules.strangers)
+    rows = measure(
+        modules.episodes, setup, real, items=questions, strangers=_strangers(modules, setup)
+    )
 
     golden = told(modules.splits.dev + modules.splits.test)
     sessions = {episode.id: episode.sessions for episode in golden}
@@ -102,12 +104,17 @@ def ask_stages(modules: Modules, questions: Sequence[Item], setup: Setup) -> pd.
     if not retold:
         return rows
     gold = replace(ours, extractor=Listener(), name="extractor_oracle")
-    strangers = select.strangers_for("select", golden, setup.seed)
+    strangers = Strangers(golden, setup.seed)
     conditions = [gold, Hindsight("both_oracle", gold)]
     return pd.concat(
         [rows, measure(golden, setup, conditions, items=retold, strangers=strangers)],
         ignore_index=True,
     )
+
+
+def _strangers(modules: Modules, setup: Setup) -> Strangers:
+    """Any held-out episode may lend, since Select chose no question."""
+    return Strangers(modules.splits.dev + modules.splits.test, setup.seed)
 
 
 class Hindsight(SharedSystem):

@@ -156,8 +156,10 @@ class Chain:
             pairs.append(reply_pair(reply, recall.text, max(kept, 0), _LAYOUT))
         if cut:
             warn(f"{cut} of {name}'s examples lost their oldest context to fit {limit} tokens.")
-        folder, seen = self._folder / "adapters" / name, [r.episode for r in replies]
-        trained = train_adapter(self.lm, pairs, folder, self._responses, self._lora, episodes=seen)
+        folder = self._folder / "adapters" / name
+        trained = train_adapter(
+            self.lm, pairs, folder, self._responses, self._lora, episodes=replies
+        )
         self._trained["response model"][name] = str(folder)
         return trained
 
