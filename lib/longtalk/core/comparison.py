@@ -117,7 +117,7 @@ def head_to_head(
 def net(rows: pd.DataFrame, condition: str) -> float:
     """A condition's net PI in these rows, as `compare` gives it, for a statistic of `estimate`.
 
-    >>> lt.core.estimate(rows, lambda part: net(part, "bm25") / net(part, "pi_oracle"))
+    >>> lt.core.estimate(rows, lambda part: lt.core.net(part, "bm25"))
     """
     names = [condition, condition + PLACEBO]
     parts = aligned(rows[rows["condition"].isin(names)], ["pi"], [])
