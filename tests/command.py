@@ -10,8 +10,10 @@ import os
 import signal
 import sys
 import traceback
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import chdir, suppress
 from functools import cache
+from multiprocessing import get_context
 from pathlib import Path
 from unittest.mock import patch
 
@@ -19,7 +21,6 @@ import psutil
 import yaml
 from typer.testing import CliRunner
 
-from longtalk.analysis.speed.processes import new_process
 from longtalk.cli import app
 
 PRELOADED = [
@@ -28,12 +29,12 @@ PRELOADED = [
 ]
 
 
-def run(folder, profile, *notebooks):
+def run(folder, profile, *notebooks, exit_code=0):
     (folder / "tiny.yaml").write_text(yaml.safe_dump(profile))
     launch = "jupyter_client.provisioning.local_provisioner.launch_kernel"
     with chdir(folder), patch(launch, Kernel):
         done = CliRunner().invoke(app, ["run", *notebooks, "--profile", "tiny.yaml", "--out", "."])
-    assert done.exit_code == 0, f"{done.output}{done.exception!r}"
+    assert done.exit_code == exit_code, f"{done.output}{done.exception!r}"
     return folder / "figures/tiny"
 
 
@@ -58,7 +59,7 @@ class Kernel:
 @cache
 def _parent():
     """Not multiprocessing's fork server: there is only one, and `faults/` gives it a mock hub."""
-    return new_process()
+    return ProcessPoolExecutor(1, get_context("spawn"))
 
 
 def _fork(command, environment, folder):

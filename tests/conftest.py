@@ -154,4 +154,4 @@ def killed_at(monkeypatch):
 
 def pytest_collection_modifyitems(items):
     """The notebooks take as long as all else, so one process begins with them."""
-    items.sort(key=lambda item: item.path.name != "test_notebooks.py")
+    items.sort(key=lambda item: item.path.parent.name != "notebooks")

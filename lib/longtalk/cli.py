@@ -106,7 +106,7 @@ def run(
 ) -> None:
     """Run notebooks, and gather their figures and tables in one report."""
     from longtalk import runner
-    from longtalk.report.page import Folders
+    from longtalk.records.folders import Folders
 
     with _errors_as_one_line():
         typed, swept = _by_key("-p", pairs), _by_key("--sweep", sweep)
@@ -200,9 +200,7 @@ def check(
     device: Annotated[
         str | None, typer.Option(metavar="NAME", help="The best at hand if not given.")
     ] = None,
-    dtype: Annotated[
-        str | None, typer.Option(metavar="NAME", help="bfloat16 on CUDA, else float32.")
-    ] = None,
+    dtype: Annotated[str | None, typer.Option(metavar="NAME", help="float32 if not given.")] = None,
     skip: Annotated[
         list[str] | None, typer.Option(metavar="TRIAL", help="Leave it out. May be repeated.")
     ] = None,
@@ -223,31 +221,6 @@ def check(
         if out:
             replace_text(out, json.dumps(record, indent=1) + "\n")
     raise typer.Exit(0 if record["passed"] else 1)
-
-
-@app.command()
-def redraw(
-    folder: Annotated[
-        Path, typer.Argument(metavar="FOLDER", help="A notebook's figures, or a whole profile's.")
-    ],
-    out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Write here, and leave FOLDER as it is.")
-    ] = None,
-    width: Annotated[
-        str | None, typer.Option(metavar="column|page", help="One column of a paper, or two.")
-    ] = None,
-    name: Annotated[
-        list[str] | None,
-        typer.Option(metavar="ID=NAME", help="What to call a condition or a measure. Repeatable."),
-    ] = None,
-) -> None:
-    """Make saved figures and tables again from their CSVs. Needs no model or corpus."""
-    from longtalk.report import names
-    from longtalk.report.figures import redraw_folder
-
-    with _errors_as_one_line(), _warnings_as_lines(), names.recorded(names.parsed(name or [])):
-        for path in redraw_folder(folder, out, width):
-            typer.echo(f"Drew {path} and its PNG" if path.suffix == ".pdf" else f"Set {path}")
 
 
 @app.command()

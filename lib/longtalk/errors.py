@@ -25,16 +25,13 @@ class LongtalkError(Exception):
 class LongtalkWarning(UserWarning):
     """Something was repaired, skipped or replaced: read the result with that in mind."""
 
-    note = about_table = False
+    note = False
 
 
-def warn(message: str, *, note: bool = False, about_table: bool = False) -> None:
-    """A notebook shows a `note`, on which nobody can act, in small print and not as a warning.
-
-    To one that is `about_table` it adds the name under which those numbers are saved.
-    """
+def warn(message: str, *, note: bool = False) -> None:
+    """A notebook shows a `note`, on which nobody can act, in small print and not as a warning."""
     warning = LongtalkWarning(message)
-    warning.note, warning.about_table = note, about_table
+    warning.note = note
     warnings.warn(warning, stacklevel=3)
 
 

@@ -28,7 +28,6 @@ MOVED_MODULES = {
     "longtalk.lm.improvement": "longtalk.core.scoring",
     "longtalk.lm.lora": "longtalk.lm.training.lora",
     "longtalk.report.rating_findings": "longtalk.analysis.ratings.findings",
-    **{f"longtalk.runner.{m}": f"longtalk.report.{m}" for m in ("conditions", "parameters")},
 }
 """A package takes its modules with it."""
 

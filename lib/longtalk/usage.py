@@ -1,22 +1,15 @@
-"""What the library tells a notebook about its work, so that each cell has a record of its own."""
+"""What the library tells a `Run` about its work, for the run's record."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal
 
-listener: Callable[[str, Any], None] | None = None
-"""Set by a `Run` in a notebook. Elsewhere nothing is kept here."""
-conversations: set[bytes] = set()
+Kind = Literal["published", "episodes", "models", "plugins", "failures"]
+"""The episodes of a named corpus, or of any other; a model or a user's code; a failed condition."""
+listener: Callable[[Kind, Any], None] | None = None
+"""Set by a `Run`. Elsewhere nothing is kept."""
 
 
-def announce(kind: str, details: Any) -> None:
-    """Say that one of the `models` or `plugins` is in use."""
+def announce(kind: Kind, details: Any) -> None:
+    """Tell the running notebook, if there is one."""
     if listener:
         listener(kind, details)
-
-
-def met_before(conversation: bytes) -> bool:
-    """Whether this pass through a notebook has already had a store recall from it."""
-    met = conversation in conversations
-    if listener:
-        conversations.add(conversation)
-    return met

@@ -1,73 +1,92 @@
-from dataclasses import replace
+"""Nothing of a user's own corpus reaches figures/, which people publish."""
 
+import matplotlib.pyplot as plt
 import pandas as pd
 import pytest
+import seaborn as sns
 from hypothesis import given
 from hypothesis import strategies as st
+from matplotlib.text import Text
 
-from longtalk.report.privacy import HIDDEN, Aliases
+import longtalk as lt
+from longtalk.errors import warn
+from longtalk.records.privacy import Privacy
 from made_up import numbered
 
-RECORD = {"parameters": {}, "warnings": [], "reason": "", "corpora": [], "results": []}
+EPISODES = ["+44 7700 900123", "kim@example.org"]
+SAID = ["The biopsy came back clear on Tuesday.", "See you at 9", "ok", "Любишь ли ты чай?"]
+SECRETS = ["900123", "example.org", "Marjorie", "Zelda", "biopsy", "See you", "чай", "msg"]
 
 
-def learnt(id, *speakers, data="talk.csv", corpus="talk.csv"):
-    aliases = Aliases()
-    aliases.learn([replace(numbered(id, 2, speakers=speakers), corpus=corpus)], data)
-    return aliases
+@pytest.fixture
+def chats(tmp_path):
+    rows = [
+        (episode, n // 2, f"msg-{episode}-{n}", ["Zelda", "Bob"][n % 2], text)
+        for episode in EPISODES
+        for n, text in enumerate(SAID)
+    ]
+    table = pd.DataFrame(rows, columns=["episode", "session", "id", "speaker", "text"])
+    table.to_csv(path := tmp_path / "About Marjorie.csv", index=False)
+    return path
 
 
-@pytest.mark.parametrize(
-    ("id", "speaker"),
-    [
-        *((id, "Ann Lee") for id in ("Chat with Ann", "ann_2024", "LEE", "annlee_10293", "AnnLee")),
-        ("Chat with +44 7700 900123", "+44 7700 900123"),
-        ("chatWithAnn", "Ann Lee"),
-        *((id, "Zoë") for id in ("Zoe\u0308 chat", "zoe_2024")),
-        ("Чат с Аня", "Аня"),
-        ("与小林的聊天", "小林"),
-        ("민수와의 대화", "민수"),
-        ("अमित चैट", "अमित"),
-        ("film: JO & AL", "JO"),
-    ],
-)
-def test_an_id_that_names_a_speaker_gets_a_stand_in(id, speaker):
-    aliases = learnt(id, speaker, "Me")
-    frame = pd.DataFrame({"episode": [id], id: [0.5], "gains": [[1.0]]}, index=[id])
-    wanted = {"episode": ["private-1"], "private-1": [0.5], "gains": [[1.0]]}
-    pd.testing.assert_frame_equal(aliases.frame(frame), pd.DataFrame(wanted, index=["private-1"]))
-    assert aliases.text(f"Of {id}, session 2.") == "Of private-1, session 2."
-    assert frame["episode"].tolist() == [id]
+def published(run):
+    texts = (
+        pd.read_parquet(f).to_csv()
+        if f.suffix == ".parquet"
+        else f.read_bytes().decode(errors="ignore")
+        for f in run.folder.rglob("*.*")
+        if f.suffix not in (".pdf", ".png")
+    )
+    return " ".join(texts)
 
 
-@pytest.mark.parametrize(
-    ("id", "speakers"),
-    [("channel", ("Ann", "Bob")), ("user_17", ("user", "assistant")), ("a-1", ("A", "1"))],
-)
-def test_any_other_id_stays(id, speakers):
-    assert learnt(id, *speakers).text(id) == id
+@pytest.mark.parametrize("loader", ["run", "lt"])
+def test_no_id_name_or_message_is_published(start, chats, loader):
+    run = start(data=str(chats), reader={"columns": {"speaker": "speaker"}})
+    episodes = run.load(chats) if loader == "run" else lt.load(chats)
+    rows = pd.DataFrame(
+        {"episode": e.id, "reply": u.id, "recalled": f"{u.id}+{u.id}", "who": u.speaker}
+        | {"said": u.text, "lines": [u.line], "limit": "ok", "pi": 0.5}
+        for e in episodes
+        for u in e.utterances
+    )
+    run.rows("all", rows)
+    run.table("all", rows, caption=f"Of {EPISODES[0]}.")
+    run.table("wide", rows.pivot_table("pi", "who", "episode"))
+    ax = sns.stripplot(rows, x="episode", y="pi", hue="who", ax=plt.subplots()[1])
+    run.figure("drawn", ax, rows.drop(columns="reply"))
+    run.answer(f"Zelda of {EPISODES[1]} leads.")
+    warn(f"Stray line: {SAID[1]}")
+    run.finish()
+
+    drawn = " ".join(text.get_text() for text in ax.figure.findobj(Text))
+    assert [secret for secret in SECRETS if secret in published(run) + drawn] == []
+    saved = lt.load_rows(run.folder, "all")
+    assert list(saved) == ["episode", "reply", "recalled", "who", "limit", "pi"]
+    assert saved["episode"].nunique() == 2 and not saved.duplicated(["episode", "reply"]).any()
+    assert "episode-1" in drawn
+    assert "biopsy" in pd.read_parquet(run.folders.runs / "rows/nb/all.parquet").to_csv()
 
 
-def test_a_published_corpus_keeps_its_ids_and_warnings():
-    record = RECORD | {"warnings": ["Reading share: pairs: 1 (ANN & BO)."]}
-    aliases = learnt("ANN & BO", "ANN", "BO", data="share", corpus="share")
-    assert aliases.text("ANN & BO") == "ANN & BO" and aliases.record(record) == record
+def test_a_published_corpus_keeps_its_ids_but_not_its_text(start):
+    run = start()
+    [episode, *_] = run.load("sample")
+    table = pd.DataFrame({"episode": episode.id, "said": [u.text for u in episode.utterances]})
+    run.table("t", table)
+    run.finish()
+    assert pd.read_csv(run.folder / "t.csv").equals(table[["episode"]])
 
 
-def test_a_record_keeps_neither_a_chats_title_nor_a_readers_examples():
-    aliases = learnt("whatsapp-1", "Ann", "Bob", data="Book club.zip", corpus="WhatsApp export")
-    given = {"data": "Book club.zip", "reader": {"chats": ["Ann"]}, "retrievers": ["random"]}
-    warnings = ["Reading x: stray lines: 1 (my secret).", "mine failed on Bob's turn."]
-    found = aliases.record(RECORD | {"parameters": given, "warnings": warnings})
-    assert found["parameters"] == given | {"data": "WhatsApp export", "reader": {"chats": HIDDEN}}
-    assert "secret" not in found["warnings"][0]
-    assert found["warnings"][1] == f"mine failed on {HIDDEN}'s turn."
+@given(st.text("bdfжя林ü", min_size=3, max_size=8), st.text("1 ._-()$\\", max_size=3))
+def test_no_name_is_left_in_a_text(name, sign):
+    privacy, id = Privacy(), f"chat {sign}{name}{sign}"
+    privacy.learn([numbered(id, 2, speakers=(name, "Me"))], published=False)
+    assert name not in privacy.text(f"Of {id}; see {name}'s turn.")
 
 
-@given(st.text("bdfжя林ü", min_size=2, max_size=8), st.text("1 ._-()$\\", max_size=3))
-def test_no_name_is_left_in_a_record(name, sign):
-    file = f"chat {sign}{name}{sign}.csv"
-    aliases = learnt(file[:-4], name, "Me", data=file, corpus=file)
-    results = [{"kind": "figure", "name": "x", "caption": f"Of {file[:-4]}; see {file}."}]
-    record = RECORD | {"parameters": {"data": file}, "corpora": [{"name": file}]}
-    assert name not in str(aliases.record(record | {"results": results}))
+def test_an_id_that_is_a_small_number_changes_no_other_number():
+    privacy = Privacy()
+    privacy.learn([numbered("2", 2), numbered("128", 2)], published=False)
+    table = privacy.table(pd.DataFrame({"episode": ["2", "128"], "band": ["2", "128"]}))
+    assert table.to_numpy().tolist() == [["episode-1", "2"], ["episode-2", "128"]]

@@ -1,5 +1,4 @@
 import json
-import os
 import subprocess
 import warnings
 from types import SimpleNamespace
@@ -8,29 +7,19 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+import seaborn as sns
 
-from longtalk import corpora, files
-from longtalk.corpora.registry import CORPORA
+import longtalk as lt
+from longtalk import corpora, files, usage
 from longtalk.errors import LongtalkError, warn
-from longtalk.lm import checkpoint
-from longtalk.report import Run, figures, provenance
+from longtalk.records import provenance
 
-ROWS = pd.DataFrame(
-    {"condition": ["bm25"], "metric": "pi", "mean": -0.25, "low": -1.0, "high": 1.0, "n": 9, "p": 1}
+MEANS = pd.DataFrame(
+    {"condition": ["bm25"], "metric": "pi", "mean": -0.25, "low": -1.0, "high": 1.0, "n": 9}
 )
-
-
-@pytest.fixture
-def start(tmp_path, monkeypatch):
-    monkeypatch.setattr(os, "environ", os.environ.copy())
-    with plt.rc_context():
-        yield lambda **more: Run("nb", {"seed": 3, "profile": "t", "out": str(tmp_path), **more})
-
-
-def plot(width=3.0):
-    figure, axes = plt.subplots(figsize=(width, 2), layout="constrained")
-    axes.set_xlabel("PI")
-    return figure
+ROWS = pd.DataFrame(
+    {"episode": [*"aabbcc"], "reply": [*"112233"], "condition": [*"xy"] * 3, "pi": range(6)}
+)
 
 
 def record(run):
@@ -38,18 +27,16 @@ def record(run):
 
 
 def listing(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
+    return {p.relative_to(folder).as_posix(): p.read_bytes() for p in folder.rglob("*.*")}
 
 
 def test_a_finished_run_leaves_its_files_and_record(start):
     run = start(sizes=(1, 2), In=["history"], _private=1, module=json)
     episodes = run.load("sample")
     run.use(SimpleNamespace(name="org/model"))
-    figure = plot()
-    run.figure("hist", figure, ROWS, caption="One.", n=1400)
+    run.figure("hist", figure := plt.figure(), MEANS, caption="One.", n=1400)
     run.finding("Two.")
-    run.table("overall", ROWS, caption="Three.")
-    run.summarise("overall", ROWS)
+    run.table("overall", MEANS, caption="Three.")
     run.finish()
 
     saved, facts = listing(run.folder), record(run)
@@ -57,58 +44,74 @@ def test_a_finished_run_leaves_its_files_and_record(start):
         *("hist.csv", "hist.pdf", "hist.png", "overall.csv", "overall.tex"),
         *("run.json", "summary.csv"),
     ]
-    assert b"CreationDate" not in saved["hist.pdf"]
-    assert saved["summary.csv"].decode().splitlines() == [
+    assert saved["summary.csv"].decode().splitlines()[::2] == [
         "table,condition,metric,mean,low,high,n",
         "overall,bm25,pi,-0.25,-1.0,1.0,9",
     ]
     assert not plt.fignum_exists(figure.number)
     assert facts["parameters"] == {"seed": 3, "profile": "t", "sizes": [1, 2]}
-    assert facts["corpora"][0].pop("questions")
-    assert facts["corpora"] == [{"name": "sample", "checksum": corpora.checksum(episodes)}]
-    assert facts["packages"]["pandas"] == pd.__version__
+    assert facts["corpora"][0]["checksum"] == corpora.checksum(episodes)
     assert [r.get("caption") or r["text"] for r in facts["results"]] == ["One.", "Two.", "Three."]
     stamp = "n = 1,400 replies · bundled sample (model-written) · org/model"
     assert facts["results"][0]["stamp"] == stamp
+    # The stamp is in the file's metadata, and nothing is drawn on the page.
+    assert stamp.encode("latin-1") in saved["hist.png"] and b"CreationDate" not in saved["hist.pdf"]
+    assert plt.imread(run.folder / "hist.png")[..., :3].min() == 1
 
 
-def test_an_unfinished_run_leaves_old_files_whole_and_a_finished_one_moves_them(start, capsys):
+def test_a_grid_or_an_axes_is_saved_with_the_n_of_the_rows_that_it_shows(start):
+    run, some = start(), ROWS.query("episode != 'a'")
+    run.figure("grid", sns.displot(some, x="pi", col="condition"))
+    run.figure("axes", sns.histplot(some, x="pi", ax=plt.subplots()[1]), some)
+    run.figure("means", plt.figure(), pd.concat([MEANS, MEANS.assign(n=1200)]))
+    run.figure("bare", plt.figure())
+    run.finish()
+    stamps = [result["stamp"] for result in record(run)["results"]]
+    assert stamps == ["n = 2 replies", "n = 2 replies", "n = 9 to 1,200", ""]
+    with pytest.raises(LongtalkError, match="Give a Figure"):
+        run.figure("wrong", ROWS)
+
+
+def test_an_unfinished_run_leaves_old_files_whole_and_a_finished_one_moves_them(start):
     first = start()
-    first.table("old", ROWS)
+    first.table("old", MEANS)
     first.finish()
     before = listing(first.folder)
     second = start()
-    second.table("new", ROWS)
+    second.table("new", MEANS)
     assert listing(first.folder) == before
     second.finish()
     assert sorted(listing(first.folder)) == ["new.csv", "new.tex", "run.json", "summary.csv"]
-    assert [path.name for path in first.folder.parent.iterdir()] == ["nb"]
     [kept] = (first.folders.runs / "earlier/nb").iterdir()
-    assert {name: (kept / name).read_bytes() for name in before} == before
-    assert "did not make old. " in capsys.readouterr().err
+    assert listing(kept) == before
 
 
-def test_the_record_holds_no_folder_or_address(start, tmp_path, monkeypatch):
-    model = tmp_path / "private place" / "my model"
+def test_the_record_holds_no_folder_address_or_secret(start, tmp_path, monkeypatch):
+    model = tmp_path / "hidden place" / "my model"
     model.mkdir(parents=True)
     monkeypatch.chdir(tmp_path)
-    run = start(
-        data=tmp_path / "private place" / "chats.json",
-        model="private place/my model",
-        others=["org/model", "http://private.example:8000/v1"],
-    )
+    others = ["org/model", "http://hidden.example:8000/v1", SimpleNamespace(key="hidden")]
+    run = start(model="hidden place/my model", others=others, hf_token="hidden", max_tokens=4)
     run.use(SimpleNamespace(name=str(model)))
-    run.figure("f", plot(), ROWS, caption="tokens/s, and/or 1/2")
-    warn(f"Repaired {model}/config.json and '/private/other/x.json'.")
+    run.figure("f", plt.figure(), MEANS, caption="tokens/s, and/or 1/2")
+    warn(f"Repaired {model}/config.json and '/hidden/other/x.json'.")
     run.finish()
 
     facts = record(run)
-    assert "private" not in json.dumps(facts)
-    assert tmp_path.name not in json.dumps(facts)
-    shown = [facts["parameters"][key] for key in ("data", "model", "others")]
-    assert shown == ["chats.json", "my model", ["org/model", "(address)"]]
-    assert facts["results"][0]["stamp"] == "my model"
+    assert "hidden" not in json.dumps(facts) and tmp_path.name not in json.dumps(facts)
+    assert facts["parameters"]["others"] == ["org/model", "(address)", "<SimpleNamespace>"]
+    assert facts["parameters"]["max_tokens"] == 4
+    assert facts["results"][0]["stamp"] == "n = 9 · my model"
     assert facts["results"][0]["caption"] == "tokens/s, and/or 1/2"
+
+
+def test_a_failed_conditions_error_stays_under_runs(start):
+    run = start()
+    usage.announce("failures", {"condition": "Mine", "error": "Mine choked on: a secret"})
+    warn("Mine choked on: a secret It is left out.")
+    run.finish()
+    assert record(run)["failed"] == ["Mine"] and "secret" not in str(listing(run.folder))
+    assert "a secret" in (run.folders.runs / "nb.outcome.json").read_text()
 
 
 def test_only_the_default_corpus_is_replaced_by_the_sample(start, monkeypatch):
@@ -142,26 +145,12 @@ def test_warnings_show_once_and_only_known_noise_is_hidden(start, capsys):
     ]
 
 
-def test_clashes_are_refused(start):
+def test_a_name_that_is_taken_or_leaves_the_folder_is_refused(start):
     run = start()
-    run.summarise("a", ROWS)
-    run.summarise("b", ROWS)
-    with pytest.raises(LongtalkError, match="already has a row"):
-        run.summarise("a", ROWS)
-    with pytest.raises(LongtalkError, match="lacks the columns low"):
-        run.summarise("c", ROWS.drop(columns="low"))
-    run.table("one", ROWS)
-    for name in ("one", "summary", "../up"):
+    run.table("one", MEANS)
+    for name in ("One", "summary", "../up"):
         with pytest.raises(LongtalkError, match=r"taken|may hold"):
-            run.figure(name, plt.Figure(), ROWS)
-
-
-def test_secrets_stay_out_of_the_record_and_instances_are_named(start):
-    run = start(
-        hf_token="s", OPENAI_API_KEY="s", max_tokens=4, systems=["a", SimpleNamespace(k="s")]
-    )
-    assert run.parameters.keys() == {"seed", "profile", "out", "max_tokens", "systems"}
-    assert run.parameters["systems"] == ["a", "<SimpleNamespace>"]
+            run.figure(name, plt.figure(), MEANS)
 
 
 def test_the_readers_options_and_a_path_from_the_checkouts_root(start, tmp_path, monkeypatch):
@@ -178,55 +167,77 @@ def test_the_readers_options_and_a_path_from_the_checkouts_root(start, tmp_path,
     assert str(refusal.value).endswith(f"Looked in {tmp_path / 'notebooks'} and {tmp_path}.")
 
 
-def test_a_published_corpus_s_repairs_are_a_note_and_a_users_a_warning(
-    start, tmp_path, monkeypatch
-):
-    (tmp_path / "talk.csv").write_text("speaker,text\nAnn,Hi.\nBob,\nBob,Ho.\n")
-    monkeypatch.setitem(CORPORA, "published", lambda: [tmp_path / "talk.csv"])
-    for data, kind in [("published", "notes"), (tmp_path / "talk.csv", "warnings")]:
-        run = start()
-        run.load(data, needs_past=False)
+@pytest.fixture
+def measured(start):
+    run = start(profile="first", budget=64, replay=None)
+    run.load("sample")
+    run.use(SimpleNamespace(name="org/model"))
+    run.rows("overall", ROWS.assign(prompt="Some text."))
+    assert list(run.read("overall")) == list(ROWS)
+    run.finish()
+    return run
+
+
+def test_a_replay_has_its_origins_rows_and_parameters_and_names_it(start, measured):
+    for origin, profile in [
+        (measured.folder, "second"),
+        (measured.folders.root / "figures/second", "t"),
+    ]:
+        run = start(profile=profile, budget=128, replay=str(origin))
+        assert run.has("overall") and not run.has("other")
+        run.figure("f", plt.figure(), run.read("overall"))
         run.finish()
-        said = {k: [text[:7] for text in record(run)[k]] for k in ("notes", "warnings")}
-        assert said == {"notes": [], "warnings": [], kind: ["Reading"]}
+        facts = record(run)
+        assert facts["replay"]["folder"] == "first/nb"
+        assert facts["replay"]["started"] == record(measured)["started"]
+        assert facts["parameters"]["budget"] == 64
+        assert facts["results"][1]["stamp"].endswith("(model-written) · org/model")
+        assert lt.load_rows(run.folder, "overall").equals(lt.load_rows(measured.folder, "overall"))
+    assert "replay" not in record(measured)
 
 
-def test_the_record_of_an_export_names_nobody(start, tmp_path):
-    chat = tmp_path / "WhatsApp Chat with Zelda.txt"
-    chat.write_text("13/01/2024, 10:00 - Zelda: Hi.\n13/01/2024, 10:01 - Bob: Ho.\n")
-    run = start(data=chat, reader={"chats": list(corpora.list_chats(chat)["title"]), "gap": 3})
-    run.load(chat, needs_past=False)
+@pytest.mark.parametrize("in_place", [True, False])
+def test_a_replay_loses_no_text_of_the_run_that_it_replaces(start, measured, in_place):
+    other = start(profile="other")
+    other.rows("overall", ROWS)
+    other.finish()
+    run = start(profile="first", replay=str((measured if in_place else other).folder))
+    run.read("overall")
     run.finish()
-    assert "Zelda" not in json.dumps(record(run))
-    assert record(run)["parameters"]["reader"]["gap"] == 3
+    kept = [pd.read_parquet(path) for path in run.folders.runs.rglob("overall.parquet")]
+    assert any("prompt" in rows for rows in kept)
 
 
-def test_a_model_that_learnt_from_the_corpus_is_named(start, monkeypatch):
-    monkeypatch.setattr(checkpoint, "_used", [{"name": "mine"}])
-    run = start()
-    ids = {episode.id for episode in run.load("sample")[:2]}
-    monkeypatch.setattr(checkpoint, "_learnt", {"adapters/mine": ids, "adapters/unused": ids})
+def test_width_and_labels_reach_figures_and_tables(start, measured):
+    run = start(replay=str(measured.folder), width="page", labels={"bm25": "Okapi"})
+    run.figure("f", figure := lt.report.plots.forest(MEANS))
+    run.table("t", MEANS)
     run.finish()
-    assert [text[:30] for text in record(run)["warnings"]] == ["adapters/mine was trained on 2"]
+    assert (
+        figure.get_figwidth() == 6.9 and figure.axes[0].get_yticklabels()[0].get_text() == "Okapi"
+    )
+    assert "Okapi" in (run.folder / "t.tex").read_text()
+    assert "Okapi" not in (run.folder / "t.csv").read_text()
+    with pytest.raises(LongtalkError, match="holds no run of nb"):
+        start(replay="nowhere")
 
 
-def test_the_stamp_wraps_below_the_axes_and_is_not_mathtext():
-    figure = plot(width=2)
-    box = figures.stamp(figure, r"$\nosuch{$ 50%_& " + "long-name/" * 12)
-    (footer,) = figure.texts
-    extent = footer.get_window_extent().transformed(figure.dpi_scale_trans.inverted())
-    assert footer.get_window_extent().y1 < figure.axes[0].get_tightbbox().y0
-    assert box.x0 <= extent.x0 < extent.x1 <= box.x1
-    assert box.y0 <= extent.y0
-    assert box.width == pytest.approx(2)
-    plt.close(figure)
+def test_rows_are_refused_if_damaged_or_newer(measured):
+    newer = ROWS.copy()
+    newer.attrs = {"format": 2}
+    for content, cause in ((newer.to_parquet(), "newer longtalk"), (b"cut short", "damaged")):
+        (measured.folder / "rows/overall.parquet").write_bytes(content)
+        with pytest.raises(LongtalkError, match=cause):
+            lt.load_rows(measured.folder, "overall")
 
 
-def test_the_stamp_is_on_the_saved_page(start):
-    run = start()
-    run.figure("blank", plt.figure(figsize=(2, 1)), ROWS, n=400)
+def test_several_runs_are_named_by_how_they_differ(start, measured):
+    run = start(profile="other", budget=128)
+    run.load("sample")
+    run.rows("overall", ROWS)
     run.finish()
-    assert plt.imread(run.folder / "blank.png")[..., :3].min() < 0.6
+    rows = lt.load_rows([measured.folder, run.folder], "overall")
+    assert list(rows["run"].unique()) == ["budget 64", "budget 128"]
 
 
 def test_new_figures_do_not_make_the_commit_dirty(tmp_path, monkeypatch):

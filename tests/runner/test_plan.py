@@ -1,8 +1,8 @@
 import pytest
 
 from longtalk.errors import LongtalkError
+from longtalk.records.parameters import declared
 from longtalk.report.page import Folders
-from longtalk.report.parameters import declared
 from longtalk.runner import choose, load_profile, plan
 from runner.throwaway import bundle, write_notebook
 

@@ -10,6 +10,7 @@ from longtalk.corpora.languages import with_languages
 from longtalk.corpora.reading import Repairs
 from longtalk.dialogue import Episode
 from longtalk.errors import LongtalkError
+from longtalk.usage import announce
 
 
 def checked(episodes: list[Episode], corpus: str, repairs: Repairs) -> list[Episode]:
@@ -38,6 +39,7 @@ def as_episodes(episodes: Iterable[Episode]) -> list[Episode]:
             f"episodes must be a list of episodes, as lt.load gives it, not {episodes!r:.60}."
         )
     require_unique_ids(found)
+    announce("episodes", found)
     return found
 
 

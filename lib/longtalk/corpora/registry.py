@@ -18,6 +18,7 @@ from longtalk.corpora.reading import Repairs
 from longtalk.dialogue import GAP_HOURS, Episode
 from longtalk.errors import LongtalkError, unknown, warn
 from longtalk.files import bundled
+from longtalk.usage import announce
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -117,6 +118,8 @@ def load(
     repairs.report(name)
     for doubt in doubts:
         warn(f"In {name}, {doubt}")
+    is_published = isinstance(source, str) and source in CORPORA and questions is None
+    announce("published" if is_published else "episodes", episodes)
     return episodes
 
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, fields
 from itertools import chain, zip_longest
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from longtalk.corpora.checks import as_episodes
 from longtalk.dialogue import Episode, Reply
@@ -13,6 +13,7 @@ from longtalk.errors import LongtalkError, require_count, warn
 
 Drawn = TypeVar("Drawn")
 _FEW_EPISODES = 5  # With fewer, intervals are clustered by session.
+_ENOUGH_SESSIONS = 15
 
 
 class Picks(set[tuple[str, str]]):
@@ -37,7 +38,7 @@ def sample_replies(
     *,
     seed: int = 0,
     per_session: int = 1,
-    sessions: Collection[int] | None = None,
+    sessions: Collection[int] | Literal["early"] | None = None,
     min_past: int = 0,
     max_position: int | None = None,
     among: Collection[tuple[str, str]] | None = None,
@@ -48,7 +49,8 @@ def sample_replies(
 
     per_session: draw this many from a session at a time. Such replies can share a model pass.
         Sessions with fewer to give are drawn last, so keep it below a usual session's length.
-    sessions: only the sessions with these numbers.
+    sessions: only the sessions with these numbers. "early" is sessions 2 to 4, which have little
+        past to index, and as many more as it takes to have enough sessions for an interval.
     min_past: prefer sessions with at least this many past utterances; an episode that has none
         gives its last session.
     max_position: only replies that at most this many utterances precede.
@@ -62,9 +64,12 @@ def sample_replies(
     require_count("per_session", per_session)
     if n is not None:
         require_count("n, the number of replies,", n)
-    if isinstance(sessions, int | str):
-        raise LongtalkError(f"sessions takes a list, such as [2, 3], not {sessions!r}.")
     episodes = as_episodes(episodes)
+    if sessions == "early":
+        numbers = sorted(s.number for e in episodes for s in e.sessions[1:] if s.utterances[1:])
+        sessions = range(max([4, *numbers[:_ENOUGH_SESSIONS]]) + 1)
+    if isinstance(sessions, int | str):
+        raise LongtalkError(f"sessions takes a list, such as [2, 3], or 'early', not {sessions!r}.")
     by_episode = []
     for episode in episodes:
         replies = [

@@ -1,15 +1,5 @@
-"""Figures, tables, findings and the HTML report."""
+"""What a notebook shows and saves: `Run`, one style, a few plots, tables, and the HTML report."""
 
-from longtalk.lazy import exports
+import lazy_loader
 
-__getattr__, __all__ = exports(
-    __name__,
-    {
-        "reading": "Grid SideBySide examples shaded",
-        "figures": "redraw",
-        "findings": "best_shares extent generated_with interval listing matching_tokens "
-        "pair_verdicts paying_steps rank_agreement verdicts",
-        "run": "Run",
-        "saved": "load_rows run_settings swept_runs",
-    },
-)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

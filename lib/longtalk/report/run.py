@@ -1,17 +1,8 @@
-"""A notebook's results: shown as they come, and saved together when it finishes.
+"""A notebook's results: shown as they come, and published together if the whole notebook ran."""
 
-    run = lt.Run("my_analysis", globals())
-    rows = lt.measure(run.load(data), run.use(lt.LanguageModel(model)), ["bm25"], n=100)
-    run.rows("overall", rows)
-    run.table("overall", lt.compare(rows), caption="PI beside its placebo.")
-    run.finish()
-
-In JupyterLab, `watching` notes what each cell reads and writes, `history` says which cells are out
-of date, and `results` holds what each has given. `saving` writes the folder, and `page` the report.
-"""
-
+import json
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import MutableMapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -19,89 +10,53 @@ from typing import Any, Literal, NoReturn, TypeVar
 
 import pandas as pd
 from IPython.display import Image, display
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from seaborn import FacetGrid, JointGrid, PairGrid
 
-from longtalk import corpora
+from longtalk import corpora, files, usage
 from longtalk.bars import running_cell
 from longtalk.core.rows import without_text
 from longtalk.dialogue import Episode
-from longtalk.errors import LongtalkError, warn
-from longtalk.files import recover_folder
-from longtalk.report import figures, inputs, names, provenance, saving, tables
-from longtalk.report.history import History
-from longtalk.report.latex import to_latex
-from longtalk.report.loading import described, read_corpus
-from longtalk.report.notebook import StatusLine, quieten_libraries, show, stop
-from longtalk.report.notices import Notices
-from longtalk.report.page import FORMAT, Folders, Outcome, plain_name, write_report
-from longtalk.report.privacy import Aliases
-from longtalk.report.results import SUMMARY, Result, Results
-from longtalk.report.source import Source
-from longtalk.report.style import use_style
-from longtalk.report.watching import watcher_of
+from longtalk.errors import LongtalkError, unknown, warn
+from longtalk.records import parameters
+from longtalk.records.folders import Folders, Outcome, plain_name
+from longtalk.records.notebook import RunningNotebook
+from longtalk.records.record import Record
+from longtalk.records.rows import load_rows, to_parquet
+from longtalk.report import figures, names, style, tables
+from longtalk.report.display import SMALL, Notices, caution, show, stop
+from longtalk.report.page import write_report
 from longtalk.words import require_language
 
 Model = TypeVar("Model")
+_SUMMARY = ["table", "condition", "metric", "mean", "low", "high", "n"]
 
 
 class Run:
-    """Made once, straight after the parameters: `run = Run("02_pi_histograms", globals())`.
+    """Made once, straight after the parameters: `run = lt.Run("my_analysis", globals())`.
 
-    In a kernel it follows which cells are run, so that what it saves always fits one record.
+    It reads the parameters `profile`, `out`, `replay`, `width`, `labels`, `seed`, `reader` and
+    `language`, where the notebook has them. In a replay it sets `replay` to the origin's folder,
+    and the parameters of the measuring to the origin's.
     """
 
-    def __init__(self, notebook: str, namespace: Mapping[str, Any]) -> None:
-        self.notebook, self._source = plain_name("notebook", notebook), Source.of(notebook)
-        use_style()
-        quieten_libraries()
-        self._watcher = watcher = watcher_of(namespace)
-        self._history = watcher.history if watcher else History()
-        self._outcome = Outcome(notebook, started=datetime.now(UTC).isoformat())
-        self._clock, self._commit, self._on_record = time.monotonic(), provenance.commit(), False
-        self._notices = Notices(self._history, self._note_attempt)
-        if watcher:
-            watcher.begin_run(self._source)
-        else:
-            given = inputs.parameter_names([], namespace)
-            self._history.parameters = {name: inputs.frozen(namespace[name]) for name in given}
-        self._namespace = namespace if watcher else dict(namespace)
-        self.folders = Folders(self._parameter("out"), self._parameter("profile", "quick"))
-        if watcher and "seed" in namespace.keys() - self._history.parameters.keys():
-            watcher.take(["seed"])
+    def __init__(self, notebook: str, namespace: MutableMapping[str, Any]) -> None:
+        self.notebook, self._cells = plain_name("notebook", notebook), RunningNotebook(notebook)
+        self._notices, self._namespace, self._clock = Notices(), namespace, time.monotonic()
+        self.folders = Folders(namespace.get("out"), namespace.get("profile", "quick"))
         self.folder = self.folders.figures / notebook
-        recover_folder(self.folder)
-
-        self._results, self._status = Results(self._history), StatusLine()
-        self._saved: object = None
-        self.aliases = Aliases()
-        if watcher:
-            # The set-up cell may be run again by itself, which leaves the other cells' results.
-            if isinstance(earlier := watcher.run, Run) and earlier.folder == self.folder:
-                self._results, self._saved = earlier._results, earlier._saved
-                self._status, self.aliases = earlier._status, earlier.aliases
-                self._results.drop_from(self._history.running)
-            watcher.run, watcher.after_cell = self, self._after_cell
-        self._on_record = saving.hides_nothing(self.folders, notebook)
-        self._note_attempt()
-
-    @property
-    def parameters(self) -> dict[str, Any]:
-        """The notebook's parameters as they now stand, as plain data and without any secret."""
-        return inputs.for_record(self._history.parameters)
-
-    @property
-    def seed(self) -> int:
-        return self._parameter("seed", 0)
-
-    def _parameter(self, name: str, default: Any = None) -> Any:
-        """The value of a parameter that the running cell uses through this `Run`."""
-        value = self._namespace.get(name, default)
-        if isinstance(inputs.frozen(value), inputs.Opaque):
-            return default
-        if self._watcher and name in self._namespace and name not in self._history.parameters:
-            self._watcher.take([name])
-        self._history.read(name)
-        return value
+        files.recover_folder(self.folder)
+        self._outcome = Outcome(notebook, started=datetime.now(UTC).isoformat())
+        self._record = Record(self._outcome, self._cells, namespace)
+        self._privacy, usage.listener = self._record.privacy, self._record.hear
+        self._rows: dict[str, pd.DataFrame] = {}
+        self._files: dict[str, bytes] = {}
+        self._summary: dict[str, pd.DataFrame] = {}
+        style.use_style()
+        style.chosen_width = namespace.get("width") if "replay" in namespace else None
+        style.inches(style.chosen_width or "page")
+        names.rename(namespace.get("labels", {}) if "replay" in namespace else {})
 
     def load(
         self, data: str | Path | None, default: str = "locomo", needs_past: bool = True
@@ -111,23 +66,17 @@ class Run:
         None means the `default` corpus, or the bundled sample if that cannot be had. A corpus in
         which no reply has a past skips a notebook that `needs_past`.
         """
-        options = given if isinstance(given := self._parameter("reader"), dict) else {}
+        reader = given if isinstance(given := self._namespace.get("reader"), dict) else {}
         try:
-            episodes = read_corpus(default if data is None else data, options)
+            episodes = parameters.read_corpus(default if data is None else data, reader)
         except corpora.CorpusUnavailable as error:
             if data is not None:
                 raise
             warn(f"Using the bundled, model-written sample instead of {default}. {error}")
-            episodes = read_corpus("sample", options)
-        self.aliases.learn(episodes, data)
-        if language := self._parameter("language"):
+            episodes = parameters.read_corpus("sample", reader)
+        if language := self._namespace.get("language"):
             require_language(language)
-            # English is only what a corpus is taken for when its reader cannot tell.
-            if (own := episodes[0].language) not in ("en", language):
-                warn(f"This corpus is in {own!r}, but is treated as {language!r}: set language.")
             episodes = [replace(episode, language=language) for episode in episodes]
-        self._history.note("corpora", described(episodes), about=episodes)
-        self._history.note("loaded", {episode.id for episode in episodes})
         if needs_past and not any(any(episode.replies()) for episode in episodes):
             self.skip("No episode of this corpus has a second session with a reply in it.")
         return episodes
@@ -135,185 +84,158 @@ class Run:
     def split(self, episodes: Sequence[Episode], dev: float, test: float) -> corpora.Splits:
         """`split_episodes` with this run's seed. Too small a corpus skips the notebook."""
         try:
-            splits = corpora.split_episodes(episodes, dev, test, self.seed)
+            return corpora.split_episodes(episodes, dev, test, self._namespace.get("seed", 0))
         except corpora.TooFewEpisodes as error:
             self.skip(str(error))
-        self._history.note("held out", {episode.id for episode in splits.dev + splits.test})
-        return splits
 
     def use(self, model: Model) -> Model:
-        """Stamp this model's `name` on the figures that are made with it."""
-        self._history.note("stamps", getattr(model, "name", type(model).__name__), about=model)
+        """Name this model in the captions of the figures, and give it back."""
+        self._record.named_models.append(getattr(model, "name", type(model).__name__))
         return model
+
+    def rows(self, table: str, rows: pd.DataFrame) -> None:
+        """Save rows as `rows/<table>.parquet`: ids and scores under figures/, all under runs/."""
+        self._rows[table] = rows.reset_index(drop=True)
+        public = {"parquet": to_parquet(self._privacy.table(self._rows[table]))}
+        self._keep({"kind": "rows", "name": table, "n": len(rows)}, public)
+
+    def has(self, table: str) -> bool:
+        """Whether this run, or the one that it replays, has rows of that name."""
+        origin = self._record.origin
+        return table in self._rows or bool(origin and (origin / f"rows/{table}.parquet").is_file())
+
+    def read(self, table: str) -> pd.DataFrame:
+        """A copy of the rows of that name, without their text; in a replay, the origin's."""
+        if table not in self._rows and self._record.origin:
+            self.rows(table, load_rows(self._record.origin, table))
+        if table not in self._rows:
+            raise unknown("table of rows", table, self._rows)
+        return without_text(self._rows[table])
 
     def figure(
         self,
         name: str,
-        figure: Figure,
-        numbers: pd.DataFrame,
+        figure: Figure | Axes | FacetGrid | JointGrid | PairGrid,
+        numbers: pd.DataFrame | None = None,
         *,
         caption: str = "",
         n: int | None = None,
-        unit: str = "replies",
+        unit: str | None = None,
         models: Sequence[str] | None = None,
     ) -> None:
-        """Stamp, show and close a figure, and keep it as PDF and PNG with the `numbers` as CSV.
+        """Show and close a figure, and save it as PDF and PNG.
 
-        The stamp gives `n` with its `unit`, the corpus, and the `models`: by default those that
-        went through `use`. It can be redrawn if one of `plots` drew it from these very `numbers`.
+        numbers: the rows or the estimates that it shows. Estimates are saved beside it as CSV.
+        n, unit: the sample's size. By default it is counted in `numbers`, or in a grid's data.
+        models: those to name after the caption. By default the ones that went through `use`.
         """
-        models = self._history.behind("stamps") if models is None else models
-        models = [models] if isinstance(models, str) else models
-        parts = [] if n is None else [f"n = {n:,} {unit}"]
-        parts += [corpora.label(corpus["name"]) for corpus in self._history.behind("corpora")]
-        footer = " · ".join(dict.fromkeys(provenance.public([*parts, *models], self.parameters)))
-        saved, inches = figures.render(figure, self.aliases.text(footer))
-        saved["csv"] = tables.to_csv(self.aliases.frame(numbers)).encode()
-        width = round(inches * 120)
-        entry = {"kind": "figure", "name": name, "caption": caption, "stamp": footer}
-        drawn = {"plot": plot} if (plot := figures.plot_record(figure, numbers)) else {}
-        self._results.add(Result({**entry, "width": width, **drawn}, saved))
+        counted = getattr(figure, "data", None) if numbers is None else numbers
+        stamp = self._record.stamp(figures.sample_size(counted, n, unit), models)
+        page = figures.figure_of(figure)
+        saved = figures.render(page, stamp, self._privacy.text)
+        if numbers is not None and not {"reply", "question"} & set(numbers):
+            saved["csv"] = tables.to_csv(self._estimates(name, numbers)).encode()
+        width = round(page.get_figwidth() * 120)
+        about = {"caption": caption, "stamp": stamp, "width": width}
+        self._keep({"kind": "figure", "name": name, **about}, saved)
         display(Image(saved["png"], width=width))
-        show(caption)
-        self._notices.name_table(name)
+        show(f"{caption} {stamp}".strip(), style=SMALL)
 
     def table(self, name: str, frame: pd.DataFrame, *, caption: str = "") -> None:
-        """Show a table, and keep it as CSV with every digit and as LaTeX.
+        """Show a table, and save it as CSV with every digit and as LaTeX.
 
-        It is set by its columns' names, so give it what `compare` or `head_to_head` returned,
-        whole.
+        It is set by its columns' names, so give it what `compare` or `head_to_head` returned.
         """
-        frame, caption = self.aliases.frame(frame), self.aliases.text(caption)
+        public, about = self._estimates(name, frame), self._record.public(caption)
         saved = {
-            "csv": tables.to_csv(frame).encode(),
-            "tex": to_latex(frame, caption).encode(),
+            "csv": tables.to_csv(public).encode(),
+            "tex": tables.to_latex(public, about).encode(),
         }
-        entry = {"kind": "table", "name": name, "caption": caption}
-        renamed = {"names": names.given()} if names.given() else {}
-        self._results.add(Result({**entry, **renamed}, saved))
+        self._keep(
+            {"kind": "table", "name": name, "caption": caption, "names": {**names.given}}, saved
+        )
         show(caption, tables.to_html(frame))
-        self._notices.name_table(name)
-
-    def rows(self, table: str, rows: pd.DataFrame) -> None:
-        """Save the rows behind a table, as `rows/<table>.parquet`.
-
-        The file under figures/ has ids and scores. The one under runs/ has the texts too.
-        """
-        public = tables.to_parquet(self.aliases.frame(without_text(rows)))
-        private = tables.to_parquet(rows)
-        entry = {"kind": "rows", "name": table, "n": len(rows)}
-        self._results.add(Result(entry, {"parquet": public}, private=private))
-
-    def summarise(self, table: str, frame: pd.DataFrame) -> None:
-        """Add a frame's `condition`, `metric`, `mean`, `low`, `high` and `n` to summary.csv."""
-        if missing := [column for column in SUMMARY[1:] if column not in frame]:
-            raise LongtalkError(f"The summary of {table!r} lacks the columns {', '.join(missing)}.")
-        rows = [(table, *row) for row in frame[SUMMARY[1:]].itertuples(index=False)]
-        self._results.add(Result(rows=rows))
-        self._notices.name_summary(table)
 
     def finding(self, text: str) -> None:
-        """Show a sentence that was computed from the results, and keep it for the report."""
-        self._results.add(Result({"kind": "finding", "text": text}))
+        """Show a sentence that was computed from the rows, and keep it for the report."""
+        self._record.results.append({"kind": "finding", "text": text})
         show(text)
 
     def answer(self, text: str) -> None:
-        """A finding that answers the notebook's question, and that the report puts first.
-
-        Without any, the report takes the first finding that follows some rows, figure or table.
-        """
-        self._results.add(Result({"kind": "finding", "text": text, "answer": True}))
-        show(text)
+        """A finding that answers the notebook's question, and that the report puts first."""
+        self._record.results.append({"kind": "finding", "text": text, "answer": True})
+        show(text, style="font-weight:600")
 
     def example(self, shown: Any, *, caption: str = "") -> None:
         """Show an object by its `_repr_html_`. It quotes the corpus, so stays out of figures/."""
-        html = shown._repr_html_()
-        self._results.add(Result({"kind": "example", "caption": caption}, example=html))
-        show(caption, html)
+        self._outcome.examples.append(shown._repr_html_())
+        self._record.results.append({"kind": "example", "caption": caption})
+        show(caption, self._outcome.examples[-1])
 
     def skip(self, reason: str) -> NoReturn:
         """End the notebook here, without failing, because the corpus lacks what it needs."""
-        results = self._results
-        results.drop([result for result in results.kept if self._history.outdated(result.made_by)])
-        results.cells.add(self._history.running.cell)
-        results.ending = None
         show(f"Skipped: {reason}")
-        self._save("skipped", reason)
+        self._publish("skipped", reason)
         stop()
 
     def finish(self) -> None:
-        """Save everything. From here on, so does each cell that changes a result."""
-        if self._watcher:
-            self._watcher.settle()
-        self._history.straight, self._results.ending = False, self._history.running
-        if not (problem := self._results.unfit()):
-            self._save("finished")
-        elif not running_cell():
-            # In JupyterLab, an error would stop Run All short of any cells below this one.
-            raise LongtalkError(f"Nothing was saved. {problem}")
+        """Publish the results under figures/, if the notebook has run from top to bottom."""
+        self._publish("finished")
 
-    def _after_cell(self, parameters_changed: bool) -> None:
-        self._notices.end_cell()
-        results, running = self._results, self._history.running
-        if not results.ending:
+    def _estimates(self, name: str, frame: pd.DataFrame) -> pd.DataFrame:
+        """The frame as it may be published. If it holds estimates, they go into summary.csv."""
+        table = self._privacy.table(tables.flat(frame))
+        if set(_SUMMARY[1:]) <= set(table) and len(table):
+            by = table.columns[: table.columns.get_loc("condition")].difference(["metric"], False)
+            titles = [", ".join([name, *map(str, key)]) for key in table[by].to_numpy()]
+            self._summary[name] = table.assign(table=titles)[_SUMMARY]
+        return table
+
+    def _keep(self, entry: dict[str, Any], contents: dict[str, bytes]) -> None:
+        name, kind = plain_name(entry["kind"], entry["name"]), entry["kind"]
+        folder = "rows/" if kind == "rows" else ""
+        # Only a cell that is run again in JupyterLab may replace a result.
+        taken = any(file.lower().startswith(f"{folder}{name.lower()}.") for file in self._files)
+        if name.lower() == "summary" or (
+            taken and kind != "rows" and not self._cells.why_not_whole()
+        ):
+            raise LongtalkError(f"The name {name} is taken; give this {kind} another name.")
+        earlier = [(result["kind"], result.get("name")) for result in self._record.results]
+        if (kind, name) in earlier:
+            del self._record.results[earlier.index((kind, name))]
+        self._record.results.append(entry)
+        for suffix, content in contents.items():
+            self._files[f"{folder}{name}.{suffix}"] = content
+            if running_cell():
+                files.replace_bytes(self._drafts / f"{folder}{name}.{suffix}", content)
+
+    @property
+    def _drafts(self) -> Path:
+        return self.folders.runs / "drafts" / self.notebook
+
+    def _publish(self, status: Literal["finished", "skipped"], reason: str = "") -> None:
+        if problem := self._cells.why_not_whole() or self._record.changed_parameter():
+            caution(
+                f"Nothing was published. {problem} Save the notebook and run all its cells. "
+                f"Meanwhile, what you have made is in {self._drafts}."
+            )
             return
-        if problem := results.unfit():
-            if ended := running is results.ending:
-                problem += " If that cell is gone, save the notebook and run this one again."
-            concerned = ended or parameters_changed or running.cell in results.cells
-            if concerned and not running.failed:
-                self._saved = None
-                self._status.say(f"Not saved yet. {problem}", amiss=True)
-        elif self._saved != (results.kept, self.parameters) and not running.failed:
-            try:
-                self._save("finished")
-            except OSError as error:
-                self._status.say(f"Nothing was saved: {error}", amiss=True)
-
-    def _note_attempt(self) -> None:
-        """So that the report has the warnings of a run that goes on to fail."""
-        if self._on_record:
-            self._outcome.warnings = self._notices.kept("warnings", self._history.standing())
-            self._outcome.save(self.folders)
-
-    def _save(self, status: Literal["finished", "skipped"], reason: str = "") -> None:
-        self._notices.end_cell()
-        behind, kept = self._results.behind(), self._results.kept
-        used = {k: self._history.facts(k, behind) for k in ("corpora", "models", "plugins")}
-        if self._watcher:
-            seconds = self._watcher.seconds()
-        else:
-            seconds, used = time.monotonic() - self._clock, used | provenance.opened()
-        for overlap in (overlaps := saving.overlaps(self._history, used["models"])):
-            warn(overlap)
-        warnings = list(dict.fromkeys([*self._notices.kept("warnings", behind), *overlaps]))
-        record = {
-            "format": FORMAT,
-            "notebook": self.notebook,
-            "question": self._source.question,
-            "status": status,
-            "reason": reason,
-            "started": self._outcome.started,
-            "seconds": round(seconds, 1),
-            "parameters": {k: v for k, v in self.parameters.items() if k != "out"},
-            "seed": self.parameters.get("seed", 0),
-            "commit": self._commit,
-            **used,
-            **provenance.environment(),
-            "warnings": warnings,
-            "notes": self._notices.kept("notes", behind),
-            "results": [result.entry for result in kept if result.entry],
+        outcome, origin = self._outcome, self._record.origin
+        outcome.status, outcome.reason, outcome.warnings = status, reason, self._notices.warnings
+        record = self._record.as_json(self._notices.notes, time.monotonic() - self._clock)
+        summary = pd.concat([pd.DataFrame(columns=_SUMMARY), *self._summary.values()])
+        public = self._files | {
+            "run.json": (json.dumps(record, indent=1, default=str) + "\n").encode(),
+            "summary.csv": tables.to_csv(summary).encode(),
         }
-        record = self.aliases.record(provenance.public(record, self.parameters))
-        saving.save(self.folders, record, self._results)
-        self._saved, self._on_record = (kept, self.parameters), False
-        self._outcome.status, self._outcome.reason = status, reason
-        self._outcome.warnings = warnings
-        self._outcome.examples = [r.example for r in kept if r.example is not None]
-        self._outcome.save(self.folders)
+        there = {path.relative_to(self.folder).as_posix() for path in self.folder.rglob("[!.]*.*")}
+        in_place = origin == self.folder
+        if there - public.keys() or (there and origin and not in_place):
+            copy = self.folders.keep_a_copy(self.notebook).relative_to(self.folders.root)
+            print(f"The results that this run replaces are now in {copy}.")
+        text_rows = {f"{name}.parquet": to_parquet(rows) for name, rows in self._rows.items()}
+        self.folders.publish(self.notebook, public, None if in_place else text_rows)
+        outcome.save(self.folders)
         # A batch writes the report itself, after its last notebook.
         report = f", with the report in {write_report(self.folders)}" if running_cell() else ""
-        if status == "finished":
-            self._status.say(f"Saved in {self.folder}{report}")
-        else:
-            self._status.clear()
+        show(f"Published in {self.folder.relative_to(self.folders.root)}{report}", style=SMALL)

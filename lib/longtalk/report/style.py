@@ -1,162 +1,81 @@
 """One look for every figure, and one colour for each condition."""
 
-import math
-import re
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Iterable
+from itertools import cycle
+from pathlib import Path
 
-import seaborn as sns
-from matplotlib.colors import to_rgb
+import matplotlib as mpl
+from matplotlib.font_manager import fontManager
 
 from longtalk.core.conditions import PLACEBO
-from longtalk.report import fonts
-from longtalk.report.names import condition_label, is_oracle, is_placebo, label
+from longtalk.errors import unknown
+from longtalk.report.names import label
 
-__all__ = ["GREY", "INK", "colour", "condition_label", "darker", "label", "looks", "use_style"]
+GREY, INK = "#8c8c8c", "#222222"
+WIDTHS = {"column": 3.3, "page": 6.9}
+"""In inches: one column of a paper, and two."""
+chosen_width: str | None = None
+"""A notebook's `width` parameter, which overrides each figure's own."""
 
-GREY = "#8c8c8c"
-INK = "#222222"
-
-# From the colour-blind-safe palettes of Okabe and Ito, and of Paul Tol.
-_COLOURS = {
-    "random": "#ddcc77",
-    "recent": "#56b4e9",
-    "bm25": "#e69f00",
-    "dense": "#0072b2",
-    "hybrid": "#009e73",
-    "likelihood": "#cc79a7",
-    "bow_oracle": "#d55e00",
-    "bertscore_oracle": "#882255",
-    "shortlist_oracle": "#661100",
-    "pi_oracle": INK,
-    "history": "#332288",
-    "context": "#117733",
-    "selected": "#332288",
-    "mirror": GREY,
-    "none": "#117733",
-    "bm25_content": "#999933",
-    "longest": "#ddcc77",
-    "chance": GREY,
-    "nopast": INK,
-    "keynext": "#6699cc",
-    "keynext_half_a": "#88ccee",
-    "proposed": "#aa4499",
-    "proposed_keynext_model": "#cc6677",
-    "proposed_keynext_retriever": "#661100",
-    "reference_ablation": "#999933",
-    "listwise": "#44aa99",
-    "listwise_signals": "#117733",
-    "episode": "#332288",
-    "no_shared": "#88ccee",
-    "individual": "#44aa99",
-    "accumulation": "#999933",
-    "comedy": "#cc6677",
-    "rsum": "#882255",
-    "copy": "#ddcc77",
-    "extractor": "#332288",
-    "encoder": "#0072b2",
-    "zero_shot": "#ddcc77",
-    "no_memory": INK,
-    "predicted": "#332288",
-    "gold_oracle": "#d55e00",
-    "longtalk": "#332288",
-    "lm-eval": "#ddcc77",
-    "minicons": "#88ccee",
-    "evidence": INK,
-    "mem0": "#cc79a7",
-    "mem0_infer": "#882255",
-    "langgraph": "#44aa99",
-    "episode_tuned": "#661100",
+# From the colour-blind-safe palettes of Okabe and Ito, and of Paul Tol. Conditions that share a
+# colour are seldom in one figure.
+_CONDITIONS_BY_COLOUR = {
+    "#ddcc77": "random copy zero_shot",
+    "#56b4e9": "recent no_shared",
+    "#e69f00": "bm25",
+    "#0072b2": "dense encoder",
+    "#009e73": "hybrid",
+    "#cc79a7": "likelihood mem0",
+    "#d55e00": "bow_oracle gold_oracle",
+    "#aa4499": "proposed",
+    "#44aa99": "langgraph individual",
+    "#661100": "shortlist_oracle episode_tuned proposed_keynext_retriever",
+    "#6699cc": "keynext",
+    "#999933": "bm25_content accumulation reference_ablation",
+    "#332288": "history episode predicted extractor",
+    "#cc6677": "comedy longest proposed_keynext_model",
+    "#117733": "none context listwise_signals",
+    "#882255": "bertscore_oracle rsum mem0_infer",
+    INK: "pi_oracle evidence nopast no_memory",
 }
-_SPARE = (
-    *("#aa4499", "#44aa99", "#661100", "#6699cc", "#999933", "#332288", "#cc6677", "#117733"),
-    *sns.husl_palette(24, l=0.55).as_hex(),
+_COLOURS = {name: shade for shade, own in _CONDITIONS_BY_COLOUR.items() for name in own.split()}
+# For Japanese and emoji. Matplotlib cannot draw the fonts whose emoji are coloured pictures.
+_FALLBACK_FONTS = (
+    *("Noto Sans CJK JP", "Noto Sans JP", "IPAexGothic", "IPAGothic", "Hiragino Sans"),
+    *("Yu Gothic", "Meiryo", "Arial Unicode MS", "Noto Emoji", "Symbola", "Segoe UI Emoji"),
 )
-_DISTINCT = 0.25
-"""A distance in RGB beyond which two colours are easily told apart."""
-_MARKERS = "os^v<>ph"
 
 
 def use_style() -> None:
-    """Set Matplotlib's defaults, for the whole process, to sizes that suit a paper."""
-    sns.set_theme(
-        context="paper",
-        style="ticks",
-        rc={
-            "font.family": fonts.families(),
-            **dict.fromkeys(("font.size", "axes.labelsize", "axes.titlesize"), 8),
-            **dict.fromkeys(("xtick.labelsize", "ytick.labelsize", "legend.fontsize"), 7),
-            **dict.fromkeys(("figure.labelsize", "figure.titlesize"), 8),
-            **dict.fromkeys(("axes.linewidth", "xtick.major.width", "ytick.major.width"), 0.6),
-            **dict.fromkeys(("xtick.major.size", "ytick.major.size"), 2.5),
-            "axes.spines.top": False,
-            "axes.spines.right": False,
-            "legend.frameon": False,
-            "lines.linewidth": 1.1,
-            "lines.markersize": 3.5,
-            "pdf.fonttype": 42,  # embedded TrueType, as publishers require
-            "text.parse_math": False,  # a user's `$x$` is text
-        },
+    """Apply `paper.mplstyle`, but for the settings that the user has changed."""
+    sheet = Path(__file__).with_name("paper.mplstyle")
+    fonts = [name for name in _FALLBACK_FONTS if name in fontManager.get_font_names()]
+    style = {**mpl.rc_params_from_file(sheet, use_default_template=False)}
+    style["font.family"] = ["sans-serif", *fonts]
+    mpl.rcParams.update(
+        {k: v for k, v in style.items() if mpl.rcParams[k] == mpl.rcParamsDefault[k]}
     )
 
 
-def colour(condition: str) -> str:
-    """Its colour when it is drawn alone."""
-    return looks([condition])[condition]["color"]
+def inches(width: str) -> float:
+    """The inches of "column" or "page"."""
+    if width not in WIDTHS:
+        raise unknown("width", width, WIDTHS)
+    return WIDTHS[width]
 
 
-def looks(conditions: Iterable[str]) -> dict[str, dict[str, Any]]:
-    """A line's look for each condition of one figure, no two of them in the same colour.
+def palette(conditions: Iterable[str]) -> dict[str, str]:
+    """A different colour for each of one figure's conditions, and grey for placebos.
 
-    Placebos are grey, with their twin's marker. Oracles are dashed, and only they have diamonds.
+    Both a condition's name and its `label` are keys, so seaborn's `hue` may hold either.
     """
     conditions = list(dict.fromkeys(conditions))
-    real = list(dict.fromkeys(name.removesuffix(PLACEBO) for name in conditions))
-    family = {name: re.sub("(_stand_in|_oracle_pool)$", "", name) for name in real}
-    bundled = [name for name in real if family[name] in _COLOURS]
-    places = {name: list(_COLOURS).index(family[name]) % len(_MARKERS) for name in bundled}
-    shades = _apart(real, {name: _COLOURS[family[name]] for name in bundled}, _spare_colour)
-    markers = _apart(real, {name: _MARKERS[places[name]] for name in bundled}, _spare_marker)
-    return {
-        name: {
-            "color": GREY if is_placebo(name) else shades[name],
-            "linestyle": "--" if is_oracle(name) else "-",
-            "marker": "D" if is_oracle(name) else markers[name.removesuffix(PLACEBO)],
-        }
-        for name in conditions
-    }
-
-
-def darker(shade: str) -> tuple[float, float, float]:
-    """For a line that is drawn over a pale bar of the same colour."""
-    red, green, blue = to_rgb(shade)
-    return 0.75 * red, 0.75 * green, 0.75 * blue
-
-
-def _apart(
-    names: list[str], usual: dict[str, str], spare: Callable[[list[str]], str]
-) -> dict[str, str]:
-    """Each keeps its usual look unless an earlier one has it. The others get spare ones."""
-    found: dict[str, str] = {}
-    for name, look in usual.items():
-        if look not in found.values():
-            found[name] = look
-    for name in names:
-        if name not in found:
-            found[name] = spare(list(found.values()))
-    return found
-
-
-def _spare_marker(taken: list[str]) -> str:
-    return min(_MARKERS, key=taken.count)
-
-
-def _spare_colour(taken: list[str]) -> str:
-    """The first spare colour that is distinct from those taken, or else the most distant."""
-
-    def distance(spare: str) -> float:
-        return min(
-            _DISTINCT, *(math.dist(to_rgb(spare), to_rgb(other)) for other in (GREY, *taken))
-        )
-
-    return max(_SPARE, key=distance)
+    found = {name: GREY for name in conditions if name.endswith(PLACEBO)}
+    for name in conditions:
+        if name in _COLOURS and _COLOURS[name] not in found.values():
+            found[name] = _COLOURS[name]
+    # Others get the rarer colours, so that they are not mistaken for the usual retrievers.
+    shades = [*_CONDITIONS_BY_COLOUR][7:] + [*_CONDITIONS_BY_COLOUR][:7]
+    spare = cycle([shade for shade in shades if shade not in found.values()] or shades)
+    found |= {name: next(spare) for name in conditions if name not in found}
+    return {label(name): shade for name, shade in found.items()} | found

@@ -1,117 +1,87 @@
-"""A DataFrame as CSV and HTML, in both of which text stays text; and rows as Parquet."""
+"""A DataFrame as CSV, HTML and LaTeX, in all of which a user's text stays text."""
 
-import io
-import math
 import re
-from collections.abc import Collection
+from collections.abc import Callable
 from html import escape
-from pathlib import Path
 
+import numpy as np
 import pandas as pd
+from pandas.io.formats.style import Styler
 
-from longtalk.errors import LongtalkError
-from longtalk.report.typeset import Cell, typeset
+from longtalk.dialogue import one_line
+from longtalk.report.typeset import Typeset, typeset
 
-NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
-_FORMULA = re.compile(r"\s*[=+\-@]")
-ROWS_FORMAT = 1
+# What a spreadsheet would run: it begins with one of these signs, and is no number.
+_FORMULA = re.compile(r"(?![-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$)\s*[=+\-@]")
+_COLUMN = 58  # about how many characters fit across one column of a paper
+_MATH = {"−": "-", "κ": r"\kappa", "∞": r"\infty", "≤": r"\leq", "≥": r"\geq", "·": r"\cdot"}
+# Styler's own escaping leaves < > and |, which LaTeX sets as other signs.
+_LATEX = str.maketrans(
+    {char: "\\" + char for char in "&%$#_{}"}
+    | {char: f"${name}$" for char, name in _MATH.items()}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+)
 
 
-def to_parquet(rows: pd.DataFrame) -> bytes:
-    """Rows as a file that records its format, which pandas gives back in `attrs`."""
-    rows = rows.reset_index(drop=True)
-    rows.attrs = {"format": ROWS_FORMAT}
-    return rows.to_parquet(compression="zstd")
-
-
-def read_rows(path: Path) -> pd.DataFrame:
-    """What `to_parquet` wrote. A damaged file or a newer format is refused."""
-    try:
-        rows = pd.read_parquet(path)
-    except ValueError as error:
-        raise LongtalkError(f"{path} is damaged; run its notebook again.") from error
-    if rows.attrs.get("format", ROWS_FORMAT) > ROWS_FORMAT:
-        raise LongtalkError(f"{path} was written by a newer longtalk.")
-    return rows
+def flat(frame: pd.DataFrame) -> pd.DataFrame:
+    """One row of headings, and the index as columns unless it only numbers the rows."""
+    joined = [" ".join(map(str, c)).strip() if isinstance(c, tuple) else str(c) for c in frame]
+    table = frame.set_axis(joined, axis="columns")
+    if table.index.names == [None] and pd.api.types.is_integer_dtype(table.index):
+        return table.reset_index(drop=True)
+    return table.reset_index(
+        names=[str(name or " " * n) for n, name in enumerate(table.index.names)]
+    )
 
 
 def to_csv(frame: pd.DataFrame) -> str:
     """Full precision. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    table = flat(frame).astype(object).map(_not_a_formula).rename(columns=_not_a_formula)
+
+    def guarded(cell: object) -> object:
+        return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+    table = flat(frame).astype(object).map(guarded).rename(columns=guarded)
     return table.to_csv(index=False, lineterminator="\n")
-
-
-def from_csv(text: str) -> pd.DataFrame:
-    """What `to_csv` wrote, without its apostrophes."""
-    return _cells(text).map(_float_if_so_written).astype(object)
-
-
-def typed_from_csv(text: str, text_columns: Collection[str]) -> pd.DataFrame:
-    """What `to_csv` wrote, to the last digit, given which of its columns held text."""
-    cells = _cells(text).astype(object).replace("", math.nan)
-    table = pd.read_csv(io.StringIO(text)).set_axis(cells.columns, axis="columns")
-    for name, column in cells.items():
-        if name in text_columns:
-            table[name] = column
-        elif table[name].dtype == float:
-            table[name] = column.astype(float)  # read_csv may get the last digit wrong
-    return table
 
 
 def to_html(frame: pd.DataFrame) -> str:
     """The table as `typeset` sets it."""
     table = typeset(flat(frame))
-
-    def across(tag: str, text: str) -> str:
-        place = f'colspan="{len(table.columns)}" style="text-align:left;white-space:normal"'
-        return f"<tr><{tag} {place}>{text}</{tag}></tr>"
-
-    head = "".join(f"<th>{escape(column.heading)}</th>" for column in table.columns)
-    lines = ['<table class="dataframe tex2jax_ignore mathjax_ignore">']
-    lines += [f"<thead><tr>{head}</tr></thead>", "<tbody>"]
-    for place, cells in enumerate(table.rows):
-        if place in table.blocks:
-            lines.append(across("th", f"<i>{escape(table.blocks[place])}</i>"))
-        lines.append(f"<tr>{''.join(map(_html_cell, cells))}</tr>")
-    lines.append("</tbody>")
-    if table.note:
-        lines.append(f"<tfoot>{across('td', f'<small>{escape(table.note)}</small>')}</tfoot>")
-    return "\n".join([*lines, "</table>"])
+    classes = 'class="dataframe tex2jax_ignore mathjax_ignore"'
+    html = _styler(table, escape, "<b>{}</b>").to_html(table_attributes=classes)
+    return f"{html}<p><small>{escape(table.note)}</small></p>"
 
 
-def _html_cell(cell: Cell) -> str:
-    text = f"<b>{escape(cell.text)}</b>" if cell.best else escape(cell.text)
-    interval = f" {cell.interval}".rstrip().replace(" ", "&nbsp;")
-    return f"<td>{text}{interval}{'*' * cell.significant}</td>"
+def to_latex(frame: pd.DataFrame, caption: str = "") -> str:
+    """The table as `typeset` sets it, to `\\input`. It needs booktabs and graphicx."""
+    table = typeset(flat(frame))
+    columns = [cells for _, cells in table.cells.items()]
+    align = "".join("r" if c.str.match(r"[<−]?[\d∞]|$").all() else "l" for c in columns)
+    styler = _styler(table, _escaped, r"{{\bfseries\boldmath {}}}")
+    tabular = styler.to_latex(hrules=True, column_format=align).strip()
+    comments = [_escaped(caption)] if caption else []
+    if sum(2 + max(map(len, [c.name, *c])) for c in columns) > _COLUMN:
+        comments.append("Too wide for one column of two: put it in table*, or it is shrunk.")
+    if re.search("[^\0-\xff–—‘’“”…]", tabular):
+        comments.append("If pdfLaTeX lacks a character here, use LuaLaTeX with a font that has it.")
+    lines = [
+        *(f"% {comment}" for comment in comments),
+        r"{\small\setlength{\tabcolsep}{4pt}%",
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+        tabular + "}%",
+        rf"\par\smallskip\footnotesize {_escaped(table.note)}\par}}",
+    ]
+    return "\n".join(lines) + "\n"
 
 
-def flat(frame: pd.DataFrame) -> pd.DataFrame:
-    """One row of headings, and the index as columns unless it only numbers the rows."""
-    table = frame.set_axis(
-        [" ".join(map(str, c)).strip() if isinstance(c, tuple) else str(c) for c in frame.columns],
-        axis="columns",
-    )
-    if table.index.names == [None] and pd.api.types.is_integer_dtype(table.index):
-        return table.reset_index(drop=True)
-    names = ["" if name is None else str(name) for name in table.index.names]
-    return table.reset_index(names=names, allow_duplicates=True)
+def _escaped(text: str) -> str:
+    # At the start of a row, [ or * would be taken for an argument of the line break before it.
+    return re.sub(r"^(?=[\[*])|(?<=-)(?=-)", "{}", one_line(text).translate(_LATEX))
 
 
-def _not_a_formula(cell: object) -> object:
-    risky = isinstance(cell, str) and _FORMULA.match(cell) and not NUMBER.fullmatch(cell)
-    return f"'{cell}" if risky else cell
-
-
-def _cells(text: str) -> pd.DataFrame:
-    cells = pd.read_csv(io.StringIO(text), dtype=str, keep_default_na=False, header=None)
-    head, *rows = cells.map(_restored).to_numpy()
-    return pd.DataFrame(rows, columns=head)
-
-
-def _restored(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell, 1) else cell
-
-
-def _float_if_so_written(cell: str) -> str | float:
-    # Only what Python itself writes for a float, so that an id such as 1.10 stays as it is.
-    return float(cell) if NUMBER.fullmatch(cell) and repr(float(cell)) == cell else cell
+def _styler(table: Typeset, escaped: Callable[[str], str], bold: str) -> Styler:
+    cells = table.cells.map(escaped)
+    cells = pd.DataFrame(np.where(table.bold, cells.map(bold.format), cells))
+    styler = Styler(cells, uuid="", cell_ids=False).hide(axis="index")
+    return styler.format_index(lambda place: escaped(table.cells.columns[place]), axis="columns")

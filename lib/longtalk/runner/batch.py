@@ -3,7 +3,8 @@
 import time
 from collections.abc import Sequence
 
-from longtalk.report.page import Folders, Outcome, write_report
+from longtalk.records.folders import Folders, Outcome
+from longtalk.report.page import write_report
 from longtalk.runner.execution import execute
 from longtalk.runner.kernel import Kernel
 from longtalk.runner.notebooks import ALL, BY_DEFAULT, numbered
@@ -12,9 +13,12 @@ from longtalk.runner.progress import Progress
 
 
 def run_jobs(jobs: Sequence[Job], folders: Folders) -> list[Outcome]:
-    """Run each job, write the report even after Ctrl-C, and return the outcomes that failed."""
+    """Run each job, write the report even after Ctrl-C, and return the outcomes that failed.
+
+    One in which only a condition failed is among them, though its other results are published.
+    """
     progress, failed = Progress(), []
-    kernels = [Kernel(job.notebook.path) for job in jobs]
+    kernels = [Kernel(job.notebook.path, measures=not job.values.get("replay")) for job in jobs]
     try:
         for place, job in enumerate(jobs):
             progress.say(f"[{place + 1}/{len(jobs)}] {job.notebook.name}")
@@ -23,7 +27,7 @@ def run_jobs(jobs: Sequence[Job], folders: Folders) -> list[Outcome]:
                 kernel.start()
             outcome = _attempt(job, kernels[place], folders, progress)
             kernels[place].stop()
-            if outcome.status == "failed":
+            if outcome.status == "failed" or outcome.failures:
                 failed.append(outcome)
     except KeyboardInterrupt:
         progress.say("Stopped. Run it again to go on from the cached results.")
@@ -33,7 +37,8 @@ def run_jobs(jobs: Sequence[Job], folders: Folders) -> list[Outcome]:
         for kernel in reversed(kernels):
             kernel.stop()
         for outcome in failed:
-            progress.say(f"Failed: {outcome.notebook}: {outcome.reason}")
+            cause = " ".join([*outcome.failures.values(), outcome.reason]).strip()
+            progress.say(f"Failed: {outcome.notebook}: {cause}")
         progress.say(f"Report: {write_report(folders, _note(folders))}")
     return failed
 
@@ -47,7 +52,7 @@ def _attempt(job: Job, kernel: Kernel, folders: Folders, progress: Progress) -> 
     outcome = Outcome.load(folders, name) or Outcome(name)
     took = f"{time.monotonic() - clock:.0f} s"
     if cause is None and outcome.status == "unfinished" and job.notebook.has_run:
-        cause = "It ended without calling run.finish()."
+        cause = "It published nothing: it must end with run.finish(), and keep its parameters."
     if cause is not None:
         outcome.status, outcome.reason = "failed", cause
         progress.say(f"  failed after {took}; see {saved_as}")

@@ -42,7 +42,7 @@ def execute(job: Job, kernel: Kernel, saved_as: Path, progress: Progress) -> str
             on_cell_execute=on_cell,
         )
     except papermill.PapermillExecutionError as error:
-        own = error.ename in ("LongtalkError", "CorpusUnavailable", "OutOfDate")
+        own = error.ename in ("LongtalkError", "CorpusUnavailable", "ConditionFailed")
         return one_line(error.evalue if own else f"{error.ename}: {error.evalue}")
     except DeadKernelError:
         return "The kernel died, most often for lack of memory."

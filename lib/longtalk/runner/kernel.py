@@ -10,7 +10,7 @@ from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import AsyncKernelManager
 from jupyter_core.utils import run_sync
 
-from longtalk.report.source import OPEN_NOTEBOOK
+from longtalk.records.notebook import OPEN_NOTEBOOK
 from longtalk.runner.notebooks import bundled
 
 # Imported before the kernel exists, tqdm.auto settles on text bars, which can be passed on to
@@ -51,8 +51,8 @@ app.control_thread.join(timeout=2)
 class Kernel(AsyncKernelManager):
     """A kernel for this notebook, in the caller's working directory. Call `start`, then `stop`."""
 
-    def __init__(self, notebook: Path) -> None:
-        self._notebook = notebook
+    def __init__(self, notebook: Path, measures: bool = True) -> None:
+        self._notebook, self._measures = notebook, measures
         self._sockets = tempfile.TemporaryDirectory(prefix="longtalk-")
         self._clients: list[Any] = []
         super().__init__(**_address(Path(self._sockets.name)))
@@ -60,7 +60,7 @@ class Kernel(AsyncKernelManager):
     @property
     def kernel_spec(self) -> KernelSpec:
         script = _WATCH * (os.name == "posix") + _LAUNCH
-        script += _IMPORTS * (self._notebook in bundled()) + _SERVE
+        script += _IMPORTS * (self._measures and self._notebook in bundled()) + _SERVE
         launch = [sys.executable, "-P", "-c", script, str(self._notebook)]
         # Stopping a kernel interrupts it first, which it would log to the terminal as an error.
         launch += ["--log-level=CRITICAL", "--HistoryManager.hist_file=:memory:"]

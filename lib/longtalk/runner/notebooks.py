@@ -11,8 +11,8 @@ import nbformat
 from longtalk import files
 from longtalk.dialogue import one_line
 from longtalk.errors import LongtalkError, unknown
-from longtalk.report.page import plain_name
-from longtalk.report.parameters import Parameter, declared
+from longtalk.records.folders import plain_name
+from longtalk.records.parameters import Parameter, declared
 
 BY_DEFAULT = [*range(7), 15]
 ALL = [*range(14), 15]

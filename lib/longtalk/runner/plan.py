@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from longtalk.errors import LongtalkError, unknown
-from longtalk.report import conditions
-from longtalk.report.loading import read_corpus
-from longtalk.report.page import Folders
+from longtalk.records.folders import Folders
+from longtalk.records.parameters import OF_THE_OUTPUT, read_corpus, replayed_folder
+from longtalk.report.style import inches
+from longtalk.runner import conditions
 from longtalk.runner.notebooks import Notebook, bundled, read_notebook
 from longtalk.runner.profiles import Profile
 
@@ -55,14 +56,29 @@ def plan(
         for key, text in typed.items():
             if key in has:
                 # A corpus may lie in a folder called 2024 or [old], which YAML would not keep.
-                literal = key == "data" and text not in ("None", "null")
+                literal = key in ("data", "replay") and text not in ("None", "null")
                 job.values[key] = text if literal else has[key].parse(text)
+        inches(job.values.get("width") or "page")
+        if replay := typed.get("replay", job.values.get("replay")):
+            _check_replay(replay, job, typed)
         ours = job.notebook.path in map(Path.resolve, bundled())
         for key, value in job.values.items():
             job.values[key] = conditions.checked(key, value, ours, profile.path.parent)
         job.values.update({key: value for key, value in own.items() if key in has})
     _check_corpora(jobs)
     return jobs
+
+
+def _check_replay(replay: str, job: Job, typed: Mapping[str, str]) -> None:
+    """Also takes the parameters of the measuring from the job, so that nothing is looked for."""
+    if "replay" not in job.notebook.parameters:
+        raise LongtalkError(f"{job.notebook.name} has no parameter `replay`, and would measure.")
+    if job.values["replay"]:
+        if ignored := sorted(typed.keys() - set(OF_THE_OUTPUT)):
+            raise LongtalkError(f"A replay measures nothing, so it cannot take {ignored[0]}.")
+        replayed_folder(replay, job.notebook.name)
+        for key in job.values.keys() - set(OF_THE_OUTPUT):
+            del job.values[key]
 
 
 def _check_names(profile: Profile, chosen: Sequence[Notebook]) -> None:

@@ -9,7 +9,7 @@ import yaml
 from longtalk import files
 from longtalk.dialogue import one_line
 from longtalk.errors import LongtalkError, unknown
-from longtalk.report.parameters import read_yaml
+from longtalk.records.parameters import read_yaml
 
 
 @dataclass(frozen=True)

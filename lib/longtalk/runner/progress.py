@@ -5,7 +5,7 @@ import shutil
 import sys
 import time
 
-from longtalk.report.notebook import WARNING
+from longtalk.report.display import WARNING
 
 LOG_EVERY = 30.0
 """Seconds between progress lines when the output is a log and not a terminal."""

@@ -1,7 +1,8 @@
 import pytest
 
 from longtalk.errors import LongtalkError
-from longtalk.report.parameters import declared
+from longtalk.records.parameters import declared, read_yaml
+from longtalk.runner import load_profile
 
 PARAMETERS = declared("""
 anything = None  # a comment
@@ -56,3 +57,14 @@ def test_a_value_takes_its_defaults_type(name, typed, value):
 def test_a_value_of_another_type_is_refused_by_name(name, typed):
     with pytest.raises(LongtalkError, match=name):
         PARAMETERS[name].parse(typed)
+
+
+def test_yaml_has_its_plain_reading():
+    read = read_yaml("{seed: 010, language: no, rate: 1e-4, at: 1:30, chat: true, n: null}")
+    assert list(read.values()) == [10, "no", 1e-4, "1:30", True, None]
+
+
+def test_a_key_that_is_given_twice_is_refused_with_its_line(tmp_path):
+    (path := tmp_path / "mine.yaml").write_text("all:\n  seed: 1\n  seed: 2\n")
+    with pytest.raises(LongtalkError, match="line 3 gives seed a second time"):
+        load_profile(str(path))

@@ -7,56 +7,9 @@ from html import escape
 import pandas as pd
 
 from longtalk.core.conditions import PLACEBO
-from longtalk.core.pairing import unit_of
-from longtalk.core.scoring import score_cases
-from longtalk.dialogue import Reply
 from longtalk.errors import LongtalkError, require_count, unknown
-from longtalk.lm.model import LanguageModel
-from longtalk.lm.prompts import continuation
 
 _FULL_SHADE = 4.0  # nats
-_CONTEXT = 2  # utterances shown; the model sees them all
-
-
-@dataclass(frozen=True)
-class Example:
-    """A reply whose tokens are shaded by what each gains from the recalled text."""
-
-    reply: Reply
-    recalled: str
-    pieces: Sequence[str]
-    gains: Sequence[float]
-
-    def _repr_html_(self) -> str:
-        tokens = "".join(map(_token, self.pieces, self.gains))
-        rows = {
-            "Recalled": escape(self.recalled),
-            "Context": escape("\n".join(u.line for u in self.reply.context[-_CONTEXT:])),
-            "Reply": f"{escape(self.reply.utterance.speaker)}:{tokens}",
-            "PI": f"{sum(self.gains) / len(self.gains):+.3f} nats per token",
-        }
-        return _table({name: [content] for name, content in rows.items()})
-
-
-@dataclass(frozen=True)
-class SideBySide:
-    """What each system recalled and wrote for one reply, out of `generate`'s rows."""
-
-    reply: Reply
-    generated: pd.DataFrame
-
-    def _repr_html_(self) -> str:
-        reply, table = self.reply, self.generated
-        own = table[(table["episode"] == reply.episode) & (table["reply"] == reply.utterance.id)]
-        turns = {turn.id: turn.text for turn in reply.candidates()}
-        rows = {
-            "Context": ["\n".join(u.line for u in reply.context[-_CONTEXT:])],
-            "Real reply": [reply.utterance.line],
-            "System": own["condition"].tolist(),
-            "Recalled": [turns.get(turn, "") for turn in own["recalled"]],
-            "Generated": own["generated"].tolist(),
-        }
-        return Grid(rows)._repr_html_()
 
 
 @dataclass(frozen=True)
@@ -107,7 +60,7 @@ def examples(rows: pd.DataFrame, condition: str, n: int = 3, *, hurt: bool = Fal
         raise unknown("condition", condition, rows["condition"].unique())
     own, twin = (rows[rows["condition"] == name] for name in (condition, condition + PLACEBO))
     if len(twin):
-        keys = ["episode", unit_of(rows), *rows.columns.intersection(["budget"])]
+        keys = list(rows.columns.intersection(["episode", "reply", "question", "budget"]))
         twin = twin.drop_duplicates(keys)[[*keys, "pi", "gains", "recalled_text", "prompt"]]
         own = own.drop_duplicates(keys).merge(twin, on=keys, suffixes=("", PLACEBO))
     own = own.assign(net=own["pi"] - own.get(f"pi{PLACEBO}", 0))
@@ -120,7 +73,7 @@ def _sides(row: pd.Series) -> list[str]:
 
 def _title(row: pd.Series) -> str:
     item = f"reply {row['reply']}" if "reply" in row else f"question {row['question']}"
-    gain = "net" if PLACEBO in _sides(row) else "PI"
+    gain = "PI less the placebo's" if PLACEBO in _sides(row) else "PI"
     return f"{row['episode']}, {item}: {gain} {row['net']:+.3f} nats per token"
 
 
@@ -133,20 +86,16 @@ def _beside_its_placebo(row: pd.Series) -> str:
             "Condition": [escape(row["condition"] + side) for side in sides],
             "Recalled": [escape(row[f"recalled_text{side}"]) for side in sides],
             "Before the target": [escape(row["prompt"].rpartition("\n\n")[2])],
-            "Target": ["".join(map(_token, row["target"], row[f"gains{s}"])) for s in sides],
+            "Target": [shaded(row["target"], row[f"gains{side}"]) for side in sides],
             "PI": [f"{row[f'pi{side}']:+.3f}" for side in sides],
             "Prompt": [folded.format(escape(row[f"prompt{side}"])) for side in sides],
         }
     )
 
 
-def shaded(lm: LanguageModel, reply: Reply, recalled: str) -> Example:
-    """Blue tokens become likelier when `recalled` is in the prompt, and red ones less likely."""
-    [scored] = score_cases(lm, [(reply, [recalled])])
-    if scored is None:
-        raise LongtalkError(f"This reply and its recalled text do not fit {lm.name}'s window.")
-    pieces = lm.tokens.pieces(continuation(reply.utterance.text))
-    return Example(reply, recalled, pieces, scored.gains[0].tolist())
+def shaded(pieces: Sequence[str], gains: Sequence[float]) -> str:
+    """Tokens as HTML: blue if recalled text made them likelier, and red if less likely."""
+    return "".join(map(_token, pieces, gains))
 
 
 def _token(piece: str, gain: float) -> str:

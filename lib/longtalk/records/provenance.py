@@ -1,4 +1,4 @@
-"""What a result came from: for run.json and for a figure's footer, both fit to be published."""
+"""What a result came from: for run.json, and so without any path or address."""
 
 import os
 import platform
@@ -12,29 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from longtalk import files
-from longtalk.core.plugins import plugins_used
-from longtalk.lm.checkpoint import models_used
 
 _URL = re.compile(r"\b[a-z][a-z0-9+]*://[^\s'\"]*[^\s'\".,;:)]")
 _FOLDERS = re.compile(r"(?<![^\s'\"(=\[])(?:~|[A-Za-z]:)?[/\\](?:[^\s/\\'\"]+[/\\])+")
-
-
-def plain(value: object) -> Any:
-    """The value as JSON can hold it. Raises TypeError for any other object."""
-    if isinstance(value, Path):
-        return str(value)
-    if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
-    if isinstance(value, dict):
-        return {str(key): plain(item) for key, item in value.items()}
-    if value is None or isinstance(value, str | int | float):
-        return value
-    raise TypeError(type(value))
-
-
-def opened() -> dict[str, list[dict[str, Any]]]:
-    """The models and plug-ins of this process so far."""
-    return {"models": models_used(), "plugins": plugins_used()}
 
 
 def environment() -> dict[str, Any]:
@@ -91,7 +71,7 @@ def public(value: Any, given: Mapping[str, Any]) -> Any:
     """
     known = [files.checkout(), files.cache_folder(), *files.corpus_folders(), Path.home()]
     paths = {str(path) for path in known if path}
-    for text in filter(_is_path, texts_in(dict(given))):
+    for text in filter(_is_path, _texts_in(dict(given))):
         paths |= {text, str(Path(text).expanduser().resolve())}
     longest_first = sorted((path for path in paths if Path(path).name), key=len, reverse=True)
     pattern = re.compile(rf"(?<![\w/.])(?:{'|'.join(map(re.escape, longest_first))})(?![\w-])")
@@ -110,13 +90,13 @@ def public(value: Any, given: Mapping[str, Any]) -> Any:
     return clean(value)
 
 
-def texts_in(value: Any) -> Iterator[str]:
+def _texts_in(value: Any) -> Iterator[str]:
     """Each string in a value, however deep in its lists and dicts."""
     if isinstance(value, str):
         yield value
     elif isinstance(value, list | dict):
         for item in value.values() if isinstance(value, dict) else value:
-            yield from texts_in(item)
+            yield from _texts_in(item)
 
 
 def _is_path(text: str) -> bool:

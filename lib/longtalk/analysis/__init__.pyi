@@ -1,0 +1,16 @@
+from . import corpus, leaderboard, memory, ratings, select, training
+from .evidence import fit_hybrid, searches
+from .select import strangers_for, subset_keys
+
+__all__ = [
+    "corpus",
+    "fit_hybrid",
+    "leaderboard",
+    "memory",
+    "ratings",
+    "searches",
+    "select",
+    "strangers_for",
+    "subset_keys",
+    "training",
+]

@@ -1,0 +1,1 @@
+"""What a run stores and what it came from: folders, rows, parameters, provenance and privacy."""
