@@ -14,7 +14,7 @@ from command import run
 SPEAKERS = ["<script>$x$ Annika", "=1+1 50%_& Bartholomew"]
 TIMES = [datetime(2024, 3, 1) + timedelta(days=n // 8, minutes=n) for n in range(200)]
 SKIPPED = {
-    "05": "selects none",
+    **dict.fromkeys(["00", "03", "04", "05"], "no placebo and no net"),
     "06": "no questions",
     "07": "four groups of episodes",
     "08": "four groups of episodes",
@@ -97,7 +97,7 @@ def test_no_message_or_name_reaches_the_figures(figures, texts):
 
 def test_the_report_says_what_one_chat_cannot_show(figures):
     warnings = " ".join(records(figures)["02"]["warnings"])
-    assert "does not show memory" in warnings and "describe these episodes only" in warnings
+    assert "does not show memory" in warnings and "fewer than 5 sessions" in warnings
 
 
 def test_a_russian_table_gets_no_net_and_keeps_its_names_to_itself(tmp_path, tiny_model):
