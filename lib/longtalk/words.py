@@ -1,4 +1,4 @@
-"""Word splitting, for retrievers and metrics alike."""
+"""Splitting text into words and sentences, for retrievers and metrics alike."""
 
 import unicodedata
 from functools import cache, lru_cache
@@ -26,6 +26,7 @@ WORD = regex.compile(
 )
 _UNSPACED_LETTERS = regex.compile(rf"(?V1)([[{_ALPHABETS}]&&[\p{{L}}\p{{M}}]]+)")
 _SYLLABLES = regex.compile(r"[\p{Han}\p{Hangul}]+")
+_SENTENCE_END = regex.compile(r"(?<=[.!?])\s+|\s+-\s+|(?<=[。！？])")
 
 # English function words, and what is left of a contraction once it is split at the apostrophe.
 FUNCTION_WORDS = frozenset(
@@ -91,6 +92,16 @@ def content_words(
         for run in _SYLLABLES.findall(unicodedata.normalize("NFKC", text)):
             words += [*run, *_overlapping(run, 2)]
     return tuple(stemmer.stemWords(words) if (stemmer := _stemmer(language)) else words)
+
+
+def sentences(text: str) -> list[str]:
+    """The sentences of a text, in order, each on one line and with its closing mark.
+
+    One ends at `.`, `!` or `?` before a space, at `。`, `！` or `？`, and at a hyphen between
+    spaces, which chat uses for a full stop and which is dropped. So "Dr. Lee" is split too.
+    """
+    parts = (" ".join(part.split()) for part in _SENTENCE_END.split(text))
+    return [part for part in parts if part]
 
 
 def _overlapping(run: str, size: int) -> list[str]:

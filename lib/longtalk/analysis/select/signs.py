@@ -14,13 +14,12 @@ from longtalk.core.placebo import Strangers
 from longtalk.corpora.names import name_words
 from longtalk.dialogue import Episode, Reply, Utterance
 from longtalk.retrieval.dense import Dense
-from longtalk.words import content_words
+from longtalk.words import content_words, sentences
 
 # A word is taken to have been said this often more elsewhere, so that no ratio is infinite.
 _SMOOTHING = 3
 # A word must be this much commoner with the pair than with others, in nats, before it counts.
 _USUAL = 0.5
-_SENTENCE_END = regex.compile(r"(?<=[.!?])\s+|\s+-\s+|(?<=[。！？])")
 
 
 def signs(
@@ -106,8 +105,7 @@ class _Pair:
 
     def _sentences(self, text: str) -> list[str]:
         nameless = regex.sub(r"\w+", lambda m: "" if m[0].lower() in self._names else m[0], text)
-        sentences = (" ".join(sentence.split()) for sentence in _SENTENCE_END.split(nameless))
-        return [s for s in sentences if len(content_words(s, self._language)) > 1]
+        return [s for s in sentences(nameless) if len(content_words(s, self._language)) > 1]
 
     def _words(self, text: str) -> set[str]:
         return set(content_words(text, self._language))
