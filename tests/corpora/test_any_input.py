@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import longtalk as lt
 from longtalk.corpora import checksum, to_json_lines
-from longtalk.corpora.formats import NAMES
+from longtalk.corpora.formats import FORMATS
 
 pytestmark = pytest.mark.filterwarnings("ignore::longtalk.errors.LongtalkWarning")
 
@@ -87,7 +87,7 @@ def test_any_bytes_give_episodes_or_our_error(load, content, suffix):
 
 
 @thorough
-@given(st.one_of(map(damaged, DOCUMENTS)), st.none() | st.sampled_from(NAMES))
+@given(st.one_of(map(damaged, DOCUMENTS)), st.none() | st.sampled_from(list(FORMATS)))
 def test_any_json_gives_episodes_or_our_error(load, data, format):
     with suppress(lt.LongtalkError):
         assert load(json.dumps(data).encode(), format=format)
@@ -111,7 +111,7 @@ rows = st.fixed_dictionaries(
 def test_converting_and_loading_again_changes_nothing(load, rows):
     episodes = load(json.dumps(rows).encode())
     converted = "".join(to_json_lines(episodes))
-    assert len(converted.splitlines()) == len(rows)
+    assert len(converted.splitlines()) == sum(len(episode.utterances) for episode in episodes)
     assert load(converted.encode()) == episodes
 
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from longtalk.corpora import audit, wrong_answers
+from longtalk.corpora.formats.locomo import AUDIT, wrong_answers
 from longtalk.files import bundled, corpus_folders
 
 
@@ -17,7 +17,7 @@ def test_the_ids_are_the_audits(locomo):
         if error["error_type"] != "WRONG_CITATION":
             assert locomo[episode].questions[index].text == error["question"]
             expected.add((locomo[episode].id, index + 1))
-    shipped = json.loads(bundled(audit.FILE).read_bytes())["wrong_answers"]
+    shipped = json.loads(bundled(AUDIT).read_bytes())["wrong_answers"]
     assert {(id, int(number)) for id, numbers in shipped.items() for number in numbers} == expected
     assert wrong_answers(locomo) == expected and len(expected) == 99
 

@@ -71,9 +71,37 @@ def test_an_export_with_the_newest_message_first_is_turned_round(tmp_path):
     assert texts(episodes) == {"u": [["a", "b"]]} and episodes[0].sessions[0].date.day == 2
 
 
-def test_a_log_without_ids_that_repeats_its_history_is_reported(tmp_path):
-    with pytest.warns(LongtalkWarning, match="taken for one episode.*repeat all of the one before"):
-        lt.load(save(tmp_path / "log.jsonl", chat("a", "b"), chat("a", "b", "c", "d")))
+def test_a_log_that_repeats_its_history_keeps_the_longest_request(tmp_path):
+    records = [{"note": "a log"}, *(chat(*"abcdefgh"[:n]) for n in (4, 6, 8, 6))]
+    counts = "cannot be read, skipped: 1.*taken for one episode.*begin another, dropped: 3"
+    with pytest.warns(LongtalkWarning, match=counts):
+        assert texts(lt.load(save(tmp_path / "log.jsonl", *records))) == {"log": [list("abcdefgh")]}
+
+
+def test_a_session_counts_once_in_its_episode_but_a_greeting_is_no_copy(tmp_path):
+    first, hello = ["I moved the hives; it's done.", "Good."], ["Hi", "Hello! How can I help?"]
+    again = ["I moved the Hives; it’s done.", "Good."]
+    save(tmp_path / "1.jsonl", *(chat(*said, user_id="u") for said in (hello, first, hello)))
+    save(
+        tmp_path / "2.jsonl",
+        chat(*again, user_id="u"),
+        chat(*hello, "x", user_id="u"),
+        chat(*first, user_id="v"),
+    )
+    episodes = lt.load(tmp_path)
+    assert texts(episodes) == {"u": [hello, first, hello, [*hello, "x"]], "v": [first]}
+    assert episodes[0].utterances[-1].id == "D5:3"  # as someone who counts the records cites it
+
+
+def test_a_record_that_goes_on_after_the_next_began_is_cut_there(tmp_path):
+    records = chat("a", "b", "e", user_id="u"), chat("c", "d", user_id="u")
+    for message in (message for record in records for message in record["messages"]):
+        message["timestamp"] = f"2024-03-0{' abcde'.index(message['content'])}"
+    [episode] = lt.load(save(tmp_path / "log.jsonl", *records))
+    assert texts([episode]) == {"u": [["a", "b"], ["c", "d"], ["e"]]}
+    assert [s.date.day for s in episode.sessions] == [1, 3, 5] and episode.utterances[
+        -1
+    ].id == "D1:3"
 
 
 @pytest.mark.parametrize(
@@ -82,7 +110,6 @@ def test_a_log_without_ids_that_repeats_its_history_is_reported(tmp_path):
         (chat("b"), "line 2: no episode or user id"),
         (chat("b", user_id="u", session=1), "line 2: session '1' of episode 'u' is also at"),
         (chat("b", id="x"), "line 2: the episode would be its id"),
-        ({"user_id": "u"}, "line 2: no list of messages"),
         ({"user_id": "u", "messages": [{"content": "b"}]}, "line 2, message 1: no speaker"),
     ],
 )

@@ -6,6 +6,7 @@ import warnings
 import zipfile
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from itertools import accumulate, permutations
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,7 @@ from typer.testing import CliRunner
 import longtalk as lt
 from longtalk.cli import app
 from longtalk.corpora import checksum, list_chats, to_json_lines
+from longtalk.corpora.reading import LIMITS
 from longtalk.errors import LongtalkWarning
 
 pytestmark = pytest.mark.filterwarnings("ignore::longtalk.errors.LongtalkWarning")
@@ -23,7 +25,9 @@ pytestmark = pytest.mark.filterwarnings("ignore::longtalk.errors.LongtalkWarning
 CASES = Path(__file__).parent / "cases"
 INPUTS = {p.name.split(".")[0]: p for p in sorted(CASES.glob("*-*")) if "expected" not in p.name}
 MESSENGERS = [name for name in INPUTS if name.startswith(("wh", "te", "me", "di", "sl"))]
-EXPORTS = [*MESSENGERS, "chatgpt-a", "claude-a"]
+THREE_SESSIONS = ["msc-a", "msc-near-copy-c", "resumed-c", "whatsapp-overlap-c"]
+THREE_SESSIONS += ["chatgpt-bad-record-c", "chatgpt-overlap-c", "chatgpt-parts-c"]
+EXPORTS = [name for name in [*MESSENGERS, "chatgpt-a", "claude-a"] if name.endswith("-a")]
 START = datetime(2024, 3, 13, 9, tzinfo=UTC)
 
 
@@ -56,10 +60,11 @@ def test_each_case_gives_its_right_result(tmp_path, name, packing):
         path = shutil.make_archive(tmp_path / "export", "zip", path)
     [episode], rows = lt.load(path), expected(name)
     assert said([episode]) == [(row["speaker"], row["text"]) for row in rows]
-    assert len(episode.sessions) == (3 if name == "msc-a" else 2)
+    assert len(episode.sessions) == (3 if name in THREE_SESSIONS else 2)
     for session in episode.sessions:
         time = rows[episode.utterances.index(session.utterances[0])].get("time")
-        assert session.date == (time and datetime.fromisoformat(time))
+        if name != "repeated-session-c":  # whose records have dates, and its messages none
+            assert session.date == (time and datetime.fromisoformat(time))
 
 
 @pytest.mark.parametrize("name", MESSENGERS)
@@ -212,7 +217,7 @@ def test_what_is_exported_is_read_back(tmp_path_factory, write, talk):
     [episode] = lt.load(path)
     assert said([episode]) == [message[:2] for message in messages]
     pauses = sum(minutes >= 360 for _, _, minutes in talk[1:])
-    assert len(episode.sessions) == 1 + pauses * is_messenger
+    assert len(episode.sessions) == 1 + pauses * (write is not sharegpt)
 
 
 def places(data, path=()):
@@ -316,13 +321,6 @@ def test_chatgpt_keeps_speech_and_names_but_no_tool_or_citation(tmp_path):
     assert texts == [["Where?", "In Oslo. Go."], ["later"]]
 
 
-def test_a_conversation_that_outlasts_the_start_of_the_next_is_reported(tmp_path):
-    first, second, third = lines("human:a", "human:b", "human:c")
-    talks = [claude(own)["conversations.json"][0] for own in ([first, third], [second])]
-    with pytest.warns(LongtalkWarning, match="go on after the next one began.*: 1"):
-        lt.load(save(tmp_path / "conversations.json", talks))
-
-
 @pytest.fixture
 def account(tmp_path):
     talks = {
@@ -385,7 +383,7 @@ def test_a_folder_of_archives_has_each_chat_once_and_a_longer_export_keeps_its_i
     [short] = lt.load(zipped(tmp_path / "old.zip", whatsapp(talk[:10])))
     [long] = lt.load(zipped(tmp_path / "new.zip", whatsapp(talk)))
     zipped(tmp_path / "WhatsApp Chat - Cy.zip", whatsapp(lines("A:x", "Cy:y")))
-    with pytest.warns(LongtalkWarning, match="the longer kept: 1"):
+    with pytest.warns(LongtalkWarning, match="exported twice, kept once: 10"):
         other, kept = lt.load(tmp_path)
     assert checksum([kept]) == checksum([long]) and short.id == long.id != other.id
     assert list(list_chats(tmp_path).title) == ["new", "WhatsApp Chat - Cy"]
@@ -397,7 +395,7 @@ def test_an_archive_counts_beside_an_unpacked_export_and_an_attached_one_does_no
     zipped(tmp_path / "Cy.zip", whatsapp(lines("A:c", "Cy:d")))
     zipped(tmp_path / "homework.zip", {"a.csv": "speaker,text\nX,x\n"})
     (tmp_path / "broken.zip").write_text("x")
-    with pytest.warns(LongtalkWarning, match="archives .* skipped: 2.*exported twice.*: 1"):
+    with pytest.warns(LongtalkWarning, match="archives .* skipped: 2.*exported twice.*: 2"):
         assert [text for _, text in said(lt.load(tmp_path))] == list("abcd")
 
 
@@ -432,3 +430,187 @@ def test_a_named_format_or_column_overrides_the_export():
     assert lt.load(path, columns={"speaker": "AuthorID"})[0].speakers[0].isdigit()
     with pytest.raises(lt.LongtalkError, match="no export of Telegram: it has the fields"):
         lt.load(INPUTS["meta-a"], "telegram")
+
+
+# Odd records, copies and markup, in other orders and numbers than the cases have.
+
+
+def sessions(episodes):
+    return [["".join(u.text for u in s.utterances) for s in e.sessions] for e in episodes]
+
+
+def hours(*messages):
+    """Each is "user:hi:3", three hours after the start."""
+    parts = (message.split(":") for message in messages)
+    return [(who, text, START + timedelta(hours=float(hour))) for who, text, hour in parts]
+
+
+def conversation(write, messages, id=None):
+    return write(messages)["conversations.json"][0] | {"id": id, "uuid": id}
+
+
+@pytest.mark.parametrize("write", WRITERS[1:])
+@pytest.mark.parametrize("odd", [None, 7, {}, {"id": 1, "type": "unsupported", "mapping": None}])
+@pytest.mark.parametrize("count", [1, 60])
+def test_odd_records_at_the_start_of_every_file_are_skipped_and_counted(
+    tmp_path, write, odd, count
+):
+    files = write(lines("user:a", "assistant:b", "user:c", "assistant:d"))
+    for data in files.values():
+        (data if isinstance(data, list) else data["messages"])[:0] = [odd] * count
+    with pytest.warns(LongtalkWarning, match=f"cannot be read, skipped: {count * len(files)}"):
+        assert sessions(lt.load(zipped(tmp_path / "a.zip", files))) == [["abcd"]]
+
+
+def test_an_export_of_which_nothing_can_be_read_names_the_cause(tmp_path):
+    thread = {"participants": [], "messages": [{"sender_name": "A"}]}
+    with pytest.raises(lt.LongtalkError, match=r"no conversation.*a\.json, record 1: timestamp"):
+        lt.load(save(tmp_path / "a.json", thread))
+
+
+def test_a_tree_is_followed_through_hollow_messages_and_missing_times(tmp_path):
+    talk = conversation(chatgpt, hours("user:a:0", "assistant:x:0", "user:b:1", "assistant:c:99"))
+    del talk["create_time"], talk["mapping"]["2"]["message"]["content"]
+    del (
+        talk["mapping"]["1"]["message"]["create_time"],
+        talk["mapping"]["4"]["message"]["create_time"],
+    )
+    other = conversation(claude, hours("human:d:9", "assistant:x:9", "assistant:e:9"))
+    other["chat_messages"][2]["sender"] = None
+    files = {"conversations.json": [talk], "claude.json": other}
+    assert sessions(lt.load(zipped(tmp_path / "a.zip", files))) == [["de"], ["abc"]]
+
+
+def test_telegram_mends_control_characters_in_any_string(tmp_path):
+    chat = telegram(lines("A?:a?b", r"B:C:\x41"), name="?")["result.json"]
+    chat["messages"].insert(0, {"type": "message", "date": "2024-03-13T08:00", "rich_message": {}})
+    (tmp_path / "result.json").write_text(json.dumps(chat).replace("?", r"\x07"))
+    with pytest.warns(
+        LongtalkWarning, match="misspelt in JSON, mended: 4.*without text, dropped: 1"
+    ):
+        assert said(lt.load(tmp_path)) == [("A\a", "a\ab"), ("B", r"C:\x41")]
+
+
+STUB = "```\nThis block is not supported on your current device yet.\n```"
+
+
+@pytest.mark.parametrize("write", [chatgpt, claude, sharegpt])
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("<think>a</think>\n<think>\n</think> b <think>c</think>", "b <think>c</think>"),
+        ("<think>\nonly this</think>\n", None),
+        ("<think> is a tag.", "<think> is a tag."),
+        (':::writing{id=1}\nA\n:::\nor\n:::writing{subject="a {b}"}\nB\n\nC\n:::', "A\nor\nB\n\nC"),
+        (":::note\nA\n:::\n:::writing{}\ncut off", ":::note\nA\n:::\ncut off"),
+        (f"```py\nx\n```\n{STUB}\n\n{STUB}", "```py\nx\n```"),
+        (f"\n{STUB}\n", None),
+    ],
+)
+def test_only_an_assistants_text_is_cleaned(tmp_path, write, text, shown):
+    path = zipped(tmp_path / "a.zip", write(lines(f"user:{text}", f"assistant:{text}")))
+    assert [t for _, t in said(lt.load(path))] == [text.strip(), *filter(None, [shown])]
+
+
+@pytest.mark.parametrize("write", [chatgpt, claude])
+def test_no_session_has_later_text_in_its_past(tmp_path, write):
+    talks = [
+        hours("user:a:0", "assistant:b:0", "user:e:2", "assistant:f:2", "user:i:900"),
+        hours("user:c:1", "assistant:d:1", "user:h:500"),
+        hours("user:g:100"),
+    ]
+    for listed in permutations(conversation(write, talk) for talk in talks):
+        with pytest.warns(
+            LongtalkWarning, match="after a pause, cut there: 2.*began, cut there: 1"
+        ):
+            episodes = lt.load(save(tmp_path / "conversations.json", listed))
+        assert sessions(episodes) == [["ab", "cd", "ef", "g", "h", "i"]]
+
+
+@pytest.mark.parametrize("write", [chatgpt, claude])
+def test_exports_that_share_a_conversation_are_one_with_its_longer_copy(tmp_path, write):
+    first, grown = (
+        hours("user:a:0", "assistant:x:0"),
+        hours("user:a:0", "assistant:b:0", "user:c:1"),
+    )
+    second, third = hours("user:d:24", "assistant:e:24"), hours("user:f:48", "assistant:g:48")
+    exports = [{"1": first}, {"2": second, "3": third}, {"1": grown, "2": second}]
+    save(
+        tmp_path / "z/conversations.json",
+        [conversation(write, hours("user:y:0", "assistant:z:0"), "4")],
+    )
+    for listed in permutations(exports):
+        for folder, talks in zip("abc", listed, strict=True):
+            records = [conversation(write, talk, id) for id, talk in talks.items()]
+            save(tmp_path / folder / "conversations.json", records)
+        assert sessions(lt.load(tmp_path)) == [["abc", "de", "fg"], ["yz"]]
+
+
+def test_the_privacy_portals_parts_are_one_episode_for_each_account(tmp_path, monkeypatch):
+    def part(text, hour, id):
+        talk = conversation(chatgpt, hours(f"user:{text}:{hour}", f"assistant:.:{hour}"))
+        return zipped(tmp_path / id, {"conversations-000.json": [talk]})
+
+    names = [f"Conversations_{n}" for n in ("1-chatgpt-0002", "1-chatgpt-0001", "2-chatgpt-0001")]
+    parts = [
+        part(text, 24 * n, f"{name}.zip")
+        for n, (text, name) in enumerate(zip("abc", names, strict=True))
+    ]
+    parts += [part("uploaded", 0, "Files_1-files-0001.zip")]
+    with zipfile.ZipFile(portal := tmp_path / "portal.zip", "w") as archive:
+        archive.writestr("Contact Info/notes.csv", "name,content\nAnn,hello\n")
+        for path in parts:
+            archive.write(path, f"User Online Activity/{path.name}")
+    assert sessions(lt.load(portal)) == [["a.", "b."], ["c."]]
+    monkeypatch.setitem(LIMITS, "bytes", 1500)  # more than each part, and less than all
+    with pytest.raises(lt.LongtalkError, match=r"conversations-000\.json.* over the limit"):
+        lt.load(portal)
+
+
+def test_metas_edits_replace_the_senders_last_message_only_if_alike(tmp_path):
+    talk = ["A:Meet at the peir", "B:Where?", "A:Meet at the pier (edited)", "B:Fine (edited)"]
+    talk += ["A:Meet at the pier at 5 (edited)", "A:Bring bait", "A:Meet at the pier at 6 (edited)"]
+    files = meta(lines(*talk))
+    with pytest.warns(LongtalkWarning, match="edited away.*: 2"):
+        episodes = lt.load(zipped(tmp_path / "a.zip", files))
+    kept = ["Meet at the pier at 5", "Where?", "Fine", "Bring bait", "Meet at the pier at 6"]
+    assert [text for _, text in said(episodes)] == kept
+
+
+@pytest.mark.parametrize("write", [slack, discord, telegram])
+def test_the_latest_wording_is_kept_whatever_the_order_of_the_exports(tmp_path, write):
+    for order in permutations(range(3)):
+        for folder, version in zip("abc", order, strict=True):
+            for name, data in write(lines(f"A:v{version}", "B:b")).items():
+                records = data if isinstance(data, list) else data["messages"]
+                for number, record in enumerate(records if name != "users.json" else ()):
+                    record["id"] = number + 1
+                    if version and not number:
+                        time = START.timestamp() + 600 * version
+                        record |= {
+                            "timestampEdited": time,
+                            "edited_unixtime": time,
+                            "edited": {"ts": time},
+                        }
+                save(tmp_path / folder / name, data | {"id": 7} if write is telegram else data)
+        assert sessions(lt.load(tmp_path)) == [["v2b"]]
+
+
+@settings(max_examples=30)
+@given(st.lists(st.integers(0, 2), min_size=12, max_size=12), st.permutations("abc"))
+def test_overlapping_whatsapp_exports_are_read_once(tmp_path_factory, pauses, names):
+    times = accumulate(timedelta(minutes=(0, 1, 999)[pause]) for pause in pauses)
+    talk = [("AB"[n % 2], str(n), START + time) for n, time in enumerate(times)]
+    talk[2:2] = [("B", "ok", talk[1][2])] * 2
+    folder = tmp_path_factory.mktemp("overlap")
+    for name, part in zip(names, [talk[:7], talk[5:11], talk[10:]], strict=True):
+        (folder / f"{name}.txt").write_text(whatsapp(part)["_chat.txt"])
+    [episode] = lt.load(folder)
+    assert said([episode]) == [message[:2] for message in talk]
+
+
+def test_messages_sent_to_several_chats_at_once_do_not_join_them(tmp_path):
+    for name in ("Bo", "Cy"):
+        talk = lines("A:Happy new year", "A:to you all", f"{name}:Thanks")
+        (tmp_path / f"{name}.txt").write_text(whatsapp(talk)["_chat.txt"])
+    assert [e.speakers for e in lt.load(tmp_path)] == [("A", "Bo"), ("A", "Cy")]

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import longtalk as lt
-from longtalk.corpora import limits
+from longtalk.corpora.reading import LIMITS
 from longtalk.errors import LongtalkWarning
 
 pytestmark = pytest.mark.filterwarnings("ignore::longtalk.errors.LongtalkWarning")
@@ -92,10 +92,8 @@ def test_attachments_beside_an_export_are_no_conversations(tmp_path):
         assert texts(lt.load(zipped(tmp_path / "shared without a suffix", files))) == ["w"]
 
 
-@pytest.mark.parametrize(
-    "damaged", ['{"participants": [', META | {"messages": [{"sender_name": 1}]}]
-)
-def test_a_damaged_part_of_an_export_is_an_error(tmp_path, damaged):
+def test_a_damaged_part_of_an_export_is_an_error(tmp_path):
+    damaged = '{"participants": ['
     with pytest.raises(lt.LongtalkError, match=r"message_2\.json"):
         lt.load(folder(tmp_path, {"message_1.json": META, "message_2.json": damaged}))
 
@@ -113,7 +111,7 @@ def test_an_archive_is_read_in_place_with_its_questions(tmp_path):
 
 
 def test_an_archive_is_measured_unpacked_and_without_its_media(tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "BYTES", 10_000)
+    monkeypatch.setitem(LIMITS, "bytes", 10_000)
     assert lt.load(zipped(tmp_path / "a.zip", {"a.csv": TABLE, "a.mp4": "x" * 20_000}))
     halves = dict.fromkeys(["a.csv", "b.csv"], TABLE + "A,a\n" * 1500)
     book = workbook(tmp_path / "a.xlsx", [["speaker", "text"], ["A", "a" * 20_000]])

@@ -82,9 +82,9 @@ def test_repeated_and_empty_episodes_are_kept_and_counted(tmp_path):
 
 def test_a_bad_file_is_refused_with_its_cause(tmp_path):
     path = save(tmp_path / "a.json", episode([line("Hi")]), episode([{"speaker": "speaker_1"}]))
-    with pytest.raises(lt.LongtalkError, match=r"a\.json: episode 2: sessions\.0\.0\.text"):
+    with pytest.raises(lt.LongtalkError, match=r"a\.json, record 2: sessions\.0\.0\.text"):
         lt.load(path)
-    with pytest.raises(lt.LongtalkError, match="list of episodes"):
+    with pytest.raises(lt.LongtalkError, match=r"\.yaml: sessions\.0"):
         lt.load("sample", format="gapchat")
 
 

@@ -96,10 +96,14 @@ def test_a_part_of_the_corpus_is_never_taken_for_the_whole(hub):
         ("longmemeval_oracle", "longmemeval_oracle.json"),
     ],
 )
-def test_longmemeval_loads_by_name(hub, tmp_path, name, file):
+def test_longmemeval_loads_by_name_at_its_pinned_revision(hub, tmp_path, monkeypatch, name, file):
     with pytest.raises(CorpusUnavailable, match=f"404.*{file}.*LONGTALK_DATA"):
         lt.load(name)
-    hub.files = [f"/datasets/{longmemeval.DATASET}/resolve/main/{file}"]
+    hub.files = [f"/datasets/{longmemeval.DATASET}/resolve/{longmemeval.REVISION}/{file}"]
+    with pytest.raises(lt.LongtalkError, match=f"{file} is not the pinned release"):
+        lt.load(name)
+    for pinned in (longmemeval.ORACLE, longmemeval.SMALL):
+        monkeypatch.setitem(pinned.files, *pinned.files, hashlib.sha256(BODY).hexdigest())
     [episode] = lt.load(name)
     assert episode.corpus == name and (tmp_path / "raw/longmemeval" / file).is_file()
     hub.asked.clear()

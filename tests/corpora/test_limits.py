@@ -7,9 +7,9 @@ import pyarrow.parquet as pq
 import pytest
 
 import longtalk as lt
-from longtalk.corpora import limits
+from longtalk.corpora.reading import LIMITS
 
-LONG = "a" * (limits.CHARACTERS + 1)
+LONG = "a" * (LIMITS["characters"] + 1)
 LAUGHS = "a0: &a0 [ha]\n" + "".join(
     f"a{n + 1}: &a{n + 1} [{', '.join([f'*a{n}'] * 9)}]\n" for n in range(20)
 )
@@ -26,13 +26,13 @@ ANNOTATED = "{id: e, speakers: [&a A], sessions: [{utterances: [{id: u, speaker:
         ("deep.yaml", "[" * 201 + "]" * 201, "200 nested levels"),
         ("laughs.yaml", LAUGHS, "aliases are spelt out"),
         ("loop.yaml", "&a [*a]", "aliases are spelt out"),
-        ("blank.csv", "\n" * (limits.LINES + 1), "20,000,000 lines"),
+        ("blank.csv", "\n" * (LIMITS["lines"] + 1), "20,000,000 lines"),
     ],
     ids=lambda value: value[:12],
 )
 def test_past_a_limit_the_refusal_names_it(tmp_path, name, content, limit):
     (tmp_path / name).write_text(content)
-    with pytest.raises(lt.LongtalkError, match=limit):
+    with pytest.raises(lt.LongtalkError, match=rf"{name}.*{limit}"):
         lt.load(tmp_path / name)
 
 
@@ -40,12 +40,12 @@ def test_the_longest_utterance_and_a_modest_alias_are_read(tmp_path):
     (tmp_path / "a.csv").write_text(f"speaker,text\nA,{LONG[1:]}\n")
     (tmp_path / "b.yaml").write_text(ANNOTATED % "Hi")
     with pytest.warns(UserWarning):
-        assert [len(e.utterances[0].text) for e in lt.load(tmp_path)] == [limits.CHARACTERS, 2]
+        assert [len(e.utterances[0].text) for e in lt.load(tmp_path)] == [LIMITS["characters"], 2]
 
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_a_file_is_measured_unpacked(tmp_path, monkeypatch, pack):
-    monkeypatch.setattr(limits, "BYTES", 10_000)
+    monkeypatch.setitem(LIMITS, "bytes", 10_000)
     (tmp_path / "talk").write_bytes(pack(b"speaker,text\n" + b"A,a\n" * 10_000))
     with pytest.raises(lt.LongtalkError, match="over the limit of 10,000 bytes"):
         lt.load(tmp_path / "talk")
@@ -64,7 +64,7 @@ def test_parquet_that_repeats_one_long_text_is_refused_unexpanded(tmp_path, nest
 
 
 def test_parquet_rows_are_counted_before_they_are_read(tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "LINES", 5)
+    monkeypatch.setitem(LIMITS, "lines", 5)
     pd.DataFrame({"speaker": ["A"] * 6, "text": "a"}).to_parquet(tmp_path / "a.parquet")
-    with pytest.raises(lt.LongtalkError, match="limit of 5 rows"):
+    with pytest.raises(lt.LongtalkError, match="limit of 5 lines"):
         lt.load(tmp_path / "a.parquet")

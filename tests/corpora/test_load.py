@@ -70,7 +70,7 @@ def test_wrong_names_and_empty_folders_are_refused(tmp_path):
         lt.load("lokomo")
     with pytest.raises(lt.LongtalkError, match="no conversation"):
         lt.load(tmp_path)
-    with pytest.raises(lt.LongtalkError, match="list of conversations"):
+    with pytest.raises(lt.LongtalkError, match="sample_id: Field required"):
         lt.load("sample", format="locomo")
 
 

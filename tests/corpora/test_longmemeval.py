@@ -81,7 +81,7 @@ def test_an_odd_session_is_counted(load, extra, kept, note):
 
 
 def test_lists_that_are_not_parallel_are_refused(load):
-    with pytest.raises(lt.LongtalkError, match=r"any\.json: q1: .* differ in number"):
+    with pytest.raises(lt.LongtalkError, match=r"any\.json, record 1: .* differ in number"):
         load(item(EARLIER, haystack_dates=[]))
 
 

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 import longtalk as lt
 from longtalk.corpora import screenplay, share
 from longtalk.corpora.formats.screenplay import Scene, Speech
+from longtalk.corpora.sources import open_source
 from longtalk.files import bundled, checkout
 
 FOUNTAIN = bundled("data/screenplays/slack_water.fountain").read_text()
@@ -50,7 +51,7 @@ def test_the_bundled_screenplay_agrees_with_a_count_of_its_paragraphs():
 def test_its_episodes_survive_as_share(tmp_path):
     episodes = screenplay.read_text(FOUNTAIN, "slack_water", Notes())
     share.write(episodes, tmp_path / "out.json")
-    assert share.read(json.loads((tmp_path / "out.json").read_text()), Notes()) == episodes
+    assert list(share.read(open_source(tmp_path / "out.json", None, Notes()))) == episodes
 
 
 MARKED_UP = """\

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import longtalk as lt
 from longtalk.corpora import share
+from longtalk.corpora.sources import Options, Source
 from longtalk.dialogue import Episode, Memory, Session, Utterance
 
 
@@ -28,9 +29,13 @@ def corpus(*sessions, pair=("ANN", "O'NEIL"), movie="Low Tide"):
     return {repr(pair): {"movie": movie, "dialogue": list(sessions)}}
 
 
+def source(data, notes):
+    return Source(Path("any.json"), Options(), notes).with_document(data)
+
+
 def read(data):
     notes = Notes()
-    return share.join(share.read(data, notes), notes), notes
+    return share.join(list(share.read(source(data, notes))), notes), notes
 
 
 FIRST = session(
@@ -53,7 +58,7 @@ SECOND = session(
 def test_memories_have_a_kind_an_owner_and_their_own_sessions_evidence():
     data = corpus(FIRST, SECOND)
     (episode,), notes = read(data)
-    assert share.recognises(data) and not notes
+    assert share.recognises(source(data, Notes())) and not notes
     assert (episode.id, episode.film) == ("Low Tide: ANN & O'NEIL", "Low Tide")
     assert episode.sessions[0].memories == (
         Memory("ANN is a nurse.", "persona", "ANN", ("D1:1",)),
@@ -101,7 +106,7 @@ def test_whatever_is_left_out_or_moved_is_counted():
 
 def test_namesakes_get_the_same_ids_in_any_order_of_files():
     files = [corpus(FIRST), corpus(SECOND, pair=("O'NEIL", "ANN")), corpus(FIRST, movie="Other")]
-    parts = [episode for data in files for episode in share.read(data, Notes())]
+    parts = [episode for data in files for episode in share.read(source(data, Notes()))]
     joined = share.join(parts, Notes())
     assert joined == share.join(parts[::-1], Notes())[::-1]
     assert joined[2].id == "Other: ANN & O'NEIL"
@@ -115,7 +120,7 @@ def test_namesakes_get_the_same_ids_in_any_order_of_files():
         ({"('ANN',)": {"dialogue": []}}, "not a pair"),
         ({"(" * 5000: {"dialogue": []}}, "not a pair"),
         (corpus({"dialogues": [{"speaker": "ANN"}]}), "dialogues.0.text"),
-        (corpus({**FIRST, "Shared memory": [3]}), "Shared memory"),
+        (corpus({**FIRST, "Shared memory": [[3]]}), "Shared memory"),
     ],
 )
 def test_a_malformed_file_names_the_cause(data, cause):
@@ -125,7 +130,7 @@ def test_a_malformed_file_names_the_cause(data, cause):
 
 @pytest.mark.parametrize("data", [None, {}, [corpus()], {"meta": {"dialogue": []}}, {"(a)": 1}])
 def test_other_data_is_not_recognised(data):
-    assert not share.recognises(data)
+    assert not share.recognises(source(data, Notes()))
 
 
 def content(episode):

@@ -217,15 +217,21 @@ def test_sessions_go_by_their_count_or_time_or_place(load, rows, order):
         ("time,speaker,text\n2024-01-01,A,a\n,B,b\n", "without a time"),
         ("time,speaker,text\n01.02.2024,A,a\n", "taken as day first"),
         ("dia_id,speaker,text\n1,A,a\n1,B,b\n", "numbered anew"),
-        ("speaker,text\nA,café\n".encode("cp1252"), "taken for cp1252"),
+        ("speaker,text\nA,café\n".encode("cp1252"), "not UTF-8, taken for"),
         ('speaker,text\nA,"a\nB,6 ft 2"\n', "swallowed rows"),
         ("speaker,text,note\nA,well, yes\nB,b\n", r"unequal length.*line 2"),
         ("session,speaker,text\n1,A,a\n2,B,b\n1,A,c\n", r"go on after another.*line 4"),
         ("speaker,text\nA,#NAME?\n", "a spreadsheet's error"),
         ("speaker,text\nA," + "café".encode().decode("cp1252"), "wrong encoding"),
         ("time,speaker,text\n1970-01-01,A,a\n", "stand for a missing date"),
-        ("time,speaker,text\n" + "2024-01-01,A,a\n2024-01-02,B,b\n" * 2, "copies of a row"),
-        ("episode,session,speaker,text\nx,1,A,a\nx,2,B,b\ny,1,A,a\ny,2,B,b\n", "copy.*y = x"),
+        (
+            "time,speaker,text\n" + "2024-01-01,A,a\n2024-01-02,B,b\n" * 2,
+            "come twice, kept once: 2",
+        ),
+        (
+            "episode,session,speaker,text\nx,1,A,a\nx,2,B,b\ny,1,A,a\ny,2,B,b\n",
+            r"another, kept: 1 \(y\)",
+        ),
         (r'{"speaker": "A", "text": "cut \ud83d"}', "half a character"),
     ],
 )
@@ -283,3 +289,35 @@ def test_japanese_is_told_by_its_kana(load, text, language):
 def test_a_table_from_japanese_excel_is_read(load):
     [episode] = load("話者,発話\r\n田中,こんにちは\r\n".encode("cp932"))
     assert (episode.language, said(episode)) == ("ja", [[("田中", "こんにちは")]])
+
+
+def test_rows_and_episodes_that_come_twice_are_read_once(load):
+    def table(header, rows):
+        return load(
+            f"{header},speaker,text\n" + "".join(f"{row[:-1]},A,{row[-1]}\n" for row in rows)
+        )
+
+    rows = [f"2024-03-02 10:0{minute}{text}" for minute, text in zip("01123", "abbcd", strict=True)]
+    assert texts(table("time", rows[:4] + rows[1:])[0]) == ["abbcd"]
+    assert texts(table("session", ["1a", "1b", "1c", "2d", "2e", "2f"] * 2)[0]) == ["abc", "def"]
+    rows = [f"{name},{n // 100}{n % 7}" for name in "xy" for n in range(250)]
+    with pytest.warns(LongtalkWarning, match=r"another, dropped: 1 \(y\)"):
+        assert [episode.id for episode in table("episode,session", rows)] == ["x"]
+
+
+@pytest.mark.parametrize(
+    ("zones", "order", "hour"),
+    [
+        ("PST PST", "ab", 9),
+        ("PST EST", "ba", 15),
+        ("(PST) (CET)", "ba", 9),
+        ("PDT +0000", "ba", 10),
+        ("CST CDT", "ab", 15),
+    ],
+)
+def test_times_in_several_named_zones_are_compared_in_utc(load, zones, order, hour):
+    content = "time,speaker,text\n2024-03-02 09:00 {},A,a\n2024-03-02 10:30 {},B,b\n"
+    [episode] = load(content.format(*zones.split()), gap=24)
+    assert (texts(episode), episode.sessions[0].date.hour) == ([order], hour)
+    with pytest.raises(lt.LongtalkError, match="line 3: the times are in several zones, and IST"):
+        load(content.format("PST", "IST"))

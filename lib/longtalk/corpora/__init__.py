@@ -1,8 +1,8 @@
 """Corpora in, episodes out; and the choice of splits and of replies.
 
 To follow a file through, start at `load` in `registry.py`. `folders.py` picks the files,
-`sources.py` opens each, and a reader in `formats/` takes it. An export's messages go on through
-`chats.py` to the reader of tables, whose sessions `sittings.py` orders into episodes.
+`sources.py` opens each, and a reader in `formats/` takes it. An export's parts are put together
+in `chats.py`, and `sessions.py` makes episodes of the messages of exports, tables and logs.
 """
 
 from longtalk.lazy import exports
@@ -10,9 +10,9 @@ from longtalk.lazy import exports
 __getattr__, __all__ = exports(
     __name__,
     {
-        "audit": "wrong_answers",
+        "formats.locomo": "wrong_answers",
         "download": "CorpusUnavailable",
-        "export": "to_json_lines",
+        "formats.table": "to_json_lines",
         "names": "is_role",
         "registry": "CORPORA checksum label list_chats load",
         "sampling": "sample_replies",

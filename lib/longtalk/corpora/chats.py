@@ -1,27 +1,40 @@
-"""What the readers of exports share: from a file's messages to whole chats, and on to the table."""
+"""What the readers of exports share: from the files' parts to whole chats, and on to episodes."""
 
 import difflib
 import hashlib
+import heapq
 import re
 import unicodedata
-from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
-from datetime import UTC, datetime
+from collections import Counter
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
+from itertools import chain, islice, pairwise
+from operator import attrgetter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NamedTuple
+from typing import NamedTuple
 
-from pydantic import AfterValidator
-
-from longtalk.corpora.formats import EXPORTS, table
-from longtalk.corpora.options import Options
 from longtalk.corpora.reading import Repairs
+from longtalk.corpora.sessions import (
+    Message,
+    RawSession,
+    connected_groups,
+    split_at_pauses,
+    to_episode,
+    without_repeats,
+)
 from longtalk.dialogue import Episode, one_line
 from longtalk.errors import LongtalkError
 
-if TYPE_CHECKING:
-    import pandas as pd
-
+SERVICES = {
+    "whatsapp": "WhatsApp",
+    "telegram": "Telegram",
+    "meta": "Messenger or Instagram",
+    "discord": "Discord",
+    "slack": "Slack",
+    "chatgpt": "ChatGPT",
+    "claude": "Claude",
+}
+"""The formats whose readers give `Part`s, with their services' names."""
 # Why a message is no utterance. A reader gives one of these in its place.
 NOTICE = "notices and deleted messages, dropped"
 MEDIA = "media and other messages without text, dropped"
@@ -29,40 +42,22 @@ FORWARDED = "forwarded and automatic messages, dropped"
 HIDDEN = "system messages, tool calls and reasoning, dropped"
 BRANCH = "messages that were edited away or regenerated, dropped"
 _COPY = "messages that are exported twice, kept once"
-
 _ASSISTANTS = ("chatgpt", "claude")
-_ID = re.compile(rf"({'|'.join(EXPORTS)})-[0-9a-f]{{8}}")
 _HOW_TO_LIST = "List them with lt.corpora.list_chats, or with longtalk convert --list"
 
 
-def _in_utc(time: datetime) -> datetime:
-    if not 1 < time.year < 9999:
-        raise ValueError("the year is out of range")
-    return time.astimezone(UTC).replace(tzinfo=None) if time.tzinfo else time
-
-
-Time = Annotated[datetime, AfterValidator(_in_utc)]
-"""From ISO 8601, or from Unix time in seconds or milliseconds."""
-
-
-class Message(NamedTuple):
-    speaker: str
-    text: str
-    time: datetime
-    person: str = ""
-    """The service's id for the speaker, whose name may change or be someone else's too."""
-
-
 class Part(NamedTuple):
-    """What one file holds of a chat. An assistant's conversation is a part, and so a session."""
+    """What one file holds of a chat, or one conversation with an assistant."""
 
     file: Path
-    key: Hashable
-    """Alike for all the parts of a chat."""
+    keys: Collection[Hashable]
+    """Parts that share any of these are of one chat."""
     title: str
     messages: Sequence[Message | str]
     names: Mapping[str, str] = {}
     """By id, where the messages of other files may need them."""
+    conversation: str = ""
+    """Its id, which a later export keeps."""
 
 
 class Chat(NamedTuple):
@@ -71,13 +66,13 @@ class Chat(NamedTuple):
     id: str
     title: str
     file: Path
-    parts: list[list[Message]]
-    """Oldest first, and each speaker under one name of their own."""
+    conversations: list[list[Message]]
+    """A messenger's chat is one. Each speaker is under one name of their own."""
     dropped: list[str]
 
     @property
     def messages(self) -> list[Message]:
-        return [message for part in self.parts for message in part]
+        return list(chain.from_iterable(self.conversations))
 
     @property
     def speakers(self) -> int:
@@ -86,37 +81,25 @@ class Chat(NamedTuple):
 
 def service_of(episode: str) -> str:
     """The service that an episode's id names, or "". So a converted export is still known."""
-    return EXPORTS[match[1]] if (match := _ID.fullmatch(episode)) else ""
+    return (
+        SERVICES.get(match[1], "") if (match := re.fullmatch(r"(\w+)-[0-9a-f]{8}", episode)) else ""
+    )
 
 
-def branch(
-    parents: Mapping[str, str | None], times: Mapping[str, datetime], leaf: str | None = None
-) -> list[str]:
-    """The nodes of a tree from its root down to `leaf`, or else to the newest leaf."""
-    if leaf not in parents:
-        inner = set(parents.values())
-        leaves = [node for node in reversed(list(times)) if node not in inner]
-        leaf = max(leaves, key=times.__getitem__, default=None)
-    nodes: dict[str, None] = {}
-    while leaf is not None and leaf in parents and leaf not in nodes:
-        nodes[leaf], leaf = None, parents[leaf]
-    return list(reversed(nodes))
+def whole_chats(format: str, parts: Sequence[Part], repairs: Repairs) -> list[Chat]:
+    """The chats that one service's parts make up, by their keys and the messages that they share.
 
-
-def whole_chats(by_format: Mapping[str, Sequence[Part]], repairs: Repairs) -> list[Chat]:
-    """The chats that these parts make up, by their keys.
-
-    A message that several parts hold is kept once. Two chats that open alike are taken for
-    exports of the same one, and the longer is kept.
+    Two chats that only open alike, as after a change of time zone, are taken for exports of the
+    same one too, and the longer is kept.
     """
-    by_key = defaultdict[tuple[str, Hashable], list[Part]](list)
-    for format, parts in by_format.items():
-        for part in parts:
-            by_key[format, part.key].append(part)
+    typed = [
+        [_tidied(m) for m in p.messages if not isinstance(m, str) and m.text.strip()] for p in parts
+    ]
+    marks = [[*part.keys, *_runs(own)] for part, own in zip(parts, typed, strict=True)]
     chats: dict[str, Chat] = {}
-    for (format, _), parts in by_key.items():
-        chat = _chat_from_parts(format, parts)
-        if not chat.parts:
+    for group in map(sorted, connected_groups(marks)):
+        chat = _chat(format, [parts[n] for n in group], [typed[n] for n in group])
+        if not chat.conversations:
             repairs.note("chats in which nothing was typed, skipped")
         elif (other := chats.setdefault(chat.id, chat)) is not chat:
             repairs.note("chats that are exported twice, the longer kept")
@@ -124,31 +107,72 @@ def whole_chats(by_format: Mapping[str, Sequence[Part]], repairs: Repairs) -> li
     return list(chats.values())
 
 
-def _chat_from_parts(format: str, parts: list[Part]) -> Chat:
-    dropped = [m for part in parts for m in part.messages if isinstance(m, str)]
-    typed = [[m for m in part.messages if not isinstance(m, str)] for part in parts]
-    dropped += [MEDIA for part in typed for m in part if not m.text.strip()]
-    typed = [[_tidied(m) for m in part if m.text.strip()] for part in typed]
-    kept, seen = [], set[tuple[str, str, datetime]]()
-    for part in sorted(filter(None, typed), key=lambda part: part[0].time):
-        marks = [(m.person, m.text, m.time) for m in part]
-        new = [m for m, mark in zip(part, marks, strict=True) if mark not in seen]
-        dropped += [_COPY] * (len(part) - len(new))
-        seen.update(marks)
-        kept.append(new)
-    names = _names(m for part in kept for m in part)
-    kept = [[m._replace(speaker=names[m.person]) for m in p] for p in kept if p]
-    # Ids are published with the figures. A digest of the opening names nobody, cannot be guessed
-    # from a list of names, and stays the same when the chat is exported again.
-    opening = [(m.speaker, one_line(m.text)) for part in kept[:10] for m in part[:10]][:10]
-    id = f"{format}-{hashlib.sha256(ascii(opening).encode()).hexdigest()[:8]}"
-    return Chat(id, one_line(parts[0].title), parts[0].file, kept, dropped)
-
-
 def _tidied(message: Message) -> Message:
     """Without an id, people are told apart by name, however its spaces and accents are stored."""
     name = one_line(unicodedata.normalize("NFC", message.speaker)) or "Unknown"
     return message._replace(speaker=name, person=message.person or name)
+
+
+def _runs(messages: Sequence[Message]) -> Iterator[int]:
+    """Hashes that only the same chat has: an exchange, or a message among the same people.
+
+    One person's messages alone prove nothing, since they may be sent to several chats at once.
+    """
+    people = frozenset(message.speaker for message in messages)
+    for a, b in pairwise(messages):
+        if a.speaker != b.speaker:
+            yield hash((a[:3], b[:3]))
+    yield from (hash((people, message[:3])) for message in messages if len(people) > 1)
+
+
+def _chat(format: str, parts: list[Part], typed: list[list[Message]]) -> Chat:
+    dropped = [m for part in parts for m in part.messages if isinstance(m, str)]
+    total = sum(map(len, typed))
+    dropped += [MEDIA] * (sum(len(part.messages) for part in parts) - len(dropped) - total)
+    # Of a conversation that has grown between two exports, the longer copy counts.
+    copies = [
+        (p.conversation or n, own)
+        for n, (p, own) in enumerate(zip(parts, typed, strict=True))
+        if own
+    ]
+    longest = dict(sorted(copies, key=lambda copy: (len(copy[1]), copy[1][-1].time)))
+    typed = [own for id, own in copies if longest[id] is own]
+    # Times may be in whole minutes. Then a part that begins within another is the later one.
+    inner = {message[:3] for own in typed for message in own[1:]} if typed[1:] else set()
+    typed.sort(key=lambda own: (own[0].time, own[0][:3] in inner))
+    kept = list(filter(None, without_repeats(typed)))
+    dropped += [_COPY] * (total - sum(map(len, kept)))
+    if kept and format not in _ASSISTANTS:
+        kept = [_with_edits(heapq.merge(*kept, key=attrgetter("time")), dropped)]
+    names = _names(chain.from_iterable(kept))
+    # A digest of the opening names nobody, cannot be guessed from a list of names, and stays the
+    # same when the chat is exported again.
+    opening = [(names[m.person], one_line(m.text)) for m in islice(chain.from_iterable(kept), 10)]
+    id = f"{format}-{hashlib.sha256(ascii(opening).encode()).hexdigest()[:8]}"
+    conversations = [
+        [
+            Message(names[m.person], unicodedata.normalize("NFC", m.text).strip(), m.time)
+            for m in own
+        ]
+        for own in kept
+    ]
+    return Chat(id, one_line(parts[0].title), parts[0].file, conversations, dropped)
+
+
+def _with_edits(messages: Iterable[Message], dropped: list[str]) -> list[Message]:
+    """An edit that no key links to its original replaces the sender's last message, if alike."""
+    kept, latest = list[Message](), dict[str, int]()
+    for message in messages:
+        if message.edited > datetime.min and not message.key and message.person in latest:
+            before = kept[latest[message.person]]
+            texts = before.text[:1000], message.text[:1000]
+            if difflib.SequenceMatcher(None, *texts, autojunk=False).ratio() >= 0.7:
+                kept[latest[message.person]] = before._replace(text=message.text)
+                dropped.append(BRANCH)
+                continue
+        latest[message.person] = len(kept)
+        kept.append(message)
+    return kept
 
 
 def _names(messages: Iterable[Message]) -> dict[str, str]:
@@ -196,40 +220,14 @@ def _matching(chats: list[Chat], word: str) -> list[Chat]:
     return found
 
 
-def listing(chats: list[Chat]) -> "pd.DataFrame":
-    """The table that `list_chats` returns."""
-    import pandas as pd  # slow to import
-
-    times = ([message.time.date() for message in chat.messages] for chat in chats)
-    rows = [
-        (chat.id, chat.title, chat.speakers, len(days), min(days), max(days))
-        for chat, days in zip(chats, times, strict=True)
-    ]
-    frame = pd.DataFrame(rows, columns=["id", "title", "speakers", "messages", "first", "last"])
-    return frame.sort_values("messages", ascending=False, kind="stable", ignore_index=True)
-
-
-def to_episodes(chats: list[Chat], options: Options, repairs: Repairs) -> list[Episode]:
-    """An episode for each chat, made by the reader of tables.
-
-    A messenger's chat is cut into sessions at its pauses. An assistant's conversations are the
-    sessions, in order of their start. One that was resumed later stays whole, so its end may be
-    newer than the next session.
-    """
-    options, sittings = replace(options, columns={}), []
-    for chat in chats:
-        for reason in chat.dropped:
-            repairs.note(reason)
-        sittings += table.read(_rows(chat, repairs), chat.id, options, repairs, ordered=True)
-    return table.join(sittings, repairs)
-
-
-def _rows(chat: Chat, repairs: Repairs) -> Iterator[tuple[str, dict[str, str]]]:
-    has_sessions = chat.id.startswith(_ASSISTANTS)
-    for number, part in enumerate(chat.parts, 1):
-        if has_sessions and number < len(chat.parts) and part[-1].time > chat.parts[number][0].time:
-            repairs.note("conversations that go on after the next one began, kept whole before it")
-        for speaker, text, time, _ in part:
-            row = {"speaker": speaker, "text": text, "time": time.isoformat()}
-            row["session"] = str(number) if has_sessions else ""
-            yield f"{chat.file}, message of {row['time']}", row
+def chat_episode(chat: Chat, gap: float, repairs: Repairs) -> Episode:
+    """The chat's conversations, cut at each pause of `gap` hours, with the pieces in time order."""
+    for reason, count in Counter(chat.dropped).items():
+        repairs.note(reason, times=count)
+    pieces = [run for said in chat.conversations for run in split_at_pauses(said, gap)]
+    if chat.id.startswith(_ASSISTANTS):
+        cuts = len(pieces) - len(chat.conversations)
+        repairs.note("conversations that are resumed after a pause, cut there", times=cuts)
+        pieces.sort(key=lambda run: run[0].time)
+    sessions = [RawSession(str(chat.file), chat.id, "", run[0].time, run) for run in pieces]
+    return to_episode(chat.id, sessions, repairs)

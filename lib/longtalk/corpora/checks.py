@@ -1,25 +1,28 @@
-"""What is asked of every corpus, whatever its format."""
+"""What is asked of every corpus, whatever its format, and what in it would distort a mean."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, groupby, pairwise
 
-from longtalk.corpora import limits
 from longtalk.corpora.languages import with_languages
-from longtalk.corpora.reading import Repairs
-from longtalk.dialogue import Episode
+from longtalk.corpora.reading import Repairs, require_within
+from longtalk.dialogue import Episode, Utterance
 from longtalk.errors import LongtalkError
 from longtalk.usage import announce
 
+# Of all replies. In GapChat 5% continue their speaker, and in LoCoMo no text reaches 0.1%.
+_MANY_CONTINUE, _MUCH_OF_ONE_TEXT = 0.25, 0.03
+_FEW = 10  # replies, which are no sign of anything
 
-def checked(episodes: list[Episode], corpus: str, repairs: Repairs) -> list[Episode]:
+
+def checked(episodes: list[Episode], corpus: str, place: str, repairs: Repairs) -> list[Episode]:
     """The episodes with their corpus and language, once their oddities are noted."""
     require_unique_ids(episodes)
     for episode in episodes:
         if longest := max(episode.utterances, key=lambda u: len(u.text), default=None):
-            where = f"{corpus}: utterance {longest.id} of {episode.id}"
-            limits.require_within(limits.CHARACTERS, len(longest.text), "characters", where)
+            where = f"{place}: utterance {longest.id} of {episode.id}"
+            require_within("characters", len(longest.text), where)
         if len(episode.speakers) > 2:
             repairs.note("episodes of more than two speakers, kept", episode.id)
         dates = [session.date.replace(tzinfo=None) for session in episode.sessions if session.date]
@@ -50,3 +53,70 @@ def require_unique_ids(episodes: list[Episode]) -> None:
         for name, count in Counter(ids).most_common(1):
             if count > 1:
                 raise LongtalkError(f"{count} {what} have the id {name!r}; ids must be unique.")
+
+
+def with_bursts_joined(episode: Episode, repairs: Repairs) -> Episode:
+    """Each run of one speaker as one utterance, with line breaks between and under its first id.
+
+    Evidence and callbacks that cite any utterance of the run then cite that id.
+    """
+    runs = [
+        [list(run) for _, run in groupby(session.utterances, key=lambda u: u.speaker)]
+        for session in episode.sessions
+    ]
+    first = {u.id: run[0].id for session in runs for run in session for u in run[1:]}
+    repairs.note("messages joined to their speaker's one before", times=len(first))
+
+    def cited(ids: Iterable[str]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(first.get(id, id) for id in ids))
+
+    def joined(run: list[Utterance]) -> Utterance:
+        return replace(
+            run[0],
+            text="\n".join(u.text for u in run if u.text),
+            caption="; ".join(u.caption for u in run if u.caption),
+            labels=tuple(dict.fromkeys(label for u in run for label in u.labels)),
+            callbacks=cited(id for u in run for id in u.callbacks),
+        )
+
+    sessions = tuple(
+        replace(
+            session,
+            utterances=tuple(map(joined, own)),
+            memories=tuple(replace(m, evidence=cited(m.evidence)) for m in session.memories),
+        )
+        for session, own in zip(episode.sessions, runs, strict=True)
+    )
+    questions = tuple(replace(q, evidence=cited(q.evidence)) for q in episode.questions)
+    return replace(episode, sessions=sessions, questions=questions)
+
+
+def burst_advice(episodes: Sequence[Episode]) -> Iterator[str]:
+    """The end of a warning, if many replies only go on with their own speaker's message."""
+    continues = [before.speaker == reply.speaker for _, before, reply in _replies(episodes)]
+    if (count := sum(continues)) >= max(_FEW, _MANY_CONTINUE * len(continues)):
+        yield (
+            f"{count / len(continues):.0%} of the replies continue their own speaker's message. To "
+            "score whole turns, give join_bursts=True, or --join-bursts to longtalk convert."
+        )
+
+
+def repeated_texts(episodes: Sequence[Episode]) -> Iterator[str]:
+    """The end of a warning for each text that is much of the replies. It cites, never quotes."""
+    counts = Counter(reply.text for _, _, reply in _replies(episodes))
+    total = counts.total()
+    for text, count in counts.most_common(3):
+        if text and count >= max(_FEW, _MUCH_OF_ONE_TEXT * total):
+            place = next(f"{u.id} of {e.id}" for e, _, u in _replies(episodes) if u.text == text)
+            yield (
+                f"{count / total:.0%} of the replies are one and the same text, first at {place}. "
+                "It will weigh on every mean: if nobody typed it, remove those rows."
+            )
+
+
+def _replies(episodes: Sequence[Episode]) -> Iterator[tuple[Episode, Utterance, Utterance]]:
+    """Each reply's episode, the utterance before it, and the reply."""
+    for episode in episodes:
+        for session in episode.sessions[1:]:
+            for before, reply in pairwise(session.utterances):
+                yield episode, before, reply

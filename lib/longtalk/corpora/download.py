@@ -4,8 +4,10 @@ import hashlib
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path, PurePosixPath
 
 from longtalk.dialogue import one_line
@@ -31,23 +33,10 @@ class Download:
     def fetch(self) -> Path:
         """The verified file, downloaded if no corpus folder holds it."""
         places = [folder / self.path for folder in corpus_folders()]
-        for place in places:
-            if place.is_file():
-                # pooch would write over it, and it may hold someone's corrections.
-                if hashlib.sha256(place.read_bytes()).hexdigest() != self.sha256:
-                    raise LongtalkError(
-                        f"{place} is not the pinned release: its checksum differs. Delete it to "
-                        "download it again, or give its path to read it as it is."
-                    )
-                return place
-        try:
+        for place in filter(Path.is_file, places):
+            return _verified(place, self.sha256)
+        with _or_unavailable(self.path, f"Save {self.url} as"):
             _retrieve(self.url, places[-1], self.sha256)
-        except OSError as error:
-            raise CorpusUnavailable(
-                f"{self.path} is not on disk, and the download failed ({error}). Save {self.url} "
-                f"as data/raw/{self.path}, or as {self.path} under the folder that LONGTALK_DATA "
-                "names."
-            ) from error
         return places[-1]
 
 
@@ -75,21 +64,15 @@ class Archive:
         if found := self.find():
             return found
         place = corpus_folders()[-1] / self.path
-        try:
+        with _or_unavailable(self.path, f"Unpack {self.url} into"):
             self._download(place / PurePosixPath(self.members).parent.name)
-        except OSError as error:
-            raise CorpusUnavailable(
-                f"{self.path} is not on disk, and the download failed ({error}). Unpack {self.url} "
-                f"into data/raw/{self.path}, or into {self.path} under the folder that "
-                "LONGTALK_DATA names."
-            ) from error
         return place
 
     def _download(self, target: Path) -> None:
         target.parent.mkdir(parents=True, exist_ok=True)
         # Staged outside the corpus's folder, where `find` cannot take a part for the whole.
         with tempfile.TemporaryDirectory(dir=corpus_folders()[-1], prefix=".") as staging:
-            packed, partial = Path(staging) / "packed.zip", Path(staging) / "files"
+            packed, kept = Path(staging) / "packed.zip", Path(staging) / "files"
             _retrieve(self.url, packed, sha256=None)
             files = self._unpack(packed)
             listing = "".join(
@@ -97,10 +80,10 @@ class Archive:
             )
             if hashlib.sha256(listing.encode()).hexdigest() != self.sha256:
                 raise OSError("what arrived has the wrong checksum")
-            partial.mkdir()
+            kept.mkdir()
             for name, content in files.items():
-                (partial / name).write_bytes(content)
-            partial.replace(target)
+                (kept / name).write_bytes(content)
+            kept.replace(target)
 
     def _unpack(self, packed: Path) -> dict[str, bytes]:
         try:
@@ -114,37 +97,63 @@ class Archive:
 
 @dataclass(frozen=True)
 class HubFiles:
-    """Files of a Hugging Face dataset, with no pinned revision or checksum."""
+    """Files of a Hugging Face dataset."""
 
     path: str
     """Their folder within a corpus folder."""
     dataset: str
-    files: tuple[str, ...]
-    """Their paths within the dataset."""
+    files: Mapping[str, str | None]
+    """Their paths within the dataset, each with its checksum if that is known."""
+    revision: str | None = None
 
     def fetch(self) -> list[Path]:
         """From the first folder that holds them all, or else from Hugging Face."""
-        folders = [folder / self.path for folder in corpus_folders()]
-        names = [PurePosixPath(file).name for file in self.files]
-        for folder in folders:
-            for layout in (names, self.files):  # as a user saves them, and as the hub does
-                if all((folder / name).is_file() for name in layout):
-                    return [folder / name for name in layout]
+        return list(map(_verified, self._find() or self._download(), self.files.values()))
+
+    def _find(self) -> list[Path]:
+        for folder in corpus_folders():
+            as_on_hub = [folder / self.path / file for file in self.files]
+            for paths in ([folder / self.path / path.name for path in as_on_hub], as_on_hub):
+                if all(map(Path.is_file, paths)):
+                    return paths
+        return []
+
+    def _download(self) -> list[Path]:
         from huggingface_hub import hf_hub_download
 
-        try:
-            return [
-                Path(hf_hub_download(self.dataset, f, repo_type="dataset", local_dir=folders[-1]))
-                for f in self.files
-            ]
-        except Exception as error:  # the hub's errors and its HTTP client's share no other base
-            cause = one_line(str(error.__cause__ or error)) or type(error).__name__
-            raise CorpusUnavailable(
-                f"{self.path} is not on disk, and the download failed ({cause}). Save "
-                f"{', '.join(names)} from https://huggingface.co/datasets/{self.dataset} in "
-                f"data/raw/{self.path}, or in {self.path} under the folder that LONGTALK_DATA "
-                "names."
-            ) from error
+        folder = corpus_folders()[-1] / self.path
+        fetch = partial(
+            hf_hub_download, repo_type="dataset", revision=self.revision, local_dir=folder
+        )
+        way_out = (
+            f"Save {', '.join(self.files)} from https://huggingface.co/datasets/{self.dataset} in"
+        )
+        # The hub's errors and its HTTP client's share no other base.
+        with _or_unavailable(self.path, way_out, Exception):
+            return [Path(fetch(self.dataset, file)) for file in self.files]
+
+
+def _verified(place: Path, sha256: str | None) -> Path:
+    """A file that differs is not replaced, since it may hold someone's corrections."""
+    with place.open("rb") as file:
+        if sha256 and hashlib.file_digest(file, "sha256").hexdigest() != sha256:
+            raise LongtalkError(
+                f"{place} is not the pinned release: its checksum differs. Delete it to download "
+                "it again, or give its path to read it as it is."
+            )
+    return place
+
+
+@contextmanager
+def _or_unavailable(path: str, way_out: str, failure: type[Exception] = OSError) -> Iterator[None]:
+    try:
+        yield
+    except failure as error:
+        cause = one_line(str(error) if failure is OSError else str(error.__cause__ or error))
+        raise CorpusUnavailable(
+            f"{path} is not on disk, and the download failed ({cause}). {way_out} data/raw/{path}, "
+            f"or {path} under the folder that LONGTALK_DATA names."
+        ) from error
 
 
 def _retrieve(url: str, target: Path, sha256: str | None) -> None:

@@ -1,23 +1,43 @@
 """Reading a file, a folder or an archive: which files are the corpus, and which lie beside it."""
 
+import io
 import re
+import zipfile
+import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from longtalk.corpora import sources
-from longtalk.corpora.chats import Chat, Part, whole_chats
-from longtalk.corpora.formats import EXPORTS, SUPPORTED, Joiner, read_source, reader_of, recognise
-from longtalk.corpora.options import Options
-from longtalk.corpora.reading import LacksColumns, Repairs, UnknownFormat
-from longtalk.corpora.sources import File, suffix
+from longtalk.corpora.chats import SERVICES, Chat, whole_chats
+from longtalk.corpora.formats import FORMATS, SUPPORTED, recognise
+from longtalk.corpora.formats.assistants import PORTAL_PART
+from longtalk.corpora.reading import WORKBOOKS, LacksColumns, Repairs, UnknownFormat, require_within
+from longtalk.corpora.sources import (
+    EXCEL,
+    JSON,
+    YAML,
+    File,
+    Options,
+    Source,
+    open_source,
+    suffix,
+    unpacked,
+)
+from longtalk.corpora.spreadsheet import frame_records
 from longtalk.dialogue import Episode
 from longtalk.errors import LongtalkError
 
+_SUFFIXES = (*JSON, *YAML, *EXCEL, ".csv", ".tsv", ".parquet", ".txt", ".fountain", ".spmd")
 _QUESTIONS = re.compile(r"(?:(.+)\.)?questions\.(?:csv|tsv|jsonl?|parquet)(?:\.gz)?", re.IGNORECASE)
+# A README may list the columns and so pass for a table, as may whatever was uploaded to ChatGPT.
+_IGNORED = re.compile(
+    r"(readme|licen[cs]e|copying|notice|changelog)([._-]\w+)?\.txt|Files_.*-files-\d+\.zip", re.I
+)
+_MOST_NESTED = 3  # archives within one another
 
 
 class Found(NamedTuple):
@@ -36,25 +56,20 @@ class _Attempt:
     """What came of one file. Whether it counts may depend on the others."""
 
     file: File
-    name: str
     format: str = ""
     parts: list[Any] = field(default_factory=list)
     repairs: Repairs = field(default_factory=Repairs)
     error: LongtalkError | None = None
 
 
-def read_frame(frame: Any, format: str | None, options: Options, repairs: Repairs) -> Found:
+def read_frame(frame: object, format: str | None, options: Options, repairs: Repairs) -> Found:
     """What a DataFrame holds, with each row read as a record."""
-    from longtalk.corpora.frames import frame_records  # pandas is slow to import
-
     path = Path("DataFrame")
-    rows = sources.Source.of(frame_records(frame, path.name))
+    source = Source(path, options, repairs, path.name).with_records(frame_records(frame, path.name))
     # A frame without rows has no format to recognise.
-    format, rows = recognise(
-        rows, path, format or (None if len(frame) else "table"), options, repairs
-    )
-    parts = read_source(rows, path, path.name, format, options, repairs)
-    return _gathered(path, [_Attempt(File(path), path.name, format, parts)], [], repairs)
+    format, source = recognise(source, format or (None if source.samples else "table"))
+    attempt = _Attempt(File(path), format, list(FORMATS[format].read(source)))
+    return _gathered(path, [attempt], [], repairs)
 
 
 def read_paths(
@@ -73,16 +88,16 @@ def read_paths(
     attempts, questions = [], []
     for path in paths:
         if not path.is_dir():
-            stem = sources.unpacked(path).stem
+            stem = unpacked(path).stem
             named = ((p, _QUESTIONS.fullmatch(p.name)) for p in sorted(path.parent.glob("*")))
             questions += [(File(p), stem) for p, match in named if match and match[1] == stem]
-        if not path.is_dir() and not sources.is_archive(path):
-            attempts.append(attempt := _attempt(File(path), path.parent, format, options))
+        if not path.is_dir() and not _is_archive(path):
+            attempts.append(attempt := _Walk(path.parent, format, options).attempt(File(path)))
             if attempt.error:
                 raise attempt.error
             continue
         tried = []
-        for attempt in _attempts(path, path, format, options, repairs):
+        for attempt in _Walk(path, format, options).attempts(File(path), repairs):
             file = attempt.file.path
             # A file that has such a name but reads as conversations is part of the corpus.
             if attempt.error and (match := _QUESTIONS.fullmatch(file.name)):
@@ -94,48 +109,114 @@ def read_paths(
     return _gathered(paths[0], attempts, questions, repairs)
 
 
-def _attempt(file: File, root: Path, format: str | None, options: Options) -> _Attempt:
-    path = file.path
-    attempt = _Attempt(file, sources.unpacked(path.relative_to(root)).with_suffix("").as_posix())
-    try:
-        source = sources.open_source(file, options.encoding, attempt.repairs, options.wanted())
-        attempt.format, source = recognise(source, path, format, options, attempt.repairs)
-        attempt.parts = read_source(
-            source, path, attempt.name, attempt.format, options, attempt.repairs
-        )
-    except LongtalkError as error:
-        attempt.error = error.with_traceback(None)  # which would hold the file's whole content
-    return attempt
+@dataclass
+class _Walk:
+    """One pass through the files under `root`."""
 
+    root: Path
+    format: str | None
+    options: Options
+    unzipped: int = 0
+    """Bytes of the archive at hand, with those of the archives within it."""
 
-def _attempts(
-    folder: Path, root: Path, format: str | None, options: Options, repairs: Repairs
-) -> list[_Attempt]:
-    """An attempt at each file. Archives and workbooks are read only if nothing else can be.
+    def attempt(self, file: File) -> _Attempt:
+        attempt = _Attempt(file)
+        name = unpacked(file.path.relative_to(self.root)).with_suffix("").as_posix()
+        try:
+            source = open_source(file, self.options, attempt.repairs, self.options.wanted())
+            attempt.format, source = recognise(replace(source, name=name), self.format)
+            attempt.parts = list(FORMATS[attempt.format].read(source))
+        except LongtalkError as error:
+            attempt.error = error.with_traceback(None)  # which would hold the file's whole content
+        return attempt
 
-    The other files are often made from them, and would be read twice. An archive does count as one
-    export among others, since a copy of a chat is recognised.
-    """
-    files = list(sources.files(folder, repairs))
-    packed = {file for file in files if suffix(file.path) in (".zip", *sources.EXCEL)}
-    attempts = [_attempt(file, root, format, options) for file in files if file not in packed]
-    others = {attempt.format for attempt in attempts if attempt.parts}
-    for file in filter(packed.__contains__, files):
-        is_zip, found = suffix(file.path) == ".zip", []
-        if not others and is_zip:
-            attempts += _attempts(file.path, root, format, options, repairs)
-        elif not others:
-            attempts.append(_attempt(file, root, format, options))
-        else:
-            if is_zip and others & EXPORTS.keys():
+    def attempts(self, folder: File, repairs: Repairs) -> list[_Attempt]:
+        """An attempt at each file. Archives and workbooks are read only if nothing else can be.
+
+        The other files are often made from them, and would be read twice. An archive does count as
+        one export among others, since a copy of a chat is recognised.
+        """
+        files = list(self._files(folder, repairs))
+        packed = {file for file in files if suffix(file.path) in (".zip", *EXCEL)}
+        attempts = [self.attempt(file) for file in files if file not in packed]
+        others = {attempt.format for attempt in attempts if attempt.parts}
+        for file in filter(packed.__contains__, files):
+            is_zip, found = suffix(file.path) == ".zip", []
+            if not others or PORTAL_PART.search(file.path.name):
+                attempts += self.attempts(file, repairs) if is_zip else [self.attempt(file)]
+                continue
+            if is_zip and others & SERVICES.keys():
                 with suppress(LongtalkError):  # It may be any attachment.
-                    found = _attempts(file.path, root, format, options, Repairs())
-            if any(attempt.format in EXPORTS for attempt in found):
+                    found = self.attempts(file, Repairs())
+            if any(attempt.format in SERVICES for attempt in found):
                 attempts += found
             else:
                 what = "archives and workbooks beside other conversations, skipped"
                 repairs.note(what, file.path.name)
-    return attempts
+        return attempts
+
+    def _files(self, folder: File, repairs: Repairs) -> Iterator[File]:
+        """A folder's or an archive's data files, by name with 10 after 9, without hidden ones."""
+        if folder.path.is_dir():
+            found = [File(path) for path in folder.path.rglob("*") if not path.is_dir()]
+        else:
+            found = self._members(folder)
+        for file in sorted(found, key=lambda file: _natural_order(file.path)):
+            path = file.path
+            # Office keeps a lock file beside a workbook that is open.
+            if any(part.startswith((".", "~$")) for part in path.relative_to(folder.path).parts):
+                continue
+            kind = path.suffix.lower() if file.unzip else suffix(path)
+            if kind in (*_SUFFIXES, ".zip") and not _IGNORED.fullmatch(path.name):
+                yield file
+            else:
+                repairs.note("files of another type, skipped", path.name)
+
+    def _members(self, file: File) -> list[File]:
+        """They are unpacked into memory, one at a time. Media are never read, so do not count."""
+        path = file.path
+        if str(path).lower().count(".zip") > _MOST_NESTED:
+            raise LongtalkError(f"{path} lies within too many archives: unpack them first.")
+        with _unzipping(path):  # The archive closes with the last of its members.
+            archive = zipfile.ZipFile(io.BytesIO(file.unzip()) if file.unzip else path)
+        members = {
+            path / member.filename.replace("\\", "/").lstrip("/"): member
+            for member in archive.infolist()
+            if not member.is_dir()
+        }
+        self.unzipped = self.unzipped if file.unzip else 0
+        for name in (name for name in members if suffix(name) in _SUFFIXES):
+            self.unzipped += members[name].file_size
+            require_within("bytes", self.unzipped, f"With {name}, the archive, unpacked,")
+        return [File(name, partial(_unzip, archive, m, name)) for name, m in members.items()]
+
+
+def _is_archive(path: Path) -> bool:
+    """Whether it is a ZIP archive and no workbook. A phone may share one without its suffix."""
+    unnamed = suffix(path) not in (*_SUFFIXES, *WORKBOOKS) and path.is_file()
+    return path.suffix.lower() == ".zip" or (unnamed and zipfile.is_zipfile(path))
+
+
+def _unzip(archive: zipfile.ZipFile, member: zipfile.ZipInfo, path: Path) -> bytes:
+    # zipfile can stop at the stated size only with these two methods, which all services use.
+    is_usual = member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+    if member.flag_bits & 1 or not is_usual:
+        raise LongtalkError(f"{path} has a password or an unusual compression: unpack it first.")
+    require_within("bytes", member.file_size, f"{path}, unless you unpack what holds it,")
+    with _unzipping(path), archive.open(member) as stream:
+        return stream.read(member.file_size)
+
+
+@contextmanager
+def _unzipping(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (zipfile.BadZipFile, zlib.error, OSError, EOFError, ValueError, RuntimeError) as error:
+        raise LongtalkError(f"{path} cannot be unpacked: {error}.") from error
+
+
+def _natural_order(path: Path) -> list[str]:
+    return [re.sub(r"\d+", lambda digits: digits[0].zfill(20), part) for part in path.parts]
 
 
 def _without_side_files(
@@ -143,13 +224,13 @@ def _without_side_files(
 ) -> Iterator[_Attempt]:
     """A file that may be a damaged part of the corpus is an error, never a side file."""
     formats = {attempt.format for attempt in attempts if attempt.parts}
-    exports = [a for a in attempts if a.format in EXPORTS and any(p.messages for p in a.parts)]
+    exports = [a for a in attempts if a.format in SERVICES and any(p.messages for p in a.parts)]
     kinds = {suffix(attempt.file.path) for attempt in exports}
     for attempt in attempts:
         error, name = attempt.error, attempt.file.path.name
         unknown = isinstance(error, UnknownFormat)
         # Exports bring settings, contacts and attachments, some of which pass for tables.
-        if exports and attempt.format not in EXPORTS:
+        if exports and attempt.format not in SERVICES:
             if error and not unknown and not attempt.format and suffix(Path(name)) in kinds:
                 raise error
             repairs.note("other files beside an export, skipped", name)
@@ -172,17 +253,16 @@ def _gathered(
     for attempt in attempts:
         by_format[attempt.format] += attempt.parts
         repairs.include(attempt.repairs)
-    episodes, chats = list[Episode](), dict[str, list[Part]]()
+    episodes, chats = list[Episode](), list[Chat]()
     for format, parts in by_format.items():
-        if isinstance(reader := reader_of(format), Joiner):
-            parts = reader.join(parts, repairs)
-        if format in EXPORTS:
-            chats[format] = parts
+        if join := FORMATS[format].join:
+            parts = join(parts, repairs)
+        if format in SERVICES:
+            chats += whole_chats(format, parts, repairs)
         else:
             episodes += parts
-    whole = whole_chats(chats, repairs)
-    questions = [(table, _chat_beside(table.path, whole) or name) for table, name in questions]
-    return Found(str(place), episodes, whole, questions)
+    questions = [(table, _chat_beside(table.path, chats) or name) for table, name in questions]
+    return Found(str(place), episodes, chats, questions)
 
 
 def _chat_beside(table: Path, chats: list[Chat]) -> str:

@@ -2,17 +2,23 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Collection, Container, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
-from longtalk.corpora import options
+from longtalk.corpora import sources
 from longtalk.corpora.reading import Records, Repairs
-from longtalk.corpora.sources import File, open_source
-from longtalk.corpora.spreadsheet import Columns, read_delimited
+from longtalk.corpora.sources import File, Options, open_source
+from longtalk.corpora.spreadsheet import (
+    Cells,
+    Columns,
+    as_cell,
+    frame_records,
+    is_list,
+    read_delimited,
+)
 from longtalk.dialogue import Episode, Question
 from longtalk.errors import LongtalkError
 
@@ -22,19 +28,20 @@ HEADINGS = {
         "question": "question question_text query q prompt text 質問",
         "answer": "answer gold_answer golden_answer gold reference_answer reference "
         "expected_answer expected correct_answer ground_truth a 正解 回答 答え",
-        "episode": f"{' '.join(options.HEADINGS['episode'])} sample_id",
+        "episode": f"{' '.join(sources.HEADINGS['episode'])} sample_id",
         "category": "category question_type type kind カテゴリ 種類",
         "evidence": "evidence evidence_ids evidence_id utterance_ids utterance_id dia_ids 根拠",
     }.items()
 }
 NO_CATEGORY = "all"
+_ID = r"D:?(\d{1,9}):(\d{1,9})"
 _ADVICE = "A table of questions needs the headings question and answer."
 
 
 def with_questions(
     episodes: Sequence[Episode],
-    tables: Iterable[tuple[Any, str]],
-    encoding: str | None,
+    tables: Iterable[tuple[object, str]],
+    options: Options,
     repairs: Repairs,
     left_out: Container[str] = (),
 ) -> list[Episode]:
@@ -47,10 +54,10 @@ def with_questions(
     utterance ids, or text with commas, semicolons or spaces between them.
     """
     by_id, asked = {e.id: e for e in episodes}, defaultdict[str, list[Question]](list)
-    ids_of = cache(lambda name: {u.id for u in by_id[name].utterances})
+    ids_of = cache(lambda name: {u.id: u for u in by_id[name].utterances})
     seen = set[tuple[str, str]]()
     for table, usual in tables:
-        for where, cells, cited in _rows(table, encoding, repairs):
+        for where, cells, cited in _rows(table, options, repairs):
             if (cells.get("episode") or usual) in left_out:
                 repairs.note("questions on chats that are left out, skipped")
                 continue
@@ -59,44 +66,40 @@ def with_questions(
             if (name, text) in seen:
                 repairs.note("repeated questions, kept", where)
             seen.add((name, text))
-            evidence = tuple(dict.fromkeys(_evidence(cited, ids_of(name), where, repairs)))
+            evidence = find_evidence(cited, ids_of(name), repairs)
             asked[name].append(Question(text, cells.get("answer") or None, category, evidence))
     for episode in (episode for episode in episodes if episode.questions):
         repairs.note("episodes whose own questions give way to the table's", episode.id)
     return [replace(episode, questions=tuple(asked[episode.id])) for episode in episodes]
 
 
-def _records(table: Any, encoding: str | None, repairs: Repairs) -> tuple[str, Records]:
+def _records(table: object, options: Options, repairs: Repairs) -> tuple[str, Records]:
     """The table's name and its rows."""
     if not isinstance(table, str | PathLike | File):
-        import pandas as pd  # slow to import
-
-        from longtalk.corpora.frames import frame_records
-
-        if not isinstance(table, pd.DataFrame):
-            raise LongtalkError(f"questions must be a path or a DataFrame, not {table!r:.80}.")
         return "questions", frame_records(table, "questions")
     file = table if isinstance(table, File) else File(Path(table).expanduser())
     columns = Columns(HEADINGS, ["question", "answer"])
-    source = open_source(file, encoding, repairs, columns)
-    if source.text is None:
-        return str(file.path), source.records
-    return str(file.path), read_delimited(source.text, columns, repairs)[1]
+    source = open_source(file, options, repairs, columns)
+    records = read_delimited(source.text, columns, repairs)[1] if source.text else source.records
+    return str(file.path), records
 
 
 def _rows(
-    table: Any, encoding: str | None, repairs: Repairs
-) -> Iterator[tuple[str, dict[str, str], Any]]:
-    """Each question's place, its cells as text, and its evidence as it stands."""
-    name, records = _records(table, encoding, repairs)
+    table: object, options: Options, repairs: Repairs
+) -> Iterator[tuple[str, dict[str, str], list[str]]]:
+    """Each question's place, its cells as text, and what it cites as evidence."""
+    name, records = _records(table, options, repairs)
     # A record may leave out an answer that it lacks, so long as some record has the field.
-    reader, has_answers = options.Cells(Columns(HEADINGS, ["question"]), repairs, _ADVICE), False
+    reader, has_answers = Cells(Columns(HEADINGS, ["question"]), repairs, _ADVICE), False
     for where, record in records:
         if isinstance(record, dict) and not record:
             continue
         values = {key: record[heading] for key, heading in reader.headings(record, where).items()}
-        cited = values.pop("evidence", None)
-        cells = {key: options.as_cell(value, key, where) for key, value in values.items()}
+        cited = values.pop("evidence", "")
+        cited = [
+            as_cell(entry, "evidence", where) for entry in (cited if is_list(cited) else [cited])
+        ]
+        cells = {key: as_cell(value, key, where) for key, value in values.items()}
         if cells["question"]:
             has_answers |= "answer" in cells
             yield where, cells, cited
@@ -117,17 +120,33 @@ def _episode_id(cell: str, usual: str, by_id: dict[str, Episode], where: str) ->
     raise LongtalkError(f"{where}: {cause}. Its episode column must hold one of: {some}.")
 
 
-def _evidence(cited: Any, ids: set[str], where: str, repairs: Repairs) -> Iterator[str]:
-    listed = isinstance(cited, Iterable) and not isinstance(cited, str | bytes | dict)
-    for entry in cited if listed else [cited]:
-        for id in _split(options.as_cell(entry, "evidence", where), ids):
-            if id in ids:
-                yield id
-            else:
-                repairs.note("evidence ids that match no utterance, dropped", f"{id:.40}")
+def find_evidence(cited: Iterable[str], ids: Collection[str], repairs: Repairs) -> tuple[str, ...]:
+    """The `ids` that are cited, however the citations are joined, misspelt or given as ranges."""
+    found = []
+    for part in (part for entry in cited for part in _split(entry, ids)):
+        if part in ids:
+            found.append(part)
+        elif matches := _spelt_out(part, ids):
+            what = "misspelt evidence ids, repaired", "ranges of evidence ids, spelt out"
+            repairs.note(what["-" in part], part)
+            found += matches
+        else:
+            repairs.note("evidence ids that match no utterance, dropped", f"{part:.40}")
+    return tuple(dict.fromkeys(found))
 
 
-def _split(text: str, ids: set[str]) -> Iterator[str]:
+def _split(text: str, ids: Container[str]) -> Iterator[str]:
     """From "D1:2; D1:3", or a list as pandas saves it. A space may also be part of an id."""
-    for part in [text] if text in ids else re.split(r"[,;|、\n\[\]'\"]", text):
-        yield from [part.strip()] if part.strip() in ids else part.split()
+    separators = r"[,;|、\n\[\]'\"]|(?<=:\d)\.|(?<=:\d\d)\."
+    for part in [text] if text in ids else map(str.strip, re.split(separators, text)):
+        yield from [part] if part in ids else re.sub(r"(?<=\d)\s*[-–]\s*", "-", part).split()
+
+
+def _spelt_out(citation: str, ids: Iterable[str]) -> list[str]:
+    """It goes by an id's numbers, which need not be its session's and its place."""
+    if not (match := re.fullmatch(rf"{_ID}(?:-(?:D?(\d{{1,9}}):)?(\d{{1,9}}))?", citation)):
+        return []
+    first = int(match[1]), int(match[2])
+    last = int(match[3] or match[1]), int(match[4] or match[2])
+    numbered = filter(None, (re.fullmatch(_ID, id) for id in ids))
+    return [id[0] for id in numbered if first <= (int(id[1]), int(id[2])) <= last]

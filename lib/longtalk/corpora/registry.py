@@ -9,12 +9,12 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from longtalk.corpora import bursts, folders
-from longtalk.corpora.chats import choose, listing, service_of, to_episodes
-from longtalk.corpora.checks import checked
-from longtalk.corpora.formats import NAMES, reader_of
-from longtalk.corpora.options import Options
+from longtalk.corpora import checks, folders
+from longtalk.corpora.chats import chat_episode, choose, service_of
+from longtalk.corpora.formats import FORMATS, gapchat, locomo, longmemeval, real_persona_chat, share
+from longtalk.corpora.questions import with_questions
 from longtalk.corpora.reading import Repairs
+from longtalk.corpora.sources import Options
 from longtalk.dialogue import GAP_HOURS, Episode
 from longtalk.errors import LongtalkError, unknown, warn
 from longtalk.files import bundled
@@ -24,13 +24,13 @@ if TYPE_CHECKING:
     import pandas as pd
 
 CORPORA: dict[str, Callable[[], list[Path]]] = {
-    "locomo": lambda: [reader_of("locomo").DOWNLOAD.fetch()],
-    "gapchat": lambda: [download.fetch() for download in reader_of("gapchat").DOWNLOADS],
-    "real_persona_chat": lambda: [reader_of("real_persona_chat").DOWNLOAD.fetch()],
-    "longmemeval": lambda: reader_of("longmemeval").SMALL.fetch(),
-    "longmemeval_s": lambda: reader_of("longmemeval").SMALL.fetch(),
-    "longmemeval_oracle": lambda: reader_of("longmemeval").ORACLE.fetch(),
-    "share": lambda: reader_of("share").fetch(),
+    "locomo": lambda: [locomo.DOWNLOAD.fetch()],
+    "gapchat": lambda: [download.fetch() for download in gapchat.DOWNLOADS],
+    "real_persona_chat": lambda: [real_persona_chat.DOWNLOAD.fetch()],
+    "longmemeval": lambda: longmemeval.SMALL.fetch(),
+    "longmemeval_s": lambda: longmemeval.SMALL.fetch(),
+    "longmemeval_oracle": lambda: longmemeval.ORACLE.fetch(),
+    "share": lambda: share.fetch(),
     "sample": lambda: [bundled("data/sample")],
     "sample_screenplay": lambda: [bundled("data/screenplays")],
 }
@@ -67,9 +67,9 @@ def load(
     left out is reported in one warning.
 
     columns: the file's heading for a column, as in {"speaker": "Who"}. None leaves one unread.
-    gap: in a table without sessions, a pause of this many hours starts one.
+    gap: in an export, or a table without sessions, a pause of this many hours starts one.
     date_order: "dmy", "mdy" or "ymd", for dates such as 01/02/2024.
-    encoding: such as "cp1251". Otherwise any but UTF-8 and UTF-16 is guessed.
+    encoding: such as "cp1251". Otherwise it is detected.
     questions: a table with the columns question and answer, and optionally episode, category and
         evidence. It replaces the corpus's own questions. By default it is `talk.questions.csv`
         beside `talk.csv`, or `questions.csv` in a folder, if there is one.
@@ -91,7 +91,8 @@ def load(
     episodes, left_out = found.episodes, set[str]()
     if found.chats:
         chosen = choose(found.chats, chats, repairs)
-        episodes = to_episodes(chosen, options, repairs)
+        episodes = [chat_episode(chat, gap, repairs) for chat in chosen]
+        episodes = [episode for episode in episodes if episode.sessions]
         left_out = {chat.id for chat in found.chats} - {chat.id for chat in chosen}
     if not episodes:
         raise LongtalkError(
@@ -103,16 +104,14 @@ def load(
     services = dict.fromkeys(service_of(episode.id) for episode in episodes)
     if is_export := all(services):
         name = f"{' and '.join(services)} export"
-    episodes = checked(episodes, name, repairs)
+    episodes = checks.checked(episodes, name, found.place, repairs)
     if questions is not None or found.questions:
-        from longtalk.corpora.questions import with_questions
-
         tables = found.questions if questions is None else [(questions, "")]
-        episodes = with_questions(episodes, tables, encoding, repairs, left_out)
+        episodes = with_questions(episodes, tables, options, repairs, left_out)
     joining = is_export if join_bursts == "auto" else bool(join_bursts)
-    doubts = [*bursts.repeated_texts(episodes), *([] if joining else bursts.advice(episodes))]
+    doubts = [*checks.repeated_texts(episodes), *([] if joining else checks.burst_advice(episodes))]
     if joining:
-        episodes = [bursts.join(episode, repairs) for episode in episodes]
+        episodes = [checks.with_bursts_joined(episode, repairs) for episode in episodes]
     if is_export:
         repairs.hide_examples()
     repairs.report(name)
@@ -134,11 +133,18 @@ def list_chats(
 
     Give ids or titles to `load` as `chats`. Titles name people, so keep this table private.
     """
+    import pandas as pd  # slow to import
+
     options = Options(date_order=date_order, encoding=encoding)
     name, found = _read(source, format, None, options, Repairs())
     if not found.chats:
         raise LongtalkError(f"{name} is no service's export, so it has no chats to list.")
-    return listing(found.chats)
+    rows = []
+    for chat in found.chats:
+        days = [message.time.date() for message in chat.messages]
+        rows.append((chat.id, chat.title, chat.speakers, len(days), min(days), max(days)))
+    frame = pd.DataFrame(rows, columns=["id", "title", "speakers", "messages", "first", "last"])
+    return frame.sort_values("messages", ascending=False, kind="stable", ignore_index=True)
 
 
 def label(corpus: str) -> str:
@@ -164,8 +170,8 @@ def _read(
     repairs: Repairs,
 ) -> tuple[str, folders.Found]:
     """The corpus's name, and what it holds."""
-    if format is not None and format not in NAMES:
-        raise unknown("format", format, NAMES)
+    if format is not None and format not in FORMATS:
+        raise unknown("format", format, FORMATS)
     if not isinstance(source, str | PathLike):
         return "DataFrame", folders.read_frame(source, format, options, repairs)
     named = isinstance(source, str) and source in CORPORA

@@ -1,27 +1,75 @@
-"""Which files a folder or a ZIP archive offers, and what kind of content each holds."""
+"""One file as a reader gets it: as plain text, or parsed into records."""
 
 import re
-import zipfile
-import zlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
-from longtalk.corpora import documents, limits
-from longtalk.corpora.decoding import GUESSES, WORKBOOKS, Text, as_text, read_bytes
-from longtalk.corpora.reading import Records, Repairs
-from longtalk.corpora.spreadsheet import Columns
+import yaml
+from jiter import from_json
+from pydantic import Field
+
+from longtalk.corpora.reading import (
+    LIMITS,
+    Records,
+    Repairs,
+    Text,
+    as_text,
+    read_bytes,
+    require_within,
+)
+from longtalk.corpora.spreadsheet import Columns, parquet_records, sheet_records
+from longtalk.corpora.times import ORDERS
+from longtalk.dialogue import GAP_HOURS
 from longtalk.errors import LongtalkError
+from longtalk.settings import Number, one_of, settings
 
-_JSON, _YAML, EXCEL = (".json", ".jsonl", ".ndjson"), (".yaml", ".yml"), (".xlsx", ".xlsm")
-SUFFIXES = (*_JSON, *_YAML, *EXCEL, ".csv", ".tsv", ".parquet", ".txt", ".fountain", ".spmd")
-# These may well list the columns, and so pass for a table.
-_ABOUT = re.compile(r"(readme|licen[cs]e|copying|notice|changelog)([._-]\w+)?\.txt", re.IGNORECASE)
-_JSON_START = re.compile(r'\s*(\[\s*)*\{\s*"')
+JSON, YAML, EXCEL = (".json", ".jsonl", ".ndjson"), (".yaml", ".yml"), (".xlsx", ".xlsm")
+_CONVERSATION = "conversation_id conversation conv_id dialogue_id dialog_id chat_id thread_id"
+HEADINGS = {
+    name: headings.split()
+    for name, headings in {
+        "speaker": "speaker speaker_name speaker_id author author_name sender sender_name from "
+        "role interlocutor_id character participant username user name 話者 発話者 発言者 名前",
+        "text": "text content message body message_text utterance_text utterance msg "
+        "発話 発言 本文 内容 テキスト メッセージ",
+        "episode": f"episode episode_id pair pair_id {_CONVERSATION} user_id エピソード",
+        "session": f"session session_id session_number session_no {_CONVERSATION} セッション",
+        "time": "time timestamp datetime created_at create_time sent_at timestamp_ms ts 日時 時刻",
+        "date": "date session_date 日付",
+        "caption": "caption blip_caption",
+        "utterance_id": "utterance_id dia_id",
+    }.items()
+}
+_YAML_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+# After what is sound come half an emoji, where a text was cut, and Telegram's \x0C.
+_ESCAPES = re.compile(
+    r"\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(?P<half>\\ud[89a-f]\w\w)|\\x(?P<code>[0-9a-f]{2})", re.I
+)
+
+
+@settings
+class Options:
+    """The arguments of `load` that the readers need, checked."""
+
+    # A DataFrame's headings need not be text.
+    columns: Mapping[Annotated[str, one_of("column", HEADINGS)], Any] = field(default_factory=dict)
+    gap: Annotated[Number, Field(gt=0)] = GAP_HOURS
+    date_order: Annotated[str, one_of("date order", ORDERS)] | None = None
+    encoding: str | None = None
+
+    def wanted(
+        self,
+        headings: Mapping[str, Sequence[str]] = HEADINGS,
+        required: Sequence[str] = ("speaker", "text"),
+    ) -> Columns:
+        """The usual headings, after those that the user named, which must all be there."""
+        named = {name: heading for name, heading in self.columns.items() if name in headings}
+        chosen = {name: [heading] for name, heading in named.items() if heading not in (None, "")}
+        usual = {name: choices for name, choices in headings.items() if name not in named}
+        return Columns(chosen | usual, list(dict.fromkeys([*required, *chosen])))
 
 
 class File(NamedTuple):
@@ -32,106 +80,70 @@ class File(NamedTuple):
 
 @dataclass(frozen=True)
 class Source:
-    """A file as its readers see it: as plain text, or as a document, or as records, or both."""
+    """A file's content, with the user's options and the count of what is repaired in it."""
 
+    path: Path
+    options: Options
+    repairs: Repairs
+    name: str = ""
+    """For an episode that has no id."""
     text: Text | None = None
-    document: Any = None
+    """Set if the file is plain text, and so has no records."""
+    document: object = None
+    """The whole value of a JSON or YAML file."""
     records: Records = ()
-    first: Any = None
-    """The first record, by which they are recognised."""
+    samples: Sequence[dict[Any, Any]] = ()
+    """The records by which the format is recognised, since the first may be an odd one."""
 
-    @classmethod
-    def of(cls, records: Records, document: Any = None) -> "Source":
+    def with_records(self, records: Records) -> "Source":
         rest = iter(records)
-        head = list(islice(rest, 1))
-        return cls(None, document, chain(head, rest), head[0][1] if head else None)
+        head = list(islice(rest, 50))
+        samples = [record for _, record in head if isinstance(record, dict)]
+        return replace(self, text=None, records=chain(head, rest), samples=samples)
+
+    def with_document(self, data: object) -> "Source":
+        """A list's items are its records, and anything else is one record."""
+        if not isinstance(data, list):
+            return replace(self.with_records([(str(self.path), data)]), document=data)
+        source = self.with_records((f"{self.path}, record {n}", r) for n, r in enumerate(data, 1))
+        shapes = {tuple(record): record for record in data[50:] if isinstance(record, dict)}
+        return replace(source, document=data, samples=[*source.samples, *shapes.values()])
+
+    def has_fields(self, *names: str) -> bool:
+        """Whether some record has all of these."""
+        return any(all(name in record for name in names) for record in self.samples)
 
 
 def open_source(
-    file: Path | File, encoding: str | None, repairs: Repairs, columns: Columns | None = None
+    file: Path | File, options: Options | None, repairs: Repairs, columns: Columns | None = None
 ) -> Source:
     """A file's content, parsed if it is JSON, YAML, Parquet or a workbook, and else as text.
 
     `columns` are those by which a workbook's header is found. Without them a workbook is refused.
     """
     path, unzip = file if isinstance(file, File) else File(file)
+    source = Source(path, options or Options(), repairs)
     if columns and path.suffix.lower() in EXCEL:
-        from longtalk.corpora.workbook import sheet_records  # openpyxl is slow to import
-
-        return Source.of(sheet_records(unzip() if unzip else path, str(path), columns, repairs))
+        book = unzip() if unzip else path
+        return source.with_records(sheet_records(book, str(path), columns, repairs))
     content = unzip() if unzip else read_bytes(path)
     if content.startswith(b"PAR1"):
-        from longtalk.corpora.frames import parquet_records  # pandas is slow to import
-
-        return Source.of(parquet_records(content, str(path)))
-    text = as_text(content, str(path), encoding)
-    if encoding is None and text.encoding in GUESSES:
+        return source.with_records(parquet_records(content, str(path)))
+    text = as_text(content, str(path), source.options.encoding)
+    if not source.options.encoding and not text.encoding.startswith(("utf", "ascii")):
         repairs.note(f"files that are not UTF-8, taken for {text.encoding}", path.name)
-    if suffix(path) in _YAML:  # never as records: YAML would turn 007 and No into other things
-        return Source(document=documents.parse_yaml(text))
-    if suffix(path) not in _JSON and not _JSON_START.match(text.open().read(1000)):
-        return Source(text)
-    if documents.is_json_lines(text):
-        return Source.of(documents.json_lines(text, repairs))
-    data = documents.parse_json(text.open().read(), text.name, repairs)
-    if not isinstance(data, list):
-        return Source.of([(text.name, data)], data)
-    return Source.of(((f"{path}, record {n}", item) for n, item in enumerate(data, 1)), data)
+    if suffix(path) in YAML:
+        return source.with_document(_parse_yaml(text))
+    if suffix(path) not in JSON and not re.match(r'\s*(\[\s*)*\{\s*"', text.open().read(1000)):
+        return replace(source, text=text)
+    if _is_json_lines(text):
+        return source.with_records(_json_lines(text, repairs))
+    return source.with_document(_parse_json(text.open().read(), text.name, repairs))
 
 
-def is_archive(path: Path) -> bool:
-    """Whether it is a ZIP archive and no workbook. A phone may share one without its suffix."""
-    unnamed = suffix(path) not in (*SUFFIXES, *WORKBOOKS) and path.is_file()
-    return path.suffix.lower() == ".zip" or (unnamed and zipfile.is_zipfile(path))
-
-
-def files(folder: Path, repairs: Repairs) -> Iterator[File]:
-    """A folder's or an archive's data files, by name with 10 after 9, and without hidden ones."""
-    on_disk = folder.is_dir()
-    found = (File(p) for p in folder.rglob("*") if not p.is_dir()) if on_disk else _members(folder)
-    for file in sorted(found, key=lambda file: _natural(file.path)):
-        path = file.path
-        # Office keeps a lock file beside a workbook that is open.
-        if any(part.startswith((".", "~$")) for part in path.relative_to(folder).parts):
-            continue
-        known = suffix(path) in (*SUFFIXES, ".zip") if on_disk else path.suffix.lower() in SUFFIXES
-        if known and not _ABOUT.fullmatch(path.name):
-            yield file
-        else:
-            repairs.note("files of another type, skipped", path.name)
-
-
-def _members(path: Path) -> Iterator[File]:
-    """They are unpacked into memory, one at a time. Media are never read, and so do not count."""
-    with _unzipping(path):
-        archive = zipfile.ZipFile(path)  # It closes with the last of its members.
-    members = {
-        path / member.filename.replace("\\", "/").lstrip("/"): member
-        for member in archive.infolist()
-        if not member.is_dir()
-    }
-    size = sum(member.file_size for name, member in members.items() if suffix(name) in SUFFIXES)
-    limits.require_within(limits.BYTES, size, "bytes", f"{path}, unpacked,")
-    return (File(name, partial(_unzip, archive, member, name)) for name, member in members.items())
-
-
-def _unzip(archive: zipfile.ZipFile, member: zipfile.ZipInfo, path: Path) -> bytes:
-    # zipfile can stop at the stated size only with these two methods, which all services use.
-    if member.flag_bits & 1 or member.compress_type not in (
-        zipfile.ZIP_STORED,
-        zipfile.ZIP_DEFLATED,
-    ):
-        raise LongtalkError(f"{path} has a password or an unusual compression: unpack it first.")
-    with _unzipping(path), archive.open(member) as stream:
-        return stream.read(member.file_size)
-
-
-@contextmanager
-def _unzipping(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (zipfile.BadZipFile, zlib.error, OSError, EOFError, ValueError, RuntimeError) as error:
-        raise LongtalkError(f"{path} cannot be unpacked: {error}.") from error
+def parse(path: Path) -> Any:
+    """A JSON file's content."""
+    return _parse_json(as_text(read_bytes(path), str(path)).open().read(), str(path), Repairs())
 
 
 def unpacked(path: Path) -> Path:
@@ -144,5 +156,86 @@ def suffix(path: Path) -> str:
     return unpacked(path).suffix.lower()
 
 
-def _natural(path: Path) -> list[str]:
-    return [re.sub(r"\d+", lambda digits: digits[0].zfill(20), part) for part in path.parts]
+def _parse_json(source: str, where: str, repairs: Repairs) -> object:
+    """The value in `source`. A repeated key is an error, whose message begins with `where`."""
+
+    def mend(match: re.Match[str]) -> str:
+        if match["half"]:
+            repairs.note("JSON with half a character, which is replaced by \ufffd", where)
+            return "\ufffd"
+        repairs.note(
+            "control characters that are misspelt in JSON, mended", times=bool(match["code"])
+        )
+        return f"\\u00{match['code']}" if match["code"] else match[0]
+
+    try:
+        return from_json(source.encode(), catch_duplicate_keys=True)
+    except ValueError as error:
+        if (mended := _ESCAPES.sub(mend, source)) != source:
+            return _parse_json(mended, where, repairs)
+        depth = f"limit of {LIMITS['nested levels']} nested levels"
+        cause = str(error).replace("recursion limit", depth)
+        cause = cause.replace("Detected duplicate key", "an object repeats the key")
+        if "\n" not in source and re.search(r", line \d+$", where):
+            cause = cause.replace("line 1 column", "column")
+        raise LongtalkError(f"{where} cannot be read as JSON: {cause}.") from error
+
+
+def _is_json_lines(text: Text) -> bool:
+    """Whether the first line ends a record and the second does not go on with it."""
+    lines = (line.strip() for line in text.open() if not line.isspace())
+    first, second = next(lines, ""), next(lines, "")
+    return first.startswith("{") and first.endswith("}") and second[:1] not in ("", *",]}")
+
+
+def _json_lines(text: Text, repairs: Repairs) -> Records:
+    for number, line in enumerate(text.open(), 1):
+        if line := line.strip().lstrip("\ufeff"):  # each of several joined files may have a BOM
+            where = f"{text.name}, line {number}"
+            yield where, _parse_json(line, where, repairs)
+
+
+class _UniqueKeyLoader(_YAML_LOADER):  # type: ignore[misc, valid-type]
+    """With a dash left out, the second of two utterances or sessions would replace the first."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set[str]()
+        for key, _ in node.value:
+            if key.value in seen:
+                line = key.start_mark.line + 1
+                raise ValueError(f"line {line}: a mapping repeats the key {key.value!r:.40}.")
+            seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
+def _parse_yaml(text: Text) -> object:
+    """The file's one document, or None if it is empty."""
+    require_within("bytes of YAML", len(text.content), text.name)
+    source = text.open().read()
+    try:
+        _measure_yaml(source, text.name)
+        return yaml.load(source, _UniqueKeyLoader)
+    # A value that does not suit its tag raises whatever its constructor runs into.
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError, TypeError) as error:
+        cause = " ".join(str(error).split())
+        raise LongtalkError(f"{text.name} cannot be read as YAML: {cause}") from error
+
+
+def _measure_yaml(source: str, name: str) -> None:
+    """Aliases of aliases multiply, and deep nesting overflows the C parser's stack."""
+    size, sizes, opened = 0.0, dict[str | None, float](), list[tuple[str | None, float]]()
+    for event in yaml.parse(source, _YAML_LOADER):
+        if isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, size))
+            sizes[event.anchor] = float("inf")  # for an alias within it
+            size += 2
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, start = opened.pop()
+            sizes[anchor] = size - start
+        elif isinstance(event, yaml.ScalarEvent):
+            sizes[event.anchor] = len(event.value) + 1
+            size += sizes[event.anchor]
+        elif isinstance(event, yaml.AliasEvent):
+            size += sizes.get(event.anchor, 0)
+        require_within("nested levels", len(opened), name)
+        require_within("bytes of YAML", size, f"{name}, once its aliases are spelt out,")

@@ -3,11 +3,12 @@
 import hashlib
 import random
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from longtalk.corpora.checks import require_unique_ids
+from longtalk.corpora.sessions import SHORTEST_COPY, connected_groups
 from longtalk.dialogue import Episode, Item, Opening, Utterance
 from longtalk.errors import LongtalkError, warn
 
@@ -15,7 +16,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 PARTS = ("train", "valid", "test")
-_SHORTEST_COPY = 200  # characters; two pairs may well hold the same shorter session by chance
 Marks = dict[str, set[str]]
 """By episode id, what would give its content away: its people, and its sessions' texts."""
 
@@ -168,7 +168,7 @@ def _session_digests(source: Episode | Item) -> list[str]:
     else:
         texts = [_text(session.utterances) for session in source.past]
         texts += [_text(source.context.whole)] if isinstance(source.context, Opening) else []
-    known_by = ["\n".join(texts[:2]), *(text for text in texts if len(text) >= _SHORTEST_COPY)]
+    known_by = ["\n".join(texts[:2]), *(text for text in texts if len(text) >= SHORTEST_COPY)]
     return [hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16] for text in known_by]
 
 
@@ -195,35 +195,16 @@ def _marks(episodes: Sequence[Episode]) -> Marks:
     for episode in episodes:
         texts = (_text(session.utterances) for session in episode.sessions)
         marks[episode.id] = people.intersection(episode.speakers)
-        marks[episode.id].update(text for text in texts if len(text) >= _SHORTEST_COPY)
+        marks[episode.id].update(text for text in texts if len(text) >= SHORTEST_COPY)
     return marks
 
 
 def _take(pool: list[Episode], wanted: float, marks: Marks) -> tuple[list[Episode], list[Episode]]:
     """About `wanted` episodes, and those of the others that share nothing with them."""
     n, taken, too_large = max(1, round(wanted)), list[Episode](), list[Episode]()
-    for web in _webs(pool, marks):
-        (taken if len(taken) + len(web) <= n else too_large).extend(web)
+    for group in connected_groups([sorted(marks[episode.id]) for episode in pool]):
+        (taken if len(taken) + len(group) <= n else too_large).extend(pool[i] for i in group)
     if len(taken) < 0.75 * n:
         taken += too_large[: n - len(taken)]
     ids, used = {e.id for e in taken}, {mark for e in taken for mark in marks[e.id]}
     return taken, [e for e in pool if e.id not in ids and used.isdisjoint(marks[e.id])]
-
-
-def _webs(pool: list[Episode], marks: Marks) -> Iterator[list[Episode]]:
-    """The connected groups, each breadth first, so that any beginning of one hangs together."""
-    holders: dict[str, list[Episode]] = {}
-    for episode in pool:
-        for mark in marks[episode.id]:
-            holders.setdefault(mark, []).append(episode)
-    seen = set()
-    for first in pool:
-        if first.id not in seen:
-            seen.add(first.id)
-            web = [first]
-            for episode in web:  # which grows meanwhile
-                for mark in sorted(marks[episode.id]):
-                    near = [other for other in holders.pop(mark, []) if other.id not in seen]
-                    seen.update(other.id for other in near)
-                    web += near
-            yield web

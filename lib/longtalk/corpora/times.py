@@ -4,10 +4,12 @@ import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, timezone
 from functools import lru_cache, partial
+from typing import Annotated
 
 from dateutil import parser
+from pydantic import AfterValidator
 
 from longtalk.corpora.reading import Repairs
 from longtalk.errors import LongtalkError
@@ -26,6 +28,30 @@ _YEAR_FIRST = re.compile(r"\d{8}|\d{4}[-/. ]+\d\d?[-/. ]+\d")
 # dateutil cannot read a bracketed weekday or zone, and reads GMT+9 as nine hours behind.
 _ASIDES = re.compile(r"\([^()]*\)|(?:GMT|UTC)(?=[+-])")
 _JAPANESE = str.maketrans({"年": "/", "月": "/", "日": " "})
+_ZONE_NAME = re.compile(r"\b(?!SAT|OCT|SEPT|GMT)([A-Z]{2,4}T|MSK|MES?Z)\b")
+# Hours ahead of UTC. IST and the like stand for several zones.
+_ZONES = {"EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
+_ZONES |= {"BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "AEST": 10, "AEDT": 11}
+Times = Mapping[str, datetime | None]
+
+
+def _in_utc(time: datetime) -> datetime:
+    if not 1 < time.year < 9999:
+        raise ValueError("the year is out of range")
+    return time.astimezone(UTC).replace(tzinfo=None) if time.tzinfo else time
+
+
+Time = Annotated[datetime, AfterValidator(_in_utc)]
+"""From ISO 8601, or from Unix time in seconds or milliseconds."""
+
+
+def date_as(pattern: str, text: object, repairs: Repairs) -> datetime | None:
+    """A session's date in a corpus that always spells it one way."""
+    try:
+        return datetime.strptime(str(text), pattern) if text else None
+    except ValueError:
+        repairs.note("unreadable dates, left empty", f"{text!s:.40}")
+        return None
 
 
 def read_times(
@@ -34,8 +60,9 @@ def read_times(
     """Each text's time, or None if it is no date. `places` says where each text first occurs.
 
     It reads ISO 8601, Unix times, and dates in numbers or English words. An offset is converted to
-    UTC, but a zone's name such as PST is ignored. A spreadsheet's serial number is no date. Nor is
-    "2024-03-02 10:15-11:00", which may be a range: a negative offset needs the seconds or the T.
+    UTC, and so is a zone's name such as PST, unless it is the only zone. A spreadsheet's serial
+    number is no date. Nor is "2024-03-02 10:15-11:00", which may be a range: a negative offset
+    needs the seconds or the T.
     """
     # dateutil is slow, so it sees each day once, and the time of day is added afterwards.
     times, days = dict[str, datetime | None](), dict[str, list[tuple[str, timedelta]]]()
@@ -57,10 +84,27 @@ def read_times(
     order = order or settle_order(
         {day: places[texts[0][0]] for day, texts in days.items()}, repairs
     )
-    for day, texts in days.items():
+    midnights = {}
+    for day in days:
         with suppress(ValueError, ArithmeticError):
-            midnight = plain(_day(day, order))
-            times.update((text, midnight + clock) for text, clock in texts)
+            midnights[day] = _day(day, order)
+    names = {
+        day: m[0] for day, t in midnights.items() if not t.tzinfo and (m := _ZONE_NAME.search(day))
+    }
+    zones = set(names.values())
+    if len(zones) + (True in zoned or any(t.tzinfo for t in midnights.values())) > 1:
+        hours = _ZONES | ({"CST": -6} if "CDT" in zones else {})  # else it may be China's
+        for day, name in names.items():
+            if name not in hours:
+                raise LongtalkError(
+                    f"{places[days[day][0][0]]}: the times are in several zones, and {name} does "
+                    "not tell which. Write offsets in place of names, as in 10:15:00+05:30."
+                )
+            midnights[day] = midnights[day].replace(tzinfo=timezone(timedelta(hours=hours[name])))
+    for day, midnight in midnights.items():
+        with suppress(ArithmeticError):
+            midnight = plain(midnight)
+            times.update((text, midnight + clock) for text, clock in days[day])
     if len(zoned) > 1:
         repairs.note("files where only some times have a zone, the others taken as UTC")
     for text in (text for text, time in times.items() if time and time.year in _ZERO_YEARS):

@@ -4,17 +4,17 @@
 """
 
 from datetime import datetime
-from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
-from longtalk.corpora.reading import Repairs, validate
+from longtalk.corpora.reading import validate
+from longtalk.corpora.sources import Source
 from longtalk.dialogue import Episode, Memory, MemoryKind, Question, Session, Utterance
 from longtalk.errors import LongtalkError
 
 
 class _Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid")  # a misspelt field must not vanish
+    model_config = ConfigDict(extra="forbid", defer_build=True)  # a misspelt field must not vanish
 
 
 class _Utterance(_Strict):
@@ -55,12 +55,19 @@ class _Episode(_Strict):
     questions: list[_Question] = []
 
 
-def recognises(data: Any) -> bool:
-    return isinstance(data, dict) and "speakers" in data and "sessions" in data
+def recognises(source: Source) -> bool:
+    return isinstance(source.document, dict) and source.has_fields("speakers", "sessions")
 
 
-def read(data: Any, repairs: Repairs) -> list[Episode]:
-    record = validate(_Episode, data, "the episode")
+def read(source: Source) -> list[Episode]:
+    record = validate(_Episode, source.document, str(source.path))
+    try:
+        return [_episode(record)]
+    except LongtalkError as error:
+        raise LongtalkError(f"{source.path}: {error}.") from error
+
+
+def _episode(record: _Episode) -> Episode:
     sessions: list[Session] = []
     earlier: dict[str, str] = {}
     facts: dict[str, str] = {}
@@ -82,7 +89,7 @@ def read(data: Any, repairs: Repairs) -> list[Episode]:
         Question(q.text, q.answer, q.category, _resolve(q.evidence, earlier, "utterance", q.text))
         for q in record.questions
     )
-    return [Episode(record.id, tuple(sessions), questions)]
+    return Episode(record.id, tuple(sessions), questions)
 
 
 def _resolve(names: list[str], known: dict[str, str], kind: str, where: str) -> tuple[str, ...]:

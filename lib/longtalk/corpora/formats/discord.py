@@ -5,15 +5,15 @@ Only JSON says who is a bot, so in CSV a bot is a speaker like any other.
 
 import re
 from collections.abc import Iterator
-from pathlib import Path
+from datetime import datetime
+from typing import Any
 
-from longtalk.corpora.chats import FORWARDED, NOTICE, Message, Part, Time
-from longtalk.corpora.options import Cells, Options
-from longtalk.corpora.reading import Model, Records, Repairs, validate
+from longtalk.corpora.chats import FORWARDED, NOTICE, Part
+from longtalk.corpora.reading import UNREADABLE, Model, readable, validate
+from longtalk.corpora.sessions import Message
 from longtalk.corpora.sources import Source
-from longtalk.corpora.spreadsheet import Columns, folded
-from longtalk.corpora.times import read_times
-from longtalk.errors import LongtalkError
+from longtalk.corpora.spreadsheet import Cells, Columns, folded
+from longtalk.corpora.times import Time, read_times
 
 _NEEDED = ("author", "date", "content", "attachments")
 _HEADINGS = (*_NEEDED, "authorid", "reactions")
@@ -33,60 +33,64 @@ class _Named(Model):
     isBot: bool = False
 
 
-class _Message(Model):
+class _DiscordMessage(Model):
+    id: str = ""
     type: str = "Default"
     timestamp: Time
+    timestampEdited: Time | None = None
     content: str
     author: _Named
 
 
 class _Channel(Model):
     channel: _Named
-    messages: list[_Message]
+    messages: list[Any]
 
 
 def recognises(source: Source) -> bool:
-    if not isinstance(source.first, dict):
-        return False
-    keys = set(map(folded, source.first))
+    keys = set(map(folded, source.samples[0])) if source.samples else set()
     # Whoever has added sessions or episodes has made a table of their own.
     is_csv = set(_NEEDED) <= keys and not keys & {"session", "episode"}
-    return is_csv or {"guild", "channel", "messages"} <= keys
+    return is_csv or source.has_fields("guild", "channel", "messages")
 
 
-def read(source: Source, path: Path, options: Options, repairs: Repairs) -> Iterator[Part]:
-    if "guild" not in source.first or "messages" not in source.first:
+def read(source: Source) -> Iterator[Part]:
+    path = source.path
+    if not source.has_fields("guild", "messages"):
         title = re.sub(r" \[part \d+( of \d+)?\]$", "", path.stem)
-        yield Part(path, (path.parent, title), title, list(_rows(source.records, options, repairs)))
+        yield Part(path, [(path.parent, title)], title, list(_rows(source)))
         return
     for where, record in source.records:
         export = validate(_Channel, record, where)
-        records = sorted(export.messages, key=lambda message: message.timestamp)
+        found = readable(_DiscordMessage, export.messages, path, source.repairs)
+        records = sorted(found, key=lambda message: message.timestamp)
         # A bot is a speaker only where it is someone's one partner.
         has_pair = len({m.author.id for m in records if not m.author.isBot}) > 1
         messages = [FORWARDED if m.author.isBot and has_pair else _message(m) for m in records]
-        yield Part(path, export.channel.id, export.channel.name, messages)
+        yield Part(path, [export.channel.id], export.channel.name, messages)
 
 
-def _message(record: _Message) -> Message | str:
-    if record.type not in _TYPED:
+def _message(m: _DiscordMessage) -> Message | str:
+    if m.type not in _TYPED:
         return NOTICE
-    author = record.author
-    return Message(author.nickname or author.name, record.content, record.timestamp, author.id)
+    name, edited = m.author.nickname or m.author.name, m.id and m.timestampEdited
+    return Message(
+        name, m.content, m.timestamp, person=m.author.id, key=m.id, edited=edited or datetime.min
+    )
 
 
-def _rows(records: Records, options: Options, repairs: Repairs) -> Iterator[Message | str]:
-    cells = Cells(Columns({name: [name] for name in _HEADINGS}, _NEEDED[:3]), repairs, "")
-    rows = [(where, cells.take(record, where)) for where, record in records]
-    times = read_times({row["date"]: where for where, row in rows}, options.date_order, repairs)
-    messages = []
+def _rows(source: Source) -> Iterator[Message | str]:
+    cells = Cells(Columns({name: [name] for name in _HEADINGS}, _NEEDED[:3]), source.repairs, "")
+    rows = [(where, cells.take(record, where)) for where, record in source.records]
+    places = {row["date"]: where for where, row in rows}
+    times, messages = read_times(places, source.options.date_order, source.repairs), []
     for where, row in rows:
         if not (time := times[row["date"]]):
-            raise LongtalkError(f"{where}: the time {row['date']!r:.40} is no date.")
-        if _STOCK.fullmatch(row["content"]):
+            source.repairs.note(UNREADABLE, f"{where}: the time {row['date']!r:.40} is no date")
+        elif _STOCK.fullmatch(row["content"]):
             yield NOTICE
         else:
             # A spreadsheet rounds the ids, and then only the names tell people apart.
-            person = f"{row.get('authorid')} {row['author']}"
-            messages.append(Message(row["author"], row["content"], time, person))
+            person = id if (id := row.get("authorid", "")).isdigit() else ""
+            messages.append(Message(row["author"], row["content"], time, person=person))
     yield from sorted(messages, key=lambda message: message.time)

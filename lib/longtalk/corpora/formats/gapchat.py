@@ -3,17 +3,14 @@
 import hashlib
 import json
 import re
-from collections import Counter
-from dataclasses import replace
-from typing import Any
 
-from pydantic import BaseModel
+from pydantic import Field
 
 from longtalk.corpora.download import Download
-from longtalk.corpora.reading import Repairs, validate
-from longtalk.corpora.sittings import utterance_id
+from longtalk.corpora.reading import Model, Repairs, validate
+from longtalk.corpora.sessions import utterance_id, with_unique_ids
+from longtalk.corpora.sources import Source
 from longtalk.dialogue import Episode, Session, Utterance
-from longtalk.errors import LongtalkError
 
 _ADDRESS = (
     "https://raw.githubusercontent.com/QZx7/MindTheTime/"
@@ -35,47 +32,41 @@ _SHIFTED = {"peaker_1:": "speaker_1", "peaker_2:": "speaker_2"}
 _LOST_LETTERS = {"hat": "T", "he": "T", "hank": "T", "bsolutely": "A"}
 
 
-class _Line(BaseModel):
+class _GapLine(Model):
     speaker: str
     text: str
     time: str = ""  # when the line was collected: neither a story date nor in session order
 
 
-class _Episode(BaseModel):
-    gap: list[str] = []
-    sessions: list[list[_Line]]
+class _GapEpisode(Model):
+    gap: list[str] = Field([])
+    sessions: list[list[_GapLine]]
 
 
-def recognises(data: Any) -> bool:
-    first = data[0] if isinstance(data, list) and data else None
-    return isinstance(first, dict) and "gap" in first and "sessions" in first
+def recognises(source: Source) -> bool:
+    return source.has_fields("gap", "sessions")
 
 
-def read(data: Any, repairs: Repairs) -> list[Episode]:
-    if not isinstance(data, list):
-        raise LongtalkError("a GapChat file is a list of episodes")
-    records = [validate(_Episode, item, f"episode {n}") for n, item in enumerate(data, 1)]
-    return [_episode(record, repairs) for record in records]
+def read(source: Source) -> list[Episode]:
+    return [
+        _episode(validate(_GapEpisode, r, where), source.repairs) for where, r in source.records
+    ]
 
 
 def join(parts: list[Episode], repairs: Repairs) -> list[Episode]:
     """Every episode of every file. An exact copy has its original's id, and so gets a number."""
-    episodes, copies, said = [], Counter[str](), set[tuple[str, ...]]()
-    for episode in parts:
-        copies[episode.id] += 1
-        if copies[episode.id] > 1:
-            episode = replace(episode, id=f"{episode.id}-{copies[episode.id]}")
+    episodes, said = with_unique_ids(parts), set[tuple[str, ...]]()
+    for episode in episodes:
         sessions = {tuple(u.line for u in session.utterances) for session in episode.sessions}
         if not sessions:
             repairs.note("episodes without an utterance, kept", episode.id)
         elif sessions & said:
             repairs.note("episodes that repeat another's sessions, kept", episode.id)
         said |= sessions
-        episodes.append(episode)
     return episodes
 
 
-def _episode(record: _Episode, repairs: Repairs) -> Episode:
+def _episode(record: _GapEpisode, repairs: Repairs) -> Episode:
     sessions: list[Session] = []
     for source, lines in enumerate(record.sessions, start=1):
         numbered = enumerate(lines, start=1)
@@ -90,7 +81,7 @@ def _episode(record: _Episode, repairs: Repairs) -> Episode:
     return Episode(f"gap-{digest[:10]}", tuple(sessions))
 
 
-def _utterance(id: str, line: _Line, repairs: Repairs) -> Utterance | None:
+def _utterance(id: str, line: _GapLine, repairs: Repairs) -> Utterance | None:
     speaker, text = _SHIFTED.get(line.speaker, line.speaker), line.text.strip()
     if speaker not in SPEAKERS:
         repairs.note("headings, notes and other lines without a speaker, dropped")

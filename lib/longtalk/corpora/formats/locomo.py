@@ -1,15 +1,23 @@
-"""LoCoMo (Maharana et al. 2024): ten long episodes, with questions and observations."""
+"""LoCoMo (Maharana et al. 2024), and REALTALK (Lee et al. 2025), which follows its layout.
 
+Both have ten long episodes with questions. REALTALK has a file for each; its events are not read.
+"""
+
+import hashlib
+import json
 import re
-from collections.abc import Collection
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import AliasChoices, AliasPath, Field, RootModel
 
 from longtalk.corpora.download import Download
-from longtalk.corpora.reading import Repairs, date_as, validate
+from longtalk.corpora.questions import find_evidence
+from longtalk.corpora.reading import Model, Repairs, validate
+from longtalk.corpora.sources import Source
+from longtalk.corpora.times import date_as
 from longtalk.dialogue import Episode, Memory, Question, Session, Utterance
-from longtalk.errors import LongtalkError
+from longtalk.files import bundled
 
 DOWNLOAD = Download(
     "locomo/locomo10.json",
@@ -19,120 +27,131 @@ DOWNLOAD = Download(
 )
 # The ids in the file do not follow the order in which the LoCoMo paper lists the categories.
 CATEGORIES = {1: "multi-hop", 2: "temporal", 3: "open-domain", 4: "single-hop", 5: "adversarial"}
+AUDIT = "data/locomo_audit.json"
 
 
-class _Line(BaseModel):
+class _Dia(Model):
     speaker: str
     dia_id: str
-    text: str
+    text: str | None = Field(validation_alias=AliasChoices("clean_text", "text"))
+    date_time: str | None = None
     blip_caption: str | None = None
 
 
-class _Question(BaseModel):
+class _QA(Model):
     question: str
-    answer: str | int | float | None = None  # `adversarial_answer` is a distractor, never gold
+    answer: str | None = None  # `adversarial_answer` is a distractor, never gold
     category: int
-    evidence: list[str] = []
+    evidence: list[str] = Field([])
 
 
-class _Sample(BaseModel):
+class _Sample(Model):
     sample_id: str
     conversation: dict[str, Any]
-    qa: list[_Question] = []
-    observation: dict[str, dict[str, list[tuple[str, str | list[str]]]]] = {}
-    session_summary: dict[str, str] = {}
-    event_summary: dict[str, dict[str, list[str] | str]] = {}
+    qa: list[_QA] = Field([])
+    observation: dict[str, dict[str, list[tuple[str, str | list[str]]]]] = Field({})
+    session_summary: dict[str, str] = Field({})
+    event_summary: dict[str, dict[str, list[str] | str]] = Field({})
 
 
-class _Lines(BaseModel):
-    lines: list[_Line]
+class _RealTalk(Model):
+    first: str = Field(validation_alias=AliasPath("name", "speaker_1"))
+    second: str = Field(validation_alias=AliasPath("name", "speaker_2"))
+    qa: list[_QA] = Field([])
 
 
-def recognises(data: Any) -> bool:
-    first = data[0] if isinstance(data, list) and data else None
-    return isinstance(first, dict) and "sample_id" in first and "conversation" in first
+def recognises(source: Source) -> bool:
+    return isinstance(source.document, list) and source.has_fields("sample_id", "conversation")
 
 
-def read(data: Any, repairs: Repairs) -> list[Episode]:
-    if not isinstance(data, list):
-        raise LongtalkError("a LoCoMo file is a list of conversations")
-    samples = [validate(_Sample, item, f"conversation {n}") for n, item in enumerate(data, 1)]
-    return [_episode(sample, repairs) for sample in samples]
+def read(source: Source) -> Iterator[Episode]:
+    repairs = source.repairs
+    for where, record in source.records:
+        sample = validate(_Sample, record, where)
+        talk, lines = sample.conversation, _sessions(sample.conversation, where)
+        dated = [key.removesuffix("_date_time") for key in talk if key.endswith("_date_time")]
+        repairs.note("dates without a session, ignored", times=len(set(dated) - talk.keys()))
+        ids, sessions = {line.dia_id: None for own in lines.values() for line in own}, []
+        for number, (key, own) in enumerate(lines.items(), 1):
+            memories = tuple(_memories(sample, key, ids, repairs))
+            said = tuple(_utterance(line, memories) for line in own)
+            date = date_as("%I:%M %p on %d %B, %Y", talk.get(f"{key}_date_time"), repairs)
+            summary = sample.session_summary.get(f"{key}_summary", "")
+            sessions.append(Session(number, said, date, memories, summary))
+        yield Episode(sample.sample_id, tuple(sessions), tuple(_questions(sample.qa, ids, repairs)))
 
 
-def _episode(sample: _Sample, repairs: Repairs) -> Episode:
-    lines: dict[int, list[_Line]] = {}
-    for key, value in sample.conversation.items():
-        if match := re.fullmatch(r"session_(\d+)", key):
-            where = f"{sample.sample_id}, {key}"
-            lines[int(match[1])] = validate(_Lines, {"lines": value}, where).lines
-        elif key.endswith("_date_time") and key[: -len("_date_time")] not in sample.conversation:
-            repairs.note("dates without a session, ignored")
-    ids = {line.dia_id for session in lines.values() for line in session}
-    sessions = [
-        _session(sample, source, number, lines[source], ids, repairs)
-        for number, source in enumerate(sorted(lines), start=1)
-    ]
-    questions = [
-        Question(
-            q.question,
-            None if q.answer is None else str(q.answer),
-            CATEGORIES.get(q.category, str(q.category)),
-            _evidence(q.evidence, ids, repairs),
-        )
-        for q in sample.qa
-    ]
-    for question in questions:
-        if not question.evidence:
-            repairs.note("questions without evidence")
-    return Episode(sample.sample_id, tuple(sessions), tuple(questions))
+def recognises_realtalk(source: Source) -> bool:
+    return any(isinstance(r.get("name"), dict) and "speaker_1" in r["name"] for r in source.samples)
 
 
-def _session(
-    sample: _Sample, source: int, number: int, lines: list[_Line], ids: set[str], repairs: Repairs
-) -> Session:
-    key = f"session_{source}"
-    memories = [
-        # LoCoMo does not sort observations into kinds; each is a fact about one speaker.
-        Memory(fact, "persona", owner, _evidence(cited, ids, repairs))
-        for owner, facts in sample.observation.get(f"{key}_observation", {}).items()
-        for fact, cited in facts
-    ]
-    memories += [
-        Memory(event, "personal_event", owner)
-        for owner, events in sample.event_summary.get(f"events_{key}", {}).items()
-        if owner != "date"
-        for event in ([events] if isinstance(events, str) else events)
-    ]
-    utterances = [
-        Utterance(
-            line.dia_id,
-            line.speaker,
-            line.text.strip(),
-            line.blip_caption or "",
-            labels=tuple(m.text for m in memories if line.dia_id in m.evidence),
-        )
-        for line in lines
-    ]
-    date = date_as("%I:%M %p on %d %B, %Y", sample.conversation.get(f"{key}_date_time"), repairs)
-    summary = sample.session_summary.get(f"{key}_summary", "")
-    return Session(number, tuple(utterances), date, tuple(memories), summary)
-
-
-def _evidence(cited: str | list[str], ids: Collection[str], repairs: Repairs) -> tuple[str, ...]:
-    found = []
-    for entry in [cited] if isinstance(cited, str) else cited:
-        parts = [entry] if entry in ids else re.findall(r"[^\s,;]+", entry)
-        if len(parts) > 1:
-            repairs.note("joined evidence ids, split")
-        for part in parts:
-            numbers = re.fullmatch(r"D:?(\d+):(\d+)", part)
-            mended = f"D{int(numbers[1])}:{int(numbers[2])}" if numbers else part
-            if part in ids:
-                found.append(part)
-            elif mended in ids:
-                repairs.note("misspelt evidence ids, repaired", part)
-                found.append(mended)
+def read_realtalk(source: Source) -> Iterator[Episode]:
+    repairs = source.repairs
+    for where, record in source.records:
+        talk, sessions = validate(_RealTalk, record, where), list[Session]()
+        for key, lines in _sessions(record, where).items():
+            if lines:
+                date = date_as("%d.%m.%Y, %H:%M:%S", lines[0].date_time, repairs)
+                sessions.append(Session(len(sessions) + 1, tuple(map(_utterance, lines)), date))
             else:
-                repairs.note("evidence ids that match no utterance, dropped", part)
-    return tuple(dict.fromkeys(found))
+                repairs.note("empty sessions, dropped", key)
+        ids = {u.id: u for session in sessions for u in session.utterances}
+        for id in (id for id, u in ids.items() if not u.content):
+            repairs.note("empty utterances, kept but never scored", id)
+        questions = tuple(_questions(talk.qa, ids, repairs))
+        yield Episode(f"{talk.first}-{talk.second}", tuple(sessions), questions)
+
+
+def _sessions(talk: Mapping[Any, object], where: str) -> dict[str, list[_Dia]]:
+    """The lines under each key such as session_7, in order of those numbers."""
+    keys = [key for key in map(str, talk) if re.fullmatch(r"session_\d{1,9}", key)]
+    keys.sort(key=lambda key: int(key.removeprefix("session_")))
+    return validate(RootModel[dict[str, list[_Dia]]], {key: talk[key] for key in keys}, where).root
+
+
+def _utterance(line: _Dia, memories: Iterable[Memory] = ()) -> Utterance:
+    labels = tuple(memory.text for memory in memories if line.dia_id in memory.evidence)
+    text = (line.text or "").strip()
+    return Utterance(line.dia_id, line.speaker, text, line.blip_caption or "", labels)
+
+
+def _memories(
+    sample: _Sample, key: str, ids: Mapping[str, object], repairs: Repairs
+) -> Iterator[Memory]:
+    # LoCoMo does not sort observations into kinds; each is a fact about one speaker.
+    for owner, facts in sample.observation.get(f"{key}_observation", {}).items():
+        for fact, cited in facts:
+            evidence = find_evidence([cited] if isinstance(cited, str) else cited, ids, repairs)
+            yield Memory(fact, "persona", owner, evidence)
+    for owner, events in sample.event_summary.get(f"events_{key}", {}).items():
+        if owner != "date":
+            for event in [events] if isinstance(events, str) else events:
+                yield Memory(event, "personal_event", owner)
+
+
+def _questions(asked: list[_QA], ids: Mapping[str, object], repairs: Repairs) -> Iterator[Question]:
+    for q in asked:
+        if not (evidence := find_evidence(q.evidence, ids, repairs)):
+            repairs.note("questions without evidence")
+        yield Question(q.question, q.answer, CATEGORIES.get(q.category, str(q.category)), evidence)
+
+
+def wrong_answers(episodes: Iterable[Episode]) -> set[tuple[str, int]]:
+    """The episode's id and question's number, from 1, of each answer that an audit found wrong.
+
+    A question is known by a digest of its text and answer. So other corpora give an empty set,
+    whatever their ids, and the numbers hold for a choice of LoCoMo's episodes or questions.
+    """
+    wrong = json.loads(bundled(AUDIT).read_bytes())["wrong_answers"]
+    return {
+        (episode.id, number)
+        for episode in episodes
+        if episode.id in wrong
+        for number, question in enumerate(episode.questions, 1)
+        if fingerprint(question) in wrong[episode.id].values()
+    }
+
+
+def fingerprint(question: Question) -> str:
+    """What stands for a question in the file, which may hold none of LoCoMo's text."""
+    return hashlib.sha256(json.dumps([question.text, question.answer]).encode()).hexdigest()[:12]

@@ -7,15 +7,16 @@ pass for messages.
 import re
 import unicodedata
 from collections.abc import Iterator
-from pathlib import Path
+from datetime import datetime
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, AliasChoices, Field
 
-from longtalk.corpora.chats import MEDIA, NOTICE, Message, Part, Time
-from longtalk.corpora.options import Options
-from longtalk.corpora.reading import Model, Repairs, validate
+from longtalk.corpora.chats import MEDIA, NOTICE, Part
+from longtalk.corpora.reading import Model, readable, validate
+from longtalk.corpora.sessions import Message
 from longtalk.corpora.sources import Source
+from longtalk.corpora.times import Time
 
 # No field marks these notices, so they are known by their wording.
 _STOCK = re.compile(
@@ -44,7 +45,7 @@ def _repaired(text: str) -> str:
 _Text = Annotated[str, AfterValidator(_repaired)]
 
 
-class _Message(Model):
+class _MetaMessage(Model):
     sender: _Text = Field("", validation_alias=AliasChoices("sender_name", "senderName"))
     time: Time = Field(validation_alias=AliasChoices("timestamp_ms", "timestamp"))
     text: _Text | None = Field(None, validation_alias=AliasChoices("content", "text"))
@@ -59,28 +60,33 @@ class _Message(Model):
 class _Thread(Model):
     title: _Text = Field("", validation_alias=AliasChoices("title", "threadName"))
     thread_path: str = ""
-    messages: list[_Message]
+    messages: list[Any]
 
 
 def recognises(source: Source) -> bool:
     match source.document:
-        case {"participants": _, "messages": [dict() as first, *_]}:
-            return bool({"sender_name", "senderName", "timestamp_ms"} & first.keys())
+        case {"participants": _, "messages": list(messages)}:
+            return _any_has(messages, "sender_name", "senderName", "timestamp_ms")
     return False
 
 
-def read(source: Source, path: Path, options: Options, repairs: Repairs) -> Iterator[Part]:
+def _any_has(messages: list[Any], *keys: str) -> bool:
+    return any(isinstance(message, dict) and message.keys() & keys for message in messages)
+
+
+def read(source: Source) -> Iterator[Part]:
+    path = source.path
     thread = validate(_Thread, source.document, str(path))
-    records = thread.messages
-    if "senderName" not in source.document["messages"][0]:
+    records = list(readable(_MetaMessage, thread.messages, path, source.repairs))
+    if not _any_has(thread.messages, "senderName"):
         records.reverse()  # The newest come first, even among those of one instant.
     messages = [_message(record) for record in sorted(records, key=lambda record: record.time)]
     is_numbered = re.fullmatch(r"message_\d+", path.stem)
     key = thread.thread_path or ((path.parent, thread.title) if is_numbered else path)
-    yield Part(path, key, thread.title, messages)
+    yield Part(path, [key], thread.title, messages)
 
 
-def _message(record: _Message) -> Message | str:
+def _message(record: _MetaMessage) -> Message | str:
     text = (record.text or "").strip()
     is_event = record.type in ("Call", "Subscribe", "Unsubscribe", "placeholder")
     if (
@@ -98,4 +104,6 @@ def _message(record: _Message) -> Message | str:
     # In any language, the sentence on a share begins with who shared it.
     if record.share and subjects[2] and text.startswith(subjects[2]) and text.endswith("."):
         return MEDIA
-    return Message(record.sender, text, record.time)
+    # An edit comes as a further message, with nothing but this mark to tell.
+    edited = record.time if text.endswith(" (edited)") else datetime.min
+    return Message(record.sender, text.removesuffix(" (edited)"), record.time, edited=edited)

@@ -6,63 +6,55 @@ Personas and time gaps are not read.
 import hashlib
 import json
 from collections import defaultdict
-from dataclasses import replace
-from typing import Any
 
-from pydantic import BaseModel
+from pydantic import AliasPath, Field
 
-from longtalk.corpora.options import Options
-from longtalk.corpora.reading import Records, Repairs, validate
-from longtalk.corpora.sittings import utterance_id
+from longtalk.corpora.reading import Model, Repairs, validate
+from longtalk.corpora.sessions import find_copies, utterance_id, with_unique_ids
+from longtalk.corpora.sources import Source
 from longtalk.dialogue import Episode, Session, Utterance
 
 SPEAKERS = ("Speaker 1", "Speaker 2")
 
 
-class _Line(BaseModel):
+class _MscLine(Model):
     text: str
-    id: str | int | None = None
+    id: str | None = None
 
 
-class _Dialogue(BaseModel):
-    dialog: list[_Line]
+class _MscSession(Model):
+    dialog: list[_MscLine]
 
 
-class _Metadata(BaseModel):
-    initial_data_id: str | int | None = None
+class _MscRecord(_MscSession):
+    previous_dialogs: list[_MscSession]
+    id: str | None = Field(None, validation_alias=AliasPath("metadata", "initial_data_id"))
 
 
-class _Record(_Dialogue):
-    previous_dialogs: list[_Dialogue]
-    metadata: _Metadata = _Metadata()
+def recognises(source: Source) -> bool:
+    return source.has_fields("dialog", "previous_dialogs")
 
 
-def recognises(record: Any, options: Options) -> bool:
-    return "dialog" in record and "previous_dialogs" in record
-
-
-def read(records: Records, name: str, options: Options, repairs: Repairs) -> list[Episode]:
-    return [_episode(validate(_Record, record, where), repairs) for where, record in records]
+def read(source: Source) -> list[Episode]:
+    return [_episode(validate(_MscRecord, r, where), source.repairs) for where, r in source.records]
 
 
 def join(parts: list[Episode], repairs: Repairs) -> list[Episode]:
     """The corpus has a folder for each length, so an episode comes again with more sessions."""
-    kept: dict[str, list[Episode]] = {part.id: [] for part in parts}
-    beginnings: dict[str, set[int]] = defaultdict(set)
-    for part in sorted(parts, key=lambda part: -len(part.sessions)):
-        texts = tuple(tuple(u.text for u in session.utterances) for session in part.sessions)
-        if hash(texts) in beginnings[part.id]:
-            repairs.note("copies or beginnings of a longer episode, dropped")
-            continue
-        beginnings[part.id].update(hash(texts[:n]) for n in range(len(texts) + 1))
-        same = kept[part.id]
-        if same:
-            repairs.note("episodes that begin as another and go on differently, kept", part.id)
-        same.append(replace(part, id=f"{part.id}-{len(same) + 1}") if same else part)
-    return [episode for same in kept.values() for episode in same]
+    by_id, episodes = defaultdict[str, list[Episode]](list), []
+    for part in parts:
+        by_id[part.id].append(part)
+    for id, same in by_id.items():
+        same.sort(key=lambda part: -len(part.sessions))
+        copies = find_copies([part.utterances for part in same])
+        repairs.note("copies or beginnings of a longer episode, dropped", times=len(copies))
+        others = len(same) - len(copies) - 1
+        repairs.note("episodes that begin as another and go on differently, kept", id, times=others)
+        episodes += [part for place, part in enumerate(same) if place not in copies]
+    return with_unique_ids(episodes)
 
 
-def _episode(record: _Record, repairs: Repairs) -> Episode:
+def _episode(record: _MscRecord, repairs: Repairs) -> Episode:
     sessions: list[Session] = []
     for lines in (dialogue.dialog for dialogue in (*record.previous_dialogs, record)):
         if not lines:
@@ -74,14 +66,14 @@ def _episode(record: _Record, repairs: Repairs) -> Episode:
             for n, (speaker, line) in enumerate(said, 1)
         )
         sessions.append(Session(number, tuple(utterances)))
-    name = record.metadata.initial_data_id
+    name = record.id
     if name is None:
         opening = [u.text for session in sessions[:1] for u in session.utterances]
         name = f"msc-{hashlib.sha256(json.dumps(opening).encode()).hexdigest()[:10]}"
-    return Episode(str(name), tuple(sessions))
+    return Episode(name, tuple(sessions))
 
 
-def _speakers(lines: list[_Line], repairs: Repairs) -> list[str]:
+def _speakers(lines: list[_MscLine], repairs: Repairs) -> list[str]:
     """Speaker 1 opens and the two alternate, as in the authors' loader, unless the ids differ."""
     ids = [str(line.id).removeprefix("Speaker ") for line in lines]
     if any(line.id not in (None, *SPEAKERS) for line in lines):

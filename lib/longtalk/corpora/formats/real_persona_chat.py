@@ -4,12 +4,13 @@ import json
 from collections import defaultdict
 from dataclasses import replace
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated
 
-from pydantic import BaseModel, BeforeValidator, NaiveDatetime
+from pydantic import BeforeValidator, NaiveDatetime
 
 from longtalk.corpora.download import Archive
-from longtalk.corpora.reading import Repairs, validate
+from longtalk.corpora.reading import Model, Repairs, validate
+from longtalk.corpora.sources import Source
 from longtalk.dialogue import Episode, Session, Utterance
 from longtalk.errors import LongtalkError
 
@@ -28,7 +29,7 @@ DOWNLOAD = Archive(
 )
 
 
-class _Line(BaseModel):
+class _PersonaLine(Model):
     interlocutor_id: str
     text: str
     timestamp: Annotated[
@@ -36,29 +37,33 @@ class _Line(BaseModel):
     ] = None
 
 
-class _Dialogue(BaseModel):
+class _PersonaDialogue(Model):
     dialogue_id: int
     interlocutors: tuple[str, str]
-    utterances: list[_Line]
+    utterances: list[_PersonaLine]
 
 
-def recognises(data: Any) -> bool:
-    is_dialogue = isinstance(data, dict) and "dialogue_id" in data and "interlocutors" in data
-    return is_dialogue or _is_companion(data)
+def recognises(source: Source) -> bool:
+    is_dialogue = isinstance(source.document, dict) and source.has_fields(
+        "dialogue_id", "interlocutors"
+    )
+    return is_dialogue or _is_companion(source.document)
 
 
-def read(data: Any, repairs: Repairs) -> list[Episode]:
+def read(source: Source) -> list[Episode]:
     """The file's session, which bears its dialogue id as its number until `join`."""
-    if _is_companion(data):
+    repairs = source.repairs
+    if _is_companion(source.document):
         repairs.note("files of speaker profiles or of chatbot trials, skipped")
         return []
-    record = validate(_Dialogue, data, "the dialogue")
+    record = validate(_PersonaDialogue, source.document, str(source.path))
     number, utterances = record.dialogue_id, []
     # File order holds: within a session the timestamps now and then run backwards.
     for n, line in enumerate(record.utterances):
         if line.interlocutor_id not in record.interlocutors:
             raise LongtalkError(
-                f"utterance {n} is by {line.interlocutor_id!r}, who is not among the interlocutors"
+                f"{source.path}: utterance {n} is by {line.interlocutor_id!r}, who is not among "
+                "the interlocutors."
             )
         if line.timestamp is None:
             repairs.note("utterances without a time, kept")
@@ -96,7 +101,7 @@ def _pair(speakers: tuple[str, str]) -> str:
     return "-".join(sorted(speakers))
 
 
-def _is_companion(data: Any) -> bool:
+def _is_companion(data: object) -> bool:
     """Whether it is one of the repository's other files: profiles, chatbot prompts or logs."""
     first = next(iter(data.values()), None) if isinstance(data, dict) else data
     first = first[0] if isinstance(first, list) and first else first

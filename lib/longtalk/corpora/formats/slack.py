@@ -5,14 +5,18 @@ A channel is one chat, in which the messages of its threads stand in time order.
 
 import re
 from collections.abc import Iterator, Mapping
-from pathlib import Path
+from datetime import datetime
 
-from longtalk.corpora.chats import FORWARDED, NOTICE, Message, Part, Time
-from longtalk.corpora.options import Options
-from longtalk.corpora.reading import Model, Repairs, validate
+from pydantic import AliasPath, Field
+
+from longtalk.corpora.chats import FORWARDED, NOTICE, Part
+from longtalk.corpora.reading import Model, Repairs, readable
+from longtalk.corpora.sessions import Message
 from longtalk.corpora.sources import Source
+from longtalk.corpora.times import Time
 
 _TYPED = (None, "thread_broadcast", "me_message")
+_AUTHORS = {"user", "subtype", "bot_id"}
 _MARKUP = re.compile(r"<([@#!]?)([^<>|]+)(?:\|([^<>]*))?>")
 
 
@@ -31,34 +35,42 @@ class _User(_Profile):
     profile: _Profile
 
 
-class _Message(Model):
+class _SlackMessage(Model):
     ts: Time
     subtype: str | None = None
     user: str | None = None
     bot_id: str | None = None
     text: str | None = None
-    user_profile: _Profile = _Profile()
+    user_profile: _Profile | None = None
+    edited: Time = Field(datetime.min, validation_alias=AliasPath("edited", "ts"))
 
 
 def recognises(source: Source) -> bool:
-    match source.first:
-        case {"type": "message", "ts": _} as first:
-            return bool({"user", "subtype", "bot_id"} & first.keys())
-        case {"id": _, "name": _, "profile": dict()}:
-            return True
-    return False
+    return _lists_users(source) or any(
+        record.get("type") == "message" and "ts" in record and record.keys() & _AUTHORS
+        for record in source.samples
+    )
 
 
-def read(source: Source, path: Path, options: Options, repairs: Repairs) -> Iterator[Part]:
-    if "profile" in source.first:
-        users = (validate(_User, record, where) for where, record in source.records)
-        yield Part(path, path, "", [], {user.id: user.profile.best or user.best for user in users})
+def _lists_users(source: Source) -> bool:
+    return any(
+        {"id", "name"} <= r.keys() and isinstance(r.get("profile"), dict) for r in source.samples
+    )
+
+
+def read(source: Source) -> Iterator[Part]:
+    path, listed = source.path, (record for _, record in source.records)
+    if _lists_users(source):
+        users = readable(_User, listed, path, source.repairs)
+        yield Part(path, [], "", [], {user.id: user.profile.best or user.best for user in users})
         return
-    records = [validate(_Message, record, where) for where, record in source.records]
-    messages = [_message(record) for record in sorted(records, key=lambda record: record.ts)]
-    names = {m.user: m.user_profile.best for m in records if m.user and m.user_profile.best}
+    records = sorted(readable(_SlackMessage, listed, path, source.repairs), key=lambda m: m.ts)
+    names = {m.user: m.user_profile.best for m in records if m.user and m.user_profile}
     channel = path.resolve().parent if re.fullmatch(r"\d{4}-\d\d-\d\d", path.stem) else path
-    yield Part(path, channel, channel.name.removesuffix(".json"), messages, names)
+    title, messages = channel.name.removesuffix(".json"), list(map(_message, records))
+    # Another export has the channel in another folder. Another workspace has other people.
+    keys = [channel, *{(title, m.person) for m in messages if isinstance(m, Message)}]
+    yield Part(path, keys, title, messages, names)
 
 
 def join(parts: list[Part], repairs: Repairs) -> list[Part]:
@@ -78,12 +90,13 @@ def join(parts: list[Part], repairs: Repairs) -> list[Part]:
     ]
 
 
-def _message(record: _Message) -> Message | str:
-    if record.bot_id or record.user in (None, "", "USLACKBOT"):
+def _message(record: _SlackMessage) -> Message | str:
+    if record.bot_id or not record.user or record.user == "USLACKBOT":
         return FORWARDED
     if record.subtype not in _TYPED:
         return NOTICE
-    return Message("", record.text or "", record.ts, record.user)
+    text, time = record.text or "", record.ts
+    return Message("", text, time, person=record.user, key=str(time), edited=record.edited)
 
 
 def _plain(text: str, names: Mapping[str, str]) -> str:

@@ -14,17 +14,27 @@ from collections.abc import Sequence
 from longtalk.corpora.formats.screenplay.cues import with_cues
 from longtalk.corpora.formats.screenplay.lines import heading, split_lines
 from longtalk.corpora.formats.screenplay.parsing import Scene, Speech, scenes
-from longtalk.corpora.formats.share import episode_id, join
+from longtalk.corpora.formats.share import episode_id
 from longtalk.corpora.reading import Repairs
-from longtalk.corpora.sittings import utterance_id
+from longtalk.corpora.sessions import utterance_id
+from longtalk.corpora.sources import Source, unpacked
 from longtalk.dialogue import Episode, Session, Utterance
 
-__all__ = ["Scene", "Speech", "join", "read_text", "recognises_text", "scenes"]
+__all__ = ["Scene", "Speech", "read", "read_text", "recognises", "recognises_text", "scenes"]
 
 MIN_SCENES = 3
 _OPENING = 100_000  # characters; enough to get past any title page
 # A table's header or a code fence: such a file only quotes a screenplay.
 _QUOTING = re.compile(r'\A\W?"?\w+"?[,;\t]"?[^\W\d]|^```', re.M)
+
+
+def recognises(source: Source) -> bool:
+    return source.text is not None and recognises_text(source.text.open().read(_OPENING))
+
+
+def read(source: Source) -> list[Episode]:
+    assert source.text
+    return read_text(source.text.open().read(), unpacked(source.path).stem, source.repairs)
 
 
 def recognises_text(text: str) -> bool:
