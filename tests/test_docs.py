@@ -20,8 +20,8 @@ PAGES = {
     path.relative_to(ROOT).as_posix(): path.read_text("utf-8")
     for path in [ROOT / "README.md", ROOT / "data/README.md", *sorted(ROOT.glob("docs/*.md"))]
 }
-# By test_own_system.py, and released/test_examples.py.
-RUN_ELSEWHERE = ("docs/own-system.md", "docs/human-evaluation.md")
+# By test_own_system.py.
+RUN_ELSEWHERE = ("docs/own-system.md",)
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
@@ -116,7 +116,7 @@ def test_the_api_page_is_what_the_docstrings_give():
     script = runpy.run_path(str(ROOT / "docs/make_api.py"))
     assert PAGES["docs/api.md"] == script["page"](), "Run python docs/make_api.py"
     listed = " ".join(script["SUPPORTED"].values()).split()
-    assert set(lt.__all__) - set(listed) == {"memory_improvement", "perplexity_improvement"}
+    assert set(lt.__all__) <= set(listed)
     assert all(script["supported"](name).__doc__ for name in listed)
 
 

@@ -231,10 +231,10 @@ def test_a_wrong_argument_is_named(tiny, change, cause):
         lt.measure(**{"episodes": EPISODES, "lm": tiny, "conditions": ["bm25"]} | change)
 
 
-def test_the_first_drivers_name_their_arguments_and_take_a_generator(tiny):
-    assert len(lt.perplexity_improvement(EPISODES, tiny, ["bm25"], replies=EPISODES[0].replies()))
-    with pytest.raises(lt.LongtalkError, match="replies is empty"):
-        lt.perplexity_improvement(EPISODES, tiny, replies=[])
+def test_items_may_come_from_a_generator_but_not_be_none(tiny):
+    assert len(lt.measure(EPISODES, tiny, ["bm25"], items=EPISODES[0].replies()))
+    with pytest.raises(lt.LongtalkError, match="items must hold some"):
+        lt.measure(EPISODES, tiny, ["bm25"], items=[])
     with pytest.raises(lt.LongtalkError, match="sessions takes a list"):
         lt.sample_replies(EPISODES, sessions=2)
 
@@ -264,7 +264,7 @@ lt.compare(lt.measure(lt.load("sample"), lm, ["bm25"], n=8))
 print(*(name for name in sys.modules if name.startswith("longtalk.")))
 """
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
-    unwanted = ("analysis", "memory", "report", "runner", "wrappers", "dense", "endpoint")
+    unwanted = ("analysis", "memory", "report", "runner", "dense", "endpoint")
     assert not [name for name in done.stdout.split() if set(name.split(".")) & set(unwanted)]
 
 

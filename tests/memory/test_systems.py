@@ -62,7 +62,7 @@ def test_a_system_that_recalls_a_retrievers_turn_gets_its_pi(tiny):
     # After an even number of utterances, the opener's latest turn is the last utterance alone.
     episodes = [numbered("a", 4, 3), numbered("b", 4, 3)]
     replies = [r for r in sample_replies(episodes) if r.utterance.speaker == "Ann"]
-    table = lt.memory_improvement(episodes, tiny, [Last()], retrievers=["recent"], replies=replies)
+    table = lt.measure(episodes, tiny, [Last(), "recent"], items=replies)
     pi = table.pivot(index="episode", columns="condition", values="pi")
     assert pi["Last"].equals(pi["recent"]) and pi["Last_placebo"].equals(pi["recent_placebo"])
     assert not pi["Last"].equals(pi["Last_placebo"])
@@ -86,7 +86,7 @@ def test_a_system_that_breaks_the_interface_is_told_how(tiny, method, answer, ca
     system = Hoarder()
     setattr(system, method, lambda *_: answer)
     with pytest.raises(LongtalkError, match=cause):
-        lt.memory_improvement(EPISODES, tiny, [system])
+        lt.measure(EPISODES, tiny, [system])
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """Own-past prompts reach the model as the token ids that release 0.1.0 gave it.
 
 Cached scores are keyed by those ids, and published numbers rest on them. Placebos are not pinned.
-The release wrote prompts.json: with its lib/ on PYTHONPATH, run this file as a script.
+The cases with a budget are pinned as they have been since an overflowing text is cut to fit.
 """
 
 import hashlib
@@ -15,10 +15,8 @@ import numpy as np
 import pytest
 
 import longtalk as lt
-from longtalk.analysis import best_turns, latest_history, score_recalls, turns_within
 from longtalk.corpora import sample_replies
 from longtalk.lm import build_prompt, continuation
-from longtalk.retrieval import Settings, resolve
 
 PINNED = Path(__file__).with_name("prompts.json")
 LAYOUTS = ("before_context", "before_reply")
@@ -85,22 +83,15 @@ def built(layout, max_context, language, chat):
     return digest(listener(chat).ids(pairs))
 
 
-def retrieved(name, k, **options):
-    lm, chosen = listener(), replies()
-    recalls = list(best_turns(resolve([name], Settings(seed=0)), k)(chosen))
-    own = lm.during(score_recalls, lm, recalls, **options)
-    driver = partial(lt.perplexity_improvement, episodes(), lm, [name], replies=chosen, k=k)
-    assert own <= lm.during(driver, **options)
-    return digest(own)
-
-
-def budgeted(name, budget, max_context=None, window=None):
+def measured(condition, window=None, **settings):
     lm = listener(window=window)
-    if name == "history":
-        method = latest_history([budget], lm, max_context)
-    else:
-        method = turns_within(resolve([name]), [budget], lm, max_context)
-    return digest(lm.during(score_recalls, lm, list(method(replies())), max_context=max_context))
+    return lm.during(
+        lt.measure, episodes(), lm, [condition], items=replies(), placebo=False, **settings
+    )
+
+
+def retrieved(name, **settings):
+    return digest(measured(name, **settings))
 
 
 def remembered(**options):
@@ -112,8 +103,7 @@ def remembered(**options):
         for text in ("", "\n".join(memory[-3:])):
             pairs.append((build_prompt(reply, text, **options), continuation(reply.utterance.text)))
     own = set(lm.ids(pairs))
-    driver = partial(lt.memory_improvement, episodes(), lm, [system], replies=replies())
-    assert own <= lm.during(driver, **options)
+    assert own == measured(system, **options)
     return digest(own)
 
 
@@ -140,9 +130,9 @@ CASES = dict(
         ),
         *grid(retrieved, name=RETRIEVERS, k=[1, 3]),
         *grid(retrieved, name=["bm25"], k=[1, 3], max_context=[0, 2], layout=LAYOUTS),
-        *grid(budgeted, name=["history", "bm25", "recent"], budget=[128, 512, 4096]),
-        *grid(budgeted, name=["history", "bm25"], budget=[256], max_context=[2]),
-        *grid(budgeted, name=["history", "bm25"], budget=[1024], window=[768]),
+        *grid(retrieved, name=["history", "bm25", "recent"], budget=[128, 512, 4096]),
+        *grid(retrieved, name=["history", "bm25"], budget=[256], max_context=[2]),
+        *grid(retrieved, name=["history", "bm25"], budget=[1024], window=[768]),
         *grid(remembered, max_context=[None, 2], layout=LAYOUTS),
         *grid(drawn, n=[10], seed=[0, 1], per_session=[1, 3]),
         *grid(drawn, n=[10], sessions=[(3,)], max_position=[4]),
@@ -154,7 +144,3 @@ CASES = dict(
 @pytest.mark.parametrize("case", CASES)
 def test_it_is_as_in_the_release(case):
     assert CASES[case]() == json.loads(PINNED.read_text())[case]
-
-
-if __name__ == "__main__":
-    PINNED.write_text(json.dumps({name: case() for name, case in CASES.items()}, indent=1) + "\n")

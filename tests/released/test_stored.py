@@ -6,19 +6,16 @@ import json
 import shutil
 from dataclasses import replace
 
-import matplotlib.pyplot as plt
 import pandas as pd
 import pytest
-from typer.testing import CliRunner
 
 import longtalk as lt
 from longtalk.analysis import select
-from longtalk.cli import app
-from longtalk.evaluation.ratings import Key, read_ratings
+from longtalk.analysis.ratings import Key, read_ratings
 from longtalk.lm import Checkpoint
 from longtalk.memory import Bank
-from longtalk.report import redraw
-from longtalk.report.page import Folders, write_report
+from longtalk.records.folders import Folders
+from longtalk.report.page import write_report
 
 PYTHIA, REVISION = "EleutherAI/pythia-70m", "a39f36b100fe8a5377810d56c3f4789b9c53ac42"
 PAIR = "Ann: Where is the boat?\nBob:", " In the harbour."
@@ -68,8 +65,8 @@ def test_a_trained_models_record_is_read(stored):
 
 
 def test_a_trained_model_is_neither_trained_nor_scored_again(stored, weightless):
-    from longtalk.lm.lora import Lora, train_adapter
     from longtalk.lm.training import Training
+    from longtalk.lm.training.lora import Lora, train_adapter
 
     training = Training(epochs=2, batch_size=1, learning_rate=0.01, max_length=32, warmup=0)
     lora, folder = Lora(rank=1, targets=["dense"]), stored / "adapter"
@@ -82,30 +79,13 @@ def test_a_trained_model_is_neither_trained_nor_scored_again(stored, weightless)
 def test_the_report_shows_a_run_and_its_outcome(stored):
     page = write_report(Folders(stored, "quick")).read_text(encoding="utf-8")
     picture = base64.b64encode((stored / RUN / "mean_pi.png").read_bytes()).decode()
-    cells = ["BM25", "0.500", "Most recent", "0.125&nbsp;[−0.250,&nbsp;0.500]"]
+    cells = ["BM25", "0.500", "Most recent", "0.125 [−0.250, 0.500]"]
     texts = ["my_analysis", "Mean PI.", "All conditions.", "BM25 is ahead.", "One line."]
-    texts += ["[0.250,&nbsp;0.750]", "n = 8."]
+    texts += ["[0.250, 0.750]", "n = 8."]
     of_the_outcome = ["These numbers are made up.", "<b>Ann: Hello.</b>"]
     shown = [*texts, *of_the_outcome, *(f">{cell}<" for cell in cells)]
     assert [text for text in shown if text not in page] == []
     assert picture in page
-
-
-def test_a_runs_figure_is_redrawn(stored):
-    figure = redraw(stored / RUN / "mean_pi.pdf")
-    plt.close(figure)
-    [axes] = figure.axes
-    assert [label.get_text() for label in axes.get_yticklabels()] == ["BM25", "Most recent"]
-    assert [bar.get_width() for bar in axes.patches] == [0.5, 0.125]
-    stamp = f"n = 8 replies · bundled sample (model-written) · {PYTHIA}"
-    assert stamp in [" ".join(text.get_text().split()) for text in figure.texts]
-
-
-def test_the_command_redraws_a_run(stored, tmp_path):
-    result = CliRunner().invoke(app, ["redraw", str(stored / RUN), "--out", str(tmp_path / "new")])
-    assert result.exit_code == 0, result.output
-    assert (tmp_path / "new/mean_pi.pdf").read_bytes().startswith(b"%PDF")
-    assert (tmp_path / "new/mean_pi.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_select_labels_are_read(stored, sample):

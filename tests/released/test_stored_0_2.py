@@ -12,7 +12,8 @@ import longtalk as lt
 from longtalk.analysis.ratings import Key, read_ratings
 from longtalk.lm.checkpoint import Checkpoint
 from longtalk.memory import Bank
-from longtalk.report.page import Folders, write_report
+from longtalk.records.folders import Folders
+from longtalk.report.page import write_report
 from longtalk.retrieval.dense import Dense
 
 PYTHIA, REVISION = "EleutherAI/pythia-70m", "a39f36b100fe8a5377810d56c3f4789b9c53ac42"

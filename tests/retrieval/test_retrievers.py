@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import longtalk as lt
+from longtalk.core import resolve
 from longtalk.core.ranking import Retriever, ranking, score_candidates, score_queries
 from longtalk.core.scoring import score_cases
 from longtalk.dialogue import Turn, Utterance
@@ -17,8 +18,6 @@ from longtalk.retrieval import (
     PIOracle,
     Random,
     Recent,
-    Settings,
-    resolve,
 )
 from made_up import episode, numbered
 
@@ -92,7 +91,7 @@ def test_likelihood_is_the_pi_of_the_last_observed_utterance(tiny):
 def test_likelihood_words_its_prompts_in_the_corpuss_language(tiny):
     before = replace(next(TALK.replies()), language="ja")
     (expected,) = score_cases(tiny, [(before, [turn.text for turn in REPLY.candidates()])])
-    ranker = resolve(["likelihood"], Settings(lm=tiny, language="ja"))["likelihood"]
+    ranker = resolve(["likelihood"], lt.Setup(lm=tiny, language="ja"))["likelihood"].ranker
     assert score_candidates(ranker, [REPLY])[0] == pytest.approx(expected.pi)
 
 
@@ -145,8 +144,8 @@ def test_a_wrong_list_of_retrievers_is_refused(given, cause):
 
 
 def test_japanese_is_never_read_by_an_english_encoder():
-    settings = Settings(language="ja", bertscore_model="FacebookAI/roberta-base")
-    assert "multilingual" in resolve(["dense"], settings)["dense"].checkpoint.name
+    settings = lt.Setup(language="ja", bertscore_model="FacebookAI/roberta-base")
+    assert "multilingual" in resolve(["dense"], settings)["dense"].ranker.checkpoint.name
     with pytest.raises(lt.LongtalkError, match="English only"):
         resolve(["bertscore_oracle"], settings)
 

@@ -9,9 +9,10 @@ import torch
 from sentence_transformers import SentenceTransformer
 
 import longtalk as lt
+from longtalk.core import resolve
 from longtalk.core.ranking import score_candidates
 from longtalk.lm.training.stages import Training
-from longtalk.retrieval import Dense, resolve
+from longtalk.retrieval import Dense
 from longtalk.retrieval.losses import listwise_loss, triplet_loss
 from longtalk.retrieval.training import (
     Pool,
@@ -132,7 +133,7 @@ def test_keynext_is_the_distance_to_the_cue_in_plain_sentence_transformers_too(k
     expected = plain.similarity(plain.encode(["piano"]), plain.encode(["kite", "boat"]))[0]
     [(name, named)] = resolve([keynext.checkpoint.source]).items()
     assert name == "keynext" and (expected < 0).all()
-    assert score_candidates(named, [reply])[0] == pytest.approx(expected.numpy(), abs=1e-4)
+    assert score_candidates(named.ranker, [reply])[0] == pytest.approx(expected.numpy(), abs=1e-4)
 
 
 @pytest.mark.parametrize("loss", ["triplet", "listwise"])

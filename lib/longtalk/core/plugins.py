@@ -36,13 +36,6 @@ CONDITIONS = {
     "langgraph": "longtalk.memory.stores.langgraph_store:LangGraph",
 }
 
-_used: dict[str, str] = {}
-
-
-def plugins_used() -> list[dict[str, str]]:
-    """The users' own code and recalls that this process has loaded by name, for a run's record."""
-    return [{"name": name, "sha256": digest} for name, digest in _used.items()]
-
 
 def import_named(path: str) -> Any:
     """What `mine.py:Name` or `package.module:Name` stands for, as its files are now."""
@@ -65,9 +58,8 @@ def import_named(path: str) -> Any:
 
 
 def note_used(name: str, content: bytes) -> None:
-    """Keep the digest of a user's files for the run's record."""
-    _used[name] = _sha256(content)
-    announce("plugins", {"name": name, "sha256": _used[name]})
+    """Give the digest of a user's files to the run's record."""
+    announce("plugins", {"name": name, "sha256": _sha256(content)})
 
 
 def _sha256(content: bytes) -> str:

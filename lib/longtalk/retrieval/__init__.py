@@ -1,17 +1,5 @@
 """Retrievers, which rank past turns by the context, and oracles, which also see the reply."""
 
-from longtalk.lazy import exports
+import lazy_loader
 
-__getattr__, __all__ = exports(
-    __name__,
-    {
-        "baselines": "Longest Random Recent",
-        "dense": "Dense",
-        "hybrid": "Hybrid",
-        "lexical": "BM25",
-        "likelihood": "Likelihood",
-        "oracles": "BertScoreOracle BowOracle PIOracle",
-        "shortlist": "ShortlistOracle",
-        "weighted": "Weighted fit_weighted",
-    },
-)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

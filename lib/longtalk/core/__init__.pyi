@@ -1,0 +1,42 @@
+from .comparison import compare, direction, head_to_head, net, net_as_mean
+from .conditions import PLACEBO, Condition, History, Nothing
+from .experiment import System, generate, measure
+from .jackknife import Estimate, estimate
+from .placebo import Strangers
+from .prompts import build_prompt, transcript
+from .questions import sample_questions
+from .recalls import Recall, recall
+from .resolving import resolve
+from .scoring import Scored, score_cases
+from .setup import Setup
+from .stores import Store
+from .tasks import Task
+
+__all__ = [
+    "PLACEBO",
+    "Condition",
+    "Estimate",
+    "History",
+    "Nothing",
+    "Recall",
+    "Scored",
+    "Setup",
+    "Store",
+    "Strangers",
+    "System",
+    "Task",
+    "build_prompt",
+    "compare",
+    "direction",
+    "estimate",
+    "generate",
+    "head_to_head",
+    "measure",
+    "net",
+    "net_as_mean",
+    "recall",
+    "resolve",
+    "sample_questions",
+    "score_cases",
+    "transcript",
+]
