@@ -3,8 +3,7 @@ from datetime import datetime
 import numpy as np
 import pytest
 
-from longtalk.analysis import searches
-from longtalk.core.ranking import ranking
+from longtalk.analysis import evidence_recall, searches
 from longtalk.dialogue import Turn, Utterance
 from longtalk.errors import LongtalkError
 from longtalk.retrieval import BM25, Hybrid
@@ -55,9 +54,7 @@ def test_fitting_recovers_planted_weights():
 
 
 def test_the_shipped_weights_find_the_samples_evidence(sample):
-    asked = searches(sample[:1], 6)
-    scores = Hybrid().scores_many([search.query for search in asked])
-    found = [bool(s.evidence & set(ranking(x)[:5])) for s, x in zip(asked, scores, strict=True)]
+    found = evidence_recall(sample[:1], searches(sample[:1], 6), [Hybrid()], ks=[5])["recall"] > 0
     assert sum(found) >= 4
 
 

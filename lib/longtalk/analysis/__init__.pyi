@@ -1,9 +1,10 @@
 from . import corpus, leaderboard, memory, ratings, select, training
-from .evidence import fit_hybrid, searches
+from .evidence import evidence_recall, fit_hybrid, searches
 from .select import strangers_for, subset_keys
 
 __all__ = [
     "corpus",
+    "evidence_recall",
     "fit_hybrid",
     "leaderboard",
     "memory",
