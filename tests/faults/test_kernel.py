@@ -4,7 +4,7 @@ import signal
 from contextlib import suppress
 
 from faults.children import KILLED, PATIENCE, Child
-from longtalk.report.page import Folders
+from longtalk.records.folders import Folders
 from longtalk.runner import run_jobs
 from longtalk.runner.notebooks import read_notebook
 from longtalk.runner.plan import Job

@@ -1,8 +1,8 @@
 import pytest
 
 from longtalk.errors import LongtalkError
+from longtalk.records.folders import Folders
 from longtalk.records.parameters import declared
-from longtalk.report.page import Folders
 from longtalk.runner import choose, load_profile, plan
 from runner.throwaway import bundle, write_notebook
 
@@ -136,3 +136,17 @@ def test_a_file_that_needs_reader_options_is_not_refused(tmp_path):
     assert job.values["reader"] == {"columns": {"speaker": "Who"}}
     with pytest.raises(LongtalkError, match="speaker"):
         plan(chosen, profile, {"data": str(file)}, folders)
+
+
+@pytest.mark.parametrize(
+    ("typed", "message"),
+    [
+        ({"replay": "reference", "seed": "1"}, "measures nothing, so it cannot take seed"),
+        ({"replay": "gone"}, "gone holds no run of own"),
+        ({"width": "colum"}, "Did you mean 'column'"),
+    ],
+)
+def test_a_wrong_replay_stops_the_run_before_it_starts(tmp_path, typed, message):
+    notebook = write_notebook(tmp_path / "own.ipynb", parameters="replay = None\nwidth = None")
+    with pytest.raises(LongtalkError, match=message):
+        plan(choose([str(notebook)]), load_profile("quick"), typed, Folders(tmp_path, "quick"))

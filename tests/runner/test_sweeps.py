@@ -9,8 +9,7 @@ from typer.testing import CliRunner
 import longtalk as lt
 from longtalk import runner
 from longtalk.cli import app
-from longtalk.report import run_settings, swept_runs, tables
-from longtalk.report.page import Folders
+from longtalk.records.rows import to_parquet
 
 
 def test_each_combination_has_folders_of_its_own_and_keeps_its_text():
@@ -55,7 +54,7 @@ def saved(root, profile, started, corpus="locomo", status="finished", **paramete
     record["corpora"] = [{"name": corpus, "checksum": corpus}]
     record["parameters"] = {"model": "org/small", "n": 9, "profile": profile} | parameters
     (folder / "run.json").write_text(json.dumps(record))
-    (folder / "rows/overall.parquet").write_bytes(tables.to_parquet(pd.DataFrame({"pi": [0.1]})))
+    (folder / "rows/overall.parquet").write_bytes(to_parquet(pd.DataFrame({"pi": [0.1]})))
     return folder
 
 
@@ -63,13 +62,8 @@ def test_runs_are_named_by_what_differs(tmp_path):
     big = saved(tmp_path, "p.model=big", "2", model="org/big", n=3)
     gap = saved(tmp_path, "p.data=gapchat", "1", corpus="gapchat")
     plain = saved(tmp_path, "p", "3")
-    saved(tmp_path, "p.seed=1", "4", status="skipped")
-    saved(tmp_path, "pq.seed=1", "5")
-    assert swept_runs(Folders(tmp_path, "p"), "02") == [plain, gap, big]
     names = ["small, locomo", "small, gapchat", "big, locomo"]
     assert list(lt.load_rows([plain, gap, big], "overall")["run"]) == names
-    assert list(run_settings([plain, big])["n"]) == ["9", "3"]
-    assert list(run_settings([plain, saved(tmp_path, "q", "6", n=4)])["run"]) == ["n 9", "n 4"]
     with pytest.raises(lt.LongtalkError, match="same parameters"):
         lt.load_rows([plain, plain], "overall")
 

@@ -238,4 +238,5 @@ class Run:
         outcome.save(self.folders)
         # A batch writes the report itself, after its last notebook.
         report = f", with the report in {write_report(self.folders)}" if running_cell() else ""
-        show(f"Published in {self.folder.relative_to(self.folders.root)}{report}", style=SMALL)
+        if status == "finished":
+            show(f"Published in {self.folder.relative_to(self.folders.root)}{report}", style=SMALL)

@@ -3,8 +3,7 @@
 from longtalk.runner.batch import run_jobs
 from longtalk.runner.notebooks import choose, copy_bundled
 from longtalk.runner.plan import plan
-from longtalk.runner.profiles import load_profile
-from longtalk.runner.sweeps import sweep
+from longtalk.runner.profiles import load_profile, sweep
 from longtalk.runner.workers import on_cluster
 
 __all__ = ["choose", "copy_bundled", "load_profile", "on_cluster", "plan", "run_jobs", "sweep"]

@@ -1,20 +1,24 @@
 """Each notebook's parameter values, all checked before the first notebook starts."""
 
+import re
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from longtalk.core.resolving import check, locate
 from longtalk.errors import LongtalkError, unknown
+from longtalk.memory.registry import SYSTEMS
 from longtalk.records.folders import Folders
 from longtalk.records.parameters import OF_THE_OUTPUT, read_corpus, replayed_folder
 from longtalk.report.style import inches
-from longtalk.runner import conditions
 from longtalk.runner.notebooks import Notebook, bundled, read_notebook
 from longtalk.runner.profiles import Profile
 
 _SET_BY_OPTION = ("profile", "out")
+_NAMES_CONDITIONS = re.compile(r"(.*_)?(conditions|retrievers|oracles|systems)|retriever_[ab]")
+_PLUG_IN_FILE = re.compile(r"(.+\.py):\w+")
 
 
 @dataclass(frozen=True)
@@ -63,7 +67,7 @@ def plan(
             _check_replay(replay, job, typed)
         ours = job.notebook.path in map(Path.resolve, bundled())
         for key, value in job.values.items():
-            job.values[key] = conditions.checked(key, value, ours, profile.path.parent)
+            job.values[key] = _found_conditions(key, value, ours, profile.path.parent)
         job.values.update({key: value for key, value in own.items() if key in has})
     _check_corpora(jobs)
     return jobs
@@ -120,3 +124,34 @@ def _check_corpora(jobs: Sequence[Job]) -> None:
     with warnings.catch_warnings(action="ignore"):  # The notebooks give them again, on record.
         for data, reader in {repr(corpus): corpus for corpus in named}.values():
             read_corpus(data, reader)
+
+
+def _found_conditions(parameter: str, value: Any, ours: bool, beside: Path) -> Any:
+    """The value, once each condition in it has been found.
+
+    Plain names are checked only in notebooks that are `ours`, since a user's own may define any. A file
+    that is not in the working directory is also looked for `beside` the profile.
+    """
+    if isinstance(value, list):
+        return [_found_conditions(parameter, name, ours, beside) for name in value]
+    names_one = bool(_NAMES_CONDITIONS.fullmatch(parameter))
+    if not isinstance(value, str):
+        if names_one and ours and value is not None:
+            raise LongtalkError(f"{parameter} takes names, such as mine.py:Name, not {value!r}.")
+        return value
+    if file := _PLUG_IN_FILE.fullmatch(value):
+        if not Path(file[1]).expanduser().exists() and (beside / file[1]).is_file():
+            value = str(beside.resolve() / value)
+    elif not names_one or not (":" in value or ours) or _may_come_later(parameter, value):
+        return value
+    try:
+        check(locate(value))
+    except LongtalkError as error:
+        raise LongtalkError(f"In {parameter}: {error}") from error
+    return value
+
+
+def _may_come_later(parameter: str, name: str) -> bool:
+    """A notebook builds its memory systems, and an earlier one may train a retriever's folder."""
+    is_folder = ":" not in name and len(Path(name).parts) > 1 and not name.endswith(".jsonl")
+    return is_folder or (parameter == "systems" and name in SYSTEMS)
