@@ -9,6 +9,7 @@ from typer.testing import CliRunner
 import longtalk as lt
 from longtalk import runner
 from longtalk.cli import app
+from longtalk.records.folders import Folders
 from longtalk.records.rows import to_parquet
 
 

@@ -194,11 +194,10 @@ class Run:
     def _keep(self, entry: dict[str, Any], contents: dict[str, bytes]) -> None:
         name, kind = plain_name(entry["kind"], entry["name"]), entry["kind"]
         folder = "rows/" if kind == "rows" else ""
+        exploring = bool(self._cells.why_not_whole())
         # Only a cell that is run again in JupyterLab may replace a result.
         taken = any(file.lower().startswith(f"{folder}{name.lower()}.") for file in self._files)
-        if name.lower() == "summary" or (
-            taken and kind != "rows" and not self._cells.why_not_whole()
-        ):
+        if name.lower() == "summary" or (taken and kind != "rows" and not exploring):
             raise LongtalkError(f"The name {name} is taken; give this {kind} another name.")
         earlier = [(result["kind"], result.get("name")) for result in self._record.results]
         if (kind, name) in earlier:
@@ -208,6 +207,12 @@ class Run:
             self._files[f"{folder}{name}.{suffix}"] = content
             if running_cell():
                 files.replace_bytes(self._drafts / f"{folder}{name}.{suffix}", content)
+        if (
+            kind != "rows"
+            and running_cell()
+            and (self._outcome.status != "unfinished" or exploring)
+        ):
+            show(f"Saved as a draft in {self._drafts}.", style=SMALL)
 
     @property
     def _drafts(self) -> Path:

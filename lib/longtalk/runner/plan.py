@@ -129,8 +129,8 @@ def _check_corpora(jobs: Sequence[Job]) -> None:
 def _found_conditions(parameter: str, value: Any, ours: bool, beside: Path) -> Any:
     """The value, once each condition in it has been found.
 
-    Plain names are checked only in notebooks that are `ours`, since a user's own may define any. A file
-    that is not in the working directory is also looked for `beside` the profile.
+    Plain names are checked only in notebooks that are `ours`, since a user's own may define any.
+    A file that is not in the working directory is also looked for `beside` the profile.
     """
     if isinstance(value, list):
         return [_found_conditions(parameter, name, ours, beside) for name in value]
