@@ -77,7 +77,7 @@ class RunningNotebook:
 
     def _before(self, info: ExecutionInfo) -> None:
         if info.store_history:  # Extensions run code of their own, without history.
-            self._ran.append(Cell(info.cell_id, info.raw_cell.strip()))
+            self._ran.append(Cell(info.cell_id, (info.raw_cell or "").strip()))
 
     def _after(self, result: ExecutionResult) -> None:
         self._failed |= not result.success

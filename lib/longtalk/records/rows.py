@@ -82,7 +82,7 @@ def _run_names(folders: list[Path]) -> list[str]:
                 "profile": f"profile {given.get('profile')}",
             }
         )
-    table, naming = pd.DataFrame(settings).fillna(""), []
+    table, naming = pd.DataFrame(settings).fillna(""), list[str]()
     for key in table:
         differs = table[key].nunique() > 1
         splits = len(table.value_counts([*naming, key])) > len(table.value_counts(naming or [key]))

@@ -3,6 +3,7 @@
 import io
 import warnings
 from collections.abc import Callable
+from typing import Any
 
 import matplotlib.pyplot as plt
 import pandas as pd
@@ -44,7 +45,7 @@ def render(figure: Figure, stamp: str, public: Callable[[str], str]) -> dict[str
     files = {"pdf": io.BytesIO(), "png": io.BytesIO()}
     with warnings.catch_warnings(record=True, action="always") as caught:
         _reword(figure, public)
-        box = {"bbox_inches": "tight", "pad_inches": 0.02}
+        box: dict[str, Any] = {"bbox_inches": "tight", "pad_inches": 0.02}
         about = {"Subject": stamp, "CreationDate": None}
         figure.savefig(files["pdf"], format="pdf", metadata=about, **box)
         figure.savefig(files["png"], format="png", metadata={"Description": stamp}, dpi=200, **box)
