@@ -72,27 +72,18 @@ class Archive:
         target.parent.mkdir(parents=True, exist_ok=True)
         # Staged outside the corpus's folder, where `find` cannot take a part for the whole.
         with tempfile.TemporaryDirectory(dir=corpus_folders()[-1], prefix=".") as staging:
-            packed, kept = Path(staging) / "packed.zip", Path(staging) / "files"
-            _retrieve(self.url, packed, sha256=None)
-            files = self._unpack(packed)
-            listing = "".join(
-                f"{hashlib.sha256(files[name]).hexdigest()}  {name}\n" for name in sorted(files)
-            )
+            try:
+                paths = _retrieve(self.url, Path(staging) / "packed.zip", None, unzip=True)
+                wanted = (path for path in map(Path, paths) if path.match(self.members))
+                kept = sorted(path for path in wanted if self.keeps(path.read_bytes()))
+            except (zipfile.BadZipFile, zlib.error, ValueError, LookupError, TypeError) as error:
+                raise OSError(f"what arrived cannot be unpacked: {error}") from error
+            listing = "".join(f"{_sha256(path)}  {path.name}\n" for path in kept)
             if hashlib.sha256(listing.encode()).hexdigest() != self.sha256:
                 raise OSError("what arrived has the wrong checksum")
-            kept.mkdir()
-            for name, content in files.items():
-                (kept / name).write_bytes(content)
-            kept.replace(target)
-
-    def _unpack(self, packed: Path) -> dict[str, bytes]:
-        try:
-            with zipfile.ZipFile(packed) as archive:
-                paths = (PurePosixPath(name) for name in archive.namelist())
-                files = ((p.name, archive.read(str(p))) for p in paths if p.match(self.members))
-                return {name: content for name, content in files if self.keeps(content)}
-        except (zipfile.BadZipFile, zlib.error, ValueError, LookupError, TypeError) as error:
-            raise OSError(f"what arrived cannot be unpacked: {error}") from error
+            for other in set(kept[0].parent.iterdir()).difference(kept):
+                other.unlink()
+            kept[0].parent.replace(target)
 
 
 @dataclass(frozen=True)
@@ -135,13 +126,16 @@ class HubFiles:
 
 def _verified(place: Path, sha256: str | None) -> Path:
     """A file that differs is not replaced, since it may hold someone's corrections."""
-    with place.open("rb") as file:
-        if sha256 and hashlib.file_digest(file, "sha256").hexdigest() != sha256:
-            raise LongtalkError(
-                f"{place} is not the pinned release: its checksum differs. Delete it to download "
-                "it again, or give its path to read it as it is."
-            )
+    if sha256 and _sha256(place) != sha256:
+        raise LongtalkError(
+            f"{place} is not the pinned release: its checksum differs. Delete it to download it "
+            "again, or give its path to read it as it is."
+        )
     return place
+
+
+def _sha256(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
 @contextmanager
@@ -156,13 +150,17 @@ def _or_unavailable(path: str, way_out: str, failure: type[Exception] = OSError)
         ) from error
 
 
-def _retrieve(url: str, target: Path, sha256: str | None) -> None:
-    """The file gets its name only once it is whole and verified. Any failure is an OSError."""
+def _retrieve(url: str, target: Path, sha256: str | None, unzip: bool = False) -> list[str]:
+    """The file gets its name only once it is whole and verified. Any failure is an OSError.
+
+    With `unzip`, it returns the paths of what was unpacked beside it.
+    """
     import pooch  # it takes a while to import, and most runs download nothing
 
     pooch.get_logger().setLevel("WARNING")
     downloader = pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS, chunk_size=1 << 16)
+    processor = pooch.Unzip() if unzip else None
     try:
-        pooch.retrieve(url, sha256, target.name, target.parent, downloader=downloader)
+        return pooch.retrieve(url, sha256, target.name, target.parent, processor, downloader)
     except ValueError as error:
         raise OSError("what arrived has the wrong checksum") from error

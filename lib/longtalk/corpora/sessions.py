@@ -90,6 +90,17 @@ def utterance_id(session: int, position: int) -> str:
     return f"D{session}:{position}"
 
 
+def to_session(
+    number: int, said: Iterable[tuple[str, str]], date: datetime | None = None
+) -> Session:
+    """The session of these speakers and texts, whose utterances bring no ids."""
+    utterances = (
+        Utterance(utterance_id(number, n), who, text.strip())
+        for n, (who, text) in enumerate(said, 1)
+    )
+    return Session(number, tuple(utterances), date)
+
+
 def is_placeholder(text: str) -> bool:
     if len(text) > 100:
         return False

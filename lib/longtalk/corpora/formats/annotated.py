@@ -3,6 +3,8 @@
 `data/README.md` has an example.
 """
 
+from collections.abc import Container, Iterable
+from dataclasses import replace
 from datetime import datetime
 
 from pydantic import BaseModel, ConfigDict
@@ -17,42 +19,27 @@ class _Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", defer_build=True)  # a misspelt field must not vanish
 
 
-class _Utterance(_Strict):
-    id: str
-    speaker: str
-    text: str
-    caption: str = ""
-    labels: list[str] = []
-    callbacks: list[str] = []
-
-
-class _Memory(_Strict):
+class _AnnotatedMemory(_Strict):
     id: str
     kind: MemoryKind
     text: str
     owner: str | None = None
-    evidence: list[str] = []
+    evidence: tuple[str, ...] = ()
 
 
-class _Session(_Strict):
-    utterances: list[_Utterance]
+class _AnnotatedSession(_Strict):
+    utterances: list[Utterance]
+    """Their labels are still the memories' ids."""
     date: datetime | None = None
     summary: str = ""
-    memories: list[_Memory] = []
+    memories: list[_AnnotatedMemory] = []
 
 
-class _Question(_Strict):
-    text: str
-    answer: str | None
-    category: str
-    evidence: list[str]
-
-
-class _Episode(_Strict):
+class _AnnotatedEpisode(_Strict):
     id: str
     speakers: list[str]
-    sessions: list[_Session]
-    questions: list[_Question] = []
+    sessions: list[_AnnotatedSession]
+    questions: tuple[Question, ...] = ()
 
 
 def recognises(source: Source) -> bool:
@@ -60,40 +47,24 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source) -> list[Episode]:
-    record = validate(_Episode, source.document, str(source.path))
-    try:
-        return [_episode(record)]
-    except LongtalkError as error:
-        raise LongtalkError(f"{source.path}: {error}.") from error
+    def require(names: Iterable[str], known: Container[str], kind: str, citer: str) -> None:
+        for name in (name for name in names if name not in known):
+            raise LongtalkError(f"{source.path}: {citer!r} names {name!r}, which is no {kind}.")
 
-
-def _episode(record: _Episode) -> Episode:
-    sessions: list[Session] = []
-    earlier: dict[str, str] = {}
-    facts: dict[str, str] = {}
+    record = validate(_AnnotatedEpisode, source.document, str(source.path))
+    sessions, earlier, facts = list[Session](), set[str](), dict[str, str]()
     for number, session in enumerate(record.sessions, start=1):
         facts |= {memory.id: memory.text for memory in session.memories}
-        utterances = []
         for u in session.utterances:
-            _resolve([u.speaker], {s: s for s in record.speakers}, "speaker", u.id)
-            labels = _resolve(u.labels, facts, "memory so far", u.id)
-            callbacks = _resolve(u.callbacks, earlier, "earlier session's utterance", u.id)
-            utterances.append(Utterance(u.id, u.speaker, u.text, u.caption, labels, callbacks))
-        earlier |= {u.id: u.id for u in utterances}
-        memories = tuple(
-            Memory(m.text, m.kind, m.owner, _resolve(m.evidence, earlier, "utterance", m.id))
-            for m in session.memories
-        )
-        sessions.append(Session(number, tuple(utterances), session.date, memories, session.summary))
-    questions = tuple(
-        Question(q.text, q.answer, q.category, _resolve(q.evidence, earlier, "utterance", q.text))
-        for q in record.questions
-    )
-    return Episode(record.id, tuple(sessions), questions)
-
-
-def _resolve(names: list[str], known: dict[str, str], kind: str, where: str) -> tuple[str, ...]:
-    for name in names:
-        if name not in known:
-            raise LongtalkError(f"{where!r} names {name!r}, which is no {kind}")
-    return tuple(known[name] for name in names)
+            require([u.speaker], record.speakers, "speaker", u.id)
+            require(u.labels, facts, "memory so far", u.id)
+            require(u.callbacks, earlier, "earlier session's utterance", u.id)
+        earlier |= {u.id for u in session.utterances}
+        for m in session.memories:
+            require(m.evidence, earlier, "utterance", m.id)
+        said = (replace(u, labels=tuple(facts[id] for id in u.labels)) for u in session.utterances)
+        memories = tuple(Memory(m.text, m.kind, m.owner, m.evidence) for m in session.memories)
+        sessions.append(Session(number, tuple(said), session.date, memories, session.summary))
+    for question in record.questions:
+        require(question.evidence, earlier, "utterance", question.text)
+    return [Episode(record.id, tuple(sessions), record.questions)]

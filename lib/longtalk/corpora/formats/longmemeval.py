@@ -3,16 +3,17 @@
 import re
 from collections import Counter
 from datetime import datetime
-from typing import NamedTuple, Self
+from operator import itemgetter
+from typing import Self
 
 from pydantic import model_validator
 
 from longtalk.corpora.download import HubFiles
 from longtalk.corpora.reading import Model, Repairs, validate
-from longtalk.corpora.sessions import utterance_id
+from longtalk.corpora.sessions import to_session
 from longtalk.corpora.sources import Source
 from longtalk.corpora.times import date_as
-from longtalk.dialogue import Episode, Question, Session, Utterance
+from longtalk.dialogue import Episode, Question, Session
 
 DATASET = "xiaowu0162/longmemeval-cleaned"
 REVISION = "98d7416c24c778c2fee6e6f3006e7a073259d48f"
@@ -49,12 +50,6 @@ class _Haystack(Model):
         return self
 
 
-class _HaystackSession(NamedTuple):
-    id: str
-    date: datetime | None
-    messages: list[_HaystackMessage]
-
-
 def recognises(source: Source) -> bool:
     return source.has_fields("haystack_sessions")
 
@@ -70,48 +65,34 @@ def read(source: Source) -> list[Episode]:
 
 def _episode(item: _Haystack, repairs: Repairs) -> Episode:
     name, asked = item.question_id, _date(item.question_date, repairs)
-    sessions, evidence = [], []
-    for number, chat in enumerate(_chats(item, repairs), 1):
+    dates = [_date(text, repairs) for text in item.haystack_dates]
+    history = list(zip(dates, item.haystack_session_ids, item.haystack_sessions, strict=True))
+    if all(dates) and dates != sorted(filter(None, dates)):
+        history.sort(key=itemgetter(0))
+        repairs.note("episodes whose sessions are put in date order", name)
+    sessions, evidence, kept = list[Session](), list[str](), []
+    for date, id, messages in history:
+        if not messages or (id, messages) in kept:
+            what = "later copies of a session" if messages else "empty sessions"
+            repairs.note(f"{what}, dropped", f"{name} {id}")
+            continue
+        kept.append((id, messages))
         # The file's own ids are not used, since those of the evidence begin with "answer".
-        said = []
-        for position, message in enumerate(chat.messages, 1):
-            id, text = utterance_id(number, position), message.content.strip()
-            said.append(Utterance(id, message.role, text))
-            if message.has_answer:
-                evidence.append(id)
-            if not text:
-                repairs.note("empty utterances, kept but never scored", f"{name} {id}")
-        if asked and chat.date and chat.date > asked:  # the benchmark shows them, evidence and all
-            repairs.note("sessions dated after their question, kept", f"{name} {chat.id}")
-        sessions.append(Session(number, tuple(said), chat.date))
+        session = to_session(len(sessions) + 1, ((m.role, m.content) for m in messages), date)
+        sessions.append(session)
+        evidence += [
+            u.id for u, m in zip(session.utterances, messages, strict=True) if m.has_answer
+        ]
+        for u in (u for u in session.utterances if not u.text):
+            repairs.note("empty utterances, kept but never scored", f"{name} {u.id}")
+        if asked and date and date > asked:  # the benchmark shows them, evidence and all
+            repairs.note("sessions dated after their question, kept", f"{name} {id}")
     # The "answer" of an abstention question only explains why it has none.
     answer = None if name.endswith("_abs") else item.answer
     if answer is not None and not evidence:
         repairs.note("questions without evidence", name)
     question = Question(item.question, answer, item.question_type, tuple(evidence), asked)
     return Episode(name, tuple(sessions), (question,))
-
-
-def _chats(item: _Haystack, repairs: Repairs) -> list[_HaystackSession]:
-    """The history in date order, without empty sessions and copies."""
-    name = item.question_id
-    lists = item.haystack_session_ids, item.haystack_dates, item.haystack_sessions
-    listed = [
-        _HaystackSession(id, _date(date, repairs), said)
-        for id, date, said in zip(*lists, strict=True)
-    ]
-    ordered = sorted(listed, key=lambda c: c.date or 0) if all(c.date for c in listed) else listed
-    if ordered != listed:
-        repairs.note("episodes whose sessions are put in date order", name)
-    chats: list[_HaystackSession] = []
-    for chat in ordered:
-        if not chat.messages:
-            repairs.note("empty sessions, dropped", f"{name} {chat.id}")
-        elif any(chat.id == kept.id and chat.messages == kept.messages for kept in chats):
-            repairs.note("later copies of a session, dropped", f"{name} {chat.id}")
-        else:
-            chats.append(chat)
-    return chats
 
 
 def _date(text: str, repairs: Repairs) -> datetime | None:

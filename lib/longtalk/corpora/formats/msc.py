@@ -10,9 +10,9 @@ from collections import defaultdict
 from pydantic import AliasPath, Field
 
 from longtalk.corpora.reading import Model, Repairs, validate
-from longtalk.corpora.sessions import find_copies, utterance_id, with_unique_ids
+from longtalk.corpora.sessions import find_copies, to_session, with_unique_ids
 from longtalk.corpora.sources import Source
-from longtalk.dialogue import Episode, Session, Utterance
+from longtalk.dialogue import Episode, Session
 
 SPEAKERS = ("Speaker 1", "Speaker 2")
 
@@ -57,15 +57,11 @@ def join(parts: list[Episode], repairs: Repairs) -> list[Episode]:
 def _episode(record: _MscRecord, repairs: Repairs) -> Episode:
     sessions: list[Session] = []
     for lines in (dialogue.dialog for dialogue in (*record.previous_dialogs, record)):
-        if not lines:
+        if lines:
+            said = zip(_speakers(lines, repairs), (line.text for line in lines), strict=True)
+            sessions.append(to_session(len(sessions) + 1, said))
+        else:
             repairs.note("empty sessions, dropped")
-            continue
-        number, said = len(sessions) + 1, zip(_speakers(lines, repairs), lines, strict=True)
-        utterances = (
-            Utterance(utterance_id(number, n), speaker, line.text.strip())
-            for n, (speaker, line) in enumerate(said, 1)
-        )
-        sessions.append(Session(number, tuple(utterances)))
     name = record.id
     if name is None:
         opening = [u.text for session in sessions[:1] for u in session.utterances]
