@@ -12,7 +12,8 @@ import requests
 
 import longtalk as lt
 from faults.children import KILLED, Child, die_before, full_disk
-from longtalk.corpora import CorpusUnavailable, download, gapchat, real_persona_chat
+from longtalk.corpora import CorpusUnavailable, download
+from longtalk.corpora.formats import gapchat, real_persona_chat
 
 BODY = b"a corpus" * 1000
 

@@ -4,7 +4,8 @@ from itertools import combinations
 import pytest
 
 import longtalk as lt
-from longtalk.corpora import gapchat, split_episodes
+from longtalk.corpora import split_episodes
+from longtalk.corpora.formats import gapchat
 from longtalk.errors import LongtalkWarning
 from longtalk.files import corpus_folders
 

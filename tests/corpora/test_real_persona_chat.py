@@ -5,7 +5,8 @@ from itertools import combinations
 import pytest
 
 import longtalk as lt
-from longtalk.corpora import real_persona_chat, split_episodes
+from longtalk.corpora import split_episodes
+from longtalk.corpora.formats import real_persona_chat
 from longtalk.errors import LongtalkWarning
 
 

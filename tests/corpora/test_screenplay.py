@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import longtalk as lt
-from longtalk.corpora import screenplay, share
+from longtalk.corpora.formats import screenplay, share
 from longtalk.corpora.formats.screenplay import Scene, Speech
 from longtalk.corpora.sources import open_source
 from longtalk.files import bundled, checkout

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from longtalk.corpora import screenplay
+from longtalk.corpora.formats import screenplay
 from longtalk.files import bundled
 
 LIGHTHOUSE = """\

@@ -5,17 +5,29 @@ To follow a file through, start at `load` in `registry.py`. `folders.py` picks t
 in `chats.py`, and `sessions.py` makes episodes of the messages of exports, tables and logs.
 """
 
-from longtalk.lazy import exports
+from longtalk.corpora.download import CorpusUnavailable
+from longtalk.corpora.formats import share
+from longtalk.corpora.formats.locomo import wrong_answers
+from longtalk.corpora.formats.table import to_json_lines
+from longtalk.corpora.names import is_role
+from longtalk.corpora.registry import CORPORA, checksum, label, list_chats, load
+from longtalk.corpora.sampling import sample_replies
+from longtalk.corpora.splits import Splits, TooFewEpisodes, divide, split_episodes
 
-__getattr__, __all__ = exports(
-    __name__,
-    {
-        "formats.locomo": "wrong_answers",
-        "download": "CorpusUnavailable",
-        "formats.table": "to_json_lines",
-        "names": "is_role",
-        "registry": "CORPORA checksum label list_chats load",
-        "sampling": "sample_replies",
-        "splits": "Splits TooFewEpisodes divide split_episodes",
-    },
-)
+__all__ = [
+    "CORPORA",
+    "CorpusUnavailable",
+    "Splits",
+    "TooFewEpisodes",
+    "checksum",
+    "divide",
+    "is_role",
+    "label",
+    "list_chats",
+    "load",
+    "sample_replies",
+    "share",
+    "split_episodes",
+    "to_json_lines",
+    "wrong_answers",
+]

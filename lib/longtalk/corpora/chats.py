@@ -60,7 +60,7 @@ class Part(NamedTuple):
     """Its id, which a later export keeps."""
 
 
-class Chat(NamedTuple):
+class ExportedChat(NamedTuple):
     """All the parts of one chat. `dropped` has a reason for each message that is no utterance."""
 
     id: str
@@ -86,7 +86,7 @@ def service_of(episode: str) -> str:
     )
 
 
-def whole_chats(format: str, parts: Sequence[Part], repairs: Repairs) -> list[Chat]:
+def whole_chats(format: str, parts: Sequence[Part], repairs: Repairs) -> list[ExportedChat]:
     """The chats that one service's parts make up, by their keys and the messages that they share.
 
     Two chats that only open alike, as after a change of time zone, are taken for exports of the
@@ -95,8 +95,10 @@ def whole_chats(format: str, parts: Sequence[Part], repairs: Repairs) -> list[Ch
     typed = [
         [_tidied(m) for m in p.messages if not isinstance(m, str) and m.text.strip()] for p in parts
     ]
-    marks = [[*part.keys, *_runs(own)] for part, own in zip(parts, typed, strict=True)]
-    chats: dict[str, Chat] = {}
+    marks = [list(part.keys) for part in parts]
+    for own, messages in zip(marks, typed, strict=True):
+        own += _runs(messages) if len(parts) > 1 else ()
+    chats: dict[str, ExportedChat] = {}
     for group in map(sorted, connected_groups(marks)):
         chat = _chat(format, [parts[n] for n in group], [typed[n] for n in group])
         if not chat.conversations:
@@ -125,7 +127,7 @@ def _runs(messages: Sequence[Message]) -> Iterator[int]:
     yield from (hash((people, message[:3])) for message in messages if len(people) > 1)
 
 
-def _chat(format: str, parts: list[Part], typed: list[list[Message]]) -> Chat:
+def _chat(format: str, parts: list[Part], typed: list[list[Message]]) -> ExportedChat:
     dropped = [m for part in parts for m in part.messages if isinstance(m, str)]
     total = sum(map(len, typed))
     dropped += [MEDIA] * (sum(len(part.messages) for part in parts) - len(dropped) - total)
@@ -156,7 +158,7 @@ def _chat(format: str, parts: list[Part], typed: list[list[Message]]) -> Chat:
         ]
         for own in kept
     ]
-    return Chat(id, one_line(parts[0].title), parts[0].file, conversations, dropped)
+    return ExportedChat(id, one_line(parts[0].title), parts[0].file, conversations, dropped)
 
 
 def _with_edits(messages: Iterable[Message], dropped: list[str]) -> list[Message]:
@@ -185,7 +187,9 @@ def _names(messages: Iterable[Message]) -> dict[str, str]:
     return names
 
 
-def choose(chats: list[Chat], wanted: str | Iterable[str] | None, repairs: Repairs) -> list[Chat]:
+def choose(
+    chats: list[ExportedChat], wanted: str | Iterable[str] | None, repairs: Repairs
+) -> list[ExportedChat]:
     """The chats that `wanted` names, as `chats` does for `load`."""
     if wanted is None:
         # Notes to oneself, channels and messages that nobody answered are no conversations.
@@ -206,7 +210,7 @@ def choose(chats: list[Chat], wanted: str | Iterable[str] | None, repairs: Repai
     return [chat for chat in chats if chat.id in ids]
 
 
-def _matching(chats: list[Chat], word: str) -> list[Chat]:
+def _matching(chats: list[ExportedChat], word: str) -> list[ExportedChat]:
     found = [chat for chat in chats if word.casefold() in (chat.id, chat.title.casefold())]
     if len(found) > 1:
         ids = ", ".join(chat.id for chat in found)
@@ -220,7 +224,7 @@ def _matching(chats: list[Chat], word: str) -> list[Chat]:
     return found
 
 
-def chat_episode(chat: Chat, gap: float, repairs: Repairs) -> Episode:
+def chat_episode(chat: ExportedChat, gap: float, repairs: Repairs) -> Episode:
     """The chat's conversations, cut at each pause of `gap` hours, with the pieces in time order."""
     for reason, count in Counter(chat.dropped).items():
         repairs.note(reason, times=count)

@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from longtalk.corpora.chats import SERVICES, Chat, whole_chats
+from longtalk.corpora.chats import SERVICES, ExportedChat, whole_chats
 from longtalk.corpora.formats import FORMATS, SUPPORTED, recognise
 from longtalk.corpora.formats.assistants import PORTAL_PART
 from longtalk.corpora.reading import WORKBOOKS, LacksColumns, Repairs, UnknownFormat, require_within
@@ -45,7 +45,7 @@ class Found(NamedTuple):
 
     place: str
     episodes: list[Episode]
-    chats: list[Chat]
+    chats: list[ExportedChat]
     """Those of an export, which become episodes once they are chosen."""
     questions: list[tuple[File, str]]
     """Each table of questions, with the name of the file that it is for, or the id of its chat."""
@@ -253,7 +253,7 @@ def _gathered(
     for attempt in attempts:
         by_format[attempt.format] += attempt.parts
         repairs.include(attempt.repairs)
-    episodes, chats = list[Episode](), list[Chat]()
+    episodes, chats = list[Episode](), list[ExportedChat]()
     for format, parts in by_format.items():
         if join := FORMATS[format].join:
             parts = join(parts, repairs)
@@ -265,7 +265,7 @@ def _gathered(
     return Found(str(place), episodes, chats, questions)
 
 
-def _chat_beside(table: Path, chats: list[Chat]) -> str:
+def _chat_beside(table: Path, chats: list[ExportedChat]) -> str:
     """The id of the one chat in `talk.txt` or `talk.zip`, for `talk.questions.csv`."""
     match = _QUESTIONS.fullmatch(table.name)
     talk = match and match[1] and table.with_name(match[1])

@@ -83,9 +83,12 @@ def validate(schema: type[Schema], data: object, where: str) -> Schema:
     try:
         return schema.model_validate(data)
     except ValidationError as error:
-        first = error.errors()[0]
-        field = ".".join(str(part) for part in first["loc"])
-        raise LongtalkError(f"{where}: {field}: {first['msg']}".replace(": : ", ": ")) from error
+        raise LongtalkError(_first_fault(error, where)) from error
+
+
+def _first_fault(error: ValidationError, where: str) -> str:
+    first = error.errors()[0]
+    return ": ".join(filter(None, [where, ".".join(map(str, first["loc"])), first["msg"]]))
 
 
 def readable(
@@ -94,9 +97,9 @@ def readable(
     """Those records of an export that suit `schema`. Its owner cannot mend the others."""
     for number, record in enumerate(records, 1):
         try:
-            yield validate(schema, record, f"{file}, record {number}")
-        except LongtalkError as error:
-            repairs.note(UNREADABLE, str(error))
+            yield schema.model_validate(record)
+        except ValidationError as error:
+            repairs.note(UNREADABLE, _first_fault(error, f"{file}, record {number}"))
 
 
 def require_within(unit: str, amount: float, where: str) -> None:

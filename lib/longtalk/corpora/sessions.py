@@ -266,7 +266,7 @@ def to_episode(name: str, ordered: Sequence[RawSession], repairs: Repairs) -> Ep
     own_ids = all(ids) and len(set(ids)) == len(ids)
     if any(ids) and not own_ids:
         repairs.note("episodes whose utterance ids repeat or are missing, numbered anew", name)
-    sessions, times = [], []
+    sessions, times = list[Session](), []
     for number, session in enumerate(ordered, 1):
         # Placeholders count in the ids, as they do for someone who cites a row as evidence.
         typed = [
@@ -307,7 +307,7 @@ def _disentangled(
         ]
         for s, own, date in zip(sessions, times, dates, strict=True)
     )
-    pieces = []
+    pieces = list[Session]()
     for _, run in groupby(heapq.merge(*threads, key=itemgetter(0)), key=itemgetter(1)):
         moments, _, said = zip(*run, strict=True)
         pieces.append(Session(len(pieces) + 1, said, moments[0]))

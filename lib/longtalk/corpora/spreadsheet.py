@@ -7,11 +7,12 @@ import re
 import unicodedata
 import warnings
 import zipfile
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, time
 from decimal import Decimal
+from functools import lru_cache
 from itertools import islice
 from numbers import Real
 from pathlib import Path
@@ -122,7 +123,7 @@ def is_list(value: object) -> bool:
 def as_cell(value: object, name: str, where: str) -> str:
     """A value of JSON, Parquet or a DataFrame as a CSV file would hold it."""
     if isinstance(value, str):
-        require_within("characters", len(value), f"{where}: {name}")
+        require_within("characters", len(value), where)
         # macOS may store an accent apart from its letter, which would make one name two.
         return unicodedata.normalize("NFC", value).strip()
     if value is None or (isinstance(value, float) and math.isnan(value)):
@@ -134,7 +135,8 @@ def as_cell(value: object, name: str, where: str) -> str:
     raise LongtalkError(f"{where}: {name} is a {type(value).__name__}, where text is expected.")
 
 
-def folded(heading: object) -> str:
+@lru_cache(maxsize=1000, typed=True)
+def folded(heading: Hashable) -> str:
     """A heading as it is compared: without case, width, spaces or punctuation."""
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", str(heading)).casefold())
 
@@ -309,7 +311,7 @@ def _sheet_rows(sheet: "ReadOnlyWorksheet", name: str) -> Rows:
     return rows
 
 
-def frame_records(frame: object, name: str) -> Records:
+def frame_records(frame: Any, name: str) -> Records:
     """A DataFrame's rows, with None for a missing cell. A named index counts as a column."""
     import pandas as pd  # slow to import
 

@@ -63,11 +63,11 @@ def _branch(
 
 def _timed(entries: list[Message | str], start: datetime | None) -> list[Message | str]:
     """A message without a time, or with one that steps back, takes that of the one before."""
-    messages = [entry for entry in entries if isinstance(entry, Message)]
-    known = [message.time for message in messages if message.time > datetime.min]
-    time = known[0] if known else start
+    times = [entry.time for entry in entries if isinstance(entry, Message)]
+    candidates = [*times[:1], start, *times]
+    time = next((time for time in candidates if time and time > datetime.min), None)
     if time is None:
-        return [UNREADABLE] * len(entries)
+        return [entry if isinstance(entry, str) else UNREADABLE for entry in entries]
     return [
         e if isinstance(e, str) else e._replace(time=(time := max(time, e.time))) for e in entries
     ]

@@ -91,6 +91,6 @@ def _rows(source: Source) -> Iterator[Message | str]:
             yield NOTICE
         else:
             # A spreadsheet rounds the ids, and then only the names tell people apart.
-            person = id if (id := row.get("authorid", "")).isdigit() else ""
+            person = row["authorid"] if row.get("authorid", "").isdigit() else ""
             messages.append(Message(row["author"], row["content"], time, person=person))
     yield from sorted(messages, key=lambda message: message.time)

@@ -41,7 +41,7 @@ class _ShareSession(Model):
     dialogues: list[_ShareLine]
 
 
-class _Pair(Model):
+class _SharePair(Model):
     movie: str = ""
     dialogue: list[_ShareSession]
 
@@ -62,7 +62,7 @@ def read(source: Source) -> Iterator[Episode]:
         raise LongtalkError(f"{path}: a SHARE file maps pairs of names to their sessions.")
     for key, pair in source.document.items():
         episode = _episode(
-            _names(key, path), validate(_Pair, pair, f"{path}: {key}"), source.repairs
+            _names(key, path), validate(_SharePair, pair, f"{path}: {key}"), source.repairs
         )
         yield replace(episode, split=path.stem) if path.name in FILES else episode
 
@@ -94,7 +94,7 @@ def _names(key: str, path: Path) -> tuple[str, str]:
     raise LongtalkError(f"{path}: {key!r} is not a pair of names, such as \"('ANN', 'BO')\".")
 
 
-def _episode(pair: tuple[str, str], record: _Pair, repairs: Repairs) -> Episode:
+def _episode(pair: tuple[str, str], record: _SharePair, repairs: Repairs) -> Episode:
     id, listed = episode_id(record.movie, pair), record.dialogue
     if all("session" in s.model_fields_set for s in listed):
         listed = sorted(listed, key=lambda s: s.session)

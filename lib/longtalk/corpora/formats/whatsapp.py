@@ -57,7 +57,7 @@ _LOG_LEVELS = {"DEBUG", "INFO", "WARN", "WARNING", "ERROR", "CRITICAL"}
 # The app's notes are known by their form, in any language. Neither <3 nor <script> is one.
 _NOTE = regex.compile(r"< ?(?![!-~]*>)\p{L}[^<>=\n]*>")
 _EDITED = regex.compile(r"\s<(?:\p{Lu}[\p{L} ]* \p{Ll}+|\p{Lo}[\p{Lo}\p{Lm}\p{M} ]+)[.。]?>$")
-_ATTACHED = re.compile(r"(?P<file>[^\n]+\.\w{0,5}) \((?P<note>[^()\n]+)\)(?:\n|$)")
+_ATTACHED = re.compile(r"(?P<file>[^\n]+\.\w{0,5}) \((?P<note>[^()\n]+)\)[ \t]*(?:\n|$)")
 _APPS_FILE = re.compile(r"[A-Z]{3}-\d{8}-WA\d+")
 _DOCUMENT = re.compile(r".+(\.\w+ •|\.(pdf|docx?|xlsx?|pptx?|txt|csv|zip|vcf|ics|epub))", re.I)
 _STOCK = regex.compile(
@@ -101,7 +101,7 @@ def read(source: Source) -> Iterator[Part]:
         # One phone writes all headers alike. Any other was pasted into a message.
         if header and entries and _style(header) != _style(entries[0][0]):
             repairs.note("lines like a header of another style, kept in the message above")
-            pasted.append(number)
+            pasted += [number] if _NAME.match(line, header.end()) else []
         elif header:
             entries.append((header, [line[header.end() :]]))
             clock = (int(header[unit] or 0) for unit in ("hour", "minute", "second"))
