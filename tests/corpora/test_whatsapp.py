@@ -135,6 +135,7 @@ def test_times_that_step_back_leave_the_order_alone(load):
         (ANDROID + "Bo: ", None),
         (ANDROID + "Bo: \u200eIMG-20240313-WA0001.jpg (Datei angehängt)\nda", "da"),
         (ANDROID + "Bo: My plan.pdf (file attached)\nMy plan.pdf", None),
+        (ANDROID + "Bo: IMG-20240313-WA0001.jpg (file attached) \nthe kite", "the kite"),
         (ANDROID + "Bo: DOC-20240313-WA0001. (file attached)\nDOC-20240313-WA0001.", None),
         *(
             (f"{ANDROID}Bo: plan\n{typed}", f"plan\n{typed}")

@@ -10,7 +10,7 @@ import pandas as pd
 
 from longtalk.core.blinding import letters
 from longtalk.core.tasks import Recalled, Task, Write
-from longtalk.corpora.audit import wrong_answers
+from longtalk.corpora import wrong_answers
 from longtalk.corpora.checks import as_episodes
 from longtalk.corpora.sampling import take_turns
 from longtalk.dialogue import Episode, Item, Turn, Utterance, one_line

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, Self
 from pydantic import BaseModel
 
 from longtalk.analysis.ratings.rubrics import Rubric
-from longtalk.corpora.documents import parse
 from longtalk.corpora.reading import validate
+from longtalk.corpora.sources import parse
 from longtalk.errors import LongtalkError
 from longtalk.files import replace_text
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from longtalk.analysis.ratings.key import Item, Key
 from longtalk.analysis.ratings.writing import returned_files, shown_reply
-from longtalk.corpora.decoding import WORKBOOKS
+from longtalk.corpora.reading import WORKBOOKS
 from longtalk.corpora.spreadsheet import SUFFIXES, Row, read_table
 from longtalk.dialogue import one_line
 from longtalk.errors import LongtalkError, warn

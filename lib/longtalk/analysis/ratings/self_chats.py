@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from longtalk.corpora.documents import parse
 from longtalk.corpora.registry import label
+from longtalk.corpora.sources import parse
 from longtalk.errors import LongtalkError, require_count, unknown
 from longtalk.report.page import Folders
 from longtalk.report.tables import read_rows
