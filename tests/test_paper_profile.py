@@ -1,45 +1,55 @@
-"""What `paper_memory.py` rests on. Its full count, and the rehearsal, take too long for here."""
+"""The `paper` profile's training stages, in Japanese, with stand-ins for its models and corpus."""
 
-import pytest
-import torch
-import transformers as tf
+import json
+import random
 
-import paper_memory
-from longtalk.lm.engine.weights import weight_bytes
-from paper_memory import CARD, Peak, models_of
-from paper_models import CONFIGS, settings
+import pandas as pd
+import yaml
 
+from command import run
+from longtalk.files import bundled
+from published import record
 
-@pytest.mark.parametrize(
-    ("name", "billions"), list(zip(CONFIGS, [8.03, 8.03, 2.51, 3.71], strict=False))
+WORDS = (
+    ["昨日は", "今朝は", "週末は", "去年は", "夜は"],
+    ["友達と", "一人で", "家族と", "犬と", "先生と"],
+    ["公園で", "駅で", "海で", "家で", "山で"],
+    ["走りました。", "歌いました。", "食べました。", "本を読みました。", "休みました。"],
 )
-def test_a_shape_has_its_models_size(name, billions):
-    assert weight_bytes(CONFIGS[name], "float32") / 4e9 == pytest.approx(billions, abs=0.005)
 
 
-def test_every_model_of_the_profile_leaves_the_card_room_to_work():
-    used = [values for values in settings(defaults=True).values() if "dtype" in values]
-    pairs = set().union(*map(models_of, used))
-    assert len(pairs) >= 4
-    assert all(weight_bytes(CONFIGS[name], dtype) < 0.75 * CARD for name, dtype in pairs)
+def write_corpus(folder):
+    """Ten pairs' chats in RealPersonaChat's format, drawn by lot."""
+    folder.mkdir()
+    rng = random.Random(0)
+    for number in range(30):
+        pair = [f"A{number // 3}", f"B{number // 3}"]
+        lines = [
+            {
+                "interlocutor_id": pair[place % 2],
+                "text": "".join(map(rng.choice, WORDS)),
+                "timestamp": f"2023-01-{number + 1:02}T10:0{place}:00",
+            }
+            for place in range(8)
+        ]
+        dialogue = {"dialogue_id": number, "interlocutors": pair, "utterances": lines}
+        (folder / f"{number}.json").write_text(json.dumps(dialogue))
 
 
-@pytest.mark.parametrize("device", ["meta", "cpu"])
-def test_the_peak_counts_what_is_alive_at_once(device):
-    layer = torch.nn.Linear(10, 10, bias=False, device=device)
-    layer.device = torch.device(device)
-    with Peak(layer) as peak:
-        for _ in range(3):
-            first = torch.ones(1000, device=device)
-            second = first.view(10, 100) + 1
-            del first, second
-    assert peak.most == 4 * (100 + 1000 + 1000)
+def test_the_whole_chain_runs_in_japanese(tmp_path, tiny_model, tiny_encoder):
+    write_corpus(tmp_path / "chats")
+    paper = yaml.safe_load(bundled("notebooks/profiles/paper.yaml").read_text())["08_pi_retriever"]
+    kept = ["retriever_training", "response_training", "lora", "last_session", "pool_size"]
+    settings = {name: paper[name] for name in kept} | {"max_tokens": 4, "n_seeds": 1}
+    settings |= {"data": "chats", "model": str(tiny_model("llama")), "encoder": tiny_encoder}
+    settings |= dict.fromkeys(["n_triplets", "n_train", "n_pools", "n_wide"], 8)
+    settings |= {"n_replies": 4, "n_test": 4}
+    folder = run(tmp_path, {"all": settings}, "8") / "08_pi_retriever"
 
-
-def test_the_engine_and_the_loss_run_on_the_meta_device(monkeypatch):
-    sizes = {"hidden_size": 64, "intermediate_size": 64, "num_attention_heads": 2}
-    config = tf.LlamaConfig(vocab_size=5000, num_hidden_layers=1, **sizes)
-    monkeypatch.setitem(CONFIGS, "small", config)
-    logits = 4 * 5000 * 2047
-    assert logits < paper_memory.running("small", "float32") < 10 * logits
-    assert 2 * logits < paper_memory.training("small", "float32", 2047, 8) < 10 * logits
+    assert len(pd.read_csv(folder / "claims.csv").dropna(subset="verdict")) == 9
+    assert record(folder)["status"] == "finished"
+    assert "Japanese" not in (tmp_path / "runs/tiny/report.html").read_text("utf-8")
+    rows = pd.read_parquet(tmp_path / "runs/tiny/rows/08_pi_retriever/pi.parquet")
+    assert rows["prompt"].str.contains("の会話").all()
+    stage = json.loads((tmp_path / "runs/tiny/adapters/proposed/longtalk.json").read_bytes())
+    assert paper["response_training"].items() <= stage["training"].items()

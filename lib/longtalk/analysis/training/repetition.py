@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from longtalk.corpora.splits import Splits
-from longtalk.dialogue import Episode
+from longtalk.dialogue import Episode, Session
 from longtalk.errors import LongtalkError, require_number
 from longtalk.words import split_words
 
@@ -23,6 +23,12 @@ def repeated_shares(episode: Episode) -> list[float]:
             said.update(phrases)
         shares.append(sum(repeats) / max(1, len(repeats)))
     return shares
+
+
+def repeats_its_past(episode: Episode, session: Session) -> bool:
+    """Whether over half of the session's lines stand in an earlier session."""
+    past = {u.line for s in episode.sessions if s.number < session.number for u in s.utterances}
+    return sum(u.line in past for u in session.utterances) > len(session.utterances) / 2
 
 
 def without_repetitive(splits: Splits, max_repeated: float) -> Splits:

@@ -1,0 +1,100 @@
+import json
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import longtalk as lt
+from command import run
+from longtalk.corpora import split_episodes
+from longtalk.files import bundled
+from published import check_run, record
+
+FIRST, SECOND = "07_response_models", "08_pi_retriever"
+ADAPTERS = ["nopast", "keynext", "proposed"]
+
+
+@pytest.fixture(scope="module")
+def figures(tmp_path_factory, models, tiny_encoder):
+    settings = {"data": "sample", "model": models["model"], "encoder": tiny_encoder}
+    settings |= {"n_triplets": 8, "n_train": 8, "max_tokens": 4, "n_seeds": 2}
+    settings |= dict.fromkeys(["n_dev", "n_pools", "n_wide", "n_replies", "n_test"], 4)
+    return run(tmp_path_factory.mktemp("training"), {"all": settings}, "7", "8")
+
+
+@pytest.mark.parametrize("notebook", [FIRST, SECOND])
+def test_it_publishes_and_replays(figures, notebook, tmp_path):
+    check_run(figures / notebook, tmp_path)
+
+
+def test_the_second_reuses_the_firsts_models(figures):
+    runs = figures.parents[1] / "runs/tiny"
+    assert {path.name for path in runs.glob("adapters/[!.]*")} == set(ADAPTERS)
+    assert not list(runs.glob("retrievers/*.earlier-*"))
+    assert not [text for text in record(figures / SECOND)["warnings"] if "train" in text]
+
+
+def test_each_stage_learns_from_its_own_episodes(figures, sample):
+    splits = split_episodes(sample, 0.1, 0.2, 0)
+    for stage, part in {
+        "retrievers/keynext": splits.train,
+        "retrievers/keynext_half_a": splits.half_a,
+        "adapters/nopast": splits.train,
+        "adapters/keynext": splits.train,
+        "adapters/proposed": splits.half_a,
+        "retrievers/proposed": splits.half_b,
+        "retrievers/reference_ablation": splits.half_b,
+    }.items():
+        saved = json.loads(
+            (figures.parents[1] / "runs/tiny" / stage / "longtalk.json").read_bytes()
+        )
+        assert set(saved["episodes"]) == {episode.id for episode in part}, stage
+    measured = lt.load_rows(figures / SECOND, "target")["episode"]
+    assert set(measured) <= {episode.id for episode in splits.test}
+
+
+def test_each_seed_has_its_own_weights_and_the_control_stands_beside_the_first(figures):
+    folder, own = figures / SECOND, "condition == 'listwise_signals'"
+    assert pd.read_csv(folder / "weights.csv")["dense"].nunique() == 2
+    measured = lt.load_rows(folder, "target").query(f"{own} and seed == 0")
+    beside = lt.load_rows(folder, "signals").query(own)
+    assert len(beside) and list(beside["pi"]) == pytest.approx(list(measured["pi"]))
+
+
+def test_the_verdicts_follow_the_rows(tmp_path):
+    """The reference run's rows, with scores whose verdicts are known."""
+    origin, rng = tmp_path / "origin", np.random.default_rng(0)
+    shutil.copytree(bundled("figures/reference") / SECOND, origin)
+
+    def rewrite(table, **metrics):
+        rows = lt.load_rows(origin, table)
+        keys = rows["condition"] + (rows["seed"].astype(str) if "seed" in rows else "")
+        for metric, means in metrics.items():
+            rows[metric] = keys.map(means).fillna(0) + rng.normal(0, 0.01, len(rows))
+        rows.to_parquet(origin / f"rows/{table}.parquet")
+
+    ours = {f"listwise_signals{seed}": mean for seed, mean in enumerate([0.3, 0.3, 0.05])}
+    rewrite("target", pi=ours | {f"dense{seed}": 0.1 for seed in range(3)})
+    consistency = {"proposed": 0.3, "proposed_keynext_retriever": 0.4}
+    rewrite("generation", rouge1={"keynext": 0.1, "proposed": 0.1}, consistency_rouge1=consistency)
+    rewrite("pi", pi={"keynext": 1, "proposed": 1})
+    rewrite("ranking", **{"recall@1": {"proposed": 0.2, "reference_ablation": 0.05}})
+    folder = run(tmp_path, {"all": {"replay": str(origin)}}, "8") / SECOND
+
+    # One seed is behind Dense, though the seeds' mean is well ahead.
+    target = pd.read_csv(folder / "target.csv")
+    assert list(target["verdict"]) == ["holds", "undecided", "holds"]
+    assert target["significant"].all() and set(target["n"]) == {1000}
+    verdicts = list(pd.read_csv(folder / "claims.csv")["verdict"])
+    assert verdicts == [*["holds"] * 5, "fails", "undecided", "holds", "fails"]
+
+
+def test_the_peers_are_timed_in_turn_and_give_the_scorers_values(home, models, tmp_path):
+    settings = {"data": "talks", "model": models["model"], "session": 2, "repeats": 2}
+    settings |= {"n_memories": 2, "n_pairs": 3, "batch_sizes": [2], "batch_tokens": [256]}
+    folder = run(home, {"all": settings}, "14") / "14_speed"
+    check_run(folder, tmp_path)
+    rows = lt.load_rows(folder, "repeats")
+    assert list(rows["condition"]) == ["longtalk", "lm-eval", "minicons"] * 6
+    assert rows["difference"].max() < 2e-3
