@@ -13,14 +13,15 @@ import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, contextmanager
-from functools import partial
+from functools import cache
+from multiprocessing import get_context
 from unittest.mock import patch
 
+from workloads import Pairs, unrelated
+
 import longtalk as lt
-from longtalk.analysis import speed
-from longtalk.analysis.speed.contenders import OURS
-from longtalk.analysis.speed.processes import timer_for
 
 USUAL = "spinning"
 # Setting either variable also keeps longtalk from watching the machine.
@@ -43,12 +44,23 @@ def busy_process() -> Iterator[None]:
             process.kill()
 
 
-def rounds(timers: dict[str, Callable[[], dict]], seconds: float) -> dict[str, list[float]]:
+@cache
+def opened(model: str) -> lt.LanguageModel:
+    return lt.LanguageModel(model, device="cpu", cache=False, scheduler="")
+
+
+def seconds_to_score(model: str, pairs: Pairs) -> float:
+    start = time.perf_counter()
+    opened(model).loglikelihood(pairs)
+    return time.perf_counter() - start
+
+
+def rounds(timers: dict[str, Callable[[], float]], seconds: float) -> dict[str, list[float]]:
     """Each way's times, from as many whole rounds as begin within these seconds."""
     times, end = defaultdict(list), time.monotonic() + seconds
     while not times or time.monotonic() < end:
         for name, timer in timers.items():
-            times[name].append(timer()["seconds"])
+            times[name].append(timer())
     return times
 
 
@@ -60,14 +72,13 @@ def main() -> None:
     options = parser.parse_args()
     for name in ("OMP_NUM_THREADS", "OMP_WAIT_POLICY", "GOMP_SPINCOUNT"):
         os.environ.pop(name, None)
-    lm = lt.LanguageModel(options.model, device="cpu", cache=False, scheduler="")
-    pairs = speed.unrelated(lt.load("sample"), options.pairs)
+    pairs = unrelated(lt.load("sample"), options.pairs)
 
     with ExitStack() as stack:
         timers = {}
         for name, variables in WAYS.items():
-            timer = stack.enter_context(timer_for(lm, OURS))
-            timers[name] = partial(timer, pairs, lm.batch_tokens)
+            pool = stack.enter_context(ProcessPoolExecutor(1, get_context("spawn")))
+            timers[name] = lambda p=pool: p.submit(seconds_to_score, options.model, pairs).result()
             with patch.dict(os.environ, variables):
                 timers[name]()  # The first call starts the process and loads the weights.
         alone = rounds(timers, options.seconds)

@@ -14,7 +14,8 @@ import statistics
 import tempfile
 import time
 import zlib
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
@@ -22,21 +23,84 @@ from typing import Any
 
 import numpy as np
 import torch
-from transformers import GenerationConfig
+import workloads
+from torch.overrides import TorchFunctionMode
+from transformers import AutoModelForCausalLM, GenerationConfig
+from transformers.pytorch_utils import Conv1D
+from workloads import Pairs
 
 import longtalk as lt
-from longtalk.analysis import speed
-from longtalk.analysis.speed.calls import Calls
-from longtalk.analysis.speed.machine import needed_flop, peak_rate
-from longtalk.analysis.speed.workloads import Pairs
 from longtalk.lm.engine import devices
+from longtalk.lm.engine.kernels import packed_weights, speed_up
 from longtalk.lm.engine.scorer import score_batched, score_shared
 from longtalk.lm.engine.tree import PrefixTree
+from longtalk.lm.engine.weights import arithmetic
 from longtalk.lm.shapes import SHAPES, random_model
 
 SESSION_TARGET, RATE_TARGET, GENERATION_TARGET = 8, 0.4, 1
 PLAIN_SIZES = (2048, 8192, 32768)
 Timer = Callable[[Callable[[], Any]], float]
+# The calls that bring a tensor's values to the host, which must wait for the device to have them.
+_WAITS = ("cpu", "item", "tolist", "nonzero", "multinomial", "__bool__", "__int__", "__float__")
+
+
+class Calls(TorchFunctionMode):
+    """Within it, torch's calls are counted by name."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.counts: Counter[str] = Counter()
+        self.shapes: list[tuple[int, int, int]] = []
+        """Of each attention call: its batch, queries and keys."""
+        self.cudnn = False
+        """Whether any of those could have gone to cuDNN."""
+
+    @property
+    def waits(self) -> int:
+        return sum(self.counts[name] for name in _WAITS)
+
+    def __torch_function__(
+        self, func: Callable[..., Any], types: Any, args: Sequence[Any] = (), kwargs: Any = None
+    ) -> Any:
+        self.counts[func.__name__] += 1
+        if func.__name__ == "scaled_dot_product_attention":
+            self.shapes.append((len(args[0]), args[0].shape[2], args[1].shape[2]))
+            self.cudnn |= torch.backends.cuda.cudnn_sdp_enabled()
+        return func(*args, **kwargs or {})
+
+
+def needed_flop(lm: lt.LanguageModel, pairs: Pairs) -> float:
+    """Of a dense model's matrix products, for each distinct token once: no padding or masking."""
+    with torch.device("meta"):
+        model = AutoModelForCausalLM.from_config(lm.config)
+    layers = (m for m in model.modules() if isinstance(m, torch.nn.Linear | Conv1D))
+    head = model.get_output_embeddings().weight.numel()
+    body = sum(layer.weight.numel() for layer in layers) - head
+    config, tree = lm.config.get_text_config(), PrefixTree.of(lm.requests(pairs))
+    heads = config.num_attention_heads
+    width = heads * (getattr(config, "head_dim", None) or config.hidden_size // heads)
+    attention = 2 * config.num_hidden_layers * width * int((tree.depths + 1).sum())
+    scored = len(np.unique(np.concatenate(tree.predictors)))
+    return 2.0 * (body * len(tree.tokens) + head * scored + attention)
+
+
+def peak_rate(device: str, dtype: str) -> float:
+    """In FLOP/s, the fastest of many large square products, by torch's kernel or by ours."""
+    device = "cuda" if device == "auto" else device  # a spread model uses one GPU at a time
+    size, best = 2048 if device == "cpu" else 8192, np.inf
+    a, b = torch.randn(2, size, size, device=device, dtype=arithmetic(dtype))
+    ours = speed_up(torch.nn.Linear(size, size, False, device, a.dtype))
+    products: list[Any] = [ours, partial(torch.nn.functional.linear, weight=b)]
+    with (
+        torch.inference_mode(),
+        packed_weights(ours),
+        devices.running(devices.set_precision(ours, dtype)),
+    ):
+        for product in products * 10:
+            start = time.perf_counter()
+            float(product(a)[0, 0])  # waits for a GPU
+            best = min(best, time.perf_counter() - start)
+    return 2 * size**3 / best
 
 
 def shortened(pairs: Pairs) -> Pairs:
@@ -86,7 +150,9 @@ def session(lm: lt.LanguageModel, pairs: Pairs, timed: Timer) -> None:
     ours = partial(losses, lm, pairs, score_shared, lm.batch_tokens)
     plain = {size: partial(losses, lm, pairs, score_batched, size) for size in PLAIN_SIZES}
     seconds, (best, size) = timed(ours), min((timed(plain[size]), size) for size in plain)
-    tokens = speed.sharing(lm, {"session": pairs}).iloc[0]
+    requests = lm.requests(pairs)
+    tokens = {"tree": len(PrefixTree.of(requests).tokens)}
+    tokens["plain"] = sum(len(request.ids) - 1 for request in requests)
     print(f"  Session, times as fast as plain batches: {verdict(best / seconds, SESSION_TARGET)}")
     print(f"    tree: {tokens['tree']:,} tokens in {seconds:.3f} s")
     print(f"    plain: {tokens['plain']:,} tokens in {best:.3f} s, at best in batches of {size:,}")
@@ -149,7 +215,9 @@ def main() -> None:
     devices.LARGE_CALLS_ON_CPU = True
 
     # The session is that of 14_speed's reference profile.
-    offered = speed.workloads(lt.load(options.data), 4, 3, 0, options.pairs)
+    episodes = lt.load(options.data)
+    offered = {"session": workloads.session(episodes[0], 4, 3)}
+    offered["unrelated"] = workloads.unrelated(episodes, options.pairs)
     pairs = {name: shortened(own) for name, own in offered.items()}
     prompts = list(dict(pairs["unrelated"]))[: options.prompts]
     timed, peak = partial(median_seconds, repeats=options.repeats), peak_rate(device, dtype)

@@ -1,13 +1,14 @@
 """The branch that a GPU takes, run on the CPU with its calls and waits counted, and on any GPU."""
 
+from collections import Counter
 from contextlib import suppress
 
 import numpy as np
 import pytest
 import torch
+from torch.overrides import TorchFunctionMode
 
 import longtalk as lt
-from longtalk.analysis.speed.calls import Calls
 from longtalk.errors import LongtalkWarning
 from longtalk.lm.engine import devices, kernels
 from longtalk.lm.engine.attention import Pass, Path
@@ -19,6 +20,23 @@ from longtalk.lm.engine.tree import PrefixTree, Request
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 PAIRS = [("a b c " * 80, " d e"), ("a b c " * 70, " f g"), ("h", " i")]
 SAMPLED = lt.Decoding(max_tokens=5, temperature=0.8, top_p=0.9, repetition_penalty=1.2, stop=())
+WAITS = ("cpu", "item", "tolist", "nonzero", "multinomial", "__bool__", "__int__", "__float__")
+
+
+class Calls(TorchFunctionMode):
+    """Counts torch's calls, and notes each attention's shape and whether cuDNN could take it."""
+
+    def __init__(self):
+        super().__init__()
+        self.counts, self.shapes, self.cudnn, self.waits = Counter(), [], False, 0
+
+    def __torch_function__(self, func, types, args=(), kwargs=None):
+        self.counts[func.__name__] += 1
+        self.waits += func.__name__ in WAITS
+        if func.__name__ == "scaled_dot_product_attention":
+            self.shapes.append((len(args[0]), args[0].shape[2], args[1].shape[2]))
+            self.cudnn |= torch.backends.cuda.cudnn_sdp_enabled()
+        return func(*args, **kwargs or {})
 
 
 @pytest.fixture
