@@ -11,7 +11,7 @@ import longtalk as lt
 from command import run
 from echo_server import echoing
 from longtalk.files import bundled, corpus_folders
-from servers import completion, mock, no_settings_from_outside  # noqa: F401
+from servers import mock, no_settings_from_outside  # noqa: F401
 
 pytestmark = pytest.mark.filterwarnings("ignore:Where there are fewer")
 SMALL = {"n_questions": 6, "n_curve": 2, "n_replies": 2, "budget": 64, "curve_budgets": [32]}
@@ -22,7 +22,7 @@ def test_the_manual_takes_a_store_to_its_place_on_the_figure(tmp_path, tiny_mode
     store, joining = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
     (tmp_path / "mine.py").write_text(store)
     settings = SMALL | {"data": "sample", "model": str(tiny_model())}
-    for systems, place in ((["bm25", "langgraph"], "."), (["mine.py:MyStore"], "mine")):
+    for systems, place in ((["bm25", "langgraph"], "rivals"), (["mine.py:MyStore"], "mine")):
         figures = run(tmp_path, {"all": settings | {"systems": systems}}, "leaderboard")
         shutil.copytree(figures, tmp_path / place / "figures/reference")
     monkeypatch.chdir(tmp_path)
@@ -32,12 +32,7 @@ def test_the_manual_takes_a_store_to_its_place_on_the_figure(tmp_path, tiny_mode
     assert (tmp_path / "ranking.pdf").is_file()
 
 
-def test_own_questions_a_file_of_recalls_a_failing_store_and_served_models(
-    tmp_path,
-    tiny_model,
-    mock,  # noqa: F811
-    monkeypatch,
-):
+def test_one_chat_with_own_questions_a_file_of_recalls_and_a_failing_store(tmp_path, tiny_model):
     things = ["kite", "boat", "shed", "harp"]
     lines = [f"{n},Ann,What is new?\n{n},Bob,I made a {t}." for n, t in enumerate(things, 1)]
     (tmp_path / "talk.csv").write_text("session,speaker,text\n" + "\n".join(lines))
@@ -49,21 +44,16 @@ def test_own_questions_a_file_of_recalls_a_failing_store_and_served_models(
     (tmp_path / "mine.py").write_text(
         "class Down:\n    def add(self, session): 1 / 0\n    def search(self, query): ...\n"
     )
-    mock.answer = lambda body: completion("yes" if body["model"] == "judge" else "A kite")
-    monkeypatch.setenv("OPENAI_BASE_URL", mock.url)
     settings = SMALL | {"data": "talk.csv", "model": str(tiny_model()), "n_questions": None}
-    settings |= {"systems": ["bm25", "elsewhere.jsonl", "mine.py:Down"]}
-    settings |= {"answer_model": "writer", "answer_served": True, "judge_model": "judge"}
-    folder = run(tmp_path, {"all": settings}, "15") / "15_leaderboard"
+    settings |= {"systems": ["bm25", "evidence", "elsewhere.jsonl", "mine.py:Down"]}
+    folder = run(tmp_path, {"all": settings}, "15", exit_code=1) / "15_leaderboard"
 
-    said = " ".join(json.loads((folder / "run.json").read_text())["warnings"])
-    assert "Down failed on talk" in said and "elsewhere was recalled elsewhere" in said
+    assert json.loads((folder / "run.json").read_text())["failed"] == ["Down"]
     pairs = pd.read_csv(folder / "pairs.csv")  # A lone chat has no placebo, and gets `random`.
     assert {*pairs["condition"], *pairs["against"]} == {"bm25", "elsewhere", "random"}
-    assert set(pairs["basis"]) == {"raw"}
-    answers = pd.read_csv(folder / "answers.csv")
-    # One of five answers is right, and a judge that accepts everything has no column.
-    assert list(answers["metric"]) == ["f1"] * 2 and list(answers["mean"]) == [0.2] * 2
+    means = lt.load_rows(folder, "questions").groupby("condition")["pi"].mean()
+    leads = pd.read_csv(folder / "ranking.csv").set_index("condition")["mean"]
+    assert leads.to_dict() == pytest.approx((means.drop("random") - means["random"]).to_dict())
 
 
 def test_two_notebooks_score_through_a_server(tmp_path, tiny_model, mock, monkeypatch):  # noqa: F811
@@ -83,13 +73,12 @@ def test_two_notebooks_score_through_a_server(tmp_path, tiny_model, mock, monkey
         assert [model["name"] for model in models if model.get("scores")] == ["big"]
 
 
-def test_longmemeval_goes_through_the_leaderboard_and_its_own_metrics(tmp_path, tiny_model):
+def test_longmemeval_goes_through_the_leaderboard(tmp_path, tiny_model):
     path = corpus_folders()[0] / "longmemeval_slice/oracle_sample.json"
     if not path.is_file():
         pytest.skip("The slice of LongMemEval is not on disk; set LONGTALK_DATA")
     (tmp_path / "some.json").write_text(json.dumps(json.loads(path.read_bytes())[::12]))
-    settings = SMALL | {"data": "some.json", "model": str(tiny_model()), "retrievers": ["bm25"]}
-    figures = run(tmp_path, {"all": settings}, "6", "15")
-    assert "recall_all@5" in set(pd.read_csv(figures / "06_evidence_recall/summary.csv")["metric"])
+    settings = SMALL | {"data": "some.json", "model": str(tiny_model())}
+    figures = run(tmp_path, {"all": settings}, "15")
     found = pd.read_csv(figures / "15_leaderboard/questions.csv").set_index("condition")
     assert set(found["n"]) == {6} and found["recalled_tokens"].between(1, 64).all()
