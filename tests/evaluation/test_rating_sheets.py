@@ -6,9 +6,8 @@ import shutil
 import pandas as pd
 import pytest
 
-from longtalk.analysis.ratings.key import Key, Pair
+from longtalk.analysis.ratings.key import Key, Pair, Rubric
 from longtalk.analysis.ratings.reading import read_ratings
-from longtalk.analysis.ratings.rubrics import Rubric
 from longtalk.analysis.ratings.writing import write_sheets
 from longtalk.errors import LongtalkError, LongtalkWarning
 
@@ -201,7 +200,7 @@ def test_a_workbook_is_not_passed_over_until_it_is_saved_as_csv(study, sheet):
         (replies()[:15], "one row for each system"),
         (replies(1).assign(context=["a", "b"]), "another session, context or speaker"),
         (replies(1).assign(generated=[None, "b"]), "'generated' is empty"),
-        (replies(1).assign(session="first"), "no whole number"),
+        (replies(1).assign(session="first"), "session: Input should be a valid integer"),
         (replies(1).assign(context="a" * 40_000), "Show less context"),
     ],
 )

@@ -1,49 +1,39 @@
 import math
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
 
-from longtalk.analysis.ratings.key import Item, Key, Pair
-from longtalk.analysis.ratings.reading import Answer, ratings_table
-from longtalk.analysis.ratings.rubrics import RUBRICS
-from longtalk.analysis.ratings.simulation import simulate_ratings
+from longtalk.analysis.ratings.key import Key, Pair
 from longtalk.analysis.ratings.statistics import (
     confident_only,
     rater_agreement,
     rating_means,
     wilcoxon_tests,
 )
+from longtalk.analysis.ratings.writing import RUBRICS
 from longtalk.errors import LongtalkError
-from longtalk.report import rating_findings as say
-from longtalk.report.plots.ratings import mean_ratings
 
 pytestmark = pytest.mark.filterwarnings("ignore::longtalk.errors.LongtalkWarning")
 NAN = math.nan
 
 
-def key_of(n, raters, same=(), criteria="nishida"):
+def key_of(n, raters, same=()):
     shared = {"session": None, "reply": "r", "context": "", "speaker": "Ann"}
     pairs = [Pair(episode=f"e{i}", texts=("a", "ab"[i not in same]), **shared) for i in range(n)]
     rest = {"sources": (), "note": "", "seed": 0, "delimiter": ","}
-    return Key(systems=("z", "y"), rubric=RUBRICS[criteria], n_raters=raters, pairs=pairs, **rest)
+    return Key(systems=("z", "y"), rubric=RUBRICS["nishida"], n_raters=raters, pairs=pairs, **rest)
 
 
 def rated(first, second, unsure=(), same=()):
     """Each system's ratings of coherence, by reply and rater."""
     first, second = (np.array(side, float).reshape(len(side), -1) for side in (first, second))
-    key = key_of(*first.shape, same)
-    answers = {
-        (rater, Item(i, text)): Answer(
-            {"coherence": side[i, r]}, False if (i, text, r) in unsure else None
-        )
-        for text, side in (("a", first), ("b", second))
-        for i in range(len(first))
-        for r, rater in enumerate(key.raters)
-    }
-    return ratings_table(key, answers, "collected")
+    grid = key_of(*first.shape, same).grid().query("criterion == 'coherence'")
+    places = [(i, text, r) for i, r in np.ndindex(first.shape) for text in "ab"]
+    sure = [False if place in unsure else None for place in sorted(places)]
+    ratings = np.stack([first, second], axis=1).ravel()
+    return grid.assign(source="collected", rating=ratings, confident=pd.array(sure, "boolean"))
 
 
 def test_means_and_their_intervals_by_hand():
@@ -67,10 +57,6 @@ def test_one_doubt_drops_the_reply_for_both_systems_and_a_blank_does_not():
     ratings = rated([[1, 1], [2, 2], [3, 3]], [[5, 5], [4, 4], [2, 2]], unsure={(0, "b", 1)})
     kept = confident_only(ratings)
     assert rating_means(kept)["mean"].tolist() == [2.5, 3]
-    assert say.about_coverage(ratings, kept, key_of(3, 2)) == (
-        "2 of 2 sheet(s) hold 12 ratings and 24 blanks. Of 12 rated rows, 1 are marked not "
-        "confident and 11 do not say. 2 of 3 replies are kept."
-    )
 
 
 def test_wilcoxon_on_darwins_maize():
@@ -103,9 +89,6 @@ def test_holms_correction_runs_over_the_criteria():
     tests = wilcoxon_tests(ratings)
     assert tests["p"].tolist() == approx([2 / 128, 2 / 64, 1])
     assert tests["p_holm"].tolist() == approx([6 / 128, 4 / 64, 1])
-    assert say.about_tests(tests, rating_means(ratings)).startswith(
-        "On a, y ranks below z (Holm p = 0.047). On b, y is not shown to differ from z"
-    )
 
 
 def test_kappa_by_hand_counts_a_shared_item_once_and_an_incomplete_one_never():
@@ -119,34 +102,12 @@ def test_kappa_by_hand_counts_a_shared_item_once_and_an_incomplete_one_never():
 @pytest.mark.parametrize("sides", [([1, 2], [3, 4]), ([[4, 4]], [[4, 4]])])
 def test_kappa_is_undefined_for_one_rater_or_one_value(sides):
     kappas = rater_agreement(rated(*sides))
-    assert kappas["mean"].isna().all() and "coherence undefined" in say.about_agreement(kappas)
+    assert kappas["mean"].isna().all()
 
 
-@pytest.mark.parametrize(
-    ("n", "same", "criteria"), [(1, (), "kim"), (2, (0, 1), "nishida"), (21, (3, 4), "nishida")]
-)
-def test_simulated_ratings_favour_neither_system(n, same, criteria):
-    key = key_of(n, 3, same, criteria)
-    kept = confident_only(simulate_ratings(key, seed=n))
-    first, second = (sorted(rows["rating"]) for _, rows in kept.groupby("condition"))
-    assert first == second and set(first) <= set(key.rubric.scale)
-    assert (rating_means(kept)["net"].dropna() == 0).all()
-    assert wilcoxon_tests(kept)["p"].tolist() == approx([1, 1, 1])
-
-
-@pytest.mark.parametrize("source", ["simulated", "collected"])
-def test_simulated_results_say_so_and_others_do_not(source):
-    key = key_of(6, 2)
-    ratings = simulate_ratings(key).assign(source=source)
-    means, tests, kappas = (f(ratings) for f in (rating_means, wilcoxon_tests, rater_agreement))
-    assert {*means["source"], *tests["source"], *kappas["source"]} == {source}
-    figure = mean_ratings(means, key.rubric.bounds)
-    texts = [ax.get_title() for ax in figure.axes] + [say.about_coverage(ratings, ratings, key)]
-    texts += [say.about_tests(tests, means), say.about_agreement(kappas)]
-    plt.close(figure)
-    assert {text.startswith("SIMULATED") for text in texts} == {source == "simulated"}
-
-
-def test_simulated_ratings_do_not_mix_with_collected_ones():
-    with pytest.raises(LongtalkError, match="cannot be analysed together"):
-        rating_means(pd.concat([simulate_ratings(key_of(2, 1)), rated([1], [2])]))
+def test_simulated_ratings_say_so_and_do_not_mix_with_collected_ones():
+    simulated = rated([1], [2]).assign(source="simulated")
+    for analyse in (rating_means, wilcoxon_tests, rater_agreement):
+        assert set(analyse(simulated)["source"]) == {"simulated"}
+        with pytest.raises(LongtalkError, match="cannot be analysed together"):
+            analyse(pd.concat([simulated, rated([1], [2])]))

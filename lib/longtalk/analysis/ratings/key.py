@@ -1,27 +1,36 @@
-"""The key of a study: which system wrote the reply in each row of each sheet."""
+"""The key of a study: what raters are asked, and which system wrote each row of each sheet."""
 
 import hashlib
 import json
-from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Literal, Self
 
+import pandas as pd
 from pydantic import BaseModel
 
-from longtalk.analysis.ratings.rubrics import Rubric
 from longtalk.corpora.reading import validate
 from longtalk.corpora.sources import parse
 from longtalk.errors import LongtalkError
 from longtalk.files import replace_text
 
-FORMAT = 2
-"""The version of key.json, of the sheets, and of how their ids are derived.
-
-Version 2 adds the rubric's `unit`. A study of replies needs none and is still written in version 1,
-so that it keeps its folder and its ids.
-"""
 FILE = "key.json"
+RatedText = tuple[int, str]
+"""A pair's number and one of its texts. Where both systems said the same, one stands for both."""
+
+
+class Rubric(BaseModel, frozen=True):
+    """The question for each criterion, and the meaning of each rating."""
+
+    criteria: dict[str, str]
+    scale: dict[int, str]
+    asks_confidence: bool
+    unit: Literal["replies", "self-chats"] = "replies"
+
+    @property
+    def asked(self) -> list[str]:
+        """The columns of a sheet that a rater fills in."""
+        return [*self.criteria, *["confident"] * self.asks_confidence]
 
 
 class Pair(BaseModel, frozen=True):
@@ -35,19 +44,11 @@ class Pair(BaseModel, frozen=True):
     texts: tuple[str, str]
 
 
-class Item(NamedTuple):
-    """A row to rate. Where both systems said the same, one item stands for both."""
-
-    pair: int
-    text: str
-
-
 class Key(BaseModel, frozen=True):
     """What key.json holds: the systems, rubric and replies. No sheet can be read without it."""
 
     systems: tuple[str, str]
     sources: tuple[str, ...]
-    """The corpus and the models, to stamp figures with."""
     note: str
     rubric: Rubric
     seed: int
@@ -58,40 +59,42 @@ class Key(BaseModel, frozen=True):
     @cached_property
     def study(self) -> str:
         """A digest of everything but the number of raters, so that more can join."""
-        return _digest({name: own for name, own in self._stored.items() if name != "n_raters"})
-
-    @property
-    def _stored(self) -> dict[str, Any]:
-        return self.model_dump(mode="json", exclude_defaults=True)
+        return _digest(self.model_dump(mode="json", exclude_defaults=True, exclude={"n_raters"}))
 
     @property
     def raters(self) -> list[str]:
         return [f"rater_{number}" for number in range(1, self.n_raters + 1)]
 
-    @property
-    def speakers(self) -> set[str]:
-        """Whoever replies, or speaks in a context or a self-chat."""
-        texts = [pair.context for pair in self.pairs]
-        if self.rubric.unit == "self-chats":
-            texts += [text for pair in self.pairs for text in pair.texts]
-        lines = (line for text in texts for line in text.splitlines())
-        return {line.partition(": ")[0] for line in lines} | {pair.speaker for pair in self.pairs}
+    @cached_property
+    def items(self) -> dict[RatedText, int]:
+        """What there is to rate, numbered."""
+        texts = ((index, text) for index, pair in enumerate(self.pairs) for text in pair.texts)
+        return {item: number for number, item in enumerate(dict.fromkeys(texts))}
 
-    def items(self) -> Iterator[Item]:
-        for index, pair in enumerate(self.pairs):
-            yield from (Item(index, text) for text in dict.fromkeys(pair.texts))
-
-    def sheet(self, rater: str) -> dict[str, Item]:
+    def sheet(self, rater: str) -> dict[str, RatedText]:
         """A rater's items by id, in the order of the ids, which is the shuffle.
 
         An id belongs to one study and one rater. Its letter keeps it from being read as a number.
         """
-        ids = {f"r{_digest([self.study, rater, *item])}": item for item in self.items()}
+        ids = {f"r{_digest([self.study, rater, *item])}": item for item in self.items}
         return dict(sorted(ids.items()))
 
+    def grid(self) -> pd.DataFrame:
+        """A row for each rating that is asked for, with whose text it is of; the baseline first."""
+        return pd.DataFrame(
+            {"episode": pair.episode, "session": pair.session, "reply": pair.reply}
+            | {"condition": system, "item": self.items[index, text], "rater": rater}
+            | {"criterion": criterion}
+            for index, pair in enumerate(self.pairs)
+            for system, text in zip(self.systems, pair.texts, strict=True)
+            for rater in self.raters
+            for criterion in self.rubric.criteria
+        )
+
     def save(self, folder: Path) -> None:
-        version = 1 if self.rubric.unit == "replies" else FORMAT
-        record = {"format": version, "study": self.study, **self._stored}
+        # Format 2 adds the rubric's `unit`. A study of replies needs none, and so keeps its ids.
+        record = {"format": 1 if self.rubric.unit == "replies" else 2, "study": self.study}
+        record |= self.model_dump(mode="json", exclude_defaults=True)
         replace_text(folder / FILE, json.dumps(record, indent=1, ensure_ascii=False) + "\n")
 
     @classmethod
@@ -101,10 +104,8 @@ class Key(BaseModel, frozen=True):
         if not path.is_file():
             raise LongtalkError(f"{folder} is not a study's folder: it holds no {FILE}.")
         record = parse(path)
-        if not isinstance(record, dict) or record.get("format") not in (1, FORMAT):
-            raise LongtalkError(
-                f"{path} is not in format 1 or {FORMAT}, which this longtalk reads."
-            )
+        if not isinstance(record, dict) or record.get("format") not in (1, 2):
+            raise LongtalkError(f"{path} is not in format 1 or 2, which this longtalk reads.")
         key = validate(cls, record, str(path))
         if key.study != record.get("study"):
             raise LongtalkError(f"{path} has been edited since its sheets were written.")

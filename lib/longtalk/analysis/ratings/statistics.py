@@ -1,30 +1,17 @@
-"""From a tidy table of ratings to means, Wilcoxon tests and Fleiss' kappa.
-
-Every result begins with the ratings' `source`, so that a simulated number says so wherever it goes.
-"""
+"""From a table of ratings to means, tests and agreement. Each result keeps their `source`."""
 
 import math
-from functools import partial
 
 import numpy as np
 import pandas as pd
-from scipy.stats import rankdata, wilcoxon
+from scipy.stats import wilcoxon
 from statsmodels.stats.inter_rater import aggregate_raters, fleiss_kappa
 
-from longtalk.core.comparison import compare, holm
-from longtalk.core.jackknife import ALPHA, Estimate, estimate
+from longtalk.core import compare, estimate
+from longtalk.core.comparison import with_holm
 from longtalk.errors import LongtalkError, warn
 
 _REPLY = ["episode", "session", "reply"]
-
-
-def source_of(table: pd.DataFrame) -> str:
-    """`collected` or `simulated`."""
-    if table.empty:
-        raise LongtalkError("There are no ratings: none were filled in, or the filter left none.")
-    if table["source"].nunique() > 1:
-        raise LongtalkError("Simulated and collected ratings cannot be analysed together.")
-    return str(table["source"].iloc[0])
 
 
 def confident_only(ratings: pd.DataFrame) -> pd.DataFrame:
@@ -39,17 +26,15 @@ def confident_only(ratings: pd.DataFrame) -> pd.DataFrame:
 def rating_means(ratings: pd.DataFrame) -> pd.DataFrame:
     """Each system's mean on each criterion, and as `net` the second's less the baseline's.
 
-    The intervals are `compare`'s. They hold the raters fixed, and are not cut to the rubric's
-    scale.
+    The intervals are `compare`'s. They hold the raters fixed, and are not cut to the scale.
     """
-    systems, scores = _scores(ratings)
-    sides = zip(systems, ("first", "second"), strict=True)
-    table = pd.concat(scores.assign(condition=name, rating=scores[side]) for name, side in sides)
-    means = compare(table.reset_index(drop=True), "rating", by="criterion", against=systems[0])
+    source, (baseline, system), scores = _source(ratings), *_scores(ratings)
+    table = scores.melt([*_REPLY, "criterion"], ["first", "second"], "condition", "rating")
+    table["condition"] = table["condition"].map({"first": baseline, "second": system})
+    means = compare(table, "rating", by="criterion", against=baseline)
     means["metric"] = means.pop("criterion")
     means["net"] = means["net"].round(12) + 0.0  # so that rounding error is no difference
-    means.insert(0, "source", source_of(ratings))
-    return means.drop(columns=["p", "p_holm", "significant"])
+    return means.drop(columns=["p", "p_holm", "significant"]).assign(source=source)
 
 
 def wilcoxon_tests(ratings: pd.DataFrame) -> pd.DataFrame:
@@ -61,29 +46,16 @@ def wilcoxon_tests(ratings: pd.DataFrame) -> pd.DataFrame:
     Ties share their mean rank. SciPy's p is exact for up to 50 differences without ties or 13 with
     them, and is otherwise the normal approximation, corrected for ties and not for continuity.
     """
-    (baseline, system), scores = _scores(ratings)
+    source, (baseline, system), scores = _source(ratings), *_scores(ratings)
     rows = []
-    for criterion, group in scores.groupby("criterion", sort=False):
-        moved = group["difference"][group["difference"] != 0].to_numpy()
-        ranks = rankdata(abs(moved))
-        rows.append(
-            {
-                "source": source_of(ratings),
-                "condition": system,
-                "against": baseline,
-                "metric": criterion,
-                "n": len(group),
-                "above": (moved > 0).sum(),
-                "below": (moved < 0).sum(),
-                "level": len(group) - len(moved),
-                "w_above": ranks[moved > 0].sum(),
-                "w_below": ranks[moved < 0].sum(),
-                "p": float(wilcoxon(moved).pvalue) if len(moved) else 1.0,
-            }
-        )
-    tests = pd.DataFrame(rows)
-    tests["p_holm"] = holm(tests["p"])
-    return tests.assign(significant=tests["p_holm"] < ALPHA)
+    for criterion, differences in scores.groupby("criterion", sort=False)["difference"]:
+        moved = differences[differences != 0]
+        above, ranks = moved > 0, moved.abs().rank()
+        row = {"condition": system, "against": baseline, "metric": criterion, "n": len(differences)}
+        row |= {"above": above.sum(), "below": (~above).sum(), "level": (differences == 0).sum()}
+        row |= {"w_above": ranks[above].sum(), "w_below": ranks[~above].sum()}
+        rows.append(row | {"p": wilcoxon(moved).pvalue if len(moved) else 1.0})
+    return with_holm(pd.DataFrame(rows)).assign(source=source)
 
 
 def rater_agreement(ratings: pd.DataFrame) -> pd.DataFrame:
@@ -91,31 +63,31 @@ def rater_agreement(ratings: pd.DataFrame) -> pd.DataFrame:
 
     It is unweighted and pools both systems' rows. Its interval is clustered as in `compare`.
     """
-    source, rows = source_of(ratings), []
-    given = ratings.dropna(subset="rating").drop_duplicates(["item", "rater", "criterion"])
-    places = ratings.drop_duplicates("item").set_index("item")[_REPLY]
-    for criterion in ratings["criterion"].unique():
-        mine = given[given["criterion"] == criterion]
-        grid = mine.pivot(index="item", columns="rater", values="rating").dropna()
-        kappa = Estimate(math.nan, math.nan, math.nan, 0)
-        if not math.isnan(_kappa(grid)):
-            kappa = estimate(places.loc[grid.index], partial(_kappa_within, grid))
-        row = {"source": source, "condition": "both", "metric": criterion, **kappa._asdict()}
-        rows.append(row | {"items": len(grid), "raters": grid.shape[1]})
-    table = pd.DataFrame(rows)
-    table[["low", "high"]] = table[["low", "high"]].clip(-1, 1)
-    return table
+    source, rows = _source(ratings), []
+    for criterion, own in ratings.groupby("criterion", sort=False):
+        given = own.dropna(subset="rating").drop_duplicates(["item", "rater"])
+        complete = given[given.groupby("item")["rater"].transform("size") == given.rater.nunique()]
+        kappa = estimate(complete, _kappa, bounds=(-1, 1))._asdict()
+        counts = {"items": complete["item"].nunique(), "raters": given["rater"].nunique()}
+        rows.append({"condition": "both", "metric": criterion, **kappa, **counts})
+    return pd.DataFrame(rows).assign(source=source)
 
 
-def _kappa_within(grid: pd.DataFrame, places: pd.DataFrame) -> float:
-    return _kappa(grid.loc[places.index])
-
-
-def _kappa(grid: pd.DataFrame) -> float:
+def _kappa(ratings: pd.DataFrame) -> float:
     """Undefined with one rater, or where only one value was ever given."""
+    grid = ratings.pivot(index="item", columns="rater", values="rating").to_numpy()
     if grid.shape[1] < 2 or len(np.unique(grid)) < 2:
         return math.nan
-    return float(fleiss_kappa(aggregate_raters(grid.to_numpy())[0]))
+    return float(fleiss_kappa(aggregate_raters(grid)[0]))
+
+
+def _source(table: pd.DataFrame) -> str:
+    """`collected` or `simulated`."""
+    if table.empty:
+        raise LongtalkError("There are no ratings: none were filled in, or the filter left none.")
+    if table["source"].nunique() > 1:
+        raise LongtalkError("Simulated and collected ratings cannot be analysed together.")
+    return str(table["source"].iloc[0])
 
 
 def _scores(ratings: pd.DataFrame) -> tuple[list[str], pd.DataFrame]:
@@ -123,22 +95,16 @@ def _scores(ratings: pd.DataFrame) -> tuple[list[str], pd.DataFrame]:
 
     With only one of the two counted, a rater's leniency would pass for a difference.
     """
-    source_of(ratings)
     systems, keys = list(ratings["condition"].unique()), [*_REPLY, "criterion", "rater"]
     if len(systems) != 2 or ratings.duplicated([*keys, "condition"]).any():
         raise LongtalkError("The ratings must be those of one study, with both of its systems.")
-    first, second = (
-        ratings.loc[ratings["condition"] == name, [*keys, "rating"]].rename(
-            columns={"rating": side}
-        )
-        for name, side in zip(systems, ("first", "second"), strict=True)
-    )
-    both = first.merge(second, on=keys).dropna(subset=["first", "second"])
+    first, second = (ratings[ratings["condition"] == n].set_index(keys)["rating"] for n in systems)
+    both = pd.DataFrame({"first": first, "second": second}).dropna()
     if both.empty:
         raise LongtalkError("No rater has yet rated both systems' replies in any one place.")
     if lone := ratings["rating"].count() - 2 * len(both):
         warn(f"{lone} rating(s) count in no mean or test: the rater left the other system's blank.")
     # Whole numbers are subtracted before dividing, so equal differences tie exactly.
     both["difference"] = both["second"] - both["first"]
-    groups = both.groupby(keys[:-1], sort=False, dropna=False)[["first", "second", "difference"]]
+    groups = both.reset_index().drop(columns="rater").groupby(keys[:-1], sort=False, dropna=False)
     return systems, (groups.sum() / groups.count()).reset_index()

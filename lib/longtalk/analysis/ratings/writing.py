@@ -7,16 +7,19 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import pandas as pd
+import yaml
 
-from longtalk.analysis.ratings.key import FILE, Item, Key, Pair
-from longtalk.analysis.ratings.rubrics import RUBRICS
+from longtalk.analysis.ratings.key import FILE, Key, Pair, RatedText, Rubric
 from longtalk.core.pairing import require_columns
+from longtalk.corpora.reading import validate
 from longtalk.corpora.spreadsheet import DELIMITERS
 from longtalk.errors import LongtalkError, require_count, unknown, warn
 from longtalk.evaluation.inputs import as_texts
-from longtalk.files import replace_bytes
+from longtalk.files import bundled, replace_bytes
 
 INSTRUCTIONS = "instructions.txt"
+_WORDING = yaml.safe_load(bundled("data/rubrics.yaml").read_text("utf-8"))
+RUBRICS = {name: Rubric(**fields) for name, fields in _WORDING["rubrics"].items()}
 _CELL_LIMIT = 32_767  # characters; Excel breaks the row of a longer cell
 
 
@@ -70,10 +73,10 @@ def write_sheets(
     return folder
 
 
-def shown_reply(key: Key, item: Item) -> str:
-    if key.rubric.unit == "self-chats":  # Its lines have their speakers' names already.
-        return _as_text(item.text)
-    return _as_text(f"{key.pairs[item.pair].speaker}: {item.text}")
+def shown_reply(key: Key, item: RatedText) -> str:
+    """An item as a sheet's cell. A self-chat's lines have their speakers' names already."""
+    pair, text = key.pairs[item[0]], item[1]
+    return _as_text(text if key.rubric.unit == "self-chats" else f"{pair.speaker}: {text}")
 
 
 def returned_files(folder: Path) -> Iterator[Path]:
@@ -85,11 +88,11 @@ def returned_files(folder: Path) -> Iterator[Path]:
 
 
 def _pairs(table: pd.DataFrame) -> tuple[tuple[str, str], tuple[Pair, ...]]:
-    require_columns(table, ["episode", "reply", "condition", "context", "generated"], filled=True)
     table = table.assign(session=table.get("session"), speaker=table.get("speaker", "Reply"))
-    require_columns(table, ["speaker"], filled=True)
-    for column in ("context", "generated"):
-        as_texts(column, table[column])
+    needed = ["episode", "reply", "condition", "context", "speaker", "generated"]
+    require_columns(table, needed, filled=True)
+    # A space that one system always puts first would give it away.
+    table["generated"] = [text.strip() for text in as_texts("generated", table["generated"])]
     table = table.astype(dict.fromkeys(["episode", "reply", "condition", "speaker"], str))
     systems = list(table["condition"].unique())
     if len(systems) != 2:
@@ -101,40 +104,33 @@ def _pairs(table: pd.DataFrame) -> tuple[tuple[str, str], tuple[Pair, ...]]:
             raise LongtalkError(f"{where} needs one row for each system, not {[*rows.condition]}.")
         if len(rows[["session", "context", "speaker"]].drop_duplicates()) > 1:
             raise LongtalkError(f"{where} has another session, context or speaker in each row.")
-        first, texts = rows.iloc[0], rows.set_index("condition")["generated"]
-        if not pd.isna(first["session"]) and not re.fullmatch(r"\d+(\.0)?", str(first["session"])):
-            raise LongtalkError(f"{where}: the session {first['session']!r} is no whole number.")
-        pairs.append(
-            Pair(
-                episode=episode,
-                session=None if pd.isna(first["session"]) else int(float(first["session"])),
-                reply=reply,
-                context=first["context"],
-                speaker=first["speaker"],
-                # A space that one system always puts first would give it away.
-                texts=(texts[systems[0]].strip(), texts[systems[1]].strip()),
-            )
-        )
+        texts = list(rows.set_index("condition")["generated"][systems])
+        fields = {"session": None, **rows.iloc[0].dropna(), "texts": texts}
+        pairs.append(validate(Pair, fields, where))
     return (systems[0], systems[1]), tuple(pairs)
 
 
 def _blank_files(key: Key) -> dict[str, bytes]:
     """With the byte-order mark by which Excel knows UTF-8."""
-    asked = key.rubric.asked
-    files = {INSTRUCTIONS: key.rubric.instructions()}
+    rubric = key.rubric
+    questions = "".join(f"{name}: {question}\n" for name, question in rubric.criteria.items())
+    scale = "".join(f"  {value}  {meaning}\n" for value, meaning in rubric.scale.items())
+    parts = [_WORDING[rubric.unit], questions, f"Give each of these one whole number:\n{scale}"]
+    parts += [_WORDING["confidence"]] * rubric.asks_confidence + [_WORDING["ending"]]
+    files = {INSTRUCTIONS: "\n".join(parts)}
     for rater in key.raters:
         text = io.StringIO()
         writer = csv.writer(text, delimiter=key.delimiter, quoting=csv.QUOTE_ALL)
-        writer.writerow(["item", "context", "reply", *asked])
+        writer.writerow(["item", "context", "reply", *rubric.asked])
         for name, item in key.sheet(rater).items():
-            pair = key.pairs[item.pair]
+            pair = key.pairs[item[0]]
             shown = [_as_text(pair.context), shown_reply(key, item)]
             if max(map(len, shown)) > _CELL_LIMIT:
                 raise LongtalkError(
                     f"Reply {pair.reply} of episode {pair.episode} does not fit a spreadsheet's "
                     f"cell of {_CELL_LIMIT:,} characters. Show less context."
                 )
-            writer.writerow([name, *shown, *[""] * len(asked)])
+            writer.writerow([name, *shown, *[""] * len(rubric.asked)])
         files[f"{rater}.csv"] = text.getvalue()
     return {name: text.encode("utf-8-sig") for name, text in files.items()}
 
