@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import longtalk as lt
-from longtalk.core import System, Task, recall, resolve
+from longtalk.core import System, recall, resolve
 from longtalk.core.rows import TEXT_COLUMNS
 from longtalk.dialogue import Opening
 from made_up import Scripted, episode, numbered
@@ -175,21 +175,6 @@ def test_a_system_is_scored_by_its_own_model(tiny, tiny_model):
     rows = lt.measure(EPISODES, tiny, ["recent", System("theirs", other, "recent")], n=2)
     direct = lt.measure(EPISODES, other, ["recent"], n=2)
     assert list(rows["pi"][4:]) == list(direct["pi"]) != list(rows["pi"][:4])
-
-
-class Openers(Task):
-    def draw(self, episodes, n, seed):
-        firsts = (reply for e in episodes for reply in e.replies() if reply.position == 1)
-        return [replace(reply, task="new_task:Openers") for reply in firsts]
-
-    def columns(self, item):
-        return super().columns(item) | {"speaker": item.utterance.speaker}
-
-
-def test_a_new_task_is_one_class(tiny, monkeypatch):
-    monkeypatch.setitem(sys.modules, "new_task", sys.modules[__name__])
-    rows = lt.measure(EPISODES, tiny, ["recent"], task="new_task:Openers")
-    assert len(rows) == 16 and set(rows["speaker"]) == {"Bob"}
 
 
 def test_examples_show_the_most_helped_with_both_prompts_as_text(tiny):

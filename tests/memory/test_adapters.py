@@ -6,17 +6,16 @@ import os
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from datetime import datetime
-from types import SimpleNamespace
 
 import pytest
 
 import longtalk as lt
 from longtalk.core import recall, resolve
 from longtalk.errors import LongtalkError
-from longtalk.memory.stores import Embedder
-from longtalk.memory.stores.langgraph_store import LangGraph
-from longtalk.memory.stores.mem0_store import Mem0, Mem0Infer
+from longtalk.memory.langgraph import LangGraph
+from longtalk.memory.mem0 import Mem0, Mem0Infer
 from longtalk.retrieval.dense import DEFAULT_ENCODER
 from made_up import numbered
 from servers import asked, completion, free_port
@@ -40,7 +39,7 @@ def remembering(*texts):
 @pytest.fixture
 def setup(tiny_encoder, tmp_path):
     (tmp_path / "run").mkdir()
-    return SimpleNamespace(language="en", encoder=tiny_encoder, folder=tmp_path / "run")
+    return lt.Setup(language="en", encoder=tiny_encoder, folder=tmp_path / "run")
 
 
 @pytest.fixture
@@ -54,7 +53,7 @@ def make(setup):
 
     yield make
     for store in made:
-        store.close()
+        getattr(store, "close", lambda: None)()
 
 
 @both
@@ -97,7 +96,7 @@ def test_recalls_are_reused_until_the_encoder_changes(tiny_encoder, tmp_path, mo
 
 def test_the_language_chooses_the_encoder(monkeypatch, tiny_encoder):
     monkeypatch.setattr("longtalk.retrieval.dense.MULTILINGUAL_ENCODER", tiny_encoder)
-    assert Embedder(SimpleNamespace(language="ja", encoder=None)).dimensions == 16
+    assert LangGraph(lt.Setup(language="ja")).embedder.embed(["a"], query=True).shape == (1, 16)
 
 
 def test_mem0s_files_are_in_the_runs_folder_until_it_is_closed(make, setup):
@@ -110,7 +109,7 @@ def test_mem0s_files_are_in_the_runs_folder_until_it_is_closed(make, setup):
 
 
 def test_a_mem0_that_cannot_be_made_leaves_no_files(setup):
-    setup.encoder = str(setup.folder / "absent")
+    setup = replace(setup, encoder=str(setup.folder / "absent"))
     with pytest.raises(LongtalkError, match="cannot be loaded"):
         Mem0(setup)
     assert not any(setup.folder.iterdir())
@@ -182,7 +181,7 @@ def test_a_mem0_with_its_telemetry_on_is_refused(make, monkeypatch):
 
 @pytest.mark.parametrize("package", ["mem0", "langgraph"])
 def test_a_missing_package_names_its_extra(package, monkeypatch):
-    adapter = f"longtalk.memory.stores.{package}_store"
+    adapter = f"longtalk.memory.{package}"
     monkeypatch.setitem(sys.modules, package, None)
     monkeypatch.delitem(sys.modules, adapter)
     with pytest.raises(LongtalkError, match=rf"pip install '\.\[{package}\]'"):
@@ -192,7 +191,6 @@ def test_a_missing_package_names_its_extra(package, monkeypatch):
 WATCHED = """
 import atexit, json, sys
 from pathlib import Path
-from types import SimpleNamespace
 
 encoder, folder, url, port = sys.argv[1:]
 given, tried = ("127.0.0.1", int(port)), set()
@@ -213,15 +211,15 @@ sys.addaudithook(watch)
 atexit.register(lambda: print(json.dumps(list(tried))))
 
 import longtalk as lt
-from longtalk.memory.stores.langgraph_store import LangGraph
-from longtalk.memory.stores.mem0_store import Mem0
+from longtalk.memory.langgraph import LangGraph
+from longtalk.memory.mem0 import Mem0
 
 assert not {"mem0", "langgraph"} & set(sys.modules)
-setup = SimpleNamespace(language="en", encoder=encoder, folder=Path(folder))
+setup = lt.Setup(language="en", encoder=encoder, folder=Path(folder))
 for store in Mem0(setup), Mem0(setup, infer=True, model="writer", base_url=url), LangGraph(setup):
     store.add(lt.Session(1, (lt.Utterance("1", "Ann", "I bought a kite."),)))
     assert store.search("What did Ann buy yesterday?")
-    store.close()
+    getattr(store, "close", lambda: None)()
 
 from langsmith.utils import tracing_is_enabled
 assert not tracing_is_enabled()

@@ -79,9 +79,9 @@ def test_a_trained_model_is_neither_trained_nor_scored_again(stored, weightless)
 def test_the_report_shows_a_run_and_its_outcome(stored):
     page = write_report(Folders(stored, "quick")).read_text(encoding="utf-8")
     picture = base64.b64encode((stored / RUN / "mean_pi.png").read_bytes()).decode()
-    cells = ["BM25", "0.500", "Most recent", "0.125 [−0.250, 0.500]"]
+    cells = ["BM25", "0.500 [0.250, 0.750]", "Most recent", "0.125 [−0.250, 0.500]"]
     texts = ["my_analysis", "Mean PI.", "All conditions.", "BM25 is ahead.", "One line."]
-    texts += ["[0.250, 0.750]", "n = 8."]
+    texts += ["n = 8."]
     of_the_outcome = ["These numbers are made up.", "<b>Ann: Hello.</b>"]
     shown = [*texts, *of_the_outcome, *(f">{cell}<" for cell in cells)]
     assert [text for text in shown if text not in page] == []

@@ -5,7 +5,7 @@ import pytest
 import longtalk as lt
 from longtalk import analysis
 from longtalk.retrieval import PIOracle, ShortlistOracle
-from longtalk.retrieval.shortlist import TUNED_ON, VERIFIED
+from longtalk.retrieval.likelihood import TUNED_ON, VERIFIED
 from made_up import episode, numbered
 
 pytestmark = pytest.mark.filterwarnings("ignore:Where there are fewer", "ignore:A share has no")

@@ -13,14 +13,15 @@ from longtalk.core import resolve
 from longtalk.core.ranking import score_candidates
 from longtalk.lm.training.stages import Training
 from longtalk.retrieval import Dense
-from longtalk.retrieval.losses import listwise_loss, triplet_loss
 from longtalk.retrieval.training import (
     Pool,
     PoolLoss,
     distance_loss,
+    listwise_loss,
     session_triplets,
     train_keynext,
     train_retriever,
+    triplet_loss,
 )
 from made_up import episode, numbered
 

@@ -11,15 +11,14 @@ from longtalk.core.comparison import compare
 from longtalk.core.conditions import PLACEBO
 from longtalk.core.jackknife import estimate
 from longtalk.core.ranking import ranking
+from longtalk.core.recalls import item_columns
 from longtalk.core.scoring import reply_pair
 from longtalk.core.setup import Setup
-from longtalk.core.tasks import item_columns
 from longtalk.corpora.sampling import sample_replies
 from longtalk.dialogue import Episode, Reply, Turn
 from longtalk.errors import warn
 from longtalk.lm.engine.tree import PrefixTree
-from longtalk.retrieval.likelihood import turn_improvements
-from longtalk.retrieval.shortlist import TUNED_ON, VERIFIED, shortlist_oracle
+from longtalk.retrieval.likelihood import TUNED_ON, VERIFIED, shortlist_oracle, turn_improvements
 
 _PER_SESSION = 3
 

@@ -8,8 +8,7 @@ import pandas as pd
 
 from longtalk.core.comparison import compare, direction, net_as_mean
 from longtalk.core.conditions import PLACEBO
-from longtalk.core.jackknife import estimate
-from longtalk.core.pairing import unit_of
+from longtalk.core.jackknife import estimate, unit_of
 from longtalk.errors import warn
 
 

@@ -6,12 +6,11 @@ from dataclasses import replace
 import pandas as pd
 
 from longtalk.core.held_out import held_out
-from longtalk.core.questions import evidence_share, sample_questions
+from longtalk.core.questions import sample_questions
 from longtalk.core.ranking import candidates_of
-from longtalk.core.recalls import recall
+from longtalk.core.recalls import evidence_share, item_columns, recall
 from longtalk.core.resolving import Conditions, resolve
 from longtalk.core.setup import Setup
-from longtalk.core.tasks import item_columns
 from longtalk.dialogue import Episode, Item
 from longtalk.errors import LongtalkError, require_count
 from longtalk.retrieval.hybrid import HeldOut, Hybrid

@@ -12,9 +12,9 @@ from longtalk.analysis.estimates import by_item, nets_by_item, ratio
 from longtalk.core.conditions import PLACEBO
 from longtalk.core.placebo import Strangers
 from longtalk.core.ranking import Ranked, candidates_of, ranking
+from longtalk.core.recalls import item_columns
 from longtalk.core.resolving import Conditions, resolve
 from longtalk.core.setup import Setup
-from longtalk.core.tasks import item_columns
 from longtalk.dialogue import Episode, Reply
 from longtalk.errors import LongtalkError
 from longtalk.lm.model import LanguageModel

@@ -6,9 +6,9 @@ from itertools import combinations
 import pandas as pd
 
 from longtalk.analysis.estimates import nets
-from longtalk.core.comparison import head_to_head, with_holm
+from longtalk.core.comparison import SETUP, head_to_head, with_holm
 from longtalk.core.conditions import PLACEBO
-from longtalk.core.pairing import SETUP, require_columns, unit_of
+from longtalk.core.jackknife import require_columns, unit_of
 from longtalk.errors import LongtalkError
 from longtalk.report.style import condition_label
 

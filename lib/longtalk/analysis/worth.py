@@ -7,8 +7,7 @@ from scipy.optimize import brentq
 from longtalk.analysis.estimates import by_item, nets_by_item, ratio
 from longtalk.core.comparison import compare
 from longtalk.core.conditions import PLACEBO
-from longtalk.core.jackknife import Estimate, estimate
-from longtalk.core.pairing import unit_of
+from longtalk.core.jackknife import Estimate, estimate, unit_of
 
 
 def gain_by_step(rows: pd.DataFrame) -> pd.DataFrame:

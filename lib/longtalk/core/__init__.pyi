@@ -10,7 +10,6 @@ from .resolving import resolve
 from .scoring import Scored, score_cases
 from .setup import Setup
 from .stores import Store
-from .tasks import Task
 
 __all__ = [
     "PLACEBO",
@@ -24,7 +23,6 @@ __all__ = [
     "Store",
     "Strangers",
     "System",
-    "Task",
     "build_prompt",
     "compare",
     "direction",

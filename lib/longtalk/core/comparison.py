@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from itertools import combinations
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,9 +20,10 @@ from longtalk.core.jackknife import (
     find_clusters,
     items_needed,
     jackknife_mean,
+    require_columns,
+    unit_of,
     warn_of_few_episodes,
 )
-from longtalk.core.pairing import Aligned, aligned, as_names, require_same_setup
 from longtalk.errors import LongtalkError, unknown, warn
 
 MEANS = ["mean", "low", "high", "n", "net", "net_low", "net_high", "p", "p_holm", "significant"]
@@ -35,6 +36,19 @@ _HIGHER = re.compile(
     r"|(net_)?share|consistency|coherence|engagingness|closeness|reflectiveness"
     r"|(\w+_)?(rouge|bleu|bertscore|distinct|recall|ndcg)[-\w@]*"
 )
+SETUP = "setup_"
+"""The prefix of the columns that say how a row was made."""
+_ROUNDING = 0.2  # The most by which bfloat16 moves an item's loss.
+
+
+class _Aligned(NamedTuple):
+    """One metric in one group of rows, on the items that have it under every condition."""
+
+    group: dict[str, Any]
+    metric: str
+    items: pd.DataFrame
+    values: dict[str, np.ndarray]
+    """By condition, item for item."""
 
 
 def compare(
@@ -60,7 +74,7 @@ def compare(
 
     >>> lt.compare(rows)[["condition", "mean", "net", "net_low", "net_high", "p_holm"]]
     """
-    metrics, by = as_names(metric), as_names(by)
+    metrics, by = _as_names(metric), _as_names(by)
     columns = ["condition", "metric", *MEANS, "clusters", "clustered_by"]
     parts = _clustered(table, metrics, by, columns, against is not None)
     conditions = pd.Index(table["condition"].unique())
@@ -101,7 +115,7 @@ def head_to_head(
 
     >>> lt.head_to_head(rows)[["condition", "against", "difference", "p_holm", "needed"]]
     """
-    by, columns = as_names(by), ["condition", *PAIRS, "basis", "clusters", "clustered_by"]
+    by, columns = _as_names(by), ["condition", *PAIRS, "basis", "clusters", "clustered_by"]
     parts = _clustered(rows, [metric], by, columns, True)
     sign = -1 if (direction(metric) < 0 if lower_is_better is None else lower_is_better) else 1
     bounds = _range_of(rows[metric])
@@ -120,7 +134,7 @@ def net(rows: pd.DataFrame, condition: str) -> float:
     >>> lt.core.estimate(rows, lambda part: lt.core.net(part, "bm25"))
     """
     names = [condition, condition + PLACEBO]
-    parts = aligned(rows[rows["condition"].isin(names)], ["pi"], [])
+    parts = _aligned(rows[rows["condition"].isin(names)], ["pi"], [])
     if missing := [name for name in names if not parts or name not in parts[0].values]:
         raise unknown("condition", missing[0], map(str, rows["condition"].unique()))
     return min(float(gain.mean()) for gain in _gains(parts[0], *names))
@@ -152,17 +166,17 @@ def net_as_mean(means: pd.DataFrame) -> pd.DataFrame:
 
 def _clustered(
     table: pd.DataFrame, metrics: list[str], by: list[str], columns: list[str], crosswise: bool
-) -> list[tuple[Aligned, Clusters]]:
+) -> list[tuple[_Aligned, Clusters]]:
     """The checked values. `crosswise`, conditions will be tested against each other."""
     if clashes := [name for name in by if name in columns]:
         raise LongtalkError(f"Cannot group by {clashes[0]!r}: the result has such a column.")
-    parts = [(part, find_clusters(part.items)) for part in aligned(table, metrics, by)]
-    require_same_setup(table, by, same_baseline=crosswise and "pi" in metrics)
+    parts = [(part, find_clusters(part.items)) for part in _aligned(table, metrics, by)]
+    _require_same_setup(table, by, same_baseline=crosswise and "pi" in metrics)
     warn_of_few_episodes([clusters for _, clusters in parts])
     return parts
 
 
-def _basis(part: Aligned, clusters: Clusters) -> dict[str, Any]:
+def _basis(part: _Aligned, clusters: Clusters) -> dict[str, Any]:
     """The columns that say what an interval rests on."""
     counts = {"n": len(part.items), "clusters": len(clusters.sizes)}
     return part.group | counts | {"metric": part.metric, "clustered_by": clusters.level}
@@ -179,7 +193,7 @@ def _unseen(bounds: Bounds, *samples: np.ndarray) -> float:
     return bounds[1] - bounds[0] if flat else 0
 
 
-def _gains(part: Aligned, condition: str, other: str) -> list[np.ndarray]:
+def _gains(part: _Aligned, condition: str, other: str) -> list[np.ndarray]:
     """The net is the least of these samples' means, so that a placebo that harms earns nothing."""
     own = part.values[condition]
     capped = part.metric == "pi" and other == f"{condition}{PLACEBO}"
@@ -187,7 +201,7 @@ def _gains(part: Aligned, condition: str, other: str) -> list[np.ndarray]:
 
 
 def _means(
-    part: Aligned, clusters: Clusters, against: str | None, bounds: Bounds
+    part: _Aligned, clusters: Clusters, against: str | None, bounds: Bounds
 ) -> Iterator[dict[str, Any]]:
     values, span = part.values, bounds[1] - bounds[0]
     # Distinct over a corpus is one number copied into every row. Its lack of spread is no
@@ -212,7 +226,7 @@ def _means(
 
 
 def _pairs(
-    part: Aligned, clusters: Clusters, sign: int, bounds: Bounds
+    part: _Aligned, clusters: Clusters, sign: int, bounds: Bounds
 ) -> Iterator[dict[str, Any]]:
     """One net beats another if each of its own `_gains` beats some one of the other's."""
     values = part.values
@@ -242,3 +256,102 @@ def _pairs(
             "needed": needed.max(axis=0).min(),
             "basis": "net" if twinned else "raw",
         }
+
+
+def _aligned(table: pd.DataFrame, metrics: list[str], by: list[str]) -> list[_Aligned]:
+    """The table's values, ready for paired tests. A warning counts what that leaves out."""
+    unit = unit_of(table)
+    if not metrics:
+        raise LongtalkError("Name at least one metric.")
+    require_columns(table, ["condition"], filled=True)
+    require_columns(table, [*metrics, *by])
+    keys = table[_as_names([*by, "condition", "episode", unit])]
+    if len(repeats := keys[keys.duplicated()]):
+        raise LongtalkError(
+            f"{len(repeats)} rows repeat a {unit} under the same condition, first "
+            f"{repeats.iloc[0].to_dict()}. Pass the column that tells them apart as `by`."
+        )
+    table = table.assign(**{name: _numbers(table[name]) for name in metrics})
+    parts, losses = [], []
+    for key, rows in table.groupby(by, sort=False, dropna=False) if by else [((), table)]:
+        group = dict(zip(by, key, strict=True))
+        for name in metrics:
+            items, values = _side_by_side(rows, unit, name)
+            common = values.notna().all(axis="columns").to_numpy()
+            if not common.all():
+                where, counts = "".join(f", {k} {v}" for k, v in group.items()), values.count()
+                losses.append(
+                    f"For {name}{where}, {common.sum()} of {len(values)} are left "
+                    f"({counts.idxmin()} has the fewest, {counts.min()})"
+                )
+            if common.any():
+                columns = {condition: own.to_numpy()[common] for condition, own in values.items()}
+                parts.append(_Aligned(group, name, items[common], columns))
+    if losses:
+        listed = "; ".join(losses[:3]) + (f"; and {len(losses) - 3} more" if losses[3:] else "")
+        if not parts:
+            raise LongtalkError(f"No {unit} has a value under every condition. {listed}.")
+        rule = f"A {unit} counts only if it has a value under every condition."
+        warn(f"{rule} {listed}.", note=True)
+    return parts
+
+
+def _require_same_setup(table: pd.DataFrame, by: list[str], same_baseline: bool) -> None:
+    """Refuse rows in which, within a group of `by`, one item was measured under two setups.
+
+    `same_baseline` also asks for the same loss with nothing recalled, as a difference of PIs does.
+    """
+    table = table.reset_index(drop=True)
+    item = table.groupby(_as_names([*by, "episode", unit_of(table)]), dropna=False).ngroup()
+    # A missing budget says that there was none. Any other missing setting is only unknown.
+    budgets = table.filter(["budget"]).astype(object).fillna("none")
+    settings = table.filter(regex=f"^{SETUP}")
+    for column, values in [*budgets.items(), *settings.items()]:
+        if len(unlike := item[values.groupby(item).transform("nunique") > 1]):
+            sides = table["condition"].groupby(values[item == unlike.iloc[0]], sort=False).first()
+            listed = ", and ".join(f"{name} has {value!r}" for value, name in sides.items())
+            raise LongtalkError(
+                f"These conditions differ in {str(column).removeprefix(SETUP)}: {listed}. "
+                f"Measure them alike, or compare them apart with by={column!r}."
+            )
+    mixed = settings.isna().all(axis="columns").groupby(item).transform("nunique") > 1
+    if "budget" in table and table["budget"][mixed].notna().any():
+        raise LongtalkError(
+            "Some of these rows do not state their setup, like those of longtalk 0.2, which "
+            "filled a budget by another rule. Measure their conditions again."
+        )
+    if "base_loss" in table and (same_baseline or mixed.any()):
+        losses = table["base_loss"].groupby(item)
+        if (losses.max() - losses.min() > _ROUNDING).any():
+            raise LongtalkError(
+                "These conditions were scored with different models, contexts or items: an item's "
+                "base_loss differs between them. Measure them in one call, with one `baseline`."
+            )
+
+
+def _as_names(names: str | Sequence[str] | None) -> list[str]:
+    """One name, several or none, as a list."""
+    if names is None:
+        return []
+    return [names] if isinstance(names, str) else list(dict.fromkeys(names))
+
+
+def _numbers(column: pd.Series) -> np.ndarray:
+    try:
+        values = column.to_numpy(dtype=float, na_value=np.nan)
+    except (TypeError, ValueError) as error:
+        raise LongtalkError(f"Metric {column.name!r} must hold numbers: {error}.") from error
+    if infinite := np.isinf(values).sum():
+        raise LongtalkError(f"Metric {column.name!r} is infinite in {infinite} rows.")
+    return values
+
+
+def _side_by_side(group: pd.DataFrame, unit: str, metric: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The distinct items, and row for row their values under each condition that has any."""
+    group = group[group["condition"].isin(group["condition"][group[metric].notna()])]
+    items = group.drop_duplicates(["episode", unit])
+    row = group.groupby(["episode", unit], sort=False).ngroup().to_numpy()
+    column, conditions = pd.factorize(group["condition"])
+    values = np.full((len(items), len(conditions)), np.nan)
+    values[row, column] = group[metric]
+    return items, pd.DataFrame(values, columns=list(conditions))

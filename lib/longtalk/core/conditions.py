@@ -1,10 +1,11 @@
 """A condition is whatever turns an item's past into text."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
 
 from longtalk.dialogue import Item, Turn, single_utterances
 from longtalk.errors import LongtalkError
+from longtalk.lm.decoding import Generator
+from longtalk.lm.scoring import Scorer
 
 PLACEBO = "_placebo"
 """After the name of a condition, that of its twin."""
@@ -29,7 +30,7 @@ class Condition:
     """Its turns are one stretch of the past: none is passed over, and they show in time order."""
     costly = False
     """It pays for each conversation that it reads, so one stranger serves a whole episode."""
-    lm: Any = None
+    lm: Scorer | Generator | None = None
     """The model that scores and writes for it, if that is not the setup's."""
 
     def recall(self, item: Item) -> Pieces:

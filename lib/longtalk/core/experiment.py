@@ -11,18 +11,20 @@ import pandas as pd
 from longtalk.core.conditions import Condition, ConditionFailed
 from longtalk.core.held_out import held_out, refuse_own_picks
 from longtalk.core.placebo import Strangers
+from longtalk.core.questions import sample_questions
 from longtalk.core.recalls import Recall, recall, report_failure
 from longtalk.core.resolving import Conditions, as_condition, resolve
 from longtalk.core.rows import score, setup_columns, write
 from longtalk.core.setup import Setup
-from longtalk.core.tasks import task_named
 from longtalk.corpora.checks import as_episodes
+from longtalk.corpora.sampling import sample_replies
 from longtalk.dialogue import Episode, Item
-from longtalk.errors import LongtalkError, warn
+from longtalk.errors import LongtalkError, unknown, warn
 from longtalk.lm.decoding import Generator
 from longtalk.lm.prompts import WORDING
 from longtalk.lm.scoring import Scorer
 
+TASKS = ("replies", "questions")
 MakeRows = Callable[[Sequence[Recall], Setup], pd.DataFrame]
 
 
@@ -56,7 +58,7 @@ def measure(
     setup = _setup(lm, settings)
     setup.model()
     if items is None:
-        return _run_on_a_draw(score, task_named(task).draw, n, conditions, setup, episodes)
+        return _run_on_a_draw(score, task, n, conditions, setup, episodes)
     given = _given(items, n, task)
     if blank := sum(not item.utterance.text.strip() for item in given):
         warn(f"{blank} items have no text to score, and are left out.")
@@ -83,10 +85,9 @@ def generate(
     >>> lt.compare(written, "rouge1", against="none")
     """
     setup = _setup(lm, settings)
-    if not hasattr(setup.writer or setup.lm, "generate"):
-        raise LongtalkError(f"lm must be a LanguageModel or an Endpoint, not {setup.lm!r:.60}.")
+    setup.generator()
     if items is None:
-        return _run_on_a_draw(write, task_named(task).draw_to_write, n, conditions, setup, episodes)
+        return _run_on_a_draw(write, task, n, conditions, setup, episodes)
     return run(write, _given(items, n, task), conditions, setup, as_episodes(episodes))
 
 
@@ -138,18 +139,30 @@ def run(
 
 def _run_on_a_draw(
     make_rows: MakeRows,
-    draw: Callable[[Sequence[Episode], int | None, int], list[Item]],
+    task: str,
     n: int | None,
     conditions: Conditions,
     setup: Setup,
     episodes: Sequence[Episode],
 ) -> pd.DataFrame:
     """Training episodes go before the draw, so that it still has `n` items."""
+    if task not in TASKS:
+        raise unknown("task", task, TASKS)
     episodes = as_episodes(episodes)
     setup = setup.completed(episodes)
     resolved = resolve(conditions, setup)
     episodes, _ = held_out(episodes, [], resolved.values(), setup)
-    return run(make_rows, draw(episodes, n, setup.seed), resolved, setup, episodes)
+    if task == "replies":
+        items = sample_replies(episodes, n, seed=setup.seed)
+    else:
+        # A question without an answer has nothing to score, but can still be put to a writer.
+        items = sample_questions(episodes, n, seed=setup.seed, unanswerable=make_rows is write)
+        if not items:
+            raise LongtalkError(
+                "These episodes have no questions with an answer. Give your own as a table: "
+                "lt.load(conversations, questions='questions.csv')."
+            )
+    return run(make_rows, items, resolved, setup, episodes)
 
 
 @dataclass(frozen=True)
@@ -157,8 +170,8 @@ class System:
     """A condition with a model of its own, such as one that was trained to use what it recalls."""
 
     name: str
-    lm: Any
-    ranker: Any = None
+    lm: Scorer | Generator
+    ranker: object = None
     """Any condition. None recalls nothing."""
 
     def as_condition(self, setup: Setup) -> Condition:
@@ -173,7 +186,7 @@ class System:
         return recall(replies, resolve([self], setup), setup)
 
 
-def _setup(lm: object, settings: dict[str, Any]) -> Setup:
+def _setup(lm: Scorer | Generator | Setup, settings: dict[str, Any]) -> Setup:
     return replace(lm, **settings) if isinstance(lm, Setup) else Setup(lm=lm, **settings)
 
 

@@ -1,15 +1,14 @@
 """Intervals and tests from leaving out one cluster of dependent items at a time."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri, stdtr, stdtrit
 
-from longtalk.core.pairing import unit_of
-from longtalk.errors import warn
+from longtalk.errors import LongtalkError, unknown, warn
 
 Bounds = tuple[float, float]
 ALPHA, POWER, MIN_CLUSTERS = 0.05, 0.8, 5
@@ -98,6 +97,26 @@ def find_clusters(table: pd.DataFrame, most: int | None = None) -> Clusters:
     labels = labels % most if most else labels
     first = ~table.duplicated(["episode", unit]).to_numpy()
     return Clusters(keys[-1], labels, np.bincount(labels[first]))
+
+
+def require_columns(table: pd.DataFrame, names: Iterable[str], filled: bool = False) -> None:
+    """Refuse a table that lacks one of these columns or, with `filled`, has gaps in one."""
+    for name in names:
+        if name not in table.columns:
+            raise unknown("column", name, map(str, table.columns))
+        if filled and (gaps := table[name].isna().sum()):
+            raise LongtalkError(f"Column {name!r} is empty in {gaps} of {len(table)} rows.")
+
+
+def unit_of(table: pd.DataFrame) -> str:
+    """The column that, together with `episode`, says what a row was measured on."""
+    if not isinstance(table, pd.DataFrame):
+        raise LongtalkError(f"The table must be a DataFrame, not {type(table).__name__}.")
+    for unit in ("reply", "question"):
+        if unit in table.columns:
+            require_columns(table, ["episode", unit], filled=True)
+            return unit
+    raise LongtalkError("The table needs a 'reply' or a 'question' column of ids.")
 
 
 def warn_of_few_episodes(found: list[Clusters]) -> None:

@@ -1,20 +1,34 @@
-"""From a name to the code that it stands for. A bundled name is shorthand for an import path."""
+"""Running a user's code: found by its name, as its files are now, and awaited if it is async.
 
+This is plumbing, which no result depends on. Python keeps the code that it first imported, so
+files that have changed since are loaded again or refused.
+"""
+
+import asyncio
+import atexit
 import hashlib
 import inspect
 import os
+import re
+import struct
 import sys
+import threading
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache, lru_cache
 from importlib import import_module
+from importlib.machinery import SourceFileLoader
 from importlib.util import find_spec
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any
+from weakref import WeakKeyDictionary
 
-from longtalk.core.edits import forget_edited, modules_behind, source_of
 from longtalk.dialogue import one_line
 from longtalk.errors import LongtalkError, unknown
 from longtalk.usage import announce
 
+# A bundled name is shorthand for an import path.
 CONDITIONS = {
     "none": "longtalk.core.conditions:Nothing",
     "history": "longtalk.core.conditions:History",
@@ -29,12 +43,14 @@ CONDITIONS = {
     "bow_oracle": "longtalk.retrieval.oracles:bow_oracle",
     "bertscore_oracle": "longtalk.retrieval.oracles:bertscore_oracle",
     "pi_oracle": "longtalk.retrieval.oracles:pi_oracle",
-    "shortlist_oracle": "longtalk.retrieval.shortlist:shortlist_oracle",
-    "evidence": "longtalk.retrieval.evidence:Evidence",
-    "mem0": "longtalk.memory.stores.mem0_store:Mem0",
-    "mem0_infer": "longtalk.memory.stores.mem0_store:Mem0Infer",
-    "langgraph": "longtalk.memory.stores.langgraph_store:LangGraph",
+    "shortlist_oracle": "longtalk.retrieval.likelihood:shortlist_oracle",
+    "evidence": "longtalk.retrieval.oracles:Evidence",
+    "mem0": "longtalk.memory.mem0:Mem0",
+    "mem0_infer": "longtalk.memory.mem0:Mem0Infer",
+    "langgraph": "longtalk.memory.langgraph:LangGraph",
 }
+_first_read: WeakKeyDictionary[ModuleType, tuple[object, bytes | None]] = WeakKeyDictionary()
+"""Each module's spec, which a reload replaces, and its source; None if that was already lost."""
 
 
 def import_named(path: str) -> Any:
@@ -70,7 +86,7 @@ def _import(module: str) -> ModuleType:
     # JupyterLab looks in the working directory, so a batch run does too.
     _look_in(Path.cwd())
     if not module.startswith("longtalk.") and (spec := find_spec(module)) and spec.has_location:
-        forget_edited(module, Path(str(spec.origin)).read_bytes())
+        _forget_edited(module, Path(str(spec.origin)).read_bytes())
     return import_module(module)
 
 
@@ -81,7 +97,7 @@ def _run_file(path: Path) -> ModuleType:
         raise LongtalkError(f"There is no file {path.name} in {path.parent}.")
     source = path.read_bytes()
     name = f"{path.stem.replace('.', '_')}_{_sha256(bytes(path) + source)[:12]}"
-    forget_edited(name, source)
+    _forget_edited(name, source)
     if name not in sys.modules:
         _look_in(path.parent)
         sys.modules[name] = module = ModuleType(name)
@@ -98,3 +114,152 @@ def _look_in(folder: Path) -> None:
     """Last on the path, so that nothing there hides an installed package."""
     if os.fspath(folder) not in sys.path:
         sys.path.append(os.fspath(folder))
+
+
+def modules_behind(*things: object) -> list[ModuleType]:
+    """The user's loaded modules that define these things, and all that their sources mention."""
+    return _reached({name.partition(".")[0] for thing in things for name in _homes(thing)})
+
+
+def _forget_edited(name: str, source: bytes) -> None:
+    """Before a module is loaded: if any code behind it was edited, have all of it run again."""
+    behind = _reached({name.partition(".")[0], *_words(source)})
+    for module in behind if any(map(_is_edited, behind)) else ():
+        sys.modules.pop(module.__name__, None)
+        # Bytecode is dated to the second, and so may pass for that of a quick edit.
+        if compiled := getattr(module, "__cached__", None):
+            Path(compiled).unlink(missing_ok=True)
+
+
+def require_unedited(*things: object) -> None:
+    """Refuse classes, functions and instances whose code is no longer what their files hold."""
+    stale = [module for module in modules_behind(*things) if _is_edited(module)]
+    for kind in (thing if isinstance(thing, type) else type(thing) for thing in things):
+        home = sys.modules.get(kind.__module__)
+        latest = getattr(home, kind.__qualname__, kind)
+        if home and _is_users(home) and latest is not kind and repr(latest) == repr(kind):
+            stale.append(home)  # It was imported again, and this class is from before.
+    if stale:
+        raise LongtalkError(
+            f"{stale[0].__file__} has changed since it was imported. Restart Python, or name the "
+            "condition as 'mine.py:Name' in each call, which loads it again after an edit."
+        )
+
+
+def source_of(module: object) -> bytes:
+    """What a module's file holds now; empty if it has none."""
+    path = Path(getattr(module, "__file__", None) or "")
+    return path.read_bytes() if path.is_file() else b""
+
+
+def _reached(packages: set[str]) -> list[ModuleType]:
+    names = sorted(name for name in list(sys.modules) if name.partition(".")[0] in packages)
+    found = [sys.modules[name] for name in names if _is_users(sys.modules[name])]
+    more = packages.union(*(_words(_imported_source(m) or source_of(m)) for m in found))
+    return found if more == packages else _reached(more)
+
+
+def _is_users(module: object) -> bool:
+    attributes = vars(module) if type(module) is ModuleType else {}
+    file, package = str(attributes.get("__file__")), attributes.get("__name__", "").split(".")[0]
+    installed = "-packages" in file or package in sys.stdlib_module_names
+    return file.endswith(".py") and not installed and package not in ("longtalk", "__main__")
+
+
+def _homes(thing: object) -> Iterator[str]:
+    """The modules that define a thing. For code in a notebook, those of the names that it uses."""
+    kind = thing if isinstance(thing, type) else type(thing)
+    for part in (thing, *kind.__mro__):
+        yield (home := _home(part))
+        if home == "__main__":
+            members = vars(part).values() if isinstance(part, type) else [part]
+            for function in filter(inspect.isfunction, members):
+                yield from (_home(function.__globals__.get(n)) for n in _names(function.__code__))
+
+
+def _home(thing: object) -> str:
+    return thing.__name__ if inspect.ismodule(thing) else str(getattr(thing, "__module__", ""))
+
+
+def _names(code: CodeType) -> list[str]:
+    inner = filter(inspect.iscode, code.co_consts)
+    return [*code.co_names, *(name for nested in inner for name in _names(nested))]
+
+
+@lru_cache(maxsize=1000)
+def _words(source: bytes) -> frozenset[str]:
+    return frozenset(re.findall(r"\w+", source.decode(errors="replace")))
+
+
+def _is_edited(module: ModuleType) -> bool:
+    return _imported_source(module) != source_of(module)
+
+
+def _imported_source(module: ModuleType) -> bytes | None:
+    if module not in _first_read or _first_read[module][0] is not module.__spec__:
+        source = None if _is_newer_than_bytecode(module) else source_of(module)
+        _first_read[module] = module.__spec__, source
+    return _first_read[module][1]
+
+
+def _is_newer_than_bytecode(module: ModuleType) -> bool:
+    """An import notes its source's time in the bytecode, which shows an edit before we looked."""
+    if type(module.__loader__) is not SourceFileLoader or sys.dont_write_bytecode:
+        return False
+    compiled, file = Path(getattr(module, "__cached__", None) or ""), Path(str(module.__file__))
+    if not (compiled.is_file() and file.is_file() and os.access(compiled.parent, os.W_OK)):
+        return False
+    by_hash, *stamp = struct.unpack_from("<4xIII", compiled.read_bytes())
+    return not by_hash and stamp != [int(file.stat().st_mtime), file.stat().st_size]
+
+
+def call(function: Callable[..., Any], *arguments: Any) -> Any:
+    """What the function returns, awaited if need be. It may also use `asyncio.run` itself."""
+    with _own_loop() as runner:
+        result = function(*arguments)
+        return runner.run(_awaited(result)) if inspect.isawaitable(result) else result
+
+
+def construct(make: Callable[[], Any]) -> Any:
+    """What a class or a function makes. Some clients, as aiohttp's, need a running loop for it."""
+
+    async def within_the_loop() -> Any:
+        return make()
+
+    try:
+        return call(make)
+    except RuntimeError as error:
+        if "no running event loop" not in str(error):
+            raise
+    return call(within_the_loop)
+
+
+async def _awaited(result: Awaitable[Any]) -> Any:
+    return await result
+
+
+@cache
+def _runner(thread: int) -> asyncio.Runner:
+    """One loop serves all of a thread's calls, since an async client is bound to its first loop."""
+    runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
+    atexit.register(runner.get_loop().close)
+    return runner
+
+
+@contextmanager
+def _own_loop() -> Iterator[asyncio.Runner]:
+    """Set aside any running loop, such as a kernel's, through asyncio's hooks for event loops.
+
+    A worker thread would be out of reach of Ctrl-C, and of the caller's SQLite connections.
+    """
+    runner = _runner(threading.get_ident())
+    with ExitStack() as restore:
+        if outer := asyncio._get_running_loop():
+            if task := asyncio.current_task():
+                asyncio._leave_task(outer, task)
+                restore.callback(asyncio._enter_task, outer, task)
+            asyncio._set_running_loop(None)
+            restore.callback(asyncio._set_running_loop, outer)
+            restore.callback(asyncio.set_event_loop, outer)
+        asyncio.set_event_loop(runner.get_loop())
+        yield runner

@@ -8,13 +8,17 @@ from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
 from longtalk.core.conditions import PLACEBO, Condition, name_of
-from longtalk.core.edits import require_unedited
-from longtalk.core.event_loop import call, construct
-from longtalk.core.plugins import CONDITIONS, import_named, note_used
+from longtalk.core.plugins import (
+    CONDITIONS,
+    call,
+    construct,
+    import_named,
+    note_used,
+    require_unedited,
+)
 from longtalk.core.ranking import Oracle, Ranked, Retriever
 from longtalk.core.setup import Setup
-from longtalk.core.stores import PerConversationStore, SharedSystem, Store
-from longtalk.core.systems import MemorySystem
+from longtalk.core.stores import MemorySystem, PerConversationStore, SharedSystem, Store
 from longtalk.dialogue import one_line
 from longtalk.errors import LongtalkError, unknown
 

@@ -1,28 +1,30 @@
 """From recalls to rows: scored by their perplexity improvement, or answered by a generator."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import PureWindowsPath
-from typing import Any
 
 import pandas as pd
 
+from longtalk.core.comparison import SETUP
 from longtalk.core.conditions import PLACEBO
-from longtalk.core.pairing import SETUP
-from longtalk.core.prompts import build_prompt
+from longtalk.core.prompts import build_prompt, shown_context
 from longtalk.core.recalls import Recall
 from longtalk.core.scoring import score_cases
 from longtalk.core.setup import Setup
-from longtalk.core.tasks import task_named
-from longtalk.dialogue import Item
+from longtalk.dialogue import Item, one_line
 from longtalk.errors import LongtalkError, warn
+from longtalk.evaluation.answers import answer_f1
 from longtalk.lm.cache import digest
 from longtalk.lm.decoding import Decoding, Generator, Refused
 from longtalk.lm.prompts import continuation
 
 TEXT_COLUMNS = ["recalled_text", "prompt", "target", "generated"]
 """These quote the corpus or may do so. No other column does."""
+_OVERLAPS = ["rouge1", "rouge2", "rougeL", "bleu1", "bleu2", "bleu3", "bleu4"]
+_Write = Callable[[Sequence[tuple[Item, str]]], list[str]]
+"""Generates a text for each item after its recalled text."""
 
 
 def score(recalls: Sequence[Recall], setup: Setup) -> pd.DataFrame:
@@ -30,7 +32,7 @@ def score(recalls: Sequence[Recall], setup: Setup) -> pd.DataFrame:
     lm, most = setup.model(), setup.max_context
     by_item = defaultdict(list)
     for place, recall in enumerate(recalls):
-        by_item[_but_for_its_past(recall.reply, most)].append(place)
+        by_item[_prompt_key(recall.reply, most)].append(place)
     groups = list(by_item.values())
     cases = [(recalls[group[0]].reply, [recalls[p].text for p in group]) for group in groups]
     results = score_cases(lm, cases, max_context=most, layout=setup.layout, baseline=setup.baseline)
@@ -38,7 +40,7 @@ def score(recalls: Sequence[Recall], setup: Setup) -> pd.DataFrame:
     for group, (item, texts), scored in zip(groups, cases, results, strict=True):
         if scored is None:
             continue
-        shown = min(item.position, item.position if most is None else most) - scored.dropped
+        shown = len(shown_context(item, most)) - scored.dropped
         prompt = partial(build_prompt, item, max_context=shown, layout=setup.layout)
         target = lm.tokens.pieces(continuation(item.utterance.text))
         for place, text, logprobs in zip(group, texts, scored.recalled, strict=True):
@@ -62,7 +64,7 @@ def score(recalls: Sequence[Recall], setup: Setup) -> pd.DataFrame:
 
 
 def write(recalls: Sequence[Recall], setup: Setup) -> pd.DataFrame:
-    """A row for each recall, with what was `generated` after it and the task's measures of that.
+    """A row for each recall, with what was `generated` after it and measures of that.
 
     Where a server refused to write, the measures are empty.
     """
@@ -71,7 +73,7 @@ def write(recalls: Sequence[Recall], setup: Setup) -> pd.DataFrame:
 
     def texts_after(cases: Sequence[tuple[Item, str]]) -> list[str]:
         prompts = [prompt(*case) for case in cases]
-        texts = (setup.writer or setup.lm).generate(prompts, setup.decoding)
+        texts = setup.generator().generate(prompts, setup.decoding)
         for (item, recalled), text in zip(cases, texts, strict=True):
             if isinstance(text, Refused):
                 refused.add((id(item), recalled))
@@ -80,7 +82,8 @@ def write(recalls: Sequence[Recall], setup: Setup) -> pd.DataFrame:
     if not recalls:
         raise LongtalkError("There is nothing to generate for: no condition recalled for any item.")
     rows = pd.DataFrame(recall.row() | {"recalled_text": recall.text} for recall in recalls)
-    written = task_named(recalls[0].reply.task).write(recalls, texts_after)
+    rated = _rated_answers if recalls[0].reply.task == "questions" else _rated_replies
+    written = rated(recalls, texts_after)
     # A measure may also rest on what was written with nothing recalled.
     missing = [any((id(r.reply), text) in refused for text in (r.text, "")) for r in recalls]
     if any(missing):
@@ -115,7 +118,48 @@ def without_text(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.drop(columns=TEXT_COLUMNS, errors="ignore")
 
 
-def _model_label(lm: Any) -> str:
+def _rated_answers(recalls: Sequence[Recall], write: _Write) -> pd.DataFrame:
+    """For each recall, the `generated` answer and LoCoMo's `f1` of it."""
+    answers = write([(recall.reply, recall.text) for recall in recalls])
+    questions = [recall.reply.question for recall in recalls if recall.reply.question]
+    f1 = [
+        answer_f1(answer, question.answer, question.category, recalls[0].reply.language)
+        for answer, question in zip(answers, questions, strict=True)
+    ]
+    return pd.DataFrame({"generated": answers, "f1": f1})
+
+
+def _rated_replies(recalls: Sequence[Recall], write: _Write) -> pd.DataFrame:
+    """For each recall, the `generated` reply and its overlap with the real one.
+
+    The `consistency_` columns hold its overlap with what the replier says in the recalled turns,
+    and are empty where that is nothing. `consistency_gain` is `consistency_rouge1` less that of a
+    reply written with nothing recalled, which overlaps somewhat with any text.
+    """
+    from longtalk.evaluation.text import text_metrics  # slow to import, and scoring needs none
+
+    known = [_said_by_the_replier(recall) for recall in recalls]
+    aided = [(recall.reply, recall.text) for recall in recalls]
+    controls = [(recall.reply, "") for recall, said in zip(recalls, known, strict=True) if said]
+    texts, language = write(aided + controls), recalls[0].reply.language
+    generated, rest = texts[: len(aided)], iter(texts[len(aided) :])
+    unaided = [next(rest) if said else "" for said in known]
+    real = [one_line(recall.reply.utterance.text) for recall in recalls]
+    consistency = text_metrics(generated, known, language)[_OVERLAPS]
+    by_chance = text_metrics(unaided, known, language)["rouge1"]
+    consistency["gain"] = consistency["rouge1"] - by_chance
+    consistency.loc[[not said for said in known]] = None
+    similarity = text_metrics(generated, real, language)[_OVERLAPS]
+    parts = [similarity, consistency.add_prefix("consistency_")]
+    return pd.DataFrame({"generated": generated}).join(parts)
+
+
+def _said_by_the_replier(recall: Recall) -> str:
+    replier = recall.reply.utterance.speaker
+    return " ".join(u.text for passage in recall.passages for u in passage if u.speaker == replier)
+
+
+def _model_label(lm: object) -> str:
     """A model's name without any folder, its revision and dtype, and the form of its prompts."""
     name = PureWindowsPath(getattr(lm, "name", type(lm).__name__)).name  # splits at / too
     # An endpoint opens its checkpoint only when asked, and that is just its tokenizer's.
@@ -131,10 +175,10 @@ def _model_label(lm: Any) -> str:
     return f"{name} ({', '.join(details)})"
 
 
-def _but_for_its_past(item: Item, max_context: int | None) -> object:
+def _prompt_key(item: Item, max_context: int | None) -> object:
     """All of an item that reaches a prompt. Ids alone may be alike where the texts are not."""
-    first = 0 if max_context is None else max(0, item.position - max_context)
-    return item.episode, item.utterance, tuple(item.context[first:]), item.speakers, item.language
+    context = shown_context(item, max_context)
+    return item.episode, item.utterance, context, item.speakers, item.language
 
 
 def _warn_of_unequal_twins(rows: pd.DataFrame) -> None:

@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Self, cast
 
-from pydantic import Field
+from pydantic import Field, SkipValidation
 
 from longtalk.core.placebo import Strangers
 from longtalk.core.prompts import LAYOUTS
 from longtalk.corpora.languages import shared_language
 from longtalk.dialogue import Episode, Item
 from longtalk.errors import LongtalkError
-from longtalk.lm.decoding import Decoding
+from longtalk.lm.decoding import Decoding, Generator
 from longtalk.lm.scoring import Scorer
 from longtalk.settings import Count, Whole, one_of, settings
 from longtalk.words import LANGUAGES
@@ -40,7 +40,7 @@ class Setup:
     folder: where stores may keep their files. By default the system's temporary folder.
     """
 
-    lm: Any = None
+    lm: SkipValidation[Scorer | Generator | None] = None
     k: Count | None = None
     budget: Whole | Annotated[tuple[Whole, ...], Field(min_length=1)] | None = None
     max_context: Whole | None = None
@@ -50,7 +50,7 @@ class Setup:
     placebo: bool = True
     strangers: Strangers | None = None
     baseline: Scorer | None = None
-    writer: Any = None
+    writer: SkipValidation[Generator | None] = None
     decoding: Decoding | None = None
     encoder: str | None = None
     bertscore_model: str | None = None
@@ -70,6 +70,13 @@ class Setup:
                 f"lt.LanguageModel(name) or an lt.Endpoint, not {self.lm!r:.60}."
             )
         return self.lm
+
+    def generator(self) -> Generator:
+        """`writer`, or else `lm`, for work that writes text."""
+        found = self.writer or self.lm
+        if not hasattr(found, "generate"):
+            raise LongtalkError(f"lm must be a LanguageModel or an Endpoint, not {found!r:.60}.")
+        return cast(Generator, found)
 
     def completed(self, examples: Sequence[Episode] | Sequence[Item] = ()) -> Self:
         """With the language of these episodes or items, and the model's cache, unless set."""

@@ -1,19 +1,20 @@
 """Stores and memory systems as conditions: each is asked when it holds exactly an item's past."""
 
+import inspect
 import json
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
-from longtalk.core.conditions import Condition, ConditionFailed
-from longtalk.core.edits import modules_behind
-from longtalk.core.event_loop import call, construct
+from longtalk.core.blinding import bare, bare_session
+from longtalk.core.conditions import Condition, ConditionFailed, name_of
+from longtalk.core.plugins import call, construct, modules_behind, source_of
 from longtalk.core.setup import Setup
-from longtalk.core.systems import Cue, MemorySystem, checked_texts, recall, remember
 from longtalk.dialogue import Item, Session, Utterance, one_line
 from longtalk.errors import LongtalkError, warn
 from longtalk.lm.cache import ResultCache, digest
@@ -35,6 +36,30 @@ class Store(Protocol):
         """Texts for a question or the last utterance, best first."""
 
 
+@runtime_checkable
+class MemorySystem(Protocol):
+    """One object serves many conversations, so it keeps none of them in itself.
+
+    Its memory of one is any value that can be copied, and starts as None. One that gains from
+    batching may also have `remember_many` and `recall_many`, which are then used instead.
+    Any of these methods may be async.
+    """
+
+    def remember(self, memory: Any, session: Session) -> Any:
+        """The memory once this session has ended."""
+
+    def recall(self, memory: Any, context: Sequence[Utterance], speaker: str) -> Sequence[str]:
+        """The lines to put before `speaker`'s next reply, which it never sees."""
+
+
+class Cue(NamedTuple):
+    """The arguments of a system's `recall`."""
+
+    memory: Any
+    context: Sequence[Utterance]
+    speaker: str
+
+
 class Timing(NamedTuple):
     """What one conversation took."""
 
@@ -46,7 +71,7 @@ class Timing(NamedTuple):
 
 
 @dataclass
-class Conversation:
+class _Conversation:
     """Sessions to be fed in order, and the places of the items to ask after each number of them."""
 
     episode: str
@@ -83,7 +108,7 @@ class PerConversationStore(Condition):
     def recall_all(self, items: Sequence[Item]) -> Iterator[tuple[int, Sequence[str]]]:
         recalled = False
         with _probed(self.name, self.kind, partial(self.open, "a made-up chat"), items):
-            for talk in conversations(items):
+            for talk in _conversations(items):
                 answers = self._answers(talk, items)
                 recalled = recalled or any(answers)
                 yield from zip(talk.places, answers, strict=True)
@@ -94,20 +119,28 @@ class PerConversationStore(Condition):
                 )
         modules_behind(self.kind)  # This notes what it imported while running, before any edit.
 
-    def _answers(self, talk: Conversation, items: Sequence[Item]) -> list[Sequence[str]]:
+    def _answers(self, talk: _Conversation, items: Sequence[Item]) -> list[Sequence[str]]:
         """The recall for each of a conversation's places. Its timing is kept on the way."""
         cache = ResultCache(self._setup.cache or False if self._setup else False)
-        keys = _cache_keys(self._setup and self.kind.cache_key(self._setup), talk, items)
-        stored = cache.read(keys)
-        if all(key in stored for key in keys):
-            results = [json.loads(stored[key]) for key in keys]
+        key = self._cache_key(talk, items)
+        if stored := cache.read([key]).get(key):
+            answers, timing = json.loads(stored)
         else:
             with self.open(talk.episode) as store:
-                answers = feed(store, [talk], items)[0]
-            results = [*(answers[place] for place in talk.places), store.timing()]
-            cache.write({k: json.dumps(r).encode() for k, r in zip(keys, results, strict=True)})
-        self.timings[keys[-1]] = Timing(*results.pop())
-        return results
+                by_place = _feed(store, [talk], items)[0]
+            answers, timing = [by_place[place] for place in talk.places], store.timing()
+            cache.write({key: json.dumps([answers, timing]).encode()})
+        self.timings[key] = Timing(*timing)
+        return answers
+
+    def _cache_key(self, talk: _Conversation, items: Sequence[Item]) -> bytes:
+        """The store's code and settings, all that it is fed, and when it is asked what."""
+        code = source_of(inspect.getmodule(self.kind)).decode() if self._setup else ""
+        store = [self.kind.__name__, code, self._setup and self.kind.cache_key(self._setup)]
+        fed = [(s.number, str(s.date), [u.line for u in s.utterances]) for s in talk.sessions]
+        asked = (items[place] for place in talk.places)
+        queries = [(len(item.past), [u.content for u in item.context[-1:]]) for item in asked]
+        return digest("recalls", FEEDER_VERSION, talk.episode, store, fed, queries)
 
 
 class SharedSystem(Condition):
@@ -119,19 +152,19 @@ class SharedSystem(Condition):
         self.name, self.system = name, system
 
     def recall_all(self, items: Sequence[Item]) -> Iterator[tuple[int, Sequence[str]]]:
-        talks = conversations(items)
+        talks = _conversations(items)
         batches = [talks] if hasattr(self.system, "remember_many") else [[t] for t in talks]
         first: tuple[Answers, dict[int, Cue]] | None = None
         with _probed(self.name, type(self.system), lambda: nullcontext(self.system), items):
             for batch in batches:
-                fed = feed(self.system, batch, items)
+                fed = _feed(self.system, batch, items)
                 first = first or fed
                 yield from fed[0].items()
             if first and self._has_drifted(talks[0], items, *first):
                 raise _shared_memory(self.name, "its recalls change with later sessions")
 
     def _has_drifted(
-        self, talk: Conversation, items: Sequence[Item], old: Answers, cues: dict[int, Cue]
+        self, talk: _Conversation, items: Sequence[Item], old: Answers, cues: dict[int, Cue]
     ) -> bool:
         """Whether it now answers its first conversation otherwise, as one that keeps state does."""
         places = talk.places[:8]
@@ -140,25 +173,25 @@ class SharedSystem(Condition):
         # It may also draw at random, or start clean at each first session. Both are honest.
         if now == [old[place] for place in places] or any(ask() != now for _ in range(8)):
             return False
-        return not feed(self.system, [talk], items)[0].items() <= old.items()
+        return not _feed(self.system, [talk], items)[0].items() <= old.items()
 
 
-def conversations(items: Sequence[Item]) -> list[Conversation]:
+def _conversations(items: Sequence[Item]) -> list[_Conversation]:
     """The fewest conversations that pass through every item's past. A twin's is another one."""
-    found: dict[str, list[Conversation]] = defaultdict(list)
+    found: dict[str, list[_Conversation]] = defaultdict(list)
     for place in sorted(range(len(items)), key=lambda i: (len(items[i].past), items[i].position)):
         item, past = items[place], items[place].past
         own = found[item.episode]
         talk = next((t for t in own if past[: len(t.sessions)] == t.sessions), None)
         if talk is None:
-            own.append(talk := Conversation(item.episode))
+            own.append(talk := _Conversation(item.episode))
         talk.sessions = past
         talk.asked.setdefault(len(past), []).append(place)
     return sorted((talk for own in found.values() for talk in own), key=lambda t: min(t.places))
 
 
-def feed(
-    system: MemorySystem, talks: Sequence[Conversation], items: Sequence[Item]
+def _feed(
+    system: MemorySystem, talks: Sequence[_Conversation], items: Sequence[Item]
 ) -> tuple[Answers, dict[int, Cue]]:
     """Go through the conversations side by side. Returns each item's recall, and its cue."""
     memories: dict[int, Any] = dict.fromkeys(range(len(talks)))
@@ -177,6 +210,43 @@ def feed(
             ended = [(memories[t], talks[t].sessions[done]) for t in going]
             memories |= zip(going, remember(system, ended), strict=True)
     return answers, cues
+
+
+def remember(system: MemorySystem, ended: Sequence[tuple[Any, Session]]) -> list[Any]:
+    """Each memory after its session. The system sees no annotation, and changes only a copy."""
+    given = [(deepcopy(memory), bare_session(session)) for memory, session in ended]
+    if hasattr(system, "remember_many"):
+        memories = call(system.remember_many, given)
+    else:
+        memories = [call(system.remember, *pair) for pair in given]
+    if any(memory is None for memory in memories):
+        raise LongtalkError(
+            f"{name_of(system)}.remember must return the new memory. Kept in the system itself, it "
+            "would leak from one conversation into another, and from the future into the past."
+        )
+    return memories
+
+
+def recall(system: MemorySystem, cues: Sequence[Cue]) -> list[tuple[str, ...]]:
+    """A system's checked lines. It is not asked before it has remembered a session."""
+    given = [
+        Cue(deepcopy(memory), bare(context), speaker)
+        for memory, context, speaker in cues
+        if memory is not None
+    ]
+    if hasattr(system, "recall_many"):
+        answers = iter(call(system.recall_many, given))
+    else:
+        answers = (call(system.recall, *cue) for cue in given)
+    method = f"{name_of(system)}.recall"
+    return [() if c.memory is None else _checked_texts(method, next(answers, None)) for c in cues]
+
+
+def _checked_texts(method: str, answer: Any) -> tuple[str, ...]:
+    """The texts that a method gave, less any blank ones."""
+    if not isinstance(answer, list | tuple) or not all(isinstance(line, str) for line in answer):
+        raise LongtalkError(f"{method} must give a list of texts, but gave {answer!r:.80}.")
+    return tuple(line for line in answer if line.strip())
 
 
 class OpenStore:
@@ -204,7 +274,7 @@ class OpenStore:
             return self._call("searching", self._made.recall, memory, context, speaker)
         query = context[-1].content if context else ""
         found = self._call("searching", self._made.search, query)
-        return self._call("searching", checked_texts, f"{self.name}.search", found)
+        return self._call("searching", _checked_texts, f"{self.name}.search", found)
 
     def close(self) -> None:
         if hasattr(self._made, "close"):
@@ -287,14 +357,3 @@ def _shared_memory(name: str, sign: str) -> LongtalkError:
 
 def _is_bundled(kind: type) -> bool:
     return kind.__module__.startswith("longtalk.")
-
-
-def _cache_keys(identity: object, talk: Conversation, items: Sequence[Item]) -> list[bytes]:
-    """The key of each item's recall, and last that of the conversation's timing."""
-    fed = [digest("recalls", FEEDER_VERSION, identity)]
-    for session in talk.sessions:
-        said = [(u.id, u.line) for u in session.utterances]
-        fed.append(digest(fed[-1], session.number, str(session.date), said))
-    asked = (items[place] for place in talk.places)
-    keys = [digest(fed[len(item.past)], [u.content for u in item.context[-1:]]) for item in asked]
-    return [*keys, fed[-1]]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from longtalk.core.prompts import as_lines, build_prompt
-from longtalk.core.systems import Cue, MemorySystem, recall, remember
+from longtalk.core.stores import Cue, MemorySystem, recall, remember
 from longtalk.dialogue import Reply, Session, Utterance
 from longtalk.errors import unknown
 from longtalk.lm.decoding import Decoding, Generator

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 
-from longtalk.core.questions import stamp
-from longtalk.core.systems import Cue
+from longtalk.core.prompts import stamp
+from longtalk.core.stores import Cue
 from longtalk.dialogue import Memory, Session
 from longtalk.memory.bank import Bank, Entry
 from longtalk.memory.extract import Extractor

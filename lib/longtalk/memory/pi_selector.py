@@ -13,10 +13,10 @@ from longtalk.lm.scoring import Scorer
 from longtalk.memory.bank import Entry
 from longtalk.memory.selectors import Choice
 from longtalk.retrieval.dense import Dense
+from longtalk.retrieval.hybrid import SIGNALS, signals
 from longtalk.retrieval.lexical import BM25
-from longtalk.retrieval.linear import fit_weights
-from longtalk.retrieval.shortlist import ShortlistOracle
-from longtalk.retrieval.signals import SIGNALS, signals
+from longtalk.retrieval.likelihood import ShortlistOracle
+from longtalk.retrieval.weighted import fit_weights
 from longtalk.words import FUNCTION_WORDS
 
 _BM25 = BM25(stop_words=FUNCTION_WORDS)

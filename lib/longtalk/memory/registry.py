@@ -5,8 +5,7 @@ from typing import Any, Protocol
 
 from longtalk.core import resolving
 from longtalk.core.plugins import CONDITIONS
-from longtalk.core.stores import PerConversationStore, SharedSystem
-from longtalk.core.systems import MemorySystem
+from longtalk.core.stores import MemorySystem, PerConversationStore, SharedSystem
 from longtalk.errors import LongtalkError, unknown
 from longtalk.memory.extract import Extractor
 from longtalk.memory.framework import Framework, individual, unshared

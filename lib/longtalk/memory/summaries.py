@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from longtalk.core.systems import Cue
+from longtalk.core.stores import Cue
 from longtalk.dialogue import Session, one_line
 from longtalk.lm.decoding import Decoding
 from longtalk.lm.prompts import Prompt

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from longtalk.core.systems import Cue, MemorySystem, remember
+from longtalk.core.stores import Cue, MemorySystem, remember
 from longtalk.dialogue import Session, Utterance
 
 

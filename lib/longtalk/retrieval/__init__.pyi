@@ -2,9 +2,8 @@ from .baselines import Longest, Random, Recent
 from .dense import Dense
 from .hybrid import Hybrid
 from .lexical import BM25
-from .likelihood import Likelihood
+from .likelihood import Likelihood, ShortlistOracle
 from .oracles import BertScoreOracle, BowOracle, PIOracle
-from .shortlist import ShortlistOracle
 from .weighted import Weighted, fit_weighted
 
 __all__ = [

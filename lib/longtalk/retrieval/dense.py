@@ -4,9 +4,10 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
+from dataclasses import replace
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -18,6 +19,9 @@ from longtalk.errors import warn
 from longtalk.lm.cache import CacheChoice, ResultCache, digest, versioned
 from longtalk.lm.checkpoint import Checkpoint
 from longtalk.lm.vocabulary import encoder_options
+
+if TYPE_CHECKING:
+    from sentence_transformers import SentenceTransformer
 
 # Part of every embedding's key. Raise it with any correction that changes embeddings.
 EMBEDDING_VERSION = 1
@@ -31,6 +35,7 @@ _PREFIXES = {
 _BATCH = 32
 _BATCHES_PER_COMMIT = 16
 _SHORT = 64  # bytes; every encoder reads so many whole
+_last_loaded: dict[bytes, "SentenceTransformer"] = {}
 
 
 def encoder_for(language: str, english: str = DEFAULT_ENCODER) -> str:
@@ -87,7 +92,7 @@ class Dense(Batched):
             self._warn_of_cuts("Some texts")  # a store embeds a few at a time, so has no total
         return vectors
 
-    def load(self) -> Any:
+    def load(self) -> "SentenceTransformer":
         """A fresh copy of the sentence-transformers model."""
         from sentence_transformers import SentenceTransformer
 
@@ -171,14 +176,24 @@ class Dense(Batched):
             yield {i: vector.astype("<f4").tobytes() for i, vector in enumerate(vectors, first)}
 
     @cached_property
-    def _model(self) -> Any:
+    def _model(self) -> "SentenceTransformer":
         from longtalk.lm.engine.kernels import speed_up
 
-        return speed_up(self.load())
+        # A store makes a `Dense` for each conversation, and loading takes longer than embedding.
+        key = digest(self.checkpoint.revision, self.splitting)
+        if key not in _last_loaded:
+            _last_loaded.clear()
+            _last_loaded[key] = speed_up(self.load())
+        return _last_loaded[key]
 
 
 def dense(setup: Setup) -> Dense:
     return Dense(setup.encoder or encoder_for(setup.language or "en"), cache=setup.cache or False)
+
+
+def for_a_store(setup: Setup | None) -> Dense:
+    """The setup's encoder with no cache, so that a store's time does not depend on earlier runs."""
+    return dense(replace(setup or Setup(), cache=False))
 
 
 def trained(folder: Path, setup: Setup) -> Dense:

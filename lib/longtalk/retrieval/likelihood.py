@@ -1,14 +1,27 @@
-"""Ranking turns by the language model itself."""
+"""Ranking turns by the language model itself: by the context, or as an oracle by the reply."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
-from longtalk.core.ranking import Batched, Query
+from longtalk.core.ranking import Batched, Query, candidates_of, ranking
 from longtalk.core.scoring import score_cases
 from longtalk.core.setup import Setup
-from longtalk.dialogue import Reply, Turn, Utterance
+from longtalk.dialogue import Item, Reply, Turn, Utterance
+from longtalk.errors import require_count
+from longtalk.lm.prompts import continuation
 from longtalk.lm.scoring import Scorer
+
+VERIFIED = 12
+TUNED_ON = ("conv-26", "conv-30")
+"""The LoCoMo episodes on which `VERIFIED` was chosen and the two constants below were fitted."""
+# What a turn adds to a token's odds by holding it, the pair that ends in it, and the triple.
+_BONUSES = (0.03, 0.04, 0.14)
+# An unlikely token gains more from being shown, but less than in proportion.
+_RARITY = 0.55
+
+Gram = tuple[int, ...]
 
 
 class Likelihood(Batched):
@@ -35,6 +48,80 @@ class Likelihood(Batched):
             np.nan_to_num(pi)  # with nothing to go by, all turns tie
             for pi in turn_improvements(self.lm, cases, self.max_context, self.layout)
         ]
+
+
+class ShortlistOracle:
+    """For long pasts: the turn with the highest PI, among the `verified` that `estimates` favours.
+
+    A score is the exact PI for those turns. The others follow in the order of their estimates.
+    """
+
+    name = "shortlist_oracle"
+
+    def __init__(
+        self,
+        lm: Scorer,
+        verified: int = VERIFIED,
+        *,
+        max_context: int | None = None,
+        layout: str = "before_context",
+    ) -> None:
+        require_count("verified", verified)
+        self.lm, self.verified, self.max_context, self.layout = lm, verified, max_context, layout
+        self._grams_in = lru_cache(maxsize=20_000)(self._grams_in_turn)
+
+    def scores_in_hindsight(self, replies: Sequence[Item]) -> list[np.ndarray]:
+        guesses = self.estimates(replies)
+        shortlists = [ranking(guess)[: self.verified] for guess in guesses]
+        cases = [
+            (reply, [turns[place] for place in best])
+            for reply, turns, best in zip(replies, candidates_of(replies), shortlists, strict=True)
+        ]
+        exact = turn_improvements(self.lm, cases, self.max_context, self.layout)
+        results = []
+        for guess, best, pi in zip(guesses, shortlists, map(np.nan_to_num, exact), strict=True):
+            scores = guess - guess.max() + pi.min() - 1
+            scores[best] = pi
+            results.append(scores)
+        return results
+
+    def estimates(self, replies: Sequence[Item]) -> list[np.ndarray]:
+        """For each reply, a guess at each turn's PI. It takes one pass, with nothing recalled.
+
+        A model copies what it has just read. So each of the reply's tokens is taken to gain
+        log(1 + q / p ** `_RARITY`), where p is its probability and q the turn's `_BONUSES` for it.
+        """
+        bare: list[tuple[Item, list[str]]] = [(reply, []) for reply in replies]
+        scored = score_cases(self.lm, bare, max_context=self.max_context, layout=self.layout)
+        guesses = []
+        for reply, turns, alone in zip(replies, candidates_of(replies), scored, strict=True):
+            if alone is None:
+                guesses.append(np.zeros(len(turns)))
+                continue
+            endings = self._endings(reply)
+            held = [
+                [[gram in grams for gram in ending] for ending in endings]
+                for grams in (self._grams_in(turn.text) for turn in turns)
+            ]
+            odds = np.array(held) @ _BONUSES * np.exp(-_RARITY * alone.alone)
+            guesses.append(np.log1p(odds).mean(axis=1))
+        return guesses
+
+    def _endings(self, reply: Item) -> list[list[Gram]]:
+        """For each of its tokens, the one, two and three that end there. Its tag leads in."""
+        tag, text = f"{reply.utterance.speaker}:", continuation(reply.utterance.text)
+        lead, own = self.lm.tokens.encode([tag])[0], self.lm.tokens.replies([text])[0]
+        ids = [-1, -1, *lead.tolist(), *own.tolist()]
+        ends = range(len(ids) - len(own) + 1, len(ids) + 1)
+        return [[tuple(ids[end - n : end]) for n in (1, 2, 3)] for end in ends]
+
+    def _grams_in_turn(self, text: str) -> set[Gram]:
+        ids = self.lm.tokens.encode([text])[0].tolist()
+        return {tuple(ids[at : at + n]) for n in (1, 2, 3) for at in range(len(ids) - n + 1)}
+
+
+def shortlist_oracle(setup: Setup) -> ShortlistOracle:
+    return ShortlistOracle(setup.model(), max_context=setup.max_context, layout=setup.layout)
 
 
 def likelihood(setup: Setup) -> Likelihood:

@@ -1,18 +1,19 @@
 """Rankers that see the reply."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from longtalk.core.conditions import Condition, ConditionFailed, Pieces
 from longtalk.core.ranking import Retriever, ranking, score_candidates
 from longtalk.core.setup import Setup
-from longtalk.dialogue import Reply, Turn
+from longtalk.dialogue import Item, Reply, Turn
 from longtalk.evaluation.bertscore import BertScore
 from longtalk.lm.cache import CacheChoice
 from longtalk.lm.scoring import Scorer
 from longtalk.retrieval.lexical import BM25
 from longtalk.retrieval.likelihood import turn_improvements
-from longtalk.words import split_words
+from longtalk.words import FUNCTION_WORDS, split_words
 
 
 class BowOracle:
@@ -72,6 +73,31 @@ class PIOracle:
         cases = [(reply, reply.candidates()) for reply in replies]
         improvements = turn_improvements(self.lm, cases, self.max_context, self.layout)
         return [np.nan_to_num(pi) for pi in improvements]
+
+
+class Evidence(Condition):
+    """A stranger's past has no marks, so the placebo takes as many of its turns: those that are
+    most like the question with its answer."""
+
+    name, oracle, ranks = "evidence", True, False
+
+    def recall_all(self, items: Sequence[Item]) -> Iterator[tuple[int, Pieces]]:
+        if not any(map(_marked, items)):
+            raise ConditionFailed(f"{self.name} needs marked evidence, and these items have none.")
+        return super().recall_all(items)
+
+    def recall(self, item: Item) -> list[Turn]:
+        marked, turns = _marked(item), item.candidates()
+        if own := [turn for turn in turns if any(u.id in marked for u in turn.utterances)]:
+            return own
+        query = f"{item.context[-1].content} {item.utterance.text}"
+        bm25 = BM25(language=item.language, stop_words=FUNCTION_WORDS)
+        order = ranking(bm25.match(query, [turn.text for turn in turns]))
+        return [turns[place] for place in order[: len(marked)]]
+
+
+def _marked(item: Item) -> set[str]:
+    return set(item.question.evidence if item.question else item.utterance.callbacks)
 
 
 def bow_oracle(setup: Setup) -> BowOracle:

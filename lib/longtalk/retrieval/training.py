@@ -20,7 +20,6 @@ from longtalk.lm.cache import CacheChoice
 from longtalk.lm.engine.devices import chosen_device
 from longtalk.lm.training.stages import Shrinking, Training, run_stage
 from longtalk.retrieval.dense import Dense
-from longtalk.retrieval.losses import listwise_loss, triplet_loss
 
 LOSSES = ("triplet", "listwise")
 _TEXTS_PER_PASS = 384  # on a GPU
@@ -108,6 +107,25 @@ def train_retriever(
     replies = [pool.reply for pool in pools]
     make_loss = partial(PoolLoss, measure=measure)
     return _train(encoder, folder, training, rows, labels, make_loss, about, replies, cache)
+
+
+def triplet_loss(scores: torch.Tensor, labels: torch.Tensor, margin: float = 1.0) -> torch.Tensor:
+    """The hinge for each pair of turns, the one with the higher label being the positive.
+
+    It is averaged within a pool, then over pools. Equal labels make no pair. Each row is a pool,
+    and a NaN label marks a place that holds no turn.
+    """
+    pairs = labels[:, :, None] > labels[:, None, :]
+    hinges = (scores[:, None, :] - scores[:, :, None] + margin).relu()
+    return ((hinges * pairs).sum((1, 2)) / pairs.sum((1, 2)).clamp(min=1)).mean()
+
+
+def listwise_loss(scores: torch.Tensor, labels: torch.Tensor, temperature: float) -> torch.Tensor:
+    """The cross-entropy of the scores' softmax against that of the labels over `temperature`."""
+    absent = labels.isnan()
+    wanted = (labels / temperature).masked_fill(absent, -torch.inf).softmax(1)
+    given = scores.masked_fill(absent, -torch.inf).log_softmax(1).masked_fill(absent, 0)
+    return -(wanted * given).sum(1).mean()
 
 
 def distance_loss(model: Any) -> TripletLoss:

@@ -1,31 +1,63 @@
-"""A retriever that learns from PI how to weigh a few signals, and leaves its encoder as it is."""
+"""Retrievers that weigh a few signals, and learning such weights from PI."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from copy import copy
 from functools import lru_cache
 from itertools import pairwise
+from typing import Self
 
 import numpy as np
+from scipy.optimize import minimize
 from scipy.special import softmax
 
 from longtalk.core.ranking import Batched, Query, Retriever, score_queries
 from longtalk.dialogue import Reply, Turn, Utterance
 from longtalk.errors import LongtalkError, require_count, require_number, unknown
 from longtalk.retrieval.lexical import BM25
-from longtalk.retrieval.linear import fit_weights, z_scores
 from longtalk.words import FUNCTION_WORDS, content_words, split_words
 
 SIGNALS = ("dense", "bm25", "like_cue", "typical", "length", "answered", "latest", "same_place")
 """A turn's cosine and BM25 score with the last utterance; how like that utterance its cue is; how
 much of its answer the replier also says elsewhere; its length; whether it has an answer; whether it
 is of the latest session; and how near its place in its session is to the reply's."""
+_RIDGE = 1e-3
 
 
-class Weighted(Batched):
+class Linear(Batched):
+    """A weighted sum of signals. One that `weights` leaves out counts for nothing."""
+
+    signal_names: tuple[str, ...]
+
+    def __init__(self, weights: Mapping[str, float], language: str, name: str) -> None:
+        for signal in weights:
+            if signal not in self.signal_names:
+                raise unknown("signal", signal, self.signal_names)
+        self.name, self.weights = name, dict(weights)
+        self._bm25 = BM25(language=language, stop_words=FUNCTION_WORDS)
+
+    def signals(self, queries: Sequence[Query]) -> list[np.ndarray]:
+        """For each query, a row for each candidate and a column for each of `signal_names`."""
+        raise NotImplementedError
+
+    def scores_many(self, queries: Sequence[Query]) -> list[np.ndarray]:
+        weights = np.array([self.weights.get(name, 0.0) for name in self.signal_names])
+        return [rows @ weights for rows in self.signals(queries)]
+
+    def weighing(self, weights: Mapping[str, float]) -> Self:
+        """A copy with other weights, which shares this one's encoder."""
+        other = copy(self)
+        other.weights = dict(weights)
+        return other
+
+
+class Weighted(Linear):
     """A weighted sum of `SIGNALS`. One that `weights` leaves out counts for nothing.
 
     `encoder` is the retriever, such as a `Dense`, whose scores are the signal `dense`.
     """
+
+    signal_names = SIGNALS
 
     def __init__(
         self,
@@ -35,18 +67,10 @@ class Weighted(Batched):
         language: str = "en",
         name: str = "weighted",
     ) -> None:
-        for signal in weights:
-            if signal not in SIGNALS:
-                raise unknown("signal", signal, SIGNALS)
-        self.name, self.weights, self._encoder = name, dict(weights), encoder
-        self._bm25 = BM25(language=language, stop_words=FUNCTION_WORDS)
-
-    def scores_many(self, queries: Sequence[Query]) -> list[np.ndarray]:
-        weights = np.array([self.weights.get(name, 0.0) for name in SIGNALS])
-        return [rows @ weights for rows in self.signals(queries)]
+        super().__init__(weights, language, name)
+        self._encoder = encoder
 
     def signals(self, queries: Sequence[Query]) -> list[np.ndarray]:
-        """For each query, a row for each candidate and a column for each of `SIGNALS`."""
         matches = zip(queries, score_queries(self._encoder, queries), strict=True)
         return [_signals(context, turns, own, self._bm25) for (context, turns), own in matches]
 
@@ -81,6 +105,34 @@ def fit_weighted(
         targets.append(softmax(own[pool] / temperature))
     weights = dict(zip(SIGNALS, fit_weights(features, targets).tolist(), strict=True))
     return Weighted(encoder, weights, language=language, name=name)
+
+
+def z_scores(scores: np.ndarray) -> np.ndarray:
+    """In standard deviations from their mean; all 0 if they are equal."""
+    return (scores - scores.mean()) / (scores.std() or 1)
+
+
+def fit_weights(features: Sequence[np.ndarray], targets: Sequence[np.ndarray]) -> np.ndarray:
+    """The linear weights whose softmax over each query's candidates best matches its targets.
+
+    For each query, `features` has a row for each candidate and `targets` a number, 0 or more. A
+    query counts by the sum of its targets.
+    """
+    x, y = np.concatenate(features, dtype=np.float64), np.concatenate(targets)
+    sizes = np.array([len(target) for target in targets])
+    starts = np.cumsum(sizes) - sizes
+    mass = np.add.reduceat(y, starts)
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        scores = x @ weights
+        scores -= np.repeat(np.maximum.reduceat(scores, starts), sizes)
+        odds = np.exp(scores)
+        totals = np.add.reduceat(odds, starts)
+        value = (mass @ np.log(totals) - y @ scores) / len(sizes)
+        slope = (odds * np.repeat(mass / totals, sizes) - y) @ x / len(sizes)
+        return value + _RIDGE * weights @ weights, slope + 2 * _RIDGE * weights
+
+    return minimize(loss, np.zeros(x.shape[1]), jac=True, method="L-BFGS-B").x
 
 
 def _signals(

@@ -9,8 +9,8 @@ import pandas as pd
 from longtalk.analysis.estimates import session_columns
 from longtalk.analysis.memory.pools import Case
 from longtalk.core.jackknife import estimate
-from longtalk.core.systems import MemorySystem
-from longtalk.core.tasks import item_columns
+from longtalk.core.recalls import item_columns
+from longtalk.core.stores import MemorySystem
 from longtalk.dialogue import Episode, Memory, Session
 from longtalk.evaluation.text import text_metrics
 from longtalk.evaluation.wilson import proportions

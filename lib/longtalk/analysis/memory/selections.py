@@ -8,7 +8,7 @@ import pandas as pd
 from longtalk.analysis.memory.pools import Case, with_target
 from longtalk.core.comparison import with_holm
 from longtalk.core.jackknife import estimate
-from longtalk.core.tasks import item_columns
+from longtalk.core.recalls import item_columns
 from longtalk.memory.pi_selector import PiSelector
 from longtalk.memory.selectors import Choice, Selector
 

@@ -8,8 +8,7 @@ import pandas as pd
 
 from longtalk.analysis.memory.told import Listener, told
 from longtalk.core.conditions import PLACEBO
-from longtalk.core.lending import stand_ins
-from longtalk.core.placebo import Strangers
+from longtalk.core.placebo import Strangers, stand_ins
 from longtalk.dialogue import Episode
 from longtalk.memory.bank import Bank
 from longtalk.memory.entailment import EntailmentUpdater

@@ -9,10 +9,9 @@ import pandas as pd
 
 from longtalk.analysis.select.cover import Cover
 from longtalk.core.placebo import Strangers
-from longtalk.core.recalls import recall
+from longtalk.core.recalls import item_columns, recall
 from longtalk.core.scoring import Scored, score_cases
 from longtalk.core.setup import Setup
-from longtalk.core.tasks import item_columns
 from longtalk.corpora.sampling import sample_replies
 from longtalk.dialogue import Episode, Reply, Utterance
 from longtalk.lm.prompts import continuation

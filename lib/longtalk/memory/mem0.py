@@ -2,8 +2,10 @@
 
 import json
 import os
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import partial
+from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,12 +13,12 @@ from types import SimpleNamespace
 from typing import Any
 from unittest.mock import patch
 
-from longtalk.core.questions import stamp
+from longtalk.core.prompts import stamp
 from longtalk.core.setup import Setup
 from longtalk.dialogue import Session
 from longtalk.errors import LongtalkError
 from longtalk.lm.endpoint import Endpoint
-from longtalk.memory.stores import Embedder, recall_key
+from longtalk.retrieval.dense import EMBEDDING_VERSION, Dense, for_a_store
 
 if find_spec("mem0") is None:
     raise LongtalkError("mem0 is not installed: pip install '.[mem0]' in the checkout.")
@@ -41,8 +43,9 @@ class Mem0:
 
     @classmethod
     def cache_key(cls, setup: Setup) -> list[object]:
-        """All that its recalls depend on."""
-        return recall_key(cls, "mem0ai", setup)
+        """What its recalls depend on, beside this file."""
+        encoder = for_a_store(setup).checkpoint
+        return [metadata.version("mem0ai"), encoder.name, encoder.revision, EMBEDDING_VERSION]
 
     def __init__(
         self,
@@ -61,7 +64,7 @@ class Mem0:
             parent = setup.folder if setup else None
             folder = cleanup.enter_context(TemporaryDirectory(prefix="mem0-", dir=parent))
             _import_offline(folder)
-            self.embedder = Embedder(setup)
+            self.embedder = for_a_store(setup)
             self.memory = _memory(Path(folder), self.embedder, endpoint)
             cleanup.callback(self.memory.close)
             cleanup.callback(self.memory.vector_store.client.close)
@@ -133,12 +136,13 @@ def _import_offline(folder: str) -> None:
     spacy_models._load_failed_full = spacy_models._load_failed_lemma = True
 
 
-def _memory(folder: Path, embedder: Embedder, endpoint: Endpoint | None) -> Any:
+def _memory(folder: Path, embedder: Dense, endpoint: Endpoint | None) -> Any:
     from mem0 import Memory
 
     # mem0 insists on making clients for OpenAI. These have no host, and are replaced below.
     unused = {"api_key": "none", "openai_base_url": "unused:"}
-    qdrant = {"path": str(folder / "qdrant"), "embedding_model_dims": embedder.dimensions}
+    dimensions = embedder.embed(["size"], query=True).shape[1]
+    qdrant = {"path": str(folder / "qdrant"), "embedding_model_dims": dimensions}
     memory = Memory.from_config(
         {
             "vector_store": {"provider": "qdrant", "config": qdrant},
@@ -161,7 +165,7 @@ def _memory(folder: Path, embedder: Embedder, endpoint: Endpoint | None) -> Any:
     return memory
 
 
-def _checked(endpoint: Endpoint, generate: Any, **request: Any) -> str:
+def _checked(endpoint: Endpoint, generate: Callable[..., str], **request: Any) -> str:
     """The model's reply. mem0 would take one that it cannot read for "nothing to remember"."""
     from mem0.memory.utils import extract_json, remove_code_blocks
 

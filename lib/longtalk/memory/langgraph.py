@@ -1,13 +1,14 @@
 """LangGraph's store with a semantic index. Each utterance is a memory."""
 
 import os
+from importlib import metadata
 from importlib.util import find_spec
 
-from longtalk.core.questions import stamp
+from longtalk.core.prompts import stamp
 from longtalk.core.setup import Setup
 from longtalk.dialogue import Session
 from longtalk.errors import LongtalkError
-from longtalk.memory.stores import Embedder, recall_key
+from longtalk.retrieval.dense import EMBEDDING_VERSION, for_a_store
 
 if find_spec("langgraph") is None:
     raise LongtalkError("LangGraph is not installed: pip install '.[langgraph]' in the checkout.")
@@ -23,8 +24,14 @@ class LangGraph:
 
     @classmethod
     def cache_key(cls, setup: Setup) -> list[object]:
-        """All that its recalls depend on."""
-        return recall_key(cls, "langgraph-checkpoint", setup)
+        """What its recalls depend on, beside this file."""
+        encoder = for_a_store(setup).checkpoint
+        return [
+            metadata.version("langgraph-checkpoint"),
+            encoder.name,
+            encoder.revision,
+            EMBEDDING_VERSION,
+        ]
 
     def __init__(self, setup: Setup | None = None) -> None:
         # LangSmith reads the second name before any other, LANGCHAIN_TRACING_V2 included.
@@ -32,7 +39,7 @@ class LangGraph:
         from langchain_core.embeddings import Embeddings
         from langgraph.store.memory import InMemoryStore
 
-        embedder = self.embedder = Embedder(setup)
+        embedder = self.embedder = for_a_store(setup)
 
         class Local(Embeddings):
             def embed_documents(self, texts: list[str]) -> list[list[float]]:
@@ -41,9 +48,8 @@ class LangGraph:
             def embed_query(self, text: str) -> list[float]:
                 return embedder.embed([text], query=True)[0].tolist()
 
-        self.store = InMemoryStore(
-            index={"embed": Local(), "dims": embedder.dimensions, "fields": ["text"]}
-        )
+        dimensions = embedder.embed(["size"], query=True).shape[1]
+        self.store = InMemoryStore(index={"embed": Local(), "dims": dimensions, "fields": ["text"]})
 
     def add(self, session: Session) -> None:
         when = stamp(session.date)
@@ -58,6 +64,3 @@ class LangGraph:
             return []
         found = self.store.search(NAMESPACE, query=query, limit=RESULTS)
         return [item.value["stamp"] + item.value["text"] for item in found]
-
-    def close(self) -> None:
-        """The store is all in memory, so there is nothing to release."""
