@@ -83,8 +83,8 @@ def test_locomo_has_its_known_counts_with_and_without_the_audit(locomo):
 
 
 def test_hybrid_ranks_locomos_questions_with_weights_from_other_episodes(tiny_encoder, monkeypatch):
-    used, fuse = [], Hybrid.fuse
-    monkeypatch.setattr(Hybrid, "fuse", lambda self, s: used.append(self.weights) or fuse(self, s))
+    used, read = [], Hybrid.signals
+    monkeypatch.setattr(Hybrid, "signals", lambda it, q: used.append(it.weights) or read(it, q))
     talks = [replace(OURS, id="conv-26"), TALKS[1]]
     for items in (lt.sample_questions(talks), list(talks[0].replies())):
         recall(items, resolve([Hybrid(tiny_encoder)]), lt.Setup(), talks)

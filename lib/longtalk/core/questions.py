@@ -3,10 +3,6 @@
 import random
 from collections.abc import Callable, Sequence
 
-import pandas as pd
-
-from longtalk.core.blinding import letters
-from longtalk.core.tasks import Recalled, Task, Write
 from longtalk.corpora import wrong_answers
 from longtalk.corpora.checks import as_episodes
 from longtalk.corpora.sampling import take_turns

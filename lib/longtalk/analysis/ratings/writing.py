@@ -10,7 +10,7 @@ import pandas as pd
 import yaml
 
 from longtalk.analysis.ratings.key import FILE, Key, Pair, RatedText, Rubric
-from longtalk.core.pairing import require_columns
+from longtalk.core.jackknife import require_columns
 from longtalk.corpora.reading import validate
 from longtalk.corpora.spreadsheet import DELIMITERS
 from longtalk.errors import LongtalkError, require_count, unknown, warn

@@ -13,11 +13,10 @@ from longtalk.analysis.training.repetition import repeats_its_past
 from longtalk.core.blinding import bare, bare_turn
 from longtalk.core.experiment import System
 from longtalk.core.ranking import Ranker, Retriever, ranked_turns, ranking, score_queries
-from longtalk.core.recalls import Recall
+from longtalk.core.recalls import Recall, item_columns
 from longtalk.core.rows import score
 from longtalk.core.scoring import context_that_fits, reply_pair
 from longtalk.core.setup import Setup
-from longtalk.core.tasks import item_columns
 from longtalk.corpora.languages import shared_language
 from longtalk.corpora.sampling import sample_replies
 from longtalk.corpora.splits import Splits
