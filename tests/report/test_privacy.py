@@ -90,3 +90,12 @@ def test_an_id_that_is_a_small_number_changes_no_other_number():
     privacy.learn([numbered("2", 2), numbered("128", 2)], published=False)
     table = privacy.table(pd.DataFrame({"episode": ["2", "128"], "band": ["2", "128"]}))
     assert table.to_numpy().tolist() == [["episode-1", "2"], ["episode-2", "128"]]
+
+
+def test_a_chat_that_is_called_as_one_of_our_words_changes_no_column_or_group():
+    privacy = Privacy()
+    privacy.learn([numbered("group", 2), numbered("train", 2)], published=False)
+    rows = pd.DataFrame({"episode": ["group", "train"], "group": ["train", "test"], "pi": 1})
+    assert privacy.table(rows).equals(rows.assign(episode=["episode-1", "episode-2"]))
+    wide = privacy.table(rows.pivot_table("pi", "group", "episode"))
+    assert list(wide) == ["episode-1", "episode-2"]

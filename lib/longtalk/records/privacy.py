@@ -17,6 +17,7 @@ HIDDEN, PRIVATE_CORPUS = "(private)", "private corpus"
 _OUR_COLUMNS = ("condition", "against", "metric")
 _UTTERANCE_COLUMNS = ("reply", "recalled", "turn", "evidence", "utterance")
 _JUST_A_NUMBER = re.compile(r"D?\d{1,5}([:.-]\d{1,5})*")
+_WORD = re.compile(r"[a-z_]{1,20}")
 _QUOTE = 24  # So many letters in a row are no accident.
 
 
@@ -77,6 +78,8 @@ class Privacy:
             if column.dtype.kind != "O" or name in _OUR_COLUMNS:
                 continue
             cells = {cell for cell in column.explode().dropna() if isinstance(cell, str) and cell}
+            if all(map(_WORD.fullmatch, cells)) and cells - self.aliases.keys() - self._lines:
+                continue  # Words of ours, such as `train` and `test`, even if a chat is called so.
             public = {cell: self._cell(name, cell) for cell in cells}
             hidden = sum(cell == HIDDEN for cell in public.values())
             changed = any(cell != shown for cell, shown in public.items())
@@ -85,7 +88,9 @@ class Privacy:
                 table = table.drop(columns=[name])
             elif changed:
                 table[name] = column.astype(object).map(public).fillna(column.astype(object))
-        return table.rename(columns=self.text)
+        # A pivot's headings are values. Other plain words are ours, even if a chat is called so.
+        ours = [] if table.columns.name else [name for name in table if _WORD.fullmatch(name)]
+        return table.rename(columns=lambda name: name if name in ours else self.text(name))
 
     def record(self, value: Any) -> Any:
         """Each text in a record, however deep."""

@@ -27,11 +27,14 @@ def listing(table: pd.DataFrame, spec: str = ".3f", value: str = "mean") -> str:
 def verdicts(summary: pd.DataFrame, against: str = "its placebo") -> str:
     """Which of `compare`'s tested conditions differ, after Holm's correction, and by how much."""
     tested = summary.dropna(subset="net")
-    shown = tested["significant"]
+    shown, has_interval = tested["significant"], tested["net_low"].notna()
     groups = {
         f"Above {against}": tested[shown & (tested["net"] > 0)],
         f"Below {against}": tested[shown & (tested["net"] < 0)],
-        f"Not shown to differ from {against} after Holm's correction": tested[~shown],
+        f"Not shown to differ from {against} after Holm's correction": tested[
+            ~shown & has_interval
+        ],
+        f"Too few sessions to be tested against {against}": tested[~has_interval],
     }
     said = [f"{kind}: {listing(own, value='net')}." for kind, own in groups.items() if len(own)]
     return " ".join(said) or f"No condition could be tested against {against}."

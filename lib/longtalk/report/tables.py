@@ -27,7 +27,7 @@ _LATEX = str.maketrans(
 def flat(frame: pd.DataFrame) -> pd.DataFrame:
     """One row of headings, and the index as columns unless it only numbers the rows."""
     joined = [" ".join(map(str, c)).strip() if isinstance(c, tuple) else str(c) for c in frame]
-    table = frame.set_axis(joined, axis="columns")
+    table = frame.set_axis(pd.Index(joined, name=frame.columns.names[-1]), axis="columns")
     if table.index.names == [None] and pd.api.types.is_integer_dtype(table.index):
         return table.reset_index(drop=True)
     return table.reset_index(
