@@ -30,12 +30,12 @@ from transformers.pytorch_utils import Conv1D
 from workloads import Pairs
 
 import longtalk as lt
+from longtalk.lm.check import SHAPES, random_model
 from longtalk.lm.engine import devices
 from longtalk.lm.engine.kernels import packed_weights, speed_up
 from longtalk.lm.engine.scorer import score_batched, score_shared
 from longtalk.lm.engine.tree import PrefixTree
 from longtalk.lm.engine.weights import arithmetic
-from longtalk.lm.shapes import SHAPES, random_model
 
 SESSION_TARGET, RATE_TARGET, GENERATION_TARGET = 8, 0.4, 1
 PLAIN_SIZES = (2048, 8192, 32768)

@@ -132,6 +132,16 @@ def tiny_encoder(tmp_path_factory):
 
 
 @pytest.fixture
+def models_used(monkeypatch):
+    """What a run would be told of the models from now on."""
+    used = []
+    monkeypatch.setattr(
+        "longtalk.usage.listener", lambda kind, details: kind == "models" and used.append(details)
+    )
+    return used
+
+
+@pytest.fixture
 def killed_at(monkeypatch):
     """Within it, training dies as that step begins. It yields the steps that were finished."""
     from longtalk.lm.training.stages import _Watch

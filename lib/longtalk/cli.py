@@ -210,12 +210,12 @@ def check(
 ) -> None:
     """Try a model on this device before a long job. Needs no corpus, and exits 1 on a failure."""
     from longtalk.files import replace_text
-    from longtalk.lm.check import run
+    from longtalk.lm.check import check as run_check
 
     with _errors_as_one_line():
         if out and out.is_dir():
             raise LongtalkError(f"--out takes a file, but {out} is a folder.")
-        record = run.check(
+        record = run_check(
             model, shape=shape, device=device, dtype=dtype, skip=skip or (), say=typer.echo
         )
         if out:

@@ -9,7 +9,6 @@ from transformers import AutoModel, AutoTokenizer, BertConfig, BertModel, BertTo
 from longtalk.core.comparison import compare
 from longtalk.errors import LongtalkError, LongtalkWarning
 from longtalk.evaluation import BertScore, text_metrics
-from longtalk.evaluation.matcher import Matcher, _positions
 
 ROBERTA = "FacebookAI/roberta-base"
 PREDICTIONS = ["Pottery calms me down.", "Yes", "We drove to the lake, and it rained all day long."]
@@ -78,7 +77,7 @@ def test_roberta_equals_the_definition_with_a_leading_space(roberta):
 
 
 def test_roberta_on_empty_and_overlong_text(roberta):
-    assert _positions(roberta._matcher.model) == 512
+    assert roberta._encoder[0].model_max_length == 512
     with pytest.warns(LongtalkWarning, match="1 of 4 pairs"):
         found = roberta.score(["", "Hi", " \n", "so " * 600], ["Hi", "", "", "so " * 600])
     assert list(found.f1) == pytest.approx([0, 0, 0, 1], abs=1e-5)
@@ -130,11 +129,11 @@ def test_each_text_is_embedded_once_and_a_rerun_loads_nothing(tiny, monkeypatch)
     letters = string.ascii_lowercase
     predictions, references = zip(*[(a, b) for a in letters for b in letters], strict=True)
     scorer, rows = BertScore(tiny, layer=1), []
-    scorer._matcher.model.register_forward_pre_hook(lambda _, inputs: rows.append(len(inputs[0])))
+    scorer._encoder[1].register_forward_pre_hook(lambda _, inputs: rows.append(len(inputs[0])))
     cold = scorer.score(predictions, references)
     assert sum(rows) == 26
 
-    monkeypatch.setattr(Matcher, "__init__", lambda *_: pytest.fail("The model was loaded."))
+    monkeypatch.setattr(BertScore, "_encoder", property(lambda _: pytest.fail("It was loaded.")))
     pd.testing.assert_frame_equal(BertScore(tiny, layer=1).score(predictions, references), cold)
 
 

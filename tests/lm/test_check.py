@@ -9,10 +9,9 @@ import transformers as tf
 from typer.testing import CliRunner
 
 from longtalk.cli import app
-from longtalk.lm import LanguageModel
-from longtalk.lm.check import run, trials
-from longtalk.lm.engine import scorer
-from longtalk.lm.shapes import _SIZES, SHAPES, byte_tokenizer, random_model
+from longtalk.lm import LanguageModel, check
+from longtalk.lm.check import byte_tokenizer, random_model
+from longtalk.lm.engine import scorer, weights
 
 EXPERTS = {"num_local_experts": 2, "num_experts_per_tok": 1}
 FAMILIES = {
@@ -35,8 +34,8 @@ def folder(tmp_path_factory):
 
 
 def checked(model, *only, **options):
-    skip = set(run.TRIALS) - set(only or run.TRIALS)
-    return run.check(model, device="cpu", skip=skip, say=lambda _: None, **options)
+    skip = set(check.TRIALS) - set(only or check.TRIALS)
+    return check.check(model, device="cpu", skip=skip, say=lambda _: None, **options)
 
 
 def verdicts(record, verdict):
@@ -67,7 +66,7 @@ def test_a_shape_is_checked_in_half_precision_and_its_figures_are_written(tmp_pa
     result = CliRunner().invoke(app, words)
     assert (result.exit_code, result.stdout.splitlines()[-1]) == (0, "Passed."), result.output
     record = json.loads((tmp_path / "a.json").read_text())
-    assert record["format"] == 1 and verdicts(record, "ok") == ["files", *run.TRIALS]
+    assert record["format"] == 1 and verdicts(record, "ok") == ["files", *check.TRIALS]
     figures = {name: found["figures"] for name, found in record["trials"].items()}
     assert 1e-5 < figures["dtype"]["mean_error"] < figures["dtype"]["mean_size"]
     assert figures["memory"]["peak_gb"] > figures["weights"]["gb"] > 0
@@ -75,18 +74,17 @@ def test_a_shape_is_checked_in_half_precision_and_its_figures_are_written(tmp_pa
     assert figures["lora"]["loss_after"] < figures["lora"]["loss_before"]
 
 
-def test_a_yardstick_too_large_for_the_device_is_widened_as_it_runs(folder, monkeypatch):
-    whole = checked(folder, "dtype", dtype="bfloat16")["trials"]["dtype"]["figures"]
-    monkeypatch.setattr(trials, "capacity", lambda device: 1)
-    widened = checked(folder, "dtype", dtype="bfloat16")["trials"]["dtype"]["figures"]
-    assert (whole["yardstick_weights"], widened["yardstick_weights"]) == ("float32", "bfloat16")
-    assert widened["mean_error"] == pytest.approx(whole["mean_error"], abs=1e-5)
+def test_a_yardstick_too_large_for_the_device_is_no_failure(folder, monkeypatch):
+    size = weights.weight_bytes(tf.AutoConfig.from_pretrained(folder), "bfloat16")
+    monkeypatch.setattr(weights, "capacity", lambda device: size)
+    record = checked(folder, "dtype", dtype="bfloat16")
+    assert record["passed"] and record["trials"]["dtype"]["says"].startswith("Not measured")
 
 
 @pytest.mark.parametrize(("shape", "millions"), [("135M", 135), ("1B", 1236), ("8B", 8030)])
 def test_a_shape_has_its_real_models_size(shape, millions):
     with torch.device("meta"):
-        model = tf.LlamaForCausalLM(tf.LlamaConfig(**dict(zip(_SIZES, SHAPES[shape], strict=True))))
+        model = tf.LlamaForCausalLM(check.shape_config(shape))
     assert round(model.num_parameters() / 1e6) == millions
 
 
@@ -95,22 +93,18 @@ def test_a_scorer_that_loses_a_contexts_start_fails(folder, monkeypatch, dtype):
     right = scorer.score_shared
 
     def wrong(model, requests, size):
-        return right(model, [r._replace(ids=r.ids[-70:]) for r in requests], size)
+        return right(model, [r._replace(ids=r.ids[-40:]) for r in requests], size)
 
     monkeypatch.setattr(scorer, "score_shared", wrong)
     assert verdicts(checked(folder, "scores", dtype=dtype), "FAILED") == ["scores"]
 
 
-@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
-def test_a_batch_that_mixes_up_its_rows_fails(folder, monkeypatch, dtype):
+def test_a_batch_that_mixes_up_its_rows_fails(folder, monkeypatch):
     right = LanguageModel.generate
 
-    def wrong(lm, prompts, decoding, batch_size=None):
-        return right(lm, prompts if batch_size else prompts[::-1], decoding)
-
-    monkeypatch.setattr(LanguageModel, "generate", wrong)
-    found = checked(folder, "generation", dtype=dtype)["trials"]["generation"]
-    assert found["verdict"] == "FAILED" and found["says"].startswith("In a batch")
+    monkeypatch.setattr(LanguageModel, "generate", lambda *given: right(*given)[::-1])
+    found = checked(folder, "generation")["trials"]["generation"]
+    assert found["verdict"] == "FAILED" and found["says"].startswith("It wrote")
 
 
 def test_a_step_that_learns_nothing_fails(folder, monkeypatch):
@@ -119,23 +113,18 @@ def test_a_step_that_learns_nothing_fails(folder, monkeypatch):
     assert found["verdict"] == "FAILED" and len(set(found["figures"].values())) == 1
 
 
-def test_a_shape_must_share_its_prefixes(monkeypatch):
-    monkeypatch.setattr(scorer, "can_share", lambda model: False)
-    assert verdicts(checked(None, "scores", shape="tiny"), "FAILED") == ["scores"]
-
-
 @pytest.mark.parametrize(
     ("file", "failed", "passed"),
     [
         ("chat_template.jinja", "template", ["files", "tokenizer", "weights", "scores"]),
-        ("lm_head.weight.safetensors", "weights", ["files", "tokenizer", "template"]),
+        ("model.safetensors", "weights", ["files", "tokenizer", "template"]),
         ("config.json", "files", []),
     ],
 )
 def test_a_failure_exits_1_and_is_written_too(folder, tmp_path, file, failed, passed):
     broken, out = shutil.copytree(folder, tmp_path / "model"), tmp_path / "a.json"
     (broken / file).write_text("Nothing")
-    skips = [f"--skip={name}" for name in run.TRIALS[4:]]
+    skips = [f"--skip={name}" for name in list(check.TRIALS)[4:]]
     result = CliRunner().invoke(app, ["check", f"--model={broken}", f"--out={out}", *skips])
     assert (result.exit_code, result.stdout.splitlines()[-1]) == (1, f"Failed: {failed}.")
     record = json.loads(out.read_text())

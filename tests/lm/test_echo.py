@@ -19,8 +19,8 @@ from echo_server import echoing
 from llama_server import serving
 from longtalk.analysis.select import select_replies
 from longtalk.errors import LongtalkWarning
-from longtalk.lm import Prompt, models_used, scoring_model
-from longtalk.lm.shapes import random_model
+from longtalk.lm import Prompt, scoring_model
+from longtalk.lm.check import random_model
 from servers import completion
 
 PAIRS = [
@@ -76,7 +76,9 @@ def test_a_server_gives_the_local_scores(mock, folder, server, options):
     }
 
 
-def test_measure_takes_an_endpoint_and_asks_nothing_twice(mock, tiny_model, tiny, sample, tmp_path):
+def test_measure_takes_an_endpoint_and_asks_nothing_twice(
+    mock, tiny_model, tiny, sample, tmp_path, models_used
+):
     mock.answer = echoing(folder := tiny_model("llama"))
     options = {"conditions": ["bm25"], "n": 2, "budget": 32, "max_context": 1}
     expected = lt.measure(sample, tiny, **options)
@@ -87,7 +89,7 @@ def test_measure_takes_an_endpoint_and_asks_nothing_twice(mock, tiny_model, tiny
         assert rows["recalled_text"].equals(expected["recalled_text"])
         assert (len(mock.bodies) == 3) == warm  # These are the trial and the probe.
     assert rows["pi"].abs().min() > 1e-3
-    assert {"name": "m", "endpoint": mock.url, "chat": False, "scores": True} in models_used()
+    assert {"name": "m", "endpoint": mock.url, "chat": False, "scores": True} in models_used
     lt.measure(sample, endpoint(f"{mock.url}/other", folder, cache=tmp_path / "cache"), **options)
     assert len(mock.bodies) > 6
 

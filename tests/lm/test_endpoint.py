@@ -9,7 +9,7 @@ import pytest
 
 import longtalk as lt
 from longtalk.errors import LongtalkError, LongtalkWarning
-from longtalk.lm import Decoding, Endpoint, Generator, LanguageModel, Prompt, models_used
+from longtalk.lm import Decoding, Endpoint, Generator, LanguageModel, Prompt
 from servers import INSTRUCT, asked, completion
 
 KEY = "sk-made-up-for-these-tests"
@@ -43,7 +43,7 @@ def test_a_real_server_continues_a_transcript_and_refuses_another_model(served):
         Endpoint("another", served, cache=False, retries=0).generate(["Hi"])
 
 
-def test_a_request_states_the_transcript_the_speaker_and_the_settings(mock):
+def test_a_request_states_the_transcript_the_speaker_and_the_settings(mock, models_used):
     decoding = Decoding(max_tokens=9, temperature=0.5, top_p=0.8, stop=list("12345"))
     for prompts in ([PROMPT, "Hi"], ["Hi", PROMPT]):
         endpoint(mock, concurrency=1).generate(prompts, decoding)
@@ -61,7 +61,7 @@ def test_a_request_states_the_transcript_the_speaker_and_the_settings(mock):
         "top_p": 0.8,
     }
     record = {"name": "m", "endpoint": mock.url, "chat": True, "decoding": decoding.settings}
-    assert record in models_used()
+    assert record in models_used
 
 
 @pytest.mark.parametrize(
@@ -183,7 +183,7 @@ def test_the_cache_tells_models_servers_modes_and_settings_apart(mock, tmp_path)
 @pytest.mark.parametrize("status", [200, 400, 401, 500])
 @pytest.mark.parametrize("in_address", [False, True])
 def test_credentials_reach_the_server_and_nothing_else(
-    mock, tmp_path, monkeypatch, caplog, capfd, status, in_address
+    mock, tmp_path, monkeypatch, caplog, capfd, models_used, status, in_address
 ):
     basic = b64encode(f"ann:{KEY}".encode()).decode()
     if in_address:
@@ -202,7 +202,7 @@ def test_credentials_reach_the_server_and_nothing_else(
         remote.generate(["b"])
     assert caught.value.__cause__ is None and caught.value.__context__ is None
     assert mock.url in caplog.text
-    written = [repr(remote), json.dumps(models_used()), caplog.text, *capfd.readouterr()]
+    written = [repr(remote), json.dumps(models_used), caplog.text, *capfd.readouterr()]
     written += traceback.format_exception(caught.value)
     written += [path.read_text("latin-1") for path in tmp_path.glob("results.sqlite*")]
     assert not any(secret in text for secret in (KEY, basic) for text in written)
@@ -356,14 +356,14 @@ def test_no_other_fault_passes_for_a_refusal(mock, fault):
         endpoint(mock, allow_filtered=True).generate([PROMPT])
 
 
-def test_any_field_can_be_left_out_or_added(mock, tmp_path):
+def test_any_field_can_be_left_out_or_added(mock, tmp_path, models_used):
     mock.answer, cache = lambda _: completion("Tea.\nAnn: Oh"), tmp_path / "results.sqlite"
     added = {"max_completion_tokens": 900, "chat_template_kwargs": {"enable_thinking": False}}
     fields = dict.fromkeys(["max_tokens", "stop", "seed", "temperature", "top_p"]) | added
     assert endpoint(mock, fields=fields, system=False, cache=cache).generate([PROMPT]) == ["Tea."]
     text = f"{PROMPT.header}\n\n{PROMPT.body}\nWrite Bob's next line, and nothing else."
     assert mock.bodies == [{"model": "m", "messages": [{"role": "user", "content": text}], **added}]
-    assert any(record.get("fields") == fields for record in models_used())
+    assert any(record.get("fields") == fields for record in models_used)
     for options in ({"fields": fields}, {"system": False}, {}):
         endpoint(mock, cache=cache, **options).generate([PROMPT])
     assert len(mock.bodies) == 4

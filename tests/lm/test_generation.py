@@ -9,11 +9,10 @@ from transformers import AutoConfig, AutoModelForCausalLM
 
 from longtalk.core.prompts import build_prompt
 from longtalk.errors import LongtalkError, LongtalkWarning
-from longtalk.lm import Decoding, Generator, LanguageModel, Prompt, models_used
+from longtalk.lm import Decoding, Generator, LanguageModel, Prompt
 from longtalk.lm.decoding import Refused
-from longtalk.lm.engine import devices, tiles
+from longtalk.lm.engine import devices
 from longtalk.lm.engine.draft import Draft, grow
-from longtalk.lm.engine.padded import can_pad
 
 PROMPTS = [
     "Ann: Did you water the beans?\nBob:",
@@ -33,7 +32,7 @@ def lively(folder, **options):
     for weight in lm.model.parameters():
         if weight.dim() == 2:
             weight.data.normal_(0, 0.3, generator=generator)
-    _ = lm.shares_prefixes or can_pad(lm.model, 1)  # their trials must come before any hook
+    _ = lm.shares_prefixes  # its trial must come before any hook
     return lm
 
 
@@ -77,14 +76,13 @@ def llama(tiny_model):
 
 
 @pytest.mark.parametrize("kind", ["llama", "gpt2", "neox", "gemma2", "mamba"])
-def test_padded_batches_equal_plain_passes(tiny_model, kind):
+def test_batches_without_sharing_equal_plain_passes(tiny_model, kind):
     lm = lively(tiny_model(kind), batch_tokens=128, share_prefixes=False)
     expected = [plainly(lm, ids.tolist()) for ids in lm.tokens.prompts(PROMPTS)]
     shapes = passes(lm)
     assert lm.generate(PROMPTS, GREEDY) == expected
     assert len(set(expected)) == len(PROMPTS)
-    assert shapes[0][0] == (1 if kind == "mamba" else len(PROMPTS))
-    assert max(rows * width for rows, width in shapes) <= 128
+    assert max(rows for rows, _ in shapes) > 1
     assert lm.generate(PROMPTS, GREEDY, batch_size=1) == expected
 
 
@@ -99,7 +97,6 @@ def test_replies_to_shared_prefixes_equal_plain_passes(
     # They end at different steps, so that slots are taken over.
     decoding = replace(GREEDY, stop=[whole[0][8:12], whole[2][1:5], whole[4][14:18]])
     assert lm.shares_prefixes
-    monkeypatch.setattr(tiles, "TILE", 4)
     for large_calls in (False, True):
         monkeypatch.setattr(devices, "LARGE_CALLS_ON_CPU", large_calls)
         replies = lm.generate(prompts, decoding, batch_size=batch_size)
@@ -134,7 +131,7 @@ THRESHOLDS = {
 
 
 @pytest.mark.parametrize("family", THRESHOLDS)
-def test_rows_past_a_long_context_threshold_go_alone(tiny_model, tmp_path, family):
+def test_rows_past_a_long_context_threshold_are_as_if_alone(tiny_model, tmp_path, family):
     folder = shutil.copytree(tiny_model("llama"), tmp_path / family)
     config = AutoConfig.for_model(
         family,
@@ -153,31 +150,10 @@ def test_rows_past_a_long_context_threshold_go_alone(tiny_model, tmp_path, famil
     expected = [plainly(lm, ids.tolist()) for ids in lm.tokens.prompts(prompts)]
     if family == "doge":  # Its own cache breaks ties between keys otherwise than a whole pass does.
         expected = lm.generate(prompts, GREEDY, batch_size=1)
-    shapes = passes(lm)
     assert lm.generate(prompts, GREEDY) == expected
-    assert (shapes[0][0], shapes[-1][0]) == (1, 3)
     pairs = [(prompt, " yes and no") for prompt in prompts]
     alone = [lm.loglikelihood([pair])[0] for pair in pairs]
     assert lm.loglikelihood(pairs) == pytest.approx(alone, abs=1e-3)
-
-
-@pytest.mark.parametrize("fault", ["reads padding", "cannot read in chunks", "compresses keys"])
-def test_a_model_that_padding_would_disturb_goes_one_at_a_time(tiny_model, llama, fault):
-    lm = lively(tiny_model("llama"), share_prefixes=False)
-    del lm.model.pads_exactly
-
-    def disturb(_module, _inputs, options):
-        if fault == "reads padding":
-            options.pop("attention_mask", None)
-        elif fault == "cannot read in chunks" and len(options.get("input_ids", ())) > 1:
-            raise AttributeError("cache")
-
-    lm.model.register_forward_pre_hook(disturb, with_kwargs=True)
-    if fault == "compresses keys":
-        lm.model.config.layer_types = ["full_attention", "compressed_sparse_attention"]
-    assert not can_pad(lm.model, 1)
-    if fault != "compresses keys":  # which this model only claims to
-        assert lm.generate(PROMPTS, GREEDY) == llama.generate(PROMPTS, GREEDY)
 
 
 def test_a_finished_row_leaves_the_batch_without_disturbing_the_rest(tiny_model, llama):
@@ -186,8 +162,8 @@ def test_a_finished_row_leaves_the_batch_without_disturbing_the_rest(tiny_model,
     shapes = passes(llama)
     assert llama.generate(PROMPTS, early) == [early.cut(text) for text in whole]
     assert shapes[-1] == (1, 3)
-    padded = lively(tiny_model("llama"), share_prefixes=False)
-    assert padded.generate(PROMPTS, early) == [early.cut(text) for text in whole]
+    plain = lively(tiny_model("llama"), share_prefixes=False)
+    assert plain.generate(PROMPTS, early) == [early.cut(text) for text in whole]
 
 
 @pytest.mark.parametrize(
@@ -271,11 +247,10 @@ def test_narrow_sampling_is_greedy(llama, narrow):
 
 
 @pytest.mark.parametrize("share", [True, False])
-def test_the_repetition_penalty_covers_the_prompt_and_not_the_padding(tiny_model, share):
+def test_the_repetition_penalty_covers_the_prompt(tiny_model, share):
     llama = lively(tiny_model("llama"), share_prefixes=share)
     (tea,), (cake,), (jam,) = map(llama.tokens.tokenizer.encode, [" tea", " cake", " jam"])
     end = llama.tokens.tokenizer.eos_token_id
-    assert end == 0  # the id that pads
 
     def prefer(_module, _inputs, output):
         output.logits[...] = 0
@@ -390,7 +365,7 @@ def test_finished_batches_outlive_an_interrupt_and_a_warm_run_loads_no_weights(
     assert "model" not in vars(warm)
 
 
-def test_every_setting_is_in_the_cache_key_and_the_record(tiny_model, tmp_path):
+def test_every_setting_is_in_the_cache_key_and_the_record(tiny_model, tmp_path, models_used):
     lm = lively(tiny_model("llama"), cache=tmp_path / "results.sqlite")
     lm.generate(["Hi"], SAMPLED)
     shapes = passes(lm)
@@ -407,7 +382,7 @@ def test_every_setting_is_in_the_cache_key_and_the_record(tiny_model, tmp_path):
         shapes.clear()
         lm.generate(["Hi"], replace(SAMPLED, **{name: value}))
         assert shapes, name
-        recorded = [use.get("decoding") for use in json.loads(json.dumps(models_used()))]
+        recorded = [use.get("decoding") for use in json.loads(json.dumps(models_used))]
         assert {**SAMPLED.settings, name: value} in recorded
 
 

@@ -1,6 +1,5 @@
 import ctypes
 import os
-import platform
 import sys
 import time
 from importlib.util import module_from_spec
@@ -8,27 +7,15 @@ from itertools import count
 from threading import Thread
 from types import SimpleNamespace
 
-import numpy as np
 import psutil
 import pytest
 import torch
 
-from longtalk.lm.engine import kernels, threads
-from longtalk.lm.engine.kernels import _kernel, packed_weights, speed_up, tidy_memory, tune_memory
+from longtalk.lm.engine import kernels
+from longtalk.lm.engine.kernels import packed_weights, speed_up
 
 
-@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="only glibc is tuned")
-def test_freed_memory_is_kept_for_reuse_and_handed_back_within_a_few_passes():
-    tune_memory()
-    blocks = [np.ones(20 << 20, np.uint8) for _ in range(10)]
-    del blocks[::2]
-    held = psutil.Process().memory_info().rss
-    for _ in range(6):
-        tidy_memory()
-    assert held - psutil.Process().memory_info().rss > 80 << 20
-
-
-@pytest.mark.skipif(_kernel() != "onednn", reason="only oneDNN packs weights")
+@pytest.mark.skipif(not kernels._uses_onednn(), reason="only oneDNN packs weights")
 def test_only_the_model_that_ran_last_keeps_a_second_copy_of_its_weights():
     first, second = (speed_up(torch.nn.Linear(8, 8)) for _ in range(2))
     x = torch.ones(2, 8)
@@ -37,9 +24,9 @@ def test_only_the_model_that_ran_last_keeps_a_second_copy_of_its_weights():
         for model in (first, second):
             with packed_weights(model):
                 model(x)
-        assert first.packed is None and second.packed
+        assert list(kernels._packed) == [second]
         with packed_weights(first), packed_weights(second):
-            assert first.packed and torch.allclose(first(x), expected, atol=1e-6)
+            assert first.packed.is_mkldnn and torch.allclose(first(x), expected, atol=1e-6)
 
 
 @pytest.mark.parametrize("call", ["_linear_pointwise", "_reorder_linear_weight"])
@@ -49,12 +36,11 @@ def test_only_the_model_that_ran_last_keeps_a_second_copy_of_its_weights():
 def test_products_go_on_without_a_private_call_that_has_changed(monkeypatch, call, changed):
     monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "AVX512")
     monkeypatch.setattr(torch.ops.mkldnn, call, changed, raising=False)
-    for name in ("_kernel", "_onednn_works"):  # without what they remember
-        monkeypatch.setattr(kernels, name, getattr(kernels, name).__wrapped__)
+    monkeypatch.setattr(kernels, "_uses_onednn", kernels._uses_onednn.__wrapped__)
     layer, x = speed_up(torch.nn.Linear(8, 8)), torch.ones(2, 8)
     with torch.inference_mode(), packed_weights(layer):
         assert torch.allclose(layer(x), x @ layer.weight.T + layer.bias, atol=1e-6)
-    assert layer.packed is None
+        assert layer.packed is None
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only GNU OpenMP is tuned")
@@ -63,7 +49,7 @@ def test_the_cores_are_watched_unless_the_user_has_chosen_how_to_wait(monkeypatc
     started = []
     monkeypatch.setattr(os, "environ", {chosen: "1"} if chosen else {})
     monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
-    monkeypatch.setattr(threads, "_start", lambda: started.append(True))
+    monkeypatch.setattr(kernels, "_share_cores", lambda: started.append(True))
     speed_up(torch.nn.Linear(2, 2))
     assert bool(started) == (chosen is None)
 
@@ -71,8 +57,8 @@ def test_the_cores_are_watched_unless_the_user_has_chosen_how_to_wait(monkeypatc
 @pytest.fixture
 def watcher():
     """A copy of the module to patch, since an earlier test may have started the real watcher."""
-    copy = module_from_spec(threads.__spec__)
-    threads.__spec__.loader.exec_module(copy)
+    copy = module_from_spec(kernels.__spec__)
+    kernels.__spec__.loader.exec_module(copy)
     return copy
 
 

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from weakref import WeakSet
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -14,7 +15,7 @@ from longtalk.errors import LongtalkError, LongtalkWarning
 from longtalk.lm import Decoding, Prompt
 from longtalk.lm.cache import digest
 from longtalk.lm.decoding import GENERATOR_VERSION
-from longtalk.lm.engine.guide import Guide, guide_for
+from longtalk.lm.engine.draft import Draft, Guide
 from longtalk.memory import Choice, PromptedExtractor
 from longtalk.memory.annotate import PromptedLabeller, PromptedSplitter
 from longtalk.memory.extract import extraction_examples
@@ -82,7 +83,7 @@ def test_a_wrong_pattern_is_named(tiny):
 
 
 def follows(lm, pattern, text):
-    guide = guide_for(pattern, lm.tokens.tokenizer, {0})
+    guide = Draft(np.array([1]), SAMPLED, lm.tokens, {0}, pattern).guide
     for token in lm.tokens.replies([text])[0].tolist():
         guide.take(token)
     return not guide.forbidden(1)[0]

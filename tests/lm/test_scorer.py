@@ -12,7 +12,7 @@ import longtalk as lt
 from longtalk.core.prompts import build_prompt
 from longtalk.errors import LongtalkWarning
 from longtalk.lm import continuation
-from longtalk.lm.engine import attention, devices, kernels, tiles
+from longtalk.lm.engine import attention, devices, kernels
 from longtalk.lm.engine.scorer import score_batched, score_plain, score_shared
 from longtalk.lm.engine.tree import PrefixTree, Request
 
@@ -64,13 +64,13 @@ def test_the_tree_equals_plain_passes(tiny_model, kind, requests, batch_tokens, 
     lm = opened(tiny_model(kind))
     assert lm.shares_prefixes
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(attention, "BLOCK", block)
+        patch.setattr(attention, "CPU_BLOCK", block)
         in_blocks = shared(lm.model, requests, batch_tokens)
         patch.setattr(devices, "LARGE_CALLS_ON_CPU", True)
-        patch.setattr(tiles, "TILE", block)
-        in_tiles = shared(lm.model, requests, batch_tokens)
+        patch.setattr(attention, "GPU_BLOCK", block)
+        fused = shared(lm.model, requests, batch_tokens)
     padded = shared(lm.model, requests, batch_tokens, score_batched)
-    for request, *results in zip(requests, in_blocks, in_tiles, padded, strict=True):
+    for request, *results in zip(requests, in_blocks, fused, padded, strict=True):
         assert np.abs(results - plain_pass(tiny_model(kind), request)).sum(1).max() < 1e-3
 
 
@@ -130,7 +130,9 @@ def test_the_log_softmax_of_a_half_precision_model_is_taken_in_float32(tiny_mode
     model = lt.LanguageModel(tiny_model("llama"), device="cpu", dtype="bfloat16").model
     request, seen = Request(np.arange(300, 312, dtype=np.int32), 8), []
     with model.register_forward_hook(lambda _, __, output: seen.append(output.logits[0])):
-        [batch] = score_shared(model, [request], 512) if sharing else score_plain(model, [request])
+        [batch] = (
+            score_shared(model, [request], 512) if sharing else [score_plain(model, [request])]
+        )
     [logits] = seen
     exact, rounded = (
         values.log_softmax(-1)[range(8), range(304, 312)].double().numpy()
@@ -185,11 +187,9 @@ def test_the_batch_shrinks_when_memory_runs_out(tiny_model, score, error):
             shared(model, requests, 512, score)
 
 
-@pytest.mark.parametrize("kernel", ["numpy", "onednn"])
-def test_every_kernel_gives_torchs_product(monkeypatch, kernel):
-    if kernel == "onednn" and not torch.backends.mkldnn.is_available():
-        pytest.skip("This build of torch has no oneDNN")
-    monkeypatch.setattr(kernels, "_kernel", lambda: kernel)
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
+def test_onednn_gives_torchs_product(monkeypatch):
+    monkeypatch.setattr(kernels, "_uses_onednn", lambda: True)
     torch.manual_seed(0)
     layer, x = torch.nn.Linear(8, 5), torch.randn(3, 2, 8).transpose(0, 1)
     with torch.inference_mode():

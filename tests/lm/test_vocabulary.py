@@ -10,10 +10,10 @@ import transformers as tf
 
 import longtalk as lt
 from longtalk.errors import LongtalkWarning
-from longtalk.evaluation.matcher import Matcher
-from longtalk.lm import Checkpoint, Prompt, vocabulary
+from longtalk.evaluation import BertScore
+from longtalk.lm import Prompt, vocabulary
+from longtalk.lm.check import byte_tokenizer
 from longtalk.lm.decoding import as_replies
-from longtalk.lm.shapes import byte_tokenizer
 from longtalk.lm.tokens import Tokens
 from longtalk.retrieval.dense import Dense
 
@@ -97,7 +97,7 @@ def test_a_japanese_bert_that_names_no_dictionary_gets_ipadic(tmp_path, declared
     (folder / "tokenizer_config.json").write_text(json.dumps(usual | declared))
     encoder = Dense(str(folder)).load()
     assert encoder.tokenizer.tokenize("図書館") == words
-    assert Matcher(Checkpoint(folder), 1).tokenizer.tokenize("図書館") == words
+    assert BertScore(str(folder), layer=1)._encoder[0].tokenize("図書館") == words
     encoder.save(str(saved), create_model_card=False)
     assert tf.AutoTokenizer.from_pretrained(saved).tokenize("図書館") == words
 
@@ -168,7 +168,7 @@ def test_a_template_with_no_place_for_a_reply_is_refused(text, cause):
 
 
 def test_a_local_models_reasoning_is_counted():
-    with pytest.warns(LongtalkWarning, match="1 of 2 replies hold m's reasoning"):
+    with pytest.warns(LongtalkWarning, match="1 of 2 replies are missing"):
         as_replies([b"<think>", b"I think so."], "m")
 
 

@@ -16,7 +16,7 @@ from peft import (
 
 import longtalk as lt
 from longtalk.errors import LongtalkWarning
-from longtalk.lm.engine import room, weights
+from longtalk.lm.engine import weights
 from longtalk.lm.training.lora import train_adapter
 from longtalk.lm.training.stages import Training
 
@@ -53,7 +53,7 @@ def loads(monkeypatch):
         return model
 
     monkeypatch.setattr(weights, "load", counted)
-    monkeypatch.setattr(room, "_borrowed", weakref.WeakKeyDictionary())
+    monkeypatch.setattr(weights, "borrowed", weakref.WeakKeyDictionary())
     return made
 
 
@@ -96,7 +96,9 @@ def test_an_adapter_scores_as_if_merged_and_leaves_the_base_alone(
     scores = lm.loglikelihood(PAIRS)
     assert scores == pytest.approx(merged.loglikelihood(PAIRS), abs=1e-4)
     assert scores != pytest.approx(before, abs=1e-2) and base.loglikelihood(PAIRS) == before
-    assert (place(lm) in {place(user) for user in list(room._borrowed) if user is not lm}) == shares
+    assert (
+        place(lm) in {place(user) for user in list(weights.borrowed) if user is not lm}
+    ) == shares
 
 
 @pytest.mark.parametrize("resized", [None, 1, 64], ids=["spare rows", "resized", "padded"])
@@ -155,7 +157,7 @@ def test_a_second_model_makes_the_first_go_only_where_both_would_crowd(
     first, second, third = (opened(tiny_model(kind)) for kind in ("llama", "mistral", "neox"))
     size = weights.weight_bytes(first.config, "float32")
     assert size == sum(weight.nbytes for weight in first.model.parameters())
-    monkeypatch.setattr(room, "capacity", lambda _: 3 * size)
+    monkeypatch.setattr(weights, "capacity", lambda _: 3 * size)
     before = first.loglikelihood(PAIRS)
     second.loglikelihood(PAIRS)
     assert loads[0]() and loads[1]()
@@ -180,17 +182,10 @@ def test_a_model_that_does_not_fit_gives_its_size_and_the_remedy(tiny_model, mon
     monkeypatch.setattr(tf.AutoModelForCausalLM, "from_pretrained", fail)
     told = r"29\.9 GB in float32 on cuda.*'bfloat16' \(15 GB, lossy\).*'nf4' \(5\.31 GB.*'auto'"
     for gigabytes in (24, 48):  # The first is refused before it loads.
-        monkeypatch.setattr(room, "capacity", lambda _, size=gigabytes: size * 2**30)
+        monkeypatch.setattr(weights, "capacity", lambda _, size=gigabytes: size * 2**30)
         with pytest.raises(lt.LongtalkError, match=told) as caught:
             lm.loglikelihood(PAIRS)
         assert (caught.value.__cause__ is error) == (gigabytes == 48)
-
-
-def test_a_pass_is_as_long_as_the_card_allows():
-    assert room.state_bytes(LLAMA_8B, "bfloat16") == 128 * 1024
-    sizes = [room.tokens_in_a_pass(LLAMA_8B, "bfloat16", gb * 2**30) for gb in (8, 22, 79)]
-    assert sizes == [128, 512, 8192]
-    assert room.tokens_in_a_pass(tf.MambaConfig(), "float32", 24 * 2**30) == 8192
 
 
 def test_an_adapter_runs_on_layers_that_accelerate_has_placed(tiny_model, tmp_path, monkeypatch):
@@ -198,7 +193,7 @@ def test_an_adapter_runs_on_layers_that_accelerate_has_placed(tiny_model, tmp_pa
     random_adapter(tiny_model(), tmp_path, LoraConfig(task_type="CAUSAL_LM"))
     expected = [opened(name).loglikelihood(PAIRS) for name in (tmp_path, tiny_model())]
     load, places = weights.load, {"model": "cpu", "lm_head": "cpu"}
-    monkeypatch.setattr(room, "_borrowed", weakref.WeakKeyDictionary())
+    monkeypatch.setattr(weights, "borrowed", weakref.WeakKeyDictionary())
     monkeypatch.setattr(
         weights, "load", lambda *a: dispatch_model(load(*a), places, force_hooks=True)
     )

@@ -97,3 +97,21 @@ def side_by_side(panels: Iterable[str], points: Sequence[pd.DataFrame]) -> pd.Da
 def session_columns(episode: str, session: int) -> dict[str, Any]:
     """For a row that measures a whole session: `compare` takes it for one reply."""
     return {"episode": episode, "session": session, "reply": session}
+
+
+def proportions(*groups: tuple[str, str, pd.Series]) -> pd.DataFrame:
+    """For each (condition, metric, hits) that has any, the share with Wilson's 95% interval."""
+    from statsmodels.stats.proportion import proportion_confint
+
+    rows = [
+        (
+            name,
+            metric,
+            hits.mean(),
+            *proportion_confint(hits.sum(), len(hits), method="wilson"),
+            len(hits),
+        )
+        for name, metric, hits in groups
+        if len(hits)
+    ]
+    return pd.DataFrame(rows, columns=["condition", "metric", "mean", "low", "high", "n"])

@@ -1,15 +1,5 @@
 """Metrics of generated text and of answers, and the judges."""
 
-from longtalk.lazy import exports
+import lazy_loader
 
-__getattr__, __all__ = exports(
-    __name__,
-    {
-        "answer_judge": "AnswerJudge",
-        "answers": "answer_f1 answer_overlap",
-        "bertscore": "BertScore",
-        "diversity": "distinct",
-        "text": "text_metrics",
-        "wilson": "proportions",
-    },
-)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -12,7 +12,6 @@ import pandas as pd
 from longtalk.dialogue import Question, one_line
 from longtalk.errors import LongtalkError, require_count, warn
 from longtalk.evaluation.answers import Gold, gold_text
-from longtalk.evaluation.wilson import proportions
 from longtalk.lm.decoding import Decoding, Generator
 from longtalk.lm.prompts import Prompt, task_prompt
 from longtalk.words import content_words, split_words
@@ -45,8 +44,12 @@ class AnswerTrial:
     @property
     def shares(self) -> pd.DataFrame:
         """For each kind, as `condition`, the share of readable verdicts that accept it."""
-        read = self.verdicts.dropna()
-        return proportions(*((k, "accepted", read["verdict"][read["kind"] == k]) for k in KINDS))
+        from statsmodels.stats.proportion import proportion_confint
+
+        read = self.verdicts.dropna().groupby("kind", sort=False)["verdict"]
+        low, high = proportion_confint(read.sum(), read.size(), method="wilson")
+        columns = {"mean": read.mean(), "low": low, "high": high, "n": read.size()}
+        return pd.DataFrame({"metric": "accepted", **columns}).reset_index(names="condition")
 
     @property
     def passed(self) -> bool:

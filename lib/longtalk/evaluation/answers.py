@@ -9,9 +9,9 @@ number counts only as a number: "5" is a name like any other.
 import math
 import string
 from collections import Counter
+from collections.abc import Callable
 from functools import cache, lru_cache, partial
 from statistics import fmean
-from typing import Any
 
 import pandas as pd
 import regex
@@ -43,8 +43,7 @@ def answer_f1(
     0.8
     """
     _require_text("prediction", prediction)
-    names: dict[Any, str] = CATEGORIES
-    answer, category = gold_text(gold), names.get(category, category)
+    answer, category = gold_text(gold), dict[object, str](CATEGORIES).get(category, category)
     if answer is None or category == "adversarial":
         return float(any(refusal in prediction.lower() for refusal in REFUSALS))
     f1 = partial(_f1, language=language)
@@ -99,7 +98,7 @@ def _tokens(text: str, language: str) -> Counter[str]:
 
 
 @cache
-def _stemmer() -> Any:
+def _stemmer() -> Callable[[str], str]:
     # NLTK's variant of Porter's rules is the one that LoCoMo's authors used.
     from nltk.stem import PorterStemmer
 

@@ -1,24 +1,31 @@
-"""BERTScore: which model, layer and baseline, and the cache of its results."""
+"""BERTScore, behind the result cache.
+
+bert-score matches the tokens. Loading and tokenizing are done here, since under transformers 5 its
+own crashes on an empty text or a tokenizer without a limit, and drops RoBERTa's leading space.
+"""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Set
 from functools import cached_property
 from importlib.resources import files
-from itertools import islice
+from logging import getLogger
 from typing import TYPE_CHECKING
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 
+from longtalk.bars import tqdm
 from longtalk.errors import LongtalkError, require_count, warn
-from longtalk.evaluation.inputs import as_pairs, index_of
+from longtalk.lm import engine
 from longtalk.lm.cache import CacheChoice, ResultCache, digest, versioned
 from longtalk.lm.checkpoint import Checkpoint
 from longtalk.lm.vocabulary import encoder_options
 from longtalk.words import LANGUAGES, require_language
 
 if TYPE_CHECKING:
-    from longtalk.evaluation.matcher import Matcher
+    from torch import Tensor
+    from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 # Part of every score's key. Raise it with any correction that changes scores.
 BERTSCORE_VERSION = 1
@@ -27,7 +34,7 @@ DEFAULT_MODELS["en"] = "FacebookAI/roberta-large"
 _SMALL_MODELS = DEFAULT_MODELS | {"en": "FacebookAI/roberta-base"}
 # bert-score's tables predate these owners' names. Anybody else's "roberta-base" is another model.
 _ORIGINAL_OWNERS = ("FacebookAI", "google-bert", "distilbert", "albert", "xlnet")
-_PAIRS_PER_COMMIT = 2000
+_PAIRS_PER_COMMIT, _TEXTS_PER_PASS = 2000, 32
 
 
 class BertScore:
@@ -59,7 +66,9 @@ class BertScore:
                 f"{self.name} reads English only. For {language!r}, name no BERTScore model, or "
                 "a multilingual one."
             )
-        self.layer = _tuned_layer(self.name) if layer is None else int(layer)
+        from bert_score.utils import model2layers
+
+        self.layer = model2layers.get(_table_name(self.name)) if layer is None else int(layer)
         self.rescale = rescale
         self._baseline = _baseline(self.name, language, self.layer) if rescale else np.zeros(3)
         self._cache = ResultCache(cache)
@@ -86,34 +95,115 @@ class BertScore:
             warn(f"In {cut} of {len(pairs)} pairs, a text was cut to the length {self.name} reads.")
         # Rescaled, an empty reply's 0 would become about -5 and outweigh many real ones.
         scores = np.where(raw == 0, 0, (raw - self._baseline) / (1 - self._baseline))
-        return pd.DataFrame(scores, index_of(predictions), ["precision", "recall", "f1"])
+        index = predictions.index if isinstance(predictions, pd.Series) else None
+        return pd.DataFrame(scores, index, ["precision", "recall", "f1"])
 
     def _compute(self, pairs: list[tuple[str, str]]) -> Iterator[dict[int, bytes]]:
+        """For each pair its precision, recall and F1, and whether either text was too long."""
+        from bert_score.utils import greedy_cos_idf
+
         self._checkpoint.require_unchanged()
-        results = enumerate(json.dumps(match).encode() for match in self._matcher.match(pairs))
-        while batch := dict(islice(results, _PAIRS_PER_COMMIT)):
-            yield batch
+        for first in range(0, len(pairs), _PAIRS_PER_COMMIT):
+            batch, results = pairs[first : first + _PAIRS_PER_COMMIT], {}
+            embedded, cut = self._embed(sorted({text for pair in batch for text in pair} - {""}))
+            for index, (prediction, reference) in enumerate(batch, first):
+                scores = [0.0] * 3
+                if prediction in embedded and reference in embedded:
+                    # One pair at a time: padding has a similarity of 0, and beats any below it.
+                    # bert-score scales its arguments in place.
+                    both = [x[None].clone() for x in embedded[reference] + embedded[prediction]]
+                    scores = [score.item() for score in greedy_cos_idf(*both)]
+                results[index] = json.dumps([*scores, bool(cut & {prediction, reference})]).encode()
+            yield results
+
+    def _embed(self, texts: list[str]) -> tuple[dict[str, list["Tensor"]], set[str]]:
+        """Each text's token vectors, mask and weights, if it has tokens; and the texts too long."""
+        import torch
+        from transformers import GPT2Tokenizer, RobertaTokenizer
+
+        (tokenizer, model), embedded = self._encoder, {}
+        space = " " if isinstance(tokenizer, GPT2Tokenizer | RobertaTokenizer) else ""
+        lengths = {text: len(tokenizer.encode(space + text, verbose=False)) for text in texts}
+        texts = sorted((text for text in texts if lengths[text] > 2), key=lengths.__getitem__)
+        options = {"truncation": True, "padding": True, "return_special_tokens_mask": True}
+        for start in tqdm(range(0, len(texts), _TEXTS_PER_PASS), "BERTScore", delay=3, leave=False):
+            batch = texts[start : start + _TEXTS_PER_PASS]
+            inputs = tokenizer([space + text for text in batch], return_tensors="pt", **options)
+            ids, masks = inputs["input_ids"], inputs["attention_mask"]
+            with torch.no_grad():
+                states = model(ids.to(model.device), attention_mask=masks.to(model.device))[0].cpu()
+            # The start and end tokens can be matched, but do not count.
+            parts = states, masks.float(), 1.0 - inputs["special_tokens_mask"]
+            for row, text in enumerate(batch):
+                embedded[text] = [part[row, masks[row].bool()] for part in parts]
+        return embedded, {text for text in texts if lengths[text] > tokenizer.model_max_length}
 
     @cached_property
     def _checkpoint(self) -> Checkpoint:
         return Checkpoint(self.name, dtype="float32", layer=self.layer)
 
     @cached_property
-    def _matcher(self) -> "Matcher":
-        from longtalk.evaluation.matcher import Matcher
+    def _encoder(self) -> tuple["PreTrainedTokenizerBase", "PreTrainedModel"]:
+        """The tokenizer, which knows the model's limit, and the model up to `layer`."""
+        from transformers import AutoModel, AutoTokenizer
 
-        return Matcher(self._checkpoint, self.layer)
+        found, config = self._checkpoint, self._checkpoint.config()
+        if (self.layer or 0) > (layers := config.num_hidden_layers):
+            raise LongtalkError(f"{found.name} has {layers} layers, so no layer {self.layer}.")
+        config.num_hidden_layers = layers if self.layer is None else self.layer
+        options = {"dtype": "float32", "use_kernels": False, "output_loading_info": True}
+        # transformers would list every weight of the layers left out; only missing ones matter.
+        with (
+            found.loading(),
+            patch.object(getLogger("transformers.modeling_utils"), "disabled", True),
+        ):
+            splitting = encoder_options(found) | {"padding_side": "right"}
+            tokenizer = AutoTokenizer.from_pretrained(found.source, **splitting, **found.pin)
+            # bert-score takes any text of exactly two tokens to be empty.
+            if tokenizer.num_special_tokens_to_add() != 2:
+                raise LongtalkError(
+                    "BERTScore needs an encoder that adds a start and an end token, as BERT and "
+                    f"RoBERTa do; {found.name} does not."
+                )
+            model, report = AutoModel.from_pretrained(
+                found.source, config=config, **options, **found.pin
+            )
+        if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
+            raise LongtalkError(f"{found.name} lacks {len(missing)} weights, such as {missing[0]}.")
+        model = (model.encoder if config.is_encoder_decoder else model).eval()
+        # RoBERTa numbers its positions from just after the padding token's id.
+        padding = getattr(getattr(model, "embeddings", None), "padding_idx", -1)
+        positions = getattr(config, "max_position_embeddings", 0)
+        limit = positions - padding - 1 if positions > 0 else 512
+        tokenizer.model_max_length = min(tokenizer.model_max_length, limit)
+        return tokenizer, engine.kernels.speed_up(model).to(engine.devices.chosen_device())
+
+
+def as_texts(name: str, texts: Iterable[str]) -> list[str]:
+    """The texts as a list, or an error that calls them `name`."""
+    # Each of these iterates, but over letters, keys or column names, or in no order.
+    if isinstance(texts, str | Mapping | Set | pd.DataFrame) or not isinstance(texts, Iterable):
+        raise LongtalkError(f"{name} must be a list of strings, not a {type(texts).__name__}.")
+    items = list(texts)
+    for position, text in enumerate(items):
+        if not isinstance(text, str):
+            raise LongtalkError(
+                f"{name}[{position}] is {text!r}, not a string. "
+                "Drop that pair, or pass '' to have it score 0."
+            )
+    return items
+
+
+def as_pairs(predictions: Iterable[str], references: Iterable[str]) -> list[tuple[str, str]]:
+    left, right = as_texts("predictions", predictions), as_texts("references", references)
+    if len(left) != len(right):
+        raise LongtalkError(f"There are {len(left)} predictions but {len(right)} references.")
+    return list(zip(left, right, strict=True))
 
 
 def _table_name(model: str) -> str:
     owner, _, name = model.partition("/")
     return name if name and owner in _ORIGINAL_OWNERS else model
-
-
-def _tuned_layer(model: str) -> int | None:
-    from bert_score.utils import model2layers
-
-    return model2layers.get(_table_name(model))
 
 
 def _baseline(model: str, language: str, layer: int | None) -> np.ndarray:

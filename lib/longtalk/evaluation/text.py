@@ -1,16 +1,20 @@
 """Every metric of generated text, in one table."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import partial
+from types import SimpleNamespace
 
 import pandas as pd
 import regex
 
-from longtalk.errors import LongtalkError, unknown
-from longtalk.evaluation.bertscore import BertScore
-from longtalk.evaluation.diversity import character_distinct, distinct
-from longtalk.evaluation.inputs import as_pairs, index_of
-from longtalk.words import require_language
+from longtalk.errors import LongtalkError, require_count, unknown
+from longtalk.evaluation.bertscore import BertScore, as_pairs, as_texts
+from longtalk.words import require_language, split_words
 
+ROUGE = ["rouge1", "rouge2", "rougeL"]
+BLEU = ["bleu1", "bleu2", "bleu3", "bleu4"]
+# The SHARE code rounds a third down, which raises BLEU-3 a little.
+_SHARE_WEIGHTS = [(1.0,), (0.5,) * 2, (0.33,) * 3, (0.25,) * 4]
 _ROUGE = "F1 by rouge-score; lower-case words, no punctuation, no stemming"
 VARIANTS = {
     "standard": {
@@ -44,52 +48,65 @@ def text_metrics(
     for the language's default model, a model's name, or a `BertScore`; `rescale` applies its
     baseline. `convention="share"` follows the SHARE code. The result's `attrs` state the variants.
     """
-    from longtalk.evaluation import overlap  # nltk takes seconds to import
-
     pairs = as_pairs(predictions, references)
     japanese = sum(bool(_KANA.search(a + b)) for a, b in pairs) > len(pairs) / 2
-    language = language or ("ja" if japanese else "en")
-    _check(language, convention)
-    scorer = _scorer(bertscore, language, rescale)
+    language, share = language or ("ja" if japanese else "en"), convention == "share"
+    require_language(language)
+    if convention not in VARIANTS:
+        raise unknown("convention", convention, VARIANTS)
+    if share and language != "en":
+        raise LongtalkError("convention='share' splits words at spaces, so it is for English only.")
+    if bertscore and not isinstance(bertscore, BertScore):
+        bertscore = BertScore(None if bertscore is True else bertscore, language, rescale=rescale)
+    if rescale and not getattr(bertscore, "rescale", False):
+        raise LongtalkError("Pass bertscore=True as well, or rescale=True to the BertScore itself.")
 
-    share = convention == "share"
-    rows = [
-        overlap.rouge(*pair, language)
-        + (overlap.share_bleu(*pair) if share else overlap.bleu(*pair, language))
-        for pair in pairs
-    ]
-    table = pd.DataFrame(rows, index_of(predictions), overlap.ROUGE + overlap.BLEU, dtype=float)
-    texts = [prediction for prediction, _ in pairs]
+    rows = [_overlaps(*pair, language, share) for pair in pairs]
+    index = predictions.index if isinstance(predictions, pd.Series) else None
+    table, texts = pd.DataFrame(rows, index, ROUGE + BLEU, dtype=float), [a for a, _ in pairs]
     for n in (1, 2):
         table[f"distinct{n}"] = (
-            [character_distinct(text, n) for text in texts]
+            [len(set(_ngrams(text, n))) / (len(text) or 1) for text in map(str.strip, texts)]
             if share
             else distinct(texts, n, language)
         )
     table.attrs = {"convention": convention, "language": language, **VARIANTS[convention]}
-    if scorer:
+    if isinstance(bertscore, BertScore):
         part = "precision" if share else "f1"
-        scores = scorer.score(texts, [reference for _, reference in pairs])
-        table["bertscore"] = scores[part].to_numpy()
-        table.attrs["bertscore"] = f"{part}; {scorer.variant}"
+        table["bertscore"] = bertscore.score(texts, [b for _, b in pairs])[part].to_numpy()
+        table.attrs["bertscore"] = f"{part}; {bertscore.variant}"
     return table
 
 
-def _check(language: str, convention: str) -> None:
+def _overlaps(prediction: str, reference: str, language: str, share: bool) -> list[float]:
+    """The F1 of each of `ROUGE`, in which repeated words count, and then each of `BLEU`."""
+    from nltk.translate.bleu_score import SmoothingFunction, sentence_bleu  # slow to import
+    from rouge_score.rouge_scorer import RougeScorer
+
+    # rouge-score's own tokenizer drops everything outside ASCII, and so does the SHARE code.
+    words = partial(split_words, language=language)
+    rouge = RougeScorer(ROUGE, tokenizer=SimpleNamespace(tokenize=words)).score(
+        reference, prediction
+    )
+    predicted, expected = map(str.split if share else words, (prediction, reference))
+    # An order that neither text is long enough for is left out, so that equal texts score 1.
+    orders = [min(n, max(len(predicted), len(expected), 1)) for n in (1, 2, 3, 4)]
+    weights = _SHARE_WEIGHTS if share else [(1 / n,) * n for n in orders]
+    bleu = sentence_bleu([expected], predicted, weights, SmoothingFunction().method1)
+    return [*(rouge[name].fmeasure for name in ROUGE), *bleu]
+
+
+def distinct(texts: Iterable[str], n: int = 1, language: str = "en") -> float:
+    """Different word n-grams over all word n-grams, pooled over `texts`; 0 if there are none.
+
+    It falls as texts are added, so compare it only between equally many.
+    """
+    require_count("n", n)
     require_language(language)
-    if convention not in VARIANTS:
-        raise unknown("convention", convention, VARIANTS)
-    if convention == "share" and language != "en":
-        raise LongtalkError("convention='share' splits words at spaces, so it is for English only.")
+    words = (split_words(text, language) for text in as_texts("texts", texts))
+    grams = [gram for items in words for gram in _ngrams(items, n)]
+    return len(set(grams)) / len(grams) if grams else 0.0
 
 
-def _scorer(choice: bool | str | BertScore, language: str, rescale: bool) -> BertScore | None:
-    if isinstance(choice, BertScore):
-        if rescale and not choice.rescale:
-            raise LongtalkError("Pass rescale=True to the BertScore itself.")
-        return choice
-    if not choice:
-        if rescale:
-            raise LongtalkError("rescale applies to BERTScore: pass bertscore=True as well.")
-        return None
-    return BertScore(None if choice is True else choice, language, rescale=rescale)
+def _ngrams(items: Sequence[str], n: int) -> list[tuple[str, ...]]:
+    return [tuple(items[start : start + n]) for start in range(len(items) - n + 1)]

@@ -1,16 +1,14 @@
 """Language models and endpoints, behind the result cache. Importing this does not import torch."""
 
-from longtalk.lazy import exports
+from importlib import import_module
 
-__getattr__, __all__ = exports(
-    __name__,
-    {
-        "assistant": "chat_model scoring_model",
-        "cache": "ResultCache",
-        "checkpoint": "Checkpoint models_used",
-        "decoding": "Decoding Generator",
-        "endpoint": "Endpoint",
-        "model": "LanguageModel",
-        "prompts": "Prompt continuation",
-    },
-)
+import lazy_loader
+
+_own, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+
+
+def __getattr__(name: str) -> object:
+    # It is offered beside the models that it serves, but is built on the experiment's tasks.
+    if name == "build_prompt":
+        return import_module("longtalk.core.prompts").build_prompt
+    return _own(name)

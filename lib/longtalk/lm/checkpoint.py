@@ -10,36 +10,36 @@ from contextlib import contextmanager
 from functools import cache
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import huggingface_hub as hub
+from huggingface_hub import errors
+from safetensors import SafetensorError
 
 from longtalk.errors import LongtalkError
 from longtalk.usage import announce
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedConfig
 
 RECORD, RECORD_FORMAT = "longtalk.json", 1
 """The file, in a trained model's folder, that says how it was made."""
 # What the loaders read: weights, configurations and vocabularies. A log beside them may change.
 _LOADED = (".safetensors", ".bin", ".json", ".txt", ".model")
 _CLOCK_TICK_SECONDS = 2  # of the coarsest file systems
-
-_used: list[dict[str, Any]] = []
-_learnt: dict[str, set[str]] = {}
-
-
-def models_used() -> list[dict[str, Any]]:
-    """Every model that this process has opened, for a run's record."""
-    return list(_used)
-
-
-def record_use(**details: Any) -> None:
-    """Add a model, with the settings that it is used with, to `models_used`."""
-    announce("models", details)
-    if details not in _used:
-        _used.append(details)
-
-
-def training_episodes() -> dict[str, set[str]]:
-    """For each trained model that this process has opened, the ids of the episodes behind it."""
-    return dict(_learnt)
+_CAUSES = {
+    errors.GatedRepoError: "it is gated. Accept its terms on huggingface.co, then run "
+    "`hf auth login`",
+    errors.RepositoryNotFoundError: "it is neither a folder nor a model on the hub. Check the "
+    "name; for a private model, run `hf auth login`",
+    errors.HFValidationError: "it is neither a folder nor a name such as 'owner/model'. Check the "
+    "path",
+    errors.RevisionNotFoundError: "the hub has no such revision of it. Give one of its branches or "
+    "commits",
+    errors.LocalEntryNotFoundError: "it is not on disk, and the hub cannot be reached. Check the "
+    "connection and HF_HUB_OFFLINE, or give a model's folder",
+    SafetensorError: "its weights are damaged. Delete them, then download or train it again",
+}
 
 
 def read_record(folder: Path) -> dict[str, Any]:
@@ -82,11 +82,14 @@ class Checkpoint:
         self.name = folder.resolve().name if self.local else str(name)
         with self.explained():
             self._files = _file_digests(folder) if self.local else {}
-            self.revision = _joined(self._files) if self.local else _commit(str(name), revision)
+            if self.local:
+                listing = b"".join(name.encode() + digest for name, digest in self._files.items())
+                self.revision = hashlib.sha256(listing).hexdigest()
+            else:  # The hub's cache files each download under its commit, and answers offline too.
+                config = hub.hf_hub_download(self.source, "config.json", revision=revision)
+                self.revision = Path(config).parent.name
         self.record = read_record(folder) if self.local else {}
-        if self.record:
-            _learnt[f"{folder.resolve().parent.name}/{self.name}"] = set(self.record["episodes"])
-        record_use(name=self.name, revision=self.revision, **details)
+        announce("models", {"name": self.name, "revision": self.revision, **details})
 
     @property
     def pin(self) -> dict[str, str]:
@@ -98,17 +101,21 @@ class Checkpoint:
         """An adapter has one of its own if it was saved with added tokens."""
         return bool(self.file("tokenizer_config.json"))
 
+    def config(self) -> "PreTrainedConfig":
+        from transformers import AutoConfig
+
+        with self.explained():
+            return AutoConfig.from_pretrained(self.source, **self.pin)
+
     def file(self, name: str) -> Path | None:
         """One of the model's files, fetched if need be; None if it has no such file."""
-        from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
-
         if self.local:
             return path if (path := Path(self.source, name)).is_file() else None
         # The hub's cache also remembers which files do not exist, so this works offline.
-        if known := try_to_load_from_cache(self.source, name, revision=self.revision):
+        if known := hub.try_to_load_from_cache(self.source, name, revision=self.revision):
             return Path(known) if isinstance(known, str) else None
         try:
-            return Path(hf_hub_download(self.source, name, revision=self.revision))
+            return Path(hub.hf_hub_download(self.source, name, revision=self.revision))
         except errors.RemoteEntryNotFoundError:
             return None
 
@@ -138,9 +145,6 @@ class Checkpoint:
     @contextmanager
     def explained(self) -> Iterator[None]:
         """Turn a failure to fetch or read the model into one line."""
-        from huggingface_hub import errors
-        from safetensors import SafetensorError
-
         unread = OSError, ValueError, ImportError, errors.EntryNotFoundError, SafetensorError
         try:
             yield
@@ -150,32 +154,13 @@ class Checkpoint:
 
 
 def _cause_and_remedy(error: BaseException) -> str:
-    from huggingface_hub import errors
-    from safetensors import SafetensorError
-
     link: BaseException | None = error
     while link:  # transformers wraps the hub's errors in its own
-        match link:
-            case errors.GatedRepoError():
-                return "it is gated. Accept its terms on huggingface.co, then run `hf auth login`"
-            case errors.RepositoryNotFoundError():
-                return (
-                    "it is neither a folder nor a model on the hub. Check the name; for a private "
-                    "model, run `hf auth login`"
-                )
-            case errors.HFValidationError():
-                return "it is neither a folder nor a name such as 'owner/model'. Check the path"
-            case errors.RevisionNotFoundError():
-                return "the hub has no such revision of it. Give one of its branches or commits"
-            case errors.LocalEntryNotFoundError():
-                return (
-                    "it is not on disk, and the hub cannot be reached. Check the connection and "
-                    "HF_HUB_OFFLINE, or give a model's folder"
-                )
-            case OSError(errno=errno.ENOSPC | errno.EDQUOT | errno.EFBIG):
-                return "there is no room for it. Free some space, or set HF_HOME to another disk"
-            case SafetensorError():
-                return "its weights are damaged. Delete them, then download or train it again"
+        if getattr(link, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            return "there is no room for it. Free some space, or set HF_HOME to another disk"
+        for kind, cause in _CAUSES.items():
+            if isinstance(link, kind):
+                return cause
         link = link.__cause__
     detail = str(error).strip().partition("\n")[0].rstrip(".")
     if kind := re.match(r"Unrecognized configuration class <class '.*?(\w+)'>.*CausalLM", detail):
@@ -191,18 +176,6 @@ def _cause_and_remedy(error: BaseException) -> str:
     if isinstance(error, ValueError | ImportError):
         return detail
     return f"{detail}. Check the name and the connection, or give a model's folder"
-
-
-def _commit(name: str, revision: str | None) -> str:
-    from huggingface_hub import hf_hub_download
-
-    # The hub's cache files each download under its commit, and answers when offline too.
-    return Path(hf_hub_download(name, "config.json", revision=revision)).parent.name
-
-
-def _joined(files: dict[str, bytes]) -> str:
-    listing = b"".join(name.encode() + digest for name, digest in files.items())
-    return hashlib.sha256(listing).hexdigest()
 
 
 def _file_digests(folder: Path, endings: str | tuple[str, ...] = "") -> dict[str, bytes]:

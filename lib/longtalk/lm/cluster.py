@@ -15,7 +15,8 @@ from contextlib import contextmanager
 from functools import lru_cache, partial
 from pathlib import Path
 from queue import Empty, SimpleQueue
-from typing import Any
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
 from unittest.mock import patch
 from urllib.parse import urlsplit
 
@@ -24,6 +25,9 @@ import numpy as np
 from longtalk.bars import tqdm
 from longtalk.errors import LongtalkError, LongtalkWarning, require_count, warn
 from longtalk.lm.engine.tree import depth_first
+
+if TYPE_CHECKING:
+    from distributed import Client, Future
 
 VARIABLE = "LONGTALK_SCHEDULER"
 """Holds the scheduler of every model that names none."""
@@ -67,22 +71,20 @@ def spread(
     model: tuple[Any, ...],
     method: str,
     settings: dict[str, Any],
-    items: Sequence[Any],
-    sequences: Sequence[np.ndarray],
+    items: Sequence[tuple[np.ndarray, object]],
     most: int,
 ) -> Iterator[dict[int, bytes]]:
     """`lm.method(items, **settings)`, shard by shard, as they arrive.
 
-    `model` is a function that opens `lm`, and its arguments. `sequences` are the items' token ids,
-    from which `shards` of about `most` tokens are made. Dask hands the shard of a worker that dies
-    to another.
+    `model` is a function that opens `lm`, and its arguments. An item begins with its token ids, and
+    a shard has about `most` tokens. Dask hands the shard of a worker that dies to another.
     """
     bar = tqdm(total=len(items), desc="On the cluster", unit="request", delay=2, leave=False)
     with bar, connect(scheduler) as client:
         work = partial(_work, model, method, settings)
         groups = {
             client.submit(work, [items[i] for i in group], pure=False): group
-            for group in shards(sequences, max(1, len(client.nthreads())), most)
+            for group in shards([ids for ids, _ in items], max(1, len(client.nthreads())), most)
         }
         for future in _finished(client, scheduler, list(groups)):
             results, messages = future.result()
@@ -93,9 +95,11 @@ def spread(
             bar.update(len(group))
 
 
-def _finished(client: Any, scheduler: str, futures: Collection[Any]) -> Iterator[Any]:
+def _finished(
+    client: "Client", scheduler: str, futures: Collection["Future"]
+) -> Iterator["Future"]:
     """The futures as they finish. Dask's own `as_completed` would outwait the last worker."""
-    done: SimpleQueue[Any] = SimpleQueue()
+    done: SimpleQueue[Future] = SimpleQueue()
     for future in futures:
         future.add_done_callback(done.put)
     left = len(futures)
@@ -109,7 +113,7 @@ def _finished(client: Any, scheduler: str, futures: Collection[Any]) -> Iterator
             yield future
 
 
-def _require_worker(client: Any, scheduler: str) -> None:
+def _require_worker(client: "Client", scheduler: str) -> None:
     try:
         if not client.nthreads():
             warn(f"Waiting up to {WORKER_SECONDS} seconds for a worker to join {scheduler}.")
@@ -159,7 +163,7 @@ def private_address(scheduler: str) -> str:
 
 
 @contextmanager
-def connect(scheduler: str) -> Iterator[Any]:
+def connect(scheduler: str) -> Iterator["Client"]:
     """A client for an address or a scheduler file, once there is a worker.
 
     For TLS, it takes its certificates from Dask's own configuration.
@@ -238,7 +242,7 @@ def local_workers(n: int) -> Iterator[str]:
         yield cluster.scheduler_address
 
 
-def _dask() -> Any:
+def _dask() -> ModuleType:
     try:
         import cryptography  # noqa: F401 (for TLS keys)
         import distributed

@@ -7,9 +7,12 @@ from base64 import b64encode
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from threading import Event
-from typing import Any
+from typing import TypeVar
 from urllib.parse import unquote, urlsplit
 
+import openai
+
+from longtalk.bars import tqdm
 from longtalk.dialogue import one_line
 from longtalk.errors import LongtalkError, require_count
 
@@ -17,6 +20,7 @@ from longtalk.errors import LongtalkError, require_count
 SHORTEST_REAL_KEY = 12
 OPENAI = "https://api.openai.com/v1"
 Answers = dict[int, bytes]
+Job = TypeVar("Job")
 
 
 class Connection:
@@ -53,18 +57,20 @@ class Connection:
         self.api_key_env = api_key_env or ("OPENAI_API_KEY" if trusted else "")
 
     def _ask_all(
-        self, ask: Callable[[Any, Any], Answers], jobs: Sequence[Any], doing: str, wanted: str
+        self,
+        ask: Callable[[openai.OpenAI, Job], Answers],
+        jobs: Sequence[Job],
+        doing: str,
+        wanted: str,
     ) -> Iterator[Answers]:
         """Each job's answers as they arrive. After a failure, those in flight are kept.
 
         `ask` gets the client and a job. `doing` labels the progress, and `wanted` the failure.
         """
-        from longtalk.bars import tqdm
-
         halted = Event()
         failures: list[str] = []
 
-        def attempt(job: Any) -> Answers:
+        def attempt(job: Job) -> Answers:
             if halted.is_set():
                 return {}
             try:
@@ -92,16 +98,14 @@ class Connection:
         if failures:
             raise LongtalkError(f"{self.name} at {self.base_url} gave no {wanted}: {failures[0]}.")
 
-    def client(self) -> Any:
+    def client(self) -> openai.OpenAI:
         """A new `openai.OpenAI` client for this server and its credentials. Close it after use."""
-        from openai import OpenAI
-
         key = self._key()
         if not (key.isascii() and key.isprintable()):
             raise LongtalkError(f"{self.api_key_env} holds characters that no key can have.")
         # With an Authorization of ours, the client takes none from OPENAI_CUSTOM_HEADERS.
         login = f"Basic {self._basic()}" if self._login else f"Bearer {key or 'none'}"
-        return OpenAI(
+        return openai.OpenAI(
             base_url=self.base_url,
             api_key=key or "none",  # left unset, the client would look for another key
             default_headers={"Authorization": login},
@@ -121,8 +125,6 @@ class Connection:
 
     def explain(self, error: Exception) -> str:
         """A failure's cause on one line, with no credentials in it."""
-        import openai
-
         if isinstance(error, LongtalkError):
             cause = str(error)
         elif isinstance(error, openai.APITimeoutError):

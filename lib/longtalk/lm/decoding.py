@@ -9,12 +9,25 @@ from pydantic import Field
 from longtalk.errors import LongtalkError, warn
 from longtalk.lm.cache import digest
 from longtalk.lm.prompts import Prompt
-from longtalk.lm.reasoning import has_reasoning
 from longtalk.settings import Count, Number, Texts, Whole, settings
 
 # Part of every reply's key. Raise it with any correction that changes generated text.
 GENERATOR_VERSION = 2
-CUT_BACK = b"\xfe"  # This follows a `CutBack` reply in the cache. No text has that byte.
+CUT_BACK = b"\xfe"  # In the cache, it ends a reply that ran out of tokens within its pattern.
+# What opens a block of reasoning, and what closes it, in the families that write one.
+BLOCKS = {
+    "<think>": "</think>",
+    "<thinking>": "</thinking>",
+    "<thought>": "</thought>",
+    "<reasoning>": "</reasoning>",
+    "<seed:think>": "</seed:think>",
+    "[THINK]": "[/THINK]",
+    "<|START_THINKING|>": "<|END_THINKING|>",
+    "<|channel>thought": "<channel|>",
+    "<|channel|>analysis": "<|channel|>final<|message|>",
+    # The same two channels, once a server has dropped their special tokens.
+    "analysisWe ": "assistantfinal",
+}
 
 
 @settings
@@ -51,10 +64,6 @@ class Decoding:
 
 class Refused(str):
     """A reply that was withheld, or is reasoning. It reads as empty, but is missing, not wrong."""
-
-
-class CutBack(str):
-    """A reply that ran out of tokens within its pattern: its whole lines, or else all it has."""
 
 
 @runtime_checkable
@@ -99,3 +108,23 @@ def as_replies(stored: list[bytes], name: str) -> list[str]:
     if thoughts := sum(map(has_reasoning, replies)):
         warn(f"{thoughts} of {len(stored)} replies are missing: {name} wrote its reasoning.")
     return [Refused() if has_reasoning(reply) else reply for reply in replies]
+
+
+def missing_close(text: str) -> str:
+    """The mark that would close the block in which this text ends; "" if it ends in none."""
+    return next((end for start, end in BLOCKS.items() if text.rfind(start) > text.rfind(end)), "")
+
+
+def opens_reasoning(text: str) -> bool:
+    return text.lstrip().startswith(tuple(BLOCKS))
+
+
+def has_reasoning(text: str) -> bool:
+    """A block may have been opened by the chat template, so its end alone is enough."""
+    return opens_reasoning(text) or any(end in text for end in BLOCKS.values())
+
+
+def after_reasoning(text: str) -> str | None:
+    """What follows the last block, or None if no block has ended or the last is still open."""
+    ends = [text.rindex(end) + len(end) for end in BLOCKS.values() if end in text]
+    return text[max(ends) :] if ends and not missing_close(text) else None

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from openai import APIStatusError, OpenAI
 
 from longtalk.errors import LongtalkError
 from longtalk.lm.connection import Answers
@@ -42,20 +43,18 @@ class Echo:
     tokens: Tokens
     send_ids: bool
 
-    def score(self, client: Any, group: dict[int, Request]) -> Answers:
+    def score(self, client: OpenAI, group: dict[int, Request]) -> Answers:
         """The scores of a group of `nested` requests."""
         _, values, _ = self._echo(client, next(iter(group.values())).ids.tolist(), 1)
         return {i: _usable(values[len(ids) - n : len(ids)]) for i, (ids, n) in group.items()}
 
-    def probe(self, client: Any) -> list[float]:
+    def probe(self, client: OpenAI) -> list[float]:
         """The scores of a fixed text, which tell these weights from others."""
         [ids] = Tokens(self.tokens.tokenizer).prompts([_TRIAL + _ENDINGS[1]])
         return np.frombuffer(_usable(self._echo(client, ids.tolist(), 1)[1][2:]), "<f4").tolist()
 
-    def trial(self, client: Any) -> None:
+    def trial(self, client: OpenAI) -> None:
         """Refuse a server whose echo looks right, but whose numbers are of other tokens."""
-        from openai import APIStatusError
-
         plain = Tokens(self.tokens.tokenizer)
         [stem], endings = plain.prompts([_TRIAL]), plain.replies(_ENDINGS)
         # The two prompts differ in their last token alone.
@@ -83,7 +82,9 @@ class Echo:
                 "llama-cpp-python's are one place off for a model that has no BOS token"
             )
 
-    def _echo(self, client: Any, ids: list[int], top: int) -> tuple[Any, list[Any], dict[str, Any]]:
+    def _echo(
+        self, client: OpenAI, ids: list[int], top: int
+    ) -> tuple[Any, list[Any], dict[str, Any]]:
         """The choice, a value for each of these ids, and the likeliest tokens at the last one."""
         bos = len(self.tokens.start)
         response = client.completions.create(

@@ -17,19 +17,29 @@ from threading import Lock
 from typing import Any, NamedTuple
 
 import numpy as np
+from openai import BadRequestError, OpenAI
 
 from longtalk.errors import LongtalkError, require_count, warn
 from longtalk.lm.cache import CacheChoice, ResultCache, digest
-from longtalk.lm.checkpoint import Checkpoint, record_use
+from longtalk.lm.checkpoint import Checkpoint
 from longtalk.lm.connection import OPENAI, Answers, Connection
-from longtalk.lm.decoding import GENERATOR_VERSION, Decoding, Refused, as_replies, checked
+from longtalk.lm.decoding import (
+    GENERATOR_VERSION,
+    Decoding,
+    Refused,
+    after_reasoning,
+    as_replies,
+    checked,
+    has_reasoning,
+    opens_reasoning,
+)
 from longtalk.lm.echo import ECHO_VERSION, Echo, nested
 from longtalk.lm.engine.tree import Request
 from longtalk.lm.prompts import Prompt
-from longtalk.lm.reasoning import after_reasoning, has_reasoning, opens_reasoning
 from longtalk.lm.scoring import Scorer, window_of
 from longtalk.lm.tokens import Tokens
 from longtalk.lm.vocabulary import open_tokenizer
+from longtalk.usage import announce
 
 PROBE = "Go on with this story: The night that the lighthouse keeper's parrot"
 PROBE_NATS = 0.01  # A token's score may move this far between two probes of the same weights.
@@ -127,7 +137,7 @@ class Endpoint(Connection, Scorer):
         record = {"name": self.name, "endpoint": self.base_url, "chat": self.chat}
         if self.fields or not self.system:
             record |= {"fields": self.fields, "system": self.system}
-        record_use(**record, decoding=settings)
+        announce("models", record | {"decoding": settings})
         weights = self._recognise("reply", self._probe, operator.eq) if prompts else None
         server = digest(GENERATOR_VERSION, settings, self.base_url, weights)
         keys = [digest(server, self._request(p, decoding), _tag(p)) for p in prompts]
@@ -158,11 +168,7 @@ class Endpoint(Connection, Scorer):
     @cached_property
     def window(self) -> int:  # type: ignore[override]
         """The most tokens in a request. The API makes the server write one more."""
-        from transformers import AutoConfig
-
-        with self.checkpoint.explained():
-            config = AutoConfig.from_pretrained(self.checkpoint.source, **self.checkpoint.pin)
-        return window_of(config, self._window) - 1
+        return window_of(self.checkpoint.config(), self._window) - 1
 
     @cached_property
     def checkpoint(self) -> Checkpoint:  # type: ignore[override]
@@ -176,7 +182,8 @@ class Endpoint(Connection, Scorer):
             ) from error
 
     def _logprobs(self, requests: list[Request]) -> list[bytes]:
-        record_use(name=self.name, endpoint=self.base_url, chat=self.tokens.chat, scores=True)
+        record = {"name": self.name, "endpoint": self.base_url, "chat": self.tokens.chat}
+        announce("models", record | {"scores": True})
         if not requests:
             return []
         echo = Echo(self.name, self.tokens, self.send_ids)
@@ -192,7 +199,7 @@ class Endpoint(Connection, Scorer):
         )
 
     def _recognise(
-        self, kind: str, probe: Callable[[Any], object], same: Callable[[Any, Any], bool]
+        self, kind: str, probe: Callable[[OpenAI], object], same: Callable[[Any, Any], bool]
     ) -> object:
         """What stands for the server's weights in a key: their first answer to the probe."""
         if self.cache.path is None:
@@ -210,14 +217,14 @@ class Endpoint(Connection, Scorer):
         self.cache.write({key: json.dumps([*known, answer][-PROBES_KEPT:]).encode()})
         return answer
 
-    def _ask_once(self, ask: Callable[[Any], object], wanted: str) -> object:
-        def job(client: Any, _: None) -> Answers:
+    def _ask_once(self, ask: Callable[[OpenAI], object], wanted: str) -> object:
+        def job(client: OpenAI, _: None) -> Answers:
             return {0: json.dumps(ask(client)).encode()}
 
         [answers] = self._ask_all(job, [None], "Probing", wanted)
         return json.loads(answers[0])
 
-    def _probe(self, client: Any) -> list[str]:
+    def _probe(self, client: OpenAI) -> list[str]:
         """The likeliest way to go on with a fixed text, which tells these weights from others."""
         try:
             written = self._send(client, self._request(PROBE, Decoding(max_tokens=32)))
@@ -243,7 +250,7 @@ class Endpoint(Connection, Scorer):
     def _write(self, decoding: Decoding, prompts: list[str | Prompt]) -> Iterator[Answers]:
         turn = Lock()
 
-        def ask(client: Any, index: int) -> Answers:
+        def ask(client: OpenAI, index: int) -> Answers:
             try:
                 return {index: self._reply(client, prompts[index], decoding, turn).encode()}
             except _Refusal:
@@ -253,7 +260,7 @@ class Endpoint(Connection, Scorer):
 
         return self._ask_all(ask, range(len(prompts)), "Generating", "reply")
 
-    def _reply(self, client: Any, prompt: str | Prompt, decoding: Decoding, turn: Lock) -> str:
+    def _reply(self, client: OpenAI, prompt: str | Prompt, decoding: Decoding, turn: Lock) -> str:
         # Stop strings are applied here alone: a server would also stop within the reasoning.
         request = self._request(prompt, decoding)
         written = self._send(client, request)
@@ -278,10 +285,8 @@ class Endpoint(Connection, Scorer):
             )
         return reply
 
-    def _require_uncut(self, client: Any, prompt: str | Prompt, written: _Written) -> None:
+    def _require_uncut(self, client: OpenAI, prompt: str | Prompt, written: _Written) -> None:
         """A server that cuts a prompt, as Ollama does, reads no more tokens of a longer one."""
-        from openai import BadRequestError
-
         text, read = prompt.text if isinstance(prompt, Prompt) else prompt, written.prompt_tokens
         size, (most_bytes, most_tokens) = len(text.encode()), self._read_whole
         if not read or size <= SHORT_PROMPT or (size <= most_bytes and read <= most_tokens):
@@ -299,14 +304,12 @@ class Endpoint(Connection, Scorer):
                 )
         self._read_whole = max(size, most_bytes), max(read, most_tokens)
 
-    def _hides_reasoning(self, client: Any, written: _Written) -> bool:
+    def _hides_reasoning(self, client: OpenAI, written: _Written) -> bool:
         """Whether the model begins inside a block of reasoning that its template has opened.
 
         Only the block's end would show it. So the first time that a text is cut short, the model
         is asked one easy question, with room to finish.
         """
-        from openai import BadRequestError
-
         if self._reasons_unmarked is None and self.chat and written.reason == "length":
             question = "What is 2 + 3? Give the number alone."
             text = ""
@@ -315,10 +318,8 @@ class Endpoint(Connection, Scorer):
             self._reasons_unmarked = has_reasoning(text) and not opens_reasoning(text)
         return bool(self._reasons_unmarked)
 
-    def _send(self, client: Any, request: dict[str, Any]) -> _Written:
+    def _send(self, client: OpenAI, request: dict[str, Any]) -> _Written:
         """The client checks nothing about a response's shape."""
-        from openai import BadRequestError
-
         create = client.chat.completions.create if self.chat else client.completions.create
         own = {name: value for name, value in request.items() if name in _OWN_FIELDS}
         try:

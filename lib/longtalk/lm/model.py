@@ -5,33 +5,30 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from longtalk.errors import LongtalkError, require_count, warn
-from longtalk.lm import cluster
+from longtalk.lm import cluster, engine
 from longtalk.lm.cache import CacheChoice, ResultCache, digest
-from longtalk.lm.checkpoint import Checkpoint, adapter_base, read_record, record_use
-from longtalk.lm.decoding import CUT_BACK, GENERATOR_VERSION, CutBack, Decoding, as_replies, checked
+from longtalk.lm.checkpoint import Checkpoint, adapter_base, read_record
+from longtalk.lm.decoding import GENERATOR_VERSION, Decoding, Generator, as_replies, checked
 from longtalk.lm.engine.tree import Request
 from longtalk.lm.prompts import Prompt
 from longtalk.lm.scoring import Scorer, window_of
 from longtalk.lm.tokens import Tokens
 from longtalk.lm.vocabulary import open_tokenizer
+from longtalk.usage import announce
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedModel
 
 # Part of every score's key. Raise it with any correction that changes scores.
 SCORER_VERSION = 1
 # A worker is given about this many passes at a time, which is all that its death can lose.
 PASSES_IN_A_SHARD = 32
-# Scoring holds the keys and values of one path only, so its passes start this long on any card.
-LEAST_FOR_SCORING = 2048
 Results = Iterator[dict[int, bytes]]
-
-
-class _Asked(NamedTuple):
-    ids: np.ndarray
-    pattern: str
 
 
 class LanguageModel(Scorer):
@@ -49,8 +46,8 @@ class LanguageModel(Scorer):
         trained so.
     window: the most tokens in a request; by default the model's own limit.
     batch_tokens: the most tokens in a forward pass. By default 512 on a CPU, and elsewhere
-        2,048 to 8,192. It shrinks by itself if memory runs out, and for generation on a small card.
-    share_prefixes: False forces one plain pass per request, and padded batches in generation.
+        2,048. It shrinks by itself if memory runs out.
+    share_prefixes: False forces one plain pass per request, and transformers' own generation.
     scheduler: the Dask scheduler whose workers score and generate. By default that in
         LONGTALK_SCHEDULER, and "" is none. `device` is then the workers'.
     """
@@ -69,45 +66,38 @@ class LanguageModel(Scorer):
         share_prefixes: bool = True,
         scheduler: str | None = None,
     ) -> None:
-        from transformers import AutoConfig
-
-        from longtalk.lm.engine.devices import choose, hardware, weights_dtype
-
         if not isinstance(chat, bool | None):
             raise LongtalkError(f"chat must be True or False, not {chat!r}.")
         self.scheduler = os.environ.get(cluster.VARIABLE, "") if scheduler is None else scheduler
+        choose, details = engine.devices.choose, {}
         if self.scheduler:
             # A worker sees one GPU, whose number here means nothing to it.
             device = device or os.environ.get("LONGTALK_DEVICE", "").partition(":")[0]
-            self._worker_device, self.dtype = cluster.ask(self.scheduler, choose, device, dtype)
-            # These are for training, which stays here and never uses TF32.
-            self.device, self.own_dtype = choose(None, dtype and weights_dtype(dtype))
-            details = {"workers": cluster.ask(self.scheduler, hardware, self._worker_device)}
+            device, self.dtype = cluster.ask(self.scheduler, choose, device, dtype)
+            details["workers"] = cluster.ask(self.scheduler, engine.devices.hardware, device)
+            self.device = choose(None, None)[0]  # Training stays here.
         else:
-            self.device, self.dtype = self._worker_device, self.own_dtype = choose(device, dtype)
-            details = {}
+            device, self.dtype = choose(device, dtype)
+            self.device = device
         base = adapter_base(Path(name).expanduser())
         self.checkpoint = found = Checkpoint(
-            *base or (name, revision), device=self._worker_device, dtype=self.dtype, **details
+            *base or (name, revision), device=device, dtype=self.dtype, **details
         )
         self.adapter = Checkpoint(name) if base else None
         self.name = f"{found.name} + {self.adapter.name}" if self.adapter else found.name
-        with found.explained():
-            self.config = AutoConfig.from_pretrained(found.source, **found.pin)
+        self.config = found.config()
         if chat is None:
             chat = bool(self.adapter and self.adapter.record.get("chat"))
         vocabulary = self.adapter if self.adapter and self.adapter.has_tokenizer else found
         self.tokens = Tokens(open_tokenizer(vocabulary), chat)
         self.window = window_of(self.config, window)
         if batch_tokens is None:
-            cpu = self._worker_device == "cpu"
-            batch_tokens = 512 if cpu else max(LEAST_FOR_SCORING, self._tokens_that_fit)
+            batch_tokens = 512 if device == "cpu" else 2048
         require_count("batch_tokens", batch_tokens)
-        self.batch_tokens = batch_tokens
-        self.cache = ResultCache(cache)
-        self._may_share = share_prefixes
+        self.batch_tokens, self.cache = batch_tokens, ResultCache(cache)
+        self._scoring_device, self._may_share = device, share_prefixes
         self._rounding_reported = False
-        kind = "cuda" if self._worker_device == "auto" else self._worker_device.partition(":")[0]
+        kind = "cuda" if device == "auto" else device.partition(":")[0]
         self._identity = digest(found.revision, self.dtype, kind)
         if self.adapter:
             self._identity = digest(self._identity, self.adapter.revision)
@@ -144,7 +134,7 @@ class LanguageModel(Scorer):
         """
         prompts, decoding = checked(prompts, decoding)
         if batch_size is None:
-            batch_size = 32 if self._worker_device == "cpu" else 64
+            batch_size = 32 if self._scoring_device == "cpu" else 64
         require_count("batch_size", batch_size)
         room = self.window - decoding.max_tokens
         if room <= len(self.tokens.start):
@@ -156,11 +146,11 @@ class LanguageModel(Scorer):
         if cut := sum(len(ids) > room for ids in whole):
             warn(f"{cut} prompts lost their oldest tokens to fit the window of {self.window}.")
         asked = [
-            _Asked(self.tokens.fitted(p, ids, room), p.pattern if isinstance(p, Prompt) else "")
+            (self.tokens.fitted(p, ids, room), p.pattern if isinstance(p, Prompt) else "")
             for ids, p in zip(whole, prompts, strict=True)
         ]
         settings = decoding.settings
-        record_use(name=self.name, chat=self.tokens.chat, decoding=settings)
+        announce("models", {"name": self.name, "chat": self.tokens.chat, "decoding": settings})
         common = GENERATOR_VERSION, settings, self._identity
         # No pattern adds nothing to a key, so replies that were stored without one are found.
         keys = [digest(*common, ids.tobytes(), *[own] if own else []) for ids, own in asked]
@@ -169,106 +159,70 @@ class LanguageModel(Scorer):
 
     def with_adapter(self, folder: str | PathLike[str]) -> "LanguageModel":
         """The model in an adapter's folder, run with this one's settings."""
-        return LanguageModel(
-            folder,
-            device=self._worker_device,
-            dtype=self.dtype,
-            cache=self.cache.path or False,
-            chat=read_record(Path(folder).expanduser()).get("chat", self.tokens.chat),
-            window=self.window,
-            batch_tokens=self.batch_tokens,
-            share_prefixes=self._may_share,
-            scheduler=self.scheduler,
-        )
+        chat = read_record(Path(folder).expanduser()).get("chat", self.tokens.chat)
+        options = self._options() | {"chat": chat, "cache": self.cache.path or False}
+        return LanguageModel(folder, **options, scheduler=self.scheduler)
 
     @cached_property
-    def model(self) -> Any:
+    def model(self) -> "PreTrainedModel":
         """The transformers model itself."""
-        from longtalk.lm.engine.devices import set_precision
-        from longtalk.lm.engine.kernels import speed_up
-        from longtalk.lm.engine.room import borrow
-        from longtalk.lm.engine.weights import adapted, changes_its_base
-
-        model = borrow(self, private=bool(self.adapter and changes_its_base(self.adapter)))
+        private = bool(self.adapter and engine.weights.changes_its_base(self.adapter))
+        model = engine.weights.borrow(self, private)
         if self.adapter:
-            model = adapted(model, self.adapter, len(self.tokens.tokenizer))
-        return set_precision(speed_up(model), self.own_dtype)
+            model = engine.weights.adapted(model, self.adapter, len(self.tokens.tokenizer))
+        engine.devices.set_precision(model, self.dtype)
+        return engine.kernels.speed_up(model)
 
     def unload(self) -> None:
         """Let go of the weights until they are needed again. The last to do so frees them."""
-        from longtalk.lm.engine.room import give_back
-
         vars(self).pop("model", None)
-        give_back(self)
+        engine.weights.borrowed.pop(self, None)
 
-    def load_base(self) -> Any:
+    def load_base(self) -> "PreTrainedModel":
         """A fresh copy of the weights, without any adapter."""
-        from longtalk.lm.engine.weights import load
-
-        return load(self.checkpoint, self.config, self.device, self.own_dtype)
+        return engine.weights.load(self.checkpoint, self.config, self.device, self.dtype)
 
     @cached_property
     def shares_prefixes(self) -> bool:
         """Whether scoring and generation use the prefix tree. They do only where that is exact."""
-        from longtalk.lm.engine.scorer import can_share
+        return self._may_share and engine.scorer.can_share(self.model)
 
-        return self._may_share and can_share(self.model)
-
-    @cached_property
-    def _tokens_that_fit(self) -> int:
-        from longtalk.lm.engine.room import capacity, tokens_in_a_pass
-
-        device = self._worker_device
-        memory = (
-            cluster.ask(self.scheduler, capacity, device) if self.scheduler else capacity(device)
-        )
-        with self.checkpoint.explained():
-            return tokens_in_a_pass(self.config, self.dtype, memory)
-
-    def _compute(self, method: str, items: list[Any], **settings: Any) -> Results:
-        """That method's results, from this model or from its twins on the workers."""
-        if not self.scheduler:
-            return getattr(self, method)(items, **settings)
-        found = self.adapter or self.checkpoint
-        options = {
-            "name": found.source,
-            **found.pin,
-            "device": self._worker_device,
+    def _options(self) -> dict[str, Any]:
+        """What opens another model with this one's settings."""
+        return {
+            "device": self._scoring_device,
             "dtype": self.dtype,
             "chat": self.tokens.chat,
             "window": self.window,
             "batch_tokens": self.batch_tokens,
             "share_prefixes": self._may_share,
         }
-        twin = _twin, tuple(options.items()), (SCORER_VERSION, GENERATOR_VERSION, self._identity)
-        sequences = [item.ids for item in items]
+
+    def _compute(self, method: str, items: list[Any], **settings: object) -> Results:
+        """That method's results, from this model or from its twins on the workers."""
+        if not self.scheduler:
+            return getattr(self, method)(items, **settings)
+        found = self.adapter or self.checkpoint
+        options = tuple((self._options() | {"name": found.source} | found.pin).items())
+        twin = _twin, options, (SCORER_VERSION, GENERATOR_VERSION, self._identity)
         most = PASSES_IN_A_SHARD * self.batch_tokens
-        return cluster.spread(self.scheduler, twin, method, settings, items, sequences, most)
+        return cluster.spread(self.scheduler, twin, method, settings, items, most)
 
     def _require_own_weights(self) -> None:
         """Results are cached under the names of the files, so they must come from those."""
-        from longtalk.lm.engine.room import has_changed
-
         self.checkpoint.require_unchanged()
-        if self.adapter and has_changed(self):  # A user has edited the base model that it shares.
+        copy = engine.weights.borrowed.get(self)
+        if self.adapter and copy and copy.has_changed():  # A user has edited the base model.
             self.unload()
 
     def _score(self, requests: list[Request]) -> Results:
-        from longtalk.lm.engine.rounding import report_rounding
-        from longtalk.lm.engine.scorer import score_batched, score_plain, score_shared
-
         self._require_own_weights()
         # The weights that 4 bits stand for are gone, so that error cannot be measured here.
         if self.dtype not in ("float32", "nf4") and not self._rounding_reported:
-            report_rounding(self.model, self.name, self.dtype, requests)
+            engine.scorer.report_rounding(self.model, self.name, self.dtype, requests)
             self._rounding_reported = True
-        if self.shares_prefixes:
-            batches = score_shared(self.model, requests, self.batch_tokens)
-        elif self._may_share:
-            batches = score_batched(self.model, requests, self.batch_tokens)
-        else:
-            batches = score_plain(self.model, requests)
-        for batch in batches:
+        score = engine.scorer.score_shared if self.shares_prefixes else engine.scorer.score_batched
+        for batch in score(self.model, requests, self.batch_tokens if self._may_share else 1):
             if not all(np.isfinite(row).all() for row in batch.values()):
                 raise LongtalkError(
                     f"{self.name} gave scores that are not finite in {self.dtype}. "
@@ -276,22 +230,14 @@ class LanguageModel(Scorer):
                 )
             yield {index: row.astype("<f4").tobytes() for index, row in batch.items()}
 
-    def _generate(self, asked: list[_Asked], decoding: Decoding, batch_size: int) -> Results:
-        from longtalk.lm.engine.generation import generate_batches
-
+    def _generate(
+        self, asked: list[tuple[np.ndarray, str]], decoding: Decoding, batch_size: int
+    ) -> Results:
         self._require_own_weights()
-        size = self.batch_tokens
-        if self.device != "cpu":
-            size = min(size, self._tokens_that_fit)
-        prompts, patterns = [own.ids for own in asked], [own.pattern for own in asked]
-        shared = self.shares_prefixes
-        for batch in generate_batches(
-            self.model, self.tokens, prompts, decoding, batch_size, size, shared, patterns
-        ):
-            yield {
-                index: reply.encode() + CUT_BACK * isinstance(reply, CutBack)
-                for index, reply in batch.items()
-            }
+        sizes = batch_size, self.batch_tokens
+        return engine.generation.generate_batches(
+            self.model, self.tokens, asked, decoding, *sizes, self.shares_prefixes
+        )
 
 
 def _twin(options: Iterable[tuple[str, Any]], expected: tuple[int, int, bytes]) -> LanguageModel:
@@ -300,3 +246,30 @@ def _twin(options: Iterable[tuple[str, Any]], expected: tuple[int, int, bytes]) 
     if expected != (SCORER_VERSION, GENERATOR_VERSION, lm._identity):
         raise LongtalkError(f"A worker has another version of longtalk or of {lm.name}.")
     return lm
+
+
+def chat_model(name: str, served: bool = False, dtype: str | None = None) -> Generator:
+    """At OPENAI_BASE_URL if it is `served`; else local, through its chat template."""
+    if not served:
+        return LanguageModel(name, chat=True, dtype=dtype)
+    from longtalk.lm.endpoint import Endpoint  # openai takes a second to import.
+
+    return Endpoint(name, allow_filtered=True)  # One filtered answer cannot block a whole corpus.
+
+
+def scoring_model(
+    name: str,
+    served_as: str | None = None,
+    *,
+    send_ids: bool = True,
+    dtype: str | None = None,
+    chat: bool = False,
+) -> Scorer:
+    """Local, unless OPENAI_BASE_URL has it `served_as` some name: then only its tokenizer is."""
+    if not served_as:
+        return LanguageModel(name, dtype=dtype, chat=chat)
+    from longtalk.lm.endpoint import Endpoint
+
+    if dtype:
+        warn(f"dtype={dtype!r} does not apply to {served_as}: its server chooses the dtype.")
+    return Endpoint(served_as, tokenizer=name, chat=chat, send_ids=send_ids)

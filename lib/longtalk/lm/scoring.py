@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,6 +12,9 @@ from longtalk.lm.checkpoint import Checkpoint
 from longtalk.lm.engine.tree import Request
 from longtalk.lm.prompts import Prompt
 from longtalk.lm.tokens import Tokens
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedConfig
 
 Pair = tuple[str | Prompt, str]
 
@@ -90,7 +93,7 @@ def _move_spaces(pair: Pair) -> Pair:
     raise LongtalkError(f"Expected a list of (context, reply) texts, but it holds {pair!r:.80}.")
 
 
-def window_of(config: Any, chosen: int | None) -> int:
+def window_of(config: "PreTrainedConfig", chosen: int | None) -> int:
     """The most tokens in a request: as chosen, or else the limit in a model's configuration."""
     config = config.get_text_config()
     limit = getattr(config, "max_position_embeddings", None) or getattr(config, "max_seq_len", None)

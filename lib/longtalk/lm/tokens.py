@@ -3,15 +3,28 @@
 from bisect import bisect_left
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+from jinja2 import TemplateError
 
+from longtalk.dialogue import one_line
 from longtalk.errors import LongtalkError
+from longtalk.lm.decoding import missing_close
 from longtalk.lm.prompts import Prompt
-from longtalk.lm.template import around_header_and_body, around_message
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedTokenizerBase
 
 _BATCH = 256  # texts tokenised at a time; Python lists of ids are large
+# A template that asks for the time gets noon on 26 July 2024, or scores and cache keys would change
+# every day. transformers passes no functions to a template, so a macro takes the place of its own.
+_NOW = {"Y": "2024", "y": "24", "m": "07", "b": "Jul", "B": "July", "d": "26", "-d": "26"}
+_NOW |= {"a": "Fri", "A": "Friday", "F": "2024-07-26", "H": "12", "I": "12", "M": "00", "S": "00"}
+_FILTERS = "".join(f" | replace('%{code}', '{value}')" for code, value in _NOW.items())
+_CLOCK = "{% macro strftime_now(form) %}{{ form" + _FILTERS + " }}{% endmacro %}\n"
+_HEADER, _BODY, _ANSWER = "\ue000", "\ue001", "\ue002"  # private-use characters, as stand-ins
+Messages = list[dict[str, str]]
 
 
 class Tokens:
@@ -21,7 +34,7 @@ class Tokens:
     assistant's.
     """
 
-    def __init__(self, tokenizer: Any, chat: bool = False) -> None:
+    def __init__(self, tokenizer: "PreTrainedTokenizerBase", chat: bool = False) -> None:
         if chat and not tokenizer.chat_template:
             raise LongtalkError("This model has no chat template; use chat=False.")
         self.tokenizer = tokenizer
@@ -120,24 +133,79 @@ class Tokens:
         # The template's own markers are special tokens and the user's text must not be, so the
         # two are encoded apart.
         if isinstance(prompt, str):
-            before, after = self._frames[0]
+            before, after = self._around_message
             return _ids(before, *self.replies([prompt]), after)
-        before, between, after = self._frames[1]
+        before, between, after = self._around_header_and_body
         system = f"{prompt.header} {prompt.wording.task}"
         header, body, cue = self.replies([system, prompt.body, prompt.cue])
         return _ids(before, header, between, body, after, cue)
 
     @cached_property
-    def _frames(self) -> tuple[list[np.ndarray], list[np.ndarray]]:
-        """The template's ids around a lone message, and around a header and a body."""
-        lone, both = around_message(self.tokenizer), around_header_and_body(self.tokenizer)
-        return self._frame(lone), self._frame(both)
+    def _around_message(self) -> list[np.ndarray]:
+        return self._frame([{"role": "user", "content": _BODY}], 2)
 
-    def _frame(self, texts: list[str]) -> list[np.ndarray]:
+    @cached_property
+    def _around_header_and_body(self) -> list[np.ndarray]:
+        # A system message is always given, or the template might supply one of its own.
+        messages = [{"role": "system", "content": _HEADER}, {"role": "user", "content": _BODY}]
+        try:
+            return self._frame(messages, 3)
+        except LongtalkError:  # It has no system role.
+            return self._frame([{"role": "user", "content": f"{_HEADER}\n\n{_BODY}"}], 3)
+
+    def _frame(self, messages: Messages, count: int) -> list[np.ndarray]:
+        """The `count` runs of ids that the template puts around the stand-ins, up to the answer."""
+        try:
+            text = self._render(messages, True)
+        except (TemplateError, TypeError, ValueError) as error:
+            raise _unusable(f"fails ({one_line(str(error))[:200]})") from error
+        texts = text.replace(_HEADER, _BODY).split(_BODY)
+        if len(texts) != count or text.find(_HEADER) > text.find(_BODY):
+            raise _unusable("drops, repeats or reorders the messages")
+        texts[-1] = self._up_to_answer(messages, texts[-1])
         parts = [self.tokenizer.encode(text, add_special_tokens=False) for text in texts]
         if parts[0][:1] != self.start:
             parts[0] = self.start + parts[0]
         return [_ids(part) for part in parts]
+
+    def _up_to_answer(self, messages: Messages, opening: str) -> str:
+        """A template's `opening` of the assistant's message may stop short of the answer.
+
+        Where it does, the same template shows the rest when it is given a finished answer.
+        """
+        try:
+            text = self._render([*messages, {"role": "assistant", "content": _ANSWER}], False)
+        except (TemplateError, TypeError, ValueError):
+            text = ""
+        answered, found, _ = text.rpartition(_BODY)[2].partition(_ANSWER)
+        if (
+            found
+            and answered.startswith(opening.rstrip())
+            and answered.rstrip() != opening.rstrip()
+        ):
+            opening = answered
+        if end := missing_close(opening):
+            if not end.startswith(("</", "[/")):
+                raise _unusable("ends inside a block of reasoning")
+            opening += f"\n{end}\n\n"  # Such a model writes this when it has nothing to think.
+        if "<|channel|>" in str(self.tokenizer.chat_template) and not opening.endswith(
+            "<|message|>"
+        ):
+            raise _unusable("ends in a message's header, and does not show where an answer begins")
+        return opening
+
+    def _render(self, messages: Messages, open_answer: bool) -> str:
+        return self.tokenizer.apply_chat_template(
+            messages,
+            chat_template=_CLOCK + self.tokenizer.get_chat_template(),
+            tokenize=False,
+            add_generation_prompt=open_answer,
+            enable_thinking=False,
+        )
+
+
+def _unusable(cause: str) -> LongtalkError:
+    return LongtalkError(f"This model's chat template {cause}. Use chat=False.")
 
 
 def _ids(*parts: Sequence[int] | np.ndarray) -> np.ndarray:

@@ -2,10 +2,13 @@
 
 import json
 from importlib.util import find_spec
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from longtalk.errors import LongtalkError, warn
 from longtalk.lm.checkpoint import Checkpoint
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedTokenizerBase
 
 # Every transcript has lines like these. No Unicode normalisation changes either text.
 _LINES = "Now:\nAnn: Tea, or 2 cakes?\n\nBob: I don't know."
@@ -13,7 +16,7 @@ _RARE = "Ann: 麒麟 é 🦒"
 _INSTALL = "pip install '.[ja]' in the checkout"
 
 
-def open_tokenizer(found: Checkpoint) -> Any:
+def open_tokenizer(found: Checkpoint) -> "PreTrainedTokenizerBase":
     """A causal model's tokenizer, known to keep line breaks and to give its text back."""
     from transformers import AutoTokenizer, TokenizersBackend
 
@@ -68,12 +71,12 @@ def _has_only_sentencepiece(found: Checkpoint) -> bool:
     return not found.file("tokenizer.json") and any(map(found.file, names))
 
 
-def _kept(tokenizer: Any) -> tuple[bool, bool]:
+def _kept(tokenizer: "PreTrainedTokenizerBase") -> tuple[bool, bool]:
     """Whether it keeps plain lines, and whether it keeps rare characters."""
     lines, rare = (_there_and_back(tokenizer, text) == text for text in (_LINES, _RARE))
     return lines, rare
 
 
-def _there_and_back(tokenizer: Any, text: str) -> str:
+def _there_and_back(tokenizer: "PreTrainedTokenizerBase", text: str) -> str:
     ids = tokenizer.encode(text, add_special_tokens=False)
     return tokenizer.decode(ids, clean_up_tokenization_spaces=False).removeprefix(" ")

@@ -10,7 +10,11 @@ from typing import Any
 
 import torch
 from datasets import Dataset
-from sentence_transformers import SentenceTransformerTrainer, SentenceTransformerTrainingArguments
+from sentence_transformers import (
+    SentenceTransformer,
+    SentenceTransformerTrainer,
+    SentenceTransformerTrainingArguments,
+)
 from sentence_transformers.sentence_transformer.losses import TripletDistanceMetric, TripletLoss
 from sentence_transformers.sentence_transformer.modules import Normalize
 
@@ -18,7 +22,7 @@ from longtalk.dialogue import Episode, Reply, Turn
 from longtalk.errors import require_count, require_number, unknown
 from longtalk.lm.cache import CacheChoice
 from longtalk.lm.engine.devices import chosen_device
-from longtalk.lm.training.stages import Shrinking, Training, run_stage
+from longtalk.lm.training.stages import Training, run_stage
 from longtalk.retrieval.dense import Dense
 
 LOSSES = ("triplet", "listwise")
@@ -128,14 +132,14 @@ def listwise_loss(scores: torch.Tensor, labels: torch.Tensor, temperature: float
     return -(wanted * given).sum(1).mean()
 
 
-def distance_loss(model: Any) -> TripletLoss:
+def distance_loss(model: SentenceTransformer) -> TripletLoss:
     return TripletLoss(model, TripletDistanceMetric.EUCLIDEAN, triplet_margin=1)
 
 
 class PoolLoss(torch.nn.Module):
     """Scores each column of turns against the first column, the queries, for `measure`."""
 
-    def __init__(self, model: Any, measure: Callable[..., torch.Tensor]) -> None:
+    def __init__(self, model: SentenceTransformer, measure: Callable[..., torch.Tensor]) -> None:
         super().__init__()
         self.model, self._measure = model, measure
 
@@ -150,14 +154,14 @@ def _train(
     training: Training,
     rows: list[list[str]],
     labels: list[list[float]] | None,
-    make_loss: Callable[[Any], torch.nn.Module],
+    make_loss: Callable[[SentenceTransformer], torch.nn.Module],
     about: dict[str, Any],
     episodes: Sequence[Episode | Reply],
     cache: CacheChoice,
 ) -> Dense:
     start = Dense(encoder)
 
-    def make_trainer(checkpoints: Path) -> SentenceTransformerTrainer:
+    def make_trainer(checkpoints: Path, training: Training) -> SentenceTransformerTrainer:
         model = start.load()
         # Both margins of 1 are meant for vectors whose length is free.
         if isinstance(model[-1], Normalize):
@@ -189,6 +193,6 @@ def _train(
     return Dense(str(saved), name=saved.name, cache=cache)
 
 
-class _Trainer(Shrinking, SentenceTransformerTrainer):
+class _Trainer(SentenceTransformerTrainer):
     def add_model_card_callback(self, default_args_dict: dict[str, Any]) -> None:
         """The card would quote the corpus, and its making looks names up on the hub."""

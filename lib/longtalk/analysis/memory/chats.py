@@ -11,7 +11,7 @@ from longtalk.core.conditions import PLACEBO
 from longtalk.core.stores import PerConversationStore
 from longtalk.corpora.names import name_words
 from longtalk.dialogue import Episode, Session
-from longtalk.evaluation.diversity import distinct
+from longtalk.evaluation.text import distinct
 from longtalk.memory.chat import Chat, Responder, end_sessions, speak
 from longtalk.memory.prompted import lines
 from longtalk.report.names import condition_label

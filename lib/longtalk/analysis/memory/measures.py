@@ -6,14 +6,13 @@ from typing import Any
 
 import pandas as pd
 
-from longtalk.analysis.estimates import session_columns
+from longtalk.analysis.estimates import proportions, session_columns
 from longtalk.analysis.memory.pools import Case
 from longtalk.core.jackknife import estimate
 from longtalk.core.recalls import item_columns
 from longtalk.core.stores import MemorySystem
 from longtalk.dialogue import Episode, Memory, Session
 from longtalk.evaluation.text import text_metrics
-from longtalk.evaluation.wilson import proportions
 from longtalk.files import bundled
 from longtalk.memory.bank import OPERATIONS, Bank
 from longtalk.memory.extract import Extractor

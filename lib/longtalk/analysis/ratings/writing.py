@@ -14,7 +14,7 @@ from longtalk.core.jackknife import require_columns
 from longtalk.corpora.reading import validate
 from longtalk.corpora.spreadsheet import DELIMITERS
 from longtalk.errors import LongtalkError, require_count, unknown, warn
-from longtalk.evaluation.inputs import as_texts
+from longtalk.evaluation.bertscore import as_texts
 from longtalk.files import bundled, replace_bytes
 
 INSTRUCTIONS = "instructions.txt"

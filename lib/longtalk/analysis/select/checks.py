@@ -6,10 +6,10 @@ from functools import partial
 import pandas as pd
 from statsmodels.stats.inter_rater import cohens_kappa
 
+from longtalk.analysis.estimates import proportions
 from longtalk.analysis.select.second import DEVELOPED_ON
 from longtalk.core.jackknife import estimate
 from longtalk.dialogue import Episode
-from longtalk.evaluation.wilson import proportions
 from longtalk.files import bundled
 
 BLIND_READING = "data/locomo_select_reading.csv"

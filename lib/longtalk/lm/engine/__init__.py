@@ -1,1 +1,5 @@
-"""The passes through a model's weights: the prefix tree, its attention, and generation."""
+"""The passes through a model's weights. Each module, and so torch, is imported on first use."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

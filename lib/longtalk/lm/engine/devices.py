@@ -5,10 +5,11 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+import psutil
 import torch
+from transformers import PreTrainedModel
 
 from longtalk.errors import LongtalkError, unknown
 
@@ -16,6 +17,7 @@ DTYPES = ("float32", "tf32", "bfloat16", "float16", "nf4")
 """tf32 rounds the inputs of products to 10 bits of mantissa. bfloat16 has 7 bits, and float16 has
 10 but a range that some models overflow. nf4 holds weights in 4 bits, and computes in bfloat16."""
 Numbers = np.ndarray | Sequence[int]
+EXACT = 2e-3  # This many nats is more than float32 rounding does to a token.
 LARGE_CALLS_ON_CPU = False
 """Set it to run an accelerator's branch of the engine on a CPU."""
 # What CUDA, its libraries, MPS, Linux, Windows and C++ say when an allocation fails.
@@ -63,28 +65,14 @@ def choose(device: str | None, dtype: str | None) -> tuple[str, str]:
     return "auto" if spread and cuda else device, dtype
 
 
-def weights_dtype(dtype: str) -> str:
-    """Torch's name for what the weights are stored in. TF32 only rounds the inputs of products."""
-    return "float32" if dtype == "tf32" else dtype
-
-
-def set_precision(model: Any, dtype: str) -> Any:
+def set_precision(model: torch.nn.Module, dtype: str) -> torch.nn.Module:
     """Note on a model whether the engine's passes through it use TF32. Its weights do not say."""
-    model.uses_tf32 = dtype == "tf32"
+    vars(model)["uses_tf32"] = dtype == "tf32"
     return model
 
 
 @contextmanager
-def without_tf32(model: Any) -> Iterator[None]:
-    usual, model.uses_tf32 = getattr(model, "uses_tf32", False), False
-    try:
-        yield
-    finally:
-        model.uses_tf32 = usual
-
-
-@contextmanager
-def running(model: Any) -> Iterator[None]:
+def running(model: torch.nn.Module) -> Iterator[None]:
     """Torch's global settings for passes through this model. The user's own come back after."""
     cuda = torch.backends.cuda
     precision, cudnn = cuda.matmul.fp32_precision, cuda.cudnn_sdp_enabled()
@@ -98,9 +86,9 @@ def running(model: Any) -> Iterator[None]:
         cuda.enable_cudnn_sdp(cudnn)
 
 
-def tolerance(model: Any) -> float:
+def tolerance(model: PreTrainedModel) -> float:
     """By how much rounding alone may shift a log-probability between two ways to compute it."""
-    return 2e-3 if model.dtype == torch.float32 else 0.5
+    return EXACT if model.dtype == torch.float32 and not getattr(model, "uses_tf32", False) else 0.5
 
 
 def accelerated(device: torch.device) -> bool:
@@ -108,18 +96,27 @@ def accelerated(device: torch.device) -> bool:
     return device.type != "cpu" or LARGE_CALLS_ON_CPU
 
 
-def send(values: Numbers, device: torch.device) -> torch.Tensor:
-    """Whole numbers on a device. A copy from memory that is not pinned would wait for the GPU."""
-    tensor = torch.from_numpy(np.array(values, dtype=np.int64))
+def send(values: Numbers, device: torch.device, dtype: type = np.int64) -> torch.Tensor:
+    """Numbers on a device. A copy from memory that is not pinned would wait for the GPU."""
+    tensor = torch.from_numpy(np.array(values, dtype))
     if device.type == "cuda":
         return tensor.pin_memory().to(device, non_blocking=True)
     return tensor.to(device)
 
 
 def hardware(device: str) -> str:
+    """The name of a GPU; with several, of the first."""
+    gpu = device.startswith(("cuda", "auto"))
+    return torch.cuda.get_device_name(None if device == "auto" else device) if gpu else device
+
+
+def capacity(device: str) -> int:
+    """All of a device's memory, in bytes."""
     if device == "auto":
-        return ", ".join(map(torch.cuda.get_device_name, range(torch.cuda.device_count())))
-    return torch.cuda.get_device_name(device) if device.startswith("cuda") else device
+        return sum(capacity(f"cuda:{index}") for index in range(torch.cuda.device_count()))
+    if device.startswith("cuda"):
+        return torch.cuda.get_device_properties(device).total_memory
+    return torch.mps.recommended_max_memory() if device == "mps" else psutil.virtual_memory().total
 
 
 def peak_memory(device: str) -> int | None:

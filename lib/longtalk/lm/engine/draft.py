@@ -1,20 +1,20 @@
-"""Choosing the replies' tokens, and where each ends."""
+"""Choosing the replies' tokens, holding them to their patterns, and finding where each ends."""
 
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
-from transformers import RepetitionPenaltyLogitsProcessor, TopPLogitsWarper
+from transformers import PreTrainedTokenizerBase, RepetitionPenaltyLogitsProcessor, TopPLogitsWarper
 
-from longtalk.errors import LongtalkError
-from longtalk.lm.decoding import CutBack, Decoding
+from longtalk.errors import LongtalkError, warn
+from longtalk.lm.decoding import CUT_BACK, Decoding
 from longtalk.lm.engine.devices import send
 from longtalk.lm.tokens import Tokens
 
 if TYPE_CHECKING:
-    from longtalk.lm.engine.guide import Guide
+    from llguidance import LLTokenizer
 
 
 class Draft:
@@ -42,21 +42,17 @@ class Draft:
     @cached_property
     def guide(self) -> "Guide | None":
         """It takes megabytes, so only a reply that is being written has one."""
-        if not self._pattern:
-            return None
-        from longtalk.lm.engine.guide import guide_for  # llguidance has no wheel for older Linux.
-
-        return guide_for(self._pattern, self._tokens.tokenizer, self._ends)
+        vocabulary = self._pattern and _vocabulary(self._tokens.tokenizer, *sorted(self._ends))
+        return Guide(self._pattern, vocabulary) if vocabulary else None
 
     @property
     def ids(self) -> np.ndarray:
         return np.concatenate([self.prompt, np.array(self.written, self.prompt.dtype)])
 
     @property
-    def reply(self) -> str:
-        # `max_tokens` may end a reply inside a character.
-        reply = self.decoding.cut(self._text().rstrip("\ufffd"))
-        return CutBack(reply) if self._cut_back else reply
+    def reply(self) -> bytes:
+        """As it is cached. `max_tokens` may end a reply inside a character."""
+        return self.decoding.cut(self._text().rstrip("\ufffd")).encode() + CUT_BACK * self._cut_back
 
     def add(self, token: int) -> None:
         if token in self._ends:
@@ -84,8 +80,60 @@ class Draft:
         return text.lstrip() if self._tokens.chat else text
 
 
+class Guide:
+    """Follows one reply through its pattern. An end token is allowed only after a whole match."""
+
+    def __init__(self, pattern: str, vocabulary: "LLTokenizer") -> None:
+        from llguidance import LLMatcher
+
+        self._pattern, self._vocabulary = pattern, vocabulary
+        self._matcher = LLMatcher(vocabulary, LLMatcher.grammar_from_regex(pattern), log_level=0)
+        self._taken = 0
+        self.whole_lines = 0
+        """How many tokens had been taken when the text last matched and ended in a line break."""
+        self._check()
+
+    @property
+    def finished(self) -> bool:
+        """Whether the pattern allows no more text."""
+        return self._matcher.is_stopped()
+
+    def forbidden(self, width: int) -> np.ndarray:
+        """For each of a model's logits, whether its token would leave the pattern."""
+        allowed = np.frombuffer(self._matcher.compute_logit_bias(), np.uint8)[:width]
+        self._check()
+        # A model may have more logits than its tokenizer has tokens.
+        return np.pad(allowed, (0, width - len(allowed))) == 0
+
+    def take(self, token: int) -> None:
+        """Move on by the token that was written."""
+        self._matcher.consume_token(token)
+        self._check()
+        self._taken += 1
+        if self._vocabulary.decode_bytes([token]).endswith(b"\n") and self._matcher.is_accepting():
+            self.whole_lines = self._taken
+
+    def _check(self) -> None:
+        """The matcher never raises; after a fault it would only end the reply."""
+        if self._matcher.is_error():
+            cause = " ".join(self._matcher.get_error().split())
+            raise LongtalkError(f"Cannot follow the pattern {self._pattern!r:.80}: {cause:.300}")
+
+
+@lru_cache(4)
+def _vocabulary(tokenizer: PreTrainedTokenizerBase, *ends: int) -> "LLTokenizer | None":
+    """It takes about a second to build. llguidance has no wheel for older Linux, so comes late."""
+    from llguidance.hf import from_tokenizer
+
+    try:
+        return from_tokenizer(tokenizer, eos_token=list(ends))
+    except ValueError as error:
+        warn(f"Replies are not held to their patterns, as this tokenizer is unsupported: {error}")
+        return None
+
+
 @lru_cache(1 << 16)
-def _may_end_a_stop(tokenizer: Any, token: int, stops: tuple[str, ...]) -> bool:
+def _may_end_a_stop(tokenizer: PreTrainedTokenizerBase, token: int, stops: tuple[str, ...]) -> bool:
     """Decoding every reply at every step would keep a GPU idle, and most tokens need none."""
     # Alone, a token may lose its leading space, or be only a part of a character.
     text = " " + tokenizer.decode([token], clean_up_tokenization_spaces=False)

@@ -5,19 +5,18 @@ to the next. transformers' `generate` does neither, and serves the other models.
 """
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 import torch
+from transformers import GenerationConfig, PreTrainedModel
 
 from longtalk.bars import tqdm
 from longtalk.lm.decoding import Decoding
-from longtalk.lm.engine.attention import Pass, Path, feed
-from longtalk.lm.engine.devices import smaller_batch
+from longtalk.lm.engine.attention import Pass, Path, Slots, feed
+from longtalk.lm.engine.devices import running, send, smaller_batch
 from longtalk.lm.engine.draft import Draft, grow
-from longtalk.lm.engine.kernels import packed_weights, tidy_memory
-from longtalk.lm.engine.padded import can_pad, complete_padded
-from longtalk.lm.engine.slots import Slots
+from longtalk.lm.engine.kernels import packed_weights
+from longtalk.lm.engine.scorer import rope_switch
 from longtalk.lm.engine.tree import PrefixTree, Request
 from longtalk.lm.tokens import Tokens
 
@@ -26,50 +25,49 @@ PASSES_HELD = 24
 
 
 def generate_batches(
-    model: Any,
+    model: PreTrainedModel,
     tokens: Tokens,
-    prompts: Sequence[np.ndarray],
+    prompts: Sequence[tuple[np.ndarray, str]],
     decoding: Decoding,
     batch_size: int,
     batch_tokens: int,
-    shared: bool = False,
-    patterns: Sequence[str] = (),
-) -> Iterator[dict[int, str]]:
-    """Replies as they are finished, by the index of their prompt.
+    shared: bool,
+) -> Iterator[dict[int, bytes]]:
+    """Replies as they are finished and as they are cached, by the index of their prompt.
 
-    `prompts` are token ids, and `patterns` has a `Prompt.pattern` for each, or is empty. `shared`
-    says that the model can share prefixes. `batch_size` counts replies, and `batch_tokens` the
-    tokens of one pass; they halve when memory runs out.
+    A prompt is its token ids and its `Prompt.pattern`. `shared` says that the model can share
+    prefixes. `batch_size` counts replies, and `batch_tokens` the tokens of one pass; they halve
+    when memory runs out.
     """
     # Nothing else of a checkpoint's own generation settings is used.
     ends = {tokens.tokenizer.eos_token_id, *np.ravel(model.generation_config.eos_token_id).tolist()}
-    patterns = patterns or [""] * len(prompts)
     # Longest first, so that a lack of memory shows at once.
-    order = sorted(range(len(prompts)), key=lambda index: -len(prompts[index]))
-    waiting = {index: len(prompts[index]) + decoding.max_tokens for index in order}
+    waiting = dict(sorted(enumerate(prompts), key=lambda pair: -len(pair[1][0])))
     bar = tqdm(total=len(prompts), desc="Generating", unit="reply", delay=2, leave=False)
     with bar, packed_weights(model):
         while waiting:
-            widths = np.array(list(waiting.values()))
-            most = batch_size if shared or can_pad(model, widths[0]) else 1
-            size, count = _plan(widths, most, batch_tokens, shared)
+            widths = np.array([len(ids) + decoding.max_tokens for ids, _ in waiting.values()])
+            wanted = min(batch_size, len(widths))
+            size = max(1, min(wanted, PASSES_HELD * batch_tokens // int(widths[0])))
+            if shared:  # Where long prompts leave room for few, far shorter ones wait their turn.
+                count = len(widths) if size == wanted else int((2 * widths > widths[0]).sum())
+            else:  # Each token by which their lengths differ takes a step.
+                size = count = int((widths[0] - widths[:size] <= decoding.max_tokens).sum())
             drafts = {
-                Draft(prompts[i], decoding, tokens, ends, patterns[i]): i
-                for i in list(waiting)[:count]
+                Draft(ids, decoding, tokens, ends - {None}, pattern): index
+                for index, (ids, pattern) in list(waiting.items())[:count]
             }
+            finished = (
+                _write_shared(model, list(drafts), Slots(min(size, count), widths[0]), batch_tokens)
+                if shared
+                else _write_plain(model, list(drafts))
+            )
             try:
-                if shared:
-                    slots = Slots(size, widths[0])
-                    finished = _complete_shared(model, list(drafts), slots, batch_tokens)
-                else:
-                    complete_padded(model, list(drafts), batch_tokens)
-                    finished = iter([list(drafts)])
                 for done in filter(None, finished):
                     yield {drafts[draft]: draft.reply for draft in done}
                     bar.update(len(done))
                     for draft in done:
                         del waiting[drafts[draft]]
-                tidy_memory(every=1)
             except (RuntimeError, MemoryError) as error:
                 if size > 1:
                     batch_size = smaller_batch(size, error)
@@ -77,55 +75,36 @@ def generate_batches(
                     batch_tokens = smaller_batch(batch_tokens, error)
 
 
-def _plan(widths: np.ndarray, batch_size: int, batch_tokens: int, shared: bool) -> tuple[int, int]:
-    """How many of these replies, widest first, are written at a time, and how many in this go."""
-    wanted = min(batch_size, len(widths))
-    size = max(1, min(wanted, PASSES_HELD * batch_tokens // int(widths[0])))
-    if not shared:  # with at most one pass of padding
-        size = int((np.cumsum(widths[0] - widths[:size]) <= batch_tokens).sum())
-        return size, size
-    # Where long prompts leave room for few, far shorter ones wait for a larger batch.
-    count = len(widths) if size == wanted else int((2 * widths > widths[0]).sum())
-    return min(size, count), count
-
-
 @torch.inference_mode()
-def _complete_shared(
-    model: Any, drafts: list[Draft], slots: Slots, batch_tokens: int
+def _write_shared(
+    model: PreTrainedModel, drafts: list[Draft], slots: Slots, batch_tokens: int
 ) -> Iterator[list[Draft]]:
     """The drafts that each step ends. As one ends, the next takes its slot."""
-    passes = _read_prompts(model, drafts, slots.size, batch_tokens)
+    begun = _read_prompts(model, drafts, slots.size, batch_tokens)
     going: list[Draft] = []
-    ready: dict[Draft, Path] = {}
     while True:
-        while len(going) < slots.size:
-            if not ready:
-                if (read := next(passes, None)) is None:
-                    break
-                yield [draft for draft in read if draft.ended]
-                ready = {draft: path for draft, path in read.items() if not draft.ended}
-            if new := list(ready)[: slots.size - len(going)]:
-                slots.add([ready.pop(draft) for draft in new])
-                going += new
+        while len(going) < slots.size and (read := next(begun, None)):
+            draft, path = read
+            if draft.ended:
+                yield [draft]
+            else:
+                slots.add(path)
+                going.append(draft)
         if not going:
             return
-        positions = slots.advance()
         last = [draft.written[-1] for draft in going]
-        grow(going, feed(model, slots, last, positions, range(len(going))))
+        grow(going, feed(model, slots, last, slots.advance(), range(len(going))))
         yield [draft for draft in going if draft.ended]
-        # The last ones move into the freed slots, so that few are copied.
-        kept = list(range(len(going)))
         for slot in reversed([slot for slot, draft in enumerate(going) if draft.ended]):
-            kept[slot] = kept[-1]
-            kept.pop()
-        slots.keep(kept)
-        going = [going[slot] for slot in kept]
+            slots.free(slot)
+            going[slot] = going[-1]
+            going.pop()
 
 
 def _read_prompts(
-    model: Any, drafts: list[Draft], most: int, batch_tokens: int
-) -> Iterator[dict[Draft, Path]]:
-    """For each pass, at most `most` drafts with a first token, and their prompts' paths."""
+    model: PreTrainedModel, drafts: list[Draft], most: int, batch_tokens: int
+) -> Iterator[tuple[Draft, Path]]:
+    """Each draft with its first token, and its prompt's path; up to `most` from one pass."""
     # The 0 stands for the reply's first token, which is never read.
     tree = PrefixTree.of([Request(np.pad(draft.prompt, (0, 1)), 1) for draft in drafts])
     leaves = np.concatenate(tree.predictors)
@@ -138,5 +117,44 @@ def _read_prompts(
         logits = feed(model, tree_pass, tree.tokens[start:stop], depths, wanted)
         if read := [drafts[index] for index in due]:
             grow(read, logits)
-        yield dict(zip(read, tree_pass.ends, strict=True))
+        yield from zip(read, tree_pass.ends, strict=True)
         path, start = tree_pass.after, stop
+
+
+@torch.inference_mode()
+def _write_plain(model: PreTrainedModel, drafts: list[Draft]) -> Iterator[list[Draft]]:
+    """Some models are disturbed by padding, so there is none: all rows begin at the shortest
+    prompt's length, and a longer one is fed the rest of its own. The drafts choose the tokens.
+    """
+
+    def dictate(so_far: torch.Tensor, logits: torch.Tensor) -> torch.Tensor:
+        place = so_far.shape[1]
+        if due := [row for row, d in enumerate(drafts) if not d.ended and len(d.ids) == place]:
+            grow([drafts[row] for row in due], logits[send(due, logits.device)])
+        tokens = send([draft.ids[: place + 1][-1] for draft in drafts], logits.device)
+        return torch.zeros_like(logits).scatter_(1, tokens[:, None], 1)
+
+    def ended(*_: object, **__: object) -> torch.Tensor:
+        return send([draft.ended for draft in drafts], model.device, bool)
+
+    while drafts:
+        width = min(len(draft.ids) for draft in drafts)
+        stop = max(len(draft.prompt) + draft.decoding.max_tokens for draft in drafts)
+        if width <= (switch := rope_switch(model) or 0):
+            stop = min(stop, switch + 1)  # Past it, the keys so far must be made anew.
+        ids = send(np.stack([draft.ids[:width] for draft in drafts]), model.device)
+        # `generate` would fill every unset option from the checkpoint's own.
+        usual, model.generation_config = model.generation_config, GenerationConfig()
+        try:
+            with running(model):
+                model.generate(
+                    ids,
+                    attention_mask=torch.ones_like(ids),
+                    max_new_tokens=stop - width,
+                    logits_processor=[dictate],
+                    stopping_criteria=[ended],
+                )
+        finally:
+            model.generation_config = usual
+        yield [draft for draft in drafts if draft.ended]
+        drafts = [draft for draft in drafts if not draft.ended]

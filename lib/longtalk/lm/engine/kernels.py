@@ -1,99 +1,72 @@
-"""Faster matrix products on a CPU. The arithmetic stays float32.
-
-Fused attention, other block sizes, huge pages and skipping the last layer gain too little on a CPU
-to be worth their code.
-"""
+"""Getting the most from a CPU: faster float32 products, and threads that yield to other work."""
 
 import ctypes
-import itertools
 import os
-import platform
+import sys
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
+from pathlib import Path
+from threading import Thread
 from typing import TypeVar
-from weakref import WeakSet
+from weakref import WeakKeyDictionary
 
 import torch
+from torch import Tensor
 from transformers.pytorch_utils import Conv1D
-
-from longtalk.lm.engine.threads import share_cores
 
 Model = TypeVar("Model", bound=torch.nn.Module)
 PACKED_BYTES = 1 << 30
 """The most memory to spend on a second copy of the weights."""
-_GLIBC = platform.libc_ver()[0] == "glibc"
-_passes = itertools.count(1)
-_packed: WeakSet["_Fast"] = WeakSet()
+LOOK_SECONDS, YIELD_SECONDS = 0.2, 3.0
+CROWDED = 0.2
+"""The seconds in each second that this process's threads may spend in the queue for a core."""
+# For each layer of the model that ran last: its weight's sum, and the weight in oneDNN's layout.
+_packed: WeakKeyDictionary["_Fast", tuple[float, Tensor]] = WeakKeyDictionary()
 
 
 @cache
-def _kernel() -> str:
-    """Which library multiplies float32 matrices fastest on this CPU. Torch's own is MKL."""
-    if torch.backends.cpu.get_cpu_capability() == "AVX512":
-        # MKL leaves AVX-512 unused on AMD processors, at less than half the speed.
-        return "onednn" if _onednn_works(packed=False) else "torch"
-    # NumPy's OpenBLAS is a quarter faster on AMD with AVX2, but its threads fight with torch's.
-    alone = os.environ.get("OMP_NUM_THREADS") == "1" and "OPENBLAS_NUM_THREADS" not in os.environ
-    return "numpy" if alone else "torch"
-
-
-@cache
-def _onednn_works(packed: bool) -> bool:
-    """These calls are private to torch, so any release may drop or change them."""
+def _uses_onednn() -> bool:
+    """Torch's own library, MKL, leaves AVX-512 unused on AMD, at less than half the speed."""
     values = torch.arange(96, dtype=torch.float32, device="cpu").sin()
     x, weight, bias = values[:48].view(2, 3, 8), values[48:88].view(5, 8), values[88:93]
-    # Attention's values and GPT-2's weights come transposed.
-    cases = (weight, bias), (weight.T.contiguous().T, None)
-    try:
-        return all(
-            torch.allclose(
-                _onednn(x, _pack(matrix) if packed else matrix, added),
-                torch.nn.functional.linear(x, matrix, added),
-                atol=1e-5,
-            )
-            for matrix, added in cases
-        )
-    except Exception:
-        return False
+    expected = torch.nn.functional.linear(x, weight, bias)
+    # These calls are private to torch, so any release may drop or change them.
+    with suppress(Exception):
+        layouts = weight, weight.T.contiguous().T, _pack(weight)
+        works = all(torch.allclose(_onednn(x, w, bias), expected, atol=1e-5) for w in layouts)
+        return works and torch.backends.cpu.get_cpu_capability() == "AVX512"
+    return False
 
 
-def _onednn(x: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None) -> torch.Tensor:
+def _onednn(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
 
 
-def _pack(weight: torch.Tensor) -> torch.Tensor:
+def _pack(weight: Tensor) -> Tensor:
     return torch.ops.mkldnn._reorder_linear_weight(weight, 512)
 
 
-def linear(x: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None = None) -> torch.Tensor:
+def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`torch.nn.functional.linear`, by the fastest kernel."""
     plain = x.is_cpu and x.dtype == weight.dtype == torch.float32 and x.numel() > 0
-    kernel = _kernel() if plain and not torch.is_grad_enabled() else "torch"
-    if kernel == "onednn" or weight.is_mkldnn:
+    if weight.is_mkldnn or (plain and not torch.is_grad_enabled() and _uses_onednn()):
         return _onednn(x, weight, bias)
-    if kernel == "numpy":
-        rows = x.reshape(-1, x.shape[-1]).numpy() @ weight.numpy().T
-        product = torch.from_numpy(rows).view(*x.shape[:-1], -1)
-        return product if bias is None else product.add_(bias)
     return torch.nn.functional.linear(x, weight, bias)
 
 
 class _Fast(torch.nn.Module):
-    weight: torch.Tensor
+    weight: Tensor
     bias: torch.nn.Parameter
-    packed: tuple[float, torch.Tensor] | None = None
-    """The weight's sum when it was packed, and the result."""
-    uses_packed = False
+    packed: Tensor | None = None
 
     @property
-    def matrix(self) -> torch.Tensor:
+    def matrix(self) -> Tensor:
         return self.weight.T if isinstance(self, Conv1D) else self.weight  # GPT-2's is transposed
 
-    def forward(self, x: torch.Tensor) -> torch.Tensor:
-        return linear(
-            x, self.packed[1] if self.packed and self.uses_packed else self.matrix, self.bias
-        )
+    def forward(self, x: Tensor) -> Tensor:
+        return linear(x, self.matrix if self.packed is None else self.packed, self.bias)
 
 
 class _FastLinear(_Fast, torch.nn.Linear):
@@ -104,32 +77,18 @@ class _FastConv1D(_Fast, Conv1D):
     pass
 
 
-@cache
 def tune_memory() -> None:
-    """Set oneDNN's caches and glibc's allocator for large tensors, in the whole process."""
-    # oneDNN keeps a compiled kernel for every shape, and attention has many: gigabytes, uncapped.
+    """Cap oneDNN's compiled kernels, of which attention's many shapes would take gigabytes."""
     for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
         os.environ.setdefault(name, "96")
-    # glibc would hand each large tensor back to the system, only to fault it in again.
-    if _GLIBC:
-        m_trim_threshold, m_mmap_threshold = -1, -3
-        mallopt = ctypes.CDLL(None).mallopt
-        if not mallopt(m_mmap_threshold, 128 << 20):
-            mallopt(m_mmap_threshold, 32 << 20)  # the most that an older glibc takes
-        mallopt(m_trim_threshold, 512 << 20)
-
-
-def tidy_memory(every: int = 6) -> None:
-    """Call after each pass. Logits of many sizes leave holes in the heap, which glibc keeps."""
-    if _GLIBC and next(_passes) % every == 0:  # the next pass is an eighth slower
-        ctypes.CDLL(None).malloc_trim(0)
 
 
 def speed_up(model: Model) -> Model:
     """Send a model's linear layers through `linear`, in place. Its weights are untouched."""
     tune_memory()
-    share_cores()
-    tidy_memory(every=1)  # what training or loading has left
+    chosen = {"OMP_WAIT_POLICY", "GOMP_SPINCOUNT"} & os.environ.keys()
+    if sys.platform == "linux" and not chosen and torch.get_num_threads() > 1:
+        _share_cores()
     faster = {torch.nn.Linear: _FastLinear, Conv1D: _FastConv1D}
     for module in model.modules():
         module.__class__ = faster.get(type(module), type(module))
@@ -145,17 +104,60 @@ def packed_weights(model: torch.nn.Module) -> Iterator[None]:
     layers = [module for module in model.modules() if isinstance(module, _Fast)]
     fit = all(layer.weight.is_cpu and layer.weight.dtype == torch.float32 for layer in layers)
     small = sum(layer.weight.nbytes for layer in layers) <= PACKED_BYTES
-    for idle in [layer for layer in set(_packed).difference(layers) if not layer.uses_packed]:
-        idle.packed = None
-    _packed.update(layers)
-    packs = fit and small and _kernel() == "onednn" and _onednn_works(packed=True)
+    for other in set(_packed).difference(layers):
+        del _packed[other]
     try:
-        for layer in layers if packs else ():
+        for layer in layers if fit and small and _uses_onednn() else ():
             total = float(layer.weight.detach().sum())
-            if not layer.packed or layer.packed[0] != total:
-                layer.packed = total, _pack(layer.matrix.detach())
-            layer.uses_packed = True
+            if layer not in _packed or _packed[layer][0] != total:
+                _packed[layer] = total, _pack(layer.matrix.detach())
+            layer.packed = _packed[layer][1]
         yield
     finally:
         for layer in layers:
-            layer.uses_packed = False
+            layer.packed = None
+
+
+@cache
+def _share_cores() -> None:
+    """Keep torch's threads from spinning while another process wants their cores.
+
+    Between operations, GNU OpenMP's threads wait for each other by spinning. Alone, that is the
+    fastest way. Beside a busy process, they spin away the turn of the very thread that they wait
+    for. The setting is read only as torch is imported. But the library also stops spinning when it
+    has more threads than there are cores, so it gets some idle ones while the machine is crowded.
+    """
+    with suppress(OSError):  # this build of torch has another OpenMP
+        gomp = ctypes.CDLL("libgomp.so.1", os.RTLD_NOLOAD)
+        Thread(target=_watch, args=[gomp], name="longtalk-cores", daemon=True).start()
+
+
+def _watch(gomp: ctypes.CDLL) -> None:
+    crowded = False
+    while True:
+        start, queued = time.monotonic(), _queued_seconds()
+        if crowded:
+            # The idle threads last as long as the one that made them.
+            holder = Thread(target=_hold_idle_threads, args=[gomp], daemon=True)
+            with suppress(RuntimeError):  # Python is exiting
+                holder.start()
+                holder.join()
+        else:
+            time.sleep(LOOK_SECONDS)
+        crowded = _queued_seconds() - queued > CROWDED * (time.monotonic() - start)
+
+
+def _hold_idle_threads(gomp: ctypes.CDLL) -> None:
+    spare = max(0, len(os.sched_getaffinity(0)) - torch.get_num_threads())
+    # The team, which includes this thread, runs a function that does nothing and then sleeps.
+    gomp.GOMP_parallel(ctypes.CDLL(None).getpid, None, spare + 2, 0)
+    time.sleep(YIELD_SECONDS)
+
+
+def _queued_seconds() -> float:
+    """How long this process's threads have been ready to run, but without a core."""
+    nanoseconds = 0
+    for task in Path("/proc/self/task").glob("*"):
+        with suppress(OSError):  # it has ended, or the kernel keeps no such count
+            nanoseconds += int((task / "schedstat").read_text().split()[1])
+    return nanoseconds / 1e9

@@ -2,10 +2,12 @@
 
 import inspect
 from collections.abc import Iterator, Sequence
-from typing import Any
+from contextlib import ExitStack
+from unittest.mock import patch
 
 import numpy as np
 import torch
+from transformers import PreTrainedModel
 
 from longtalk.bars import tqdm
 from longtalk.errors import warn
@@ -17,19 +19,22 @@ from longtalk.lm.engine.devices import (
     send,
     smaller_batch,
     tolerance,
-    without_tf32,
 )
-from longtalk.lm.engine.kernels import packed_weights, tidy_memory
-from longtalk.lm.engine.padded import padding_limit
+from longtalk.lm.engine.kernels import packed_weights
 from longtalk.lm.engine.tree import PrefixTree, Request
 
 Batches = Iterator[dict[int, np.ndarray]]
 """Results as they are finished, by the index of their request."""
 LOGITS_AT_ONCE = 1 << 26
 """How many an accelerator normalises in one call: 512 rows of a vocabulary of 128K."""
+# Any other kind of layer, such as one that compresses runs of keys, may count padding as places.
+_BLIND_TO_PADDING = {
+    *("full_attention", "sliding_attention", "chunked_attention"),
+    *("linear_attention", "conv", "hybrid", "hybrid_sliding", "moe", "mlp"),
+}
 
 
-def score_shared(model: Any, requests: Sequence[Request], batch_tokens: int) -> Batches:
+def score_shared(model: PreTrainedModel, requests: Sequence[Request], batch_tokens: int) -> Batches:
     """Compute each distinct prefix once, and logits only where a reply's token is predicted.
 
     A pass has at most `batch_tokens` tokens, which halves when memory runs out.
@@ -39,30 +44,33 @@ def score_shared(model: Any, requests: Sequence[Request], batch_tokens: int) -> 
     targets = np.concatenate([request.ids[-request.scored :] for request in requests])
     logprobs = np.empty(len(nodes), dtype=np.float32)
     results = np.split(logprobs, np.cumsum([request.scored for request in requests])[:-1])
-    asked, finished = _ByNode(nodes), _ByNode(np.array([own[-1] for own in tree.predictors]))
+    lasts = np.array([own[-1] for own in tree.predictors])
+    by_node, by_last = np.argsort(nodes, kind="stable"), np.argsort(lasts, kind="stable")
 
     path, start, size = Path(), 0, len(tree.tokens)
     with _progress(size) as progress, packed_weights(model):
         while start < size:
             stop = min(start + batch_tokens, size)
-            due = asked.within(start, stop)
+            due = by_node[slice(*nodes.searchsorted([start, stop], sorter=by_node))]
             try:
                 logprobs[due], done = _run(model, tree, path, start, stop, nodes[due], targets[due])
             except (RuntimeError, MemoryError) as error:
                 batch_tokens = smaller_batch(stop - start, error)
                 continue
-            yield {int(index): results[index] for index in finished.within(start, stop)}
+            finished = by_last[slice(*lasts.searchsorted([start, stop], sorter=by_last))]
+            yield {int(index): results[index] for index in finished}
             progress.update(stop - start)
             path, start = done.after, stop
-            tidy_memory()
 
 
-def score_plain(model: Any, requests: Sequence[Request]) -> Batches:
+def score_plain(model: PreTrainedModel, requests: Sequence[Request]) -> list[np.ndarray]:
     """One ordinary forward pass per request: right for every model, and the yardstick."""
-    return score_batched(model, requests, 1)
+    return [_run_padded(model, [request])[0] for request in requests]
 
 
-def score_batched(model: Any, requests: Sequence[Request], batch_tokens: int) -> Batches:
+def score_batched(
+    model: PreTrainedModel, requests: Sequence[Request], batch_tokens: int
+) -> Batches:
     """Ordinary passes over requests of like length, at most `batch_tokens` or one at a time."""
     # Longest first, so that a lack of memory shows at once.
     order = sorted(range(len(requests)), key=lambda index: -len(requests[index].ids))
@@ -84,7 +92,7 @@ def score_batched(model: Any, requests: Sequence[Request], batch_tokens: int) ->
 
 
 @torch.inference_mode()
-def _run_padded(model: Any, requests: Sequence[Request]) -> list[np.ndarray]:
+def _run_padded(model: PreTrainedModel, requests: Sequence[Request]) -> list[np.ndarray]:
     """The padding follows each request, so a causal model needs no mask to be blind to it."""
     width = max(len(ids) for ids, _ in requests) - 1
     inputs = np.stack([np.pad(ids[:-1], (0, width + 1 - len(ids))) for ids, _ in requests])
@@ -93,22 +101,19 @@ def _run_padded(model: Any, requests: Sequence[Request]) -> list[np.ndarray]:
         options["logits_to_keep"] = width - min(len(ids) - 1 - n for ids, n in requests)
     with running(model):
         logits = model(send(inputs, model.device), use_cache=False, **options).logits
-    kept = logits.shape[1]
-    ends = [(row + 1) * kept - width + len(ids) - 1 for row, (ids, _) in enumerate(requests)]
-    rows = np.concatenate([np.arange(e - n, e) for e, (_, n) in zip(ends, requests, strict=True)])
-    logits = logits.flatten(0, 1)
-    if len(rows) < len(logits):  # only the replies' positions are worth normalising
-        logits = logits[send(rows, logits.device)]
+    # Only the replies' positions are worth normalising.
+    ends = [logits.shape[1] - width + len(ids) - 1 for ids, _ in requests]
+    rows = zip(logits, ends, requests, strict=True)
+    logits = torch.cat([row[end - n : end] for row, end, (_, n) in rows])
     targets = np.concatenate([ids[-n:] for ids, n in requests])
-    logprobs = _pick(logits, np.arange(len(rows)), targets)
+    logprobs = _pick(logits, np.arange(len(targets)), targets)
     return np.split(logprobs, np.cumsum([n for _, n in requests])[:-1])
 
 
-def can_share(model: Any) -> bool:
+def can_share(model: PreTrainedModel) -> bool:
     """Whether the tree gives this model's own results. If not, a warning says why."""
     try:
-        with without_tf32(model):
-            obstacle = _obstacle(model)
+        obstacle = _obstacle(model)
     except Exception as error:  # whatever this model does not support, plain passes will
         if is_out_of_memory(error):  # which says nothing about the model, and plain ones need more
             smaller_batch(1, error)
@@ -122,7 +127,7 @@ def can_share(model: Any) -> bool:
     return not obstacle
 
 
-def _obstacle(model: Any) -> str | None:
+def _obstacle(model: PreTrainedModel) -> str | None:
     """The configuration rules out what would differ only on long inputs; a trial does the rest."""
     config = model.config.get_text_config()
     kinds = set(getattr(config, "layer_types", None) or ())
@@ -138,20 +143,37 @@ def _obstacle(model: Any) -> str | None:
     stem = np.random.default_rng(0).integers(config.vocab_size, size=18, dtype=np.int32)
     trial = [Request(np.concatenate([stem[:3], stem[i : i + 5]]), 4) for i in (3, 8, 13)]
     _, first = _run(model, PrefixTree.of(trial), Path(), 0, 1, stem[:0], stem[:0])
-    if len(first.after.layers) != config.num_hidden_layers or slides != bool(first.windows):
+    slid = any(window for window, _ in first.plans)
+    if len(first.after.layers) != config.num_hidden_layers or slides != slid:
         return "its layers do not attend as its configuration says"
     shared = {i: row for batch in score_shared(model, trial, 9) for i, row in batch.items()}
-    agree = all(
-        np.allclose(shared[index], plain, rtol=0, atol=tolerance(model))
-        for batch in score_plain(model, trial)
-        for index, plain in batch.items()
-    )
+    gaps = [shared[index] - plain for index, plain in enumerate(score_plain(model, trial))]
+    agree = np.abs(gaps).max() <= tolerance(model)
     return None if agree else "the prefix tree gave other scores in a trial"
+
+
+def padding_limit(model: PreTrainedModel) -> float:
+    """The length past which a row's results may depend on its padding, which no trial reaches."""
+    config = model.config.get_text_config()
+    kinds = set(getattr(config, "layer_types", None) or ()) - _BLIND_TO_PADDING
+    if kinds and not (kinds == {"indexed_attention"} and getattr(config, "index_topk", None)):
+        return 0
+    # Past these, Llama 4 scales its queries, and DeepSeek-V3.2 and Doge pick their keys, by the row
+    # as a whole.
+    names = ("attention_chunk_size", "floor_scale", "index_topk", "keep_window_size")
+    limits = [rope_switch(model), *(getattr(config, name, None) for name in names)]
+    return min((limit - 1 for limit in limits if limit), default=float("inf"))
+
+
+def rope_switch(model: PreTrainedModel) -> int | None:
+    """The length past which a model such as Phi-3 gives a whole batch other rotary frequencies."""
+    rope = getattr(model.config.get_text_config(), "rope_parameters", None) or {}
+    return rope["original_max_position_embeddings"] if rope.get("rope_type") == "longrope" else None
 
 
 @torch.inference_mode()
 def _run(
-    model: Any,
+    model: PreTrainedModel,
     tree: PrefixTree,
     path: Path,
     start: int,
@@ -181,12 +203,41 @@ def _progress(tokens: int) -> tqdm:
     return tqdm(total=tokens, desc="Scoring", unit="token", unit_scale=True, delay=2, leave=False)
 
 
-class _ByNode:
-    """Finds the entries of an array of nodes that lie in a range."""
+def report_rounding(
+    model: PreTrainedModel, name: str, dtype: str, requests: Sequence[Request]
+) -> None:
+    """Warn by how much the shortest requests' losses differ from those in float32 arithmetic."""
+    trial = sorted(requests, key=lambda request: len(request.ids))[:8]
+    try:
+        error = np.mean([abs(row.mean()) for row in rounding_errors(model, trial)])
+        size = f"by {error:.4f} nats per token, on average over {len(trial)} replies"
+    except RuntimeError:  # no memory, or a layer that reads another's weights
+        size = "by an amount that could not be measured"
+    warn(
+        f"{name} scores in {dtype}, which shifts a reply's loss {size}. That noise inflates "
+        "pi_oracle and blurs rankings; dtype='float32' avoids it."
+    )
 
-    def __init__(self, nodes: np.ndarray) -> None:
-        self._order = np.argsort(nodes, kind="stable")
-        self._sorted = nodes[self._order]
 
-    def within(self, start: int, stop: int) -> np.ndarray:
-        return self._order[slice(*np.searchsorted(self._sorted, [start, stop]))]
+def rounding_errors(model: PreTrainedModel, requests: Sequence[Request]) -> list[np.ndarray]:
+    """How far each token's score is from that in float32 arithmetic.
+
+    Each module's weights are widened only while it runs, so the model need not fit twice.
+    """
+    rounded, stored = score_plain(model, requests), {p: p.data for p in model.parameters()}
+
+    def widen(module: torch.nn.Module, *_: object) -> None:
+        for parameter in module.parameters(recurse=False):
+            if parameter.is_floating_point():  # the others are packed 4-bit weights
+                parameter.data = stored[parameter].float()
+
+    def restore(module: torch.nn.Module, *_: object) -> None:
+        for parameter in module.parameters(recurse=False):
+            parameter.data = stored[parameter]
+
+    with ExitStack() as stack:
+        stack.enter_context(patch.object(model, "uses_tf32", False, create=True))
+        for module in model.modules():
+            stack.enter_context(module.register_forward_pre_hook(widen))
+            stack.enter_context(module.register_forward_hook(restore, always_call=True))
+        return [a - b for a, b in zip(rounded, score_plain(model, requests), strict=True)]

@@ -6,7 +6,6 @@ its token's position, and its descendants are the deeper nodes that follow it wi
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -59,16 +58,6 @@ def ancestors(depths: np.ndarray, depth: int) -> np.ndarray:
     """Which of these nodes are ancestors of a node at `depth` that follows them all."""
     shallowest_after = np.minimum.accumulate(np.append(depths, depth)[::-1])[::-1][1:]
     return np.flatnonzero(depths < shallowest_after)
-
-
-def subtree_ends(depths: np.ndarray) -> np.ndarray:
-    """For each node, the first after it that is not its descendant. The first node is a root."""
-    ends, path = np.full(len(depths), len(depths)), np.empty(0, dtype=np.int64)
-    branches = [0, *(np.flatnonzero(np.diff(depths) < 1) + 1), len(depths)]
-    for start, stop in pairwise(branches):
-        ends[path[depths[start] :]] = start
-        path = np.concatenate([path[: depths[start]], np.arange(start, stop)])
-    return ends
 
 
 def visibility(depths: np.ndarray, n: int) -> np.ndarray:

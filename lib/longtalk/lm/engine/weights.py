@@ -1,20 +1,91 @@
-"""Loading a causal model's weights, and an adapter's onto them."""
+"""Loading weights: one copy for a model and its adapters, and no more copies than fit."""
 
+import gc
 from copy import deepcopy
+from dataclasses import dataclass
 from importlib.util import find_spec
-from typing import Any
+from typing import Protocol
+from weakref import WeakKeyDictionary
 
 import torch
-from transformers import AutoModelForCausalLM, BitsAndBytesConfig
+from transformers import AutoModelForCausalLM, BitsAndBytesConfig, PreTrainedConfig, PreTrainedModel
 
 from longtalk.errors import LongtalkError
 from longtalk.lm.checkpoint import Checkpoint
-from longtalk.lm.engine.devices import is_out_of_memory, weights_dtype
+from longtalk.lm.engine.devices import capacity, is_out_of_memory, tolerance
 
-FOUR_BITS = "nf4"
+# The share of a device that several models' weights may fill. The rest is for their passes.
+MOST_FOR_WEIGHTS = 0.75
 
 
-def load(found: Checkpoint, config: Any, device: str, dtype: str) -> Any:
+class Borrower(Protocol):
+    """What is needed here of a `LanguageModel`."""
+
+    checkpoint: Checkpoint
+    adapter: Checkpoint | None
+    config: PreTrainedConfig
+    device: str
+    dtype: str
+
+    def unload(self) -> None: ...
+
+
+@dataclass(eq=False)
+class _Copy:
+    model: PreTrainedModel
+    key: tuple[str, str, str] | None
+    """None for a copy that is lent to nobody else."""
+    sums: list[float]
+
+    def has_changed(self) -> bool:
+        """A user may change a plain model's weights in place."""
+        return self.key is not None and self.sums != _sums(self.model)
+
+
+# A copy lives as long as some model has borrowed it.
+borrowed: WeakKeyDictionary[Borrower, _Copy] = WeakKeyDictionary()
+
+
+def borrow(lm: Borrower, private: bool = False) -> PreTrainedModel:
+    """A model's base, over weights that are in memory already if there are any.
+
+    Two plain models never share a copy. A `private` one has weights that its user may rewrite.
+    """
+    key = None if private else (lm.checkpoint.revision, lm.device, lm.dtype)
+    owned = {c for user, c in borrowed.items() if not (user is lm or user.adapter or lm.adapter)}
+    alike = (c for c in borrowed.values() if key and c.key == key and c not in owned)
+    copy = next((c for c in alike if not c.has_changed()), None)
+    del owned, alike  # They would keep weights alive that must make way.
+    if copy is None:
+        _make_room(lm)
+        model = load(lm.checkpoint, lm.config, lm.device, lm.dtype)
+        copy = _Copy(model, key, _sums(model))
+    borrowed[lm] = copy
+    return copy.model if private else _with_same_weights(copy.model)
+
+
+def _make_room(lm: Borrower) -> None:
+    """Unload other models, the earliest first, until there is room for this one."""
+    with lm.checkpoint.explained():
+        size = weight_bytes(lm.config, lm.dtype)
+    if size > capacity(lm.device):  # Linux would end the process without an error.
+        raise LongtalkError(too_large(lm.checkpoint.name, lm.config, lm.device, lm.dtype))
+    most = MOST_FOR_WEIGHTS * capacity(lm.device) - size
+    users = [user for user in borrowed if user.device == lm.device]
+    while (
+        users
+        and sum(c.model.get_memory_footprint() for c in {*map(borrowed.get, users)} if c) > most
+    ):
+        users.pop(0).unload()
+        gc.collect()  # Hooks tie a model's layers in cycles.
+        torch.cuda.empty_cache()
+
+
+def _sums(model: PreTrainedModel) -> list[float]:
+    return [float(weight.data.sum(dtype=torch.float32)) for weight in model.parameters()]
+
+
+def load(found: Checkpoint, config: PreTrainedConfig, device: str, dtype: str) -> PreTrainedModel:
     """A new transformers model, checked to be complete and causal. If it does not fit, the error
     gives its size in each smaller dtype."""
     # The fused kernel leaves out Gemma-2's cap on attention scores.
@@ -28,7 +99,7 @@ def load(found: Checkpoint, config: Any, device: str, dtype: str) -> Any:
                 attn_implementation="eager" if capped else None,
                 output_loading_info=True,
                 use_kernels=False,  # On CUDA it would download them.
-                **_quantised() if dtype == FOUR_BITS else {},
+                quantization_config=_four_bits() if dtype == "nf4" else None,
                 **found.pin,
             )
             # What the GPUs cannot hold would be fetched again for every pass.
@@ -49,27 +120,27 @@ def load(found: Checkpoint, config: Any, device: str, dtype: str) -> Any:
 
 def arithmetic(dtype: str) -> torch.dtype:
     """The type of a model's activations, keys and values."""
-    return torch.bfloat16 if dtype == FOUR_BITS else getattr(torch, weights_dtype(dtype))
+    return getattr(torch, {"nf4": "bfloat16", "tf32": "float32"}.get(dtype, dtype))
 
 
-def weight_bytes(config: Any, dtype: str) -> int:
+def weight_bytes(config: PreTrainedConfig, dtype: str) -> int:
     """Worked out on the meta device, so that nothing is downloaded or allocated."""
     with torch.device("meta"):
         model = AutoModelForCausalLM.from_config(deepcopy(config))
-    if dtype != FOUR_BITS:
+    if dtype != "nf4":
         return model.num_parameters() * arithmetic(dtype).itemsize
     # The embeddings and the head keep 16 bits, and the other weights' scales add an eighth of one.
     ends = {model.get_input_embeddings().weight, model.get_output_embeddings().weight}
     return sum(p.numel() * (128 if p in ends else 33) for p in model.parameters()) // 64
 
 
-def too_large(name: str, config: Any, device: str, dtype: str) -> str:
+def too_large(name: str, config: PreTrainedConfig, device: str, dtype: str) -> str:
     """A model's size, and the ways to make it fit."""
 
     def size(dtype: str) -> str:
         return f"{weight_bytes(config, dtype) / 2**30:.3g} GB"
 
-    smaller = {4: ["bfloat16", FOUR_BITS], 2: [FOUR_BITS] * (dtype != FOUR_BITS)}
+    smaller = {4: ["bfloat16", "nf4"], 2: ["nf4"] * (dtype != "nf4")}
     ways = [f"dtype={d!r} ({size(d)}, lossy)" for d in smaller[arithmetic(dtype).itemsize]]
     ways += ["several GPUs (device='auto' or LONGTALK_DEVICE=auto)"] * device.startswith("cuda")
     return (
@@ -78,10 +149,10 @@ def too_large(name: str, config: Any, device: str, dtype: str) -> str:
     )
 
 
-def with_same_weights(model: Any) -> Any:
+def _with_same_weights(model: PreTrainedModel) -> PreTrainedModel:
     """A model with layers of its own, which peft may replace, over the same memory."""
     # Some quantised models keep their weights in buffers.
-    kept: dict[int, Any] = {id(buffer): buffer.detach() for buffer in model.buffers()}
+    kept: dict[int, object] = {id(buffer): buffer.detach() for buffer in model.buffers()}
     for weight in model.parameters():
         if type(weight) is torch.nn.Parameter:
             kept[id(weight)] = torch.nn.Parameter(weight.data, weight.requires_grad)
@@ -103,7 +174,7 @@ def changes_its_base(adapter: Checkpoint) -> bool:
     return adapter.has_tokenizer or not only_lora or start not in (True, False, "gaussian")
 
 
-def adapted(model: Any, adapter: Checkpoint, vocabulary: int) -> Any:
+def adapted(model: PreTrainedModel, adapter: Checkpoint, vocabulary: int) -> PreTrainedModel:
     """The adapter stays beside the weights and is never merged, since other models read them.
 
     The embeddings take the size that they were saved in, or grow to the tokenizer's `vocabulary`.
@@ -126,24 +197,23 @@ def adapted(model: Any, adapter: Checkpoint, vocabulary: int) -> Any:
         return tuned.get_base_model().eval()
 
 
-def _quantised() -> dict[str, Any]:
+def _four_bits() -> BitsAndBytesConfig:
     if not find_spec("bitsandbytes"):
         raise LongtalkError("dtype='nf4' needs bitsandbytes: pip install '.[nf4]' in the checkout.")
-    config = BitsAndBytesConfig(
+    return BitsAndBytesConfig(
         load_in_4bit=True,
         bnb_4bit_quant_type="nf4",
         bnb_4bit_use_double_quant=True,
         bnb_4bit_compute_dtype=torch.bfloat16,
     )
-    return {"quantization_config": config}
 
 
-def _require_causal(model: Any, name: str, missing: list[str]) -> None:
+def _require_causal(model: PreTrainedModel, name: str, missing: list[str]) -> None:
     """transformers also opens encoders as causal models, and fills missing weights at random."""
     if missing:
         raise LongtalkError(f"{name} is no complete causal language model: it lacks {missing[0]}.")
     with torch.inference_mode():
         ids = torch.tensor([[5, 6, 7], [5, 8, 9]], device=model.device)
         first, second = model(ids, use_cache=False).logits[:, 0].float()
-    if (first - second).abs().max() > (1e-3 if model.dtype == torch.float32 else 0.5):
+    if (first - second).abs().max() > tolerance(model):
         raise LongtalkError(f"{name} reads ahead, so it is no causal language model.")

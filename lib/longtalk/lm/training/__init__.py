@@ -1,11 +1,5 @@
 """Fine-tuning: what every stage shares, and LoRA."""
 
-from longtalk.lazy import exports
+import lazy_loader
 
-__getattr__, __all__ = exports(
-    __name__,
-    {
-        "lora": "Lora train_adapter",
-        "stages": "Training loss_curves run_stage",
-    },
-)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

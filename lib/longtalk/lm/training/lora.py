@@ -6,7 +6,7 @@ from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from statistics import fmean
-from typing import Annotated, Any
+from typing import Annotated
 
 import torch
 from peft import LoraConfig, get_peft_model
@@ -16,10 +16,10 @@ from transformers.pytorch_utils import Conv1D
 
 from longtalk.dialogue import Episode, Item
 from longtalk.errors import LongtalkError, unknown, warn
-from longtalk.lm.engine.room import borrow
+from longtalk.lm.engine.weights import borrow
 from longtalk.lm.model import LanguageModel
 from longtalk.lm.scoring import Pair
-from longtalk.lm.training.stages import Shrinking, Training, run_stage
+from longtalk.lm.training.stages import Training, run_stage
 from longtalk.settings import AS_WRITTEN, Count, Number, Texts, settings
 
 # What model families call the query, key and value projections; most but the first fuse them.
@@ -69,8 +69,8 @@ def train_adapter(
     lora, examples = lora or Lora(), _examples(lm, list(pairs), training.max_length)
     usual = fmean(learnt for _, learnt in examples) if by_token and examples else None
 
-    def make_trainer(checkpoints: Path) -> Trainer:
-        if lm.own_dtype == "nf4":
+    def make_trainer(checkpoints: Path, training: Training) -> Trainer:
+        if lm.dtype == "nf4":
             warn(f"{Path(folder).name} is trained on weights rounded to 4 bits, which is lossy.")
         # On a CPU, padding costs more than a batch saves.
         micro_batch = 1 if lm.device == "cpu" else 8
@@ -81,7 +81,7 @@ def train_adapter(
             train_dataset=examples,
         )
 
-    base = {"base": lm.checkpoint.source, "revision": lm.checkpoint.revision, "dtype": lm.own_dtype}
+    base = {"base": lm.checkpoint.source, "revision": lm.checkpoint.revision, "dtype": lm.dtype}
     about = base | {"chat": lm.tokens.chat, "lora": asdict(lora), "by_token": by_token}
     saved = run_stage(
         folder, training, make_trainer, examples=examples, episodes=episodes, about=about
@@ -105,7 +105,7 @@ def _examples(lm: LanguageModel, pairs: list[Pair], max_length: int) -> list[Exa
     return examples
 
 
-def _with_lora(lm: LanguageModel, lora: Lora) -> Any:
+def _with_lora(lm: LanguageModel, lora: Lora) -> torch.nn.Module:
     model = borrow(lm)
     layers = {
         name.rpartition(".")[2]: module
@@ -150,7 +150,7 @@ def collate(examples: Sequence[Example], length: float | None = None) -> dict[st
     }
 
 
-def reply_loss(model: Any, batch: dict[str, torch.Tensor]) -> torch.Tensor:
+def reply_loss(model: torch.nn.Module, batch: dict[str, torch.Tensor]) -> torch.Tensor:
     """The mean, over examples, of each reply's cross-entropy per token."""
     targets = batch["targets"]
     base = model.get_base_model() if hasattr(model, "get_base_model") else model
@@ -166,6 +166,8 @@ def reply_loss(model: Any, batch: dict[str, torch.Tensor]) -> torch.Tensor:
     return (losses.view_as(targets).sum(1) / batch["lengths"]).mean()
 
 
-class _ReplyTrainer(Shrinking, Trainer):
-    def compute_loss(self, model: Any, inputs: dict[str, torch.Tensor], **_: Any) -> torch.Tensor:
+class _ReplyTrainer(Trainer):
+    def compute_loss(
+        self, model: torch.nn.Module, inputs: dict[str, torch.Tensor], **_: object
+    ) -> torch.Tensor:
         return reply_loss(model, inputs)

@@ -4,21 +4,28 @@ import gc
 import json
 import math
 import shutil
-import sys
 import time
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-import numpy as np
 import pandas as pd
 import torch
 from filelock import FileLock
 from pydantic import Field, StrictBool
 from safetensors import SafetensorError
-from transformers import PrinterCallback, TrainerCallback, TrainingArguments, set_seed
+from transformers import (
+    PrinterCallback,
+    Trainer,
+    TrainerCallback,
+    TrainerControl,
+    TrainerState,
+    TrainingArguments,
+    set_seed,
+)
 
 from longtalk.bars import tqdm
 from longtalk.corpora.splits import training_record
@@ -67,6 +74,10 @@ class Training:
                 f"micro_batch={self.micro_batch} must divide batch_size={self.batch_size}."
             )
 
+    def divisor(self, most: int) -> int:
+        """The largest number of examples, up to `most`, that divides a batch."""
+        return max(n for n in range(1, most + 1) if self.batch_size % n == 0)
+
     def arguments(
         self, kind: type[Arguments], folder: Path, device: str, micro_batch: int, **more: Any
     ) -> Arguments:
@@ -74,8 +85,7 @@ class Training:
 
         `micro_batch` is the stage's own choice.
         """
-        most = self.micro_batch or micro_batch
-        size = max(n for n in range(1, most + 1) if self.batch_size % n == 0)
+        size = self.divisor(self.micro_batch or micro_batch)
         cuda = device.startswith(("cuda", "auto"))
         bfloat16 = cuda and torch.cuda.is_bf16_supported(False)
         settings = {
@@ -110,7 +120,7 @@ class Training:
 def run_stage(
     folder: str | Path,
     training: Training,
-    make_trainer: Callable[[Path], Any],
+    make_trainer: Callable[[Path, Training], Trainer],
     *,
     examples: list[Any],
     episodes: Iterable[Episode | Item | str],
@@ -118,9 +128,9 @@ def run_stage(
 ) -> Path:
     """Train a model into `folder`, unless the one there came from the same examples and settings.
 
-    `make_trainer` gets the folder for checkpoints, which a killed run resumes from. `about` holds
-    whatever else decides the result, and goes into the model's record. A model that is replaced is
-    kept beside the folder, and comes back when its settings do.
+    `make_trainer` gets the folder for checkpoints, which a killed run resumes from, and the
+    settings. `about` holds whatever else decides the result, and goes into the model's record. A
+    model that is replaced is kept beside the folder, and comes back when its settings do.
     """
     folder = Path(folder).expanduser().resolve()
     chosen = {k: v for k, v in asdict(training).items() if k not in _NEUTRAL}
@@ -144,9 +154,8 @@ def run_stage(
             return _copy(_kept(folder, fingerprint), folder)
 
         checkpoints = folder.with_name(f".{folder.name}.checkpoints") / fingerprint[:16]
-        set_seed(training.seed)
-        trainer = make_trainer(checkpoints)
-        record["losses"] = _train(trainer, folder.name, training)
+        trainer = _trained(partial(make_trainer, checkpoints), folder.name, training)
+        record["losses"] = [entry["loss"] for entry in trainer.state.log_history if "loss" in entry]
         mixed = "bfloat16" if trainer.args.bf16 else "float16" if trainer.args.fp16 else None
         record["mixed_precision"] = mixed
         try:
@@ -180,8 +189,34 @@ def _copy(source: Path, target: Path) -> Path:
     return target
 
 
-def _train(trainer: Any, name: str, training: Training) -> list[float]:
-    """Train from the latest checkpoint, if there is one, and give each step's loss."""
+def _trained(make_trainer: Callable[[Training], Trainer], name: str, training: Training) -> Trainer:
+    """If memory runs out, training goes on from its last checkpoint with smaller passes."""
+    while True:
+        set_seed(training.seed)
+        trainer = make_trainer(training)
+        try:
+            _train(trainer, name, training)
+            return trainer
+        except (*_WRITE_ERRORS, MemoryError) as error:
+            if trainer.control.should_save:
+                raise _unsaved(f"A checkpoint of {name}", error) from error
+            if not is_out_of_memory(error):
+                raise
+            if (size := trainer.args.per_device_train_batch_size) == 1:
+                raise LongtalkError(
+                    "Training runs out of memory with one example in a pass. Lower max_length or "
+                    "the LoRA rank, set gradient_checkpointing, or use a smaller dtype or model."
+                ) from error
+        training = replace(training, micro_batch=training.divisor(size // 2))
+        warn(
+            f"Training ran out of memory, and goes on with {training.micro_batch} examples a pass."
+        )
+        del trainer
+        gc.collect()
+
+
+def _train(trainer: Trainer, name: str, training: Training) -> None:
+    """Train from the latest checkpoint, if there is one."""
     # Our losses are means over examples, which the trainer must average when it accumulates.
     trainer.model_accepts_loss_kwargs = False
     able = any(
@@ -196,19 +231,8 @@ def _train(trainer: Any, name: str, training: Training) -> list[float]:
     trainer.remove_callback(PrinterCallback)
     with tqdm(desc=f"Training {name}", unit="step", delay=2, leave=False) as bar:
         trainer.add_callback(_Watch(bar, training.checkpoint_seconds))
-        try:
-            with running(trainer.model):
-                trainer.train(resume_from_checkpoint=_latest(Path(trainer.args.output_dir)))
-        except _WRITE_ERRORS as error:
-            if trainer.control.should_save:
-                raise _unsaved(f"A checkpoint of {name}", error) from error
-            if is_out_of_memory(error):  # A pass would have shrunk, so this is outside any.
-                raise LongtalkError(
-                    f"There is no memory for the optimiser of {name}. Free some, or use a lower "
-                    "LoRA rank or a smaller dtype or model."
-                ) from error
-            raise
-    return [entry["loss"] for entry in trainer.state.log_history if "loss" in entry]
+        with running(trainer.model):
+            trainer.train(resume_from_checkpoint=_latest(Path(trainer.args.output_dir)))
 
 
 def _unsaved(what: str, error: Exception) -> LongtalkError:
@@ -237,63 +261,20 @@ def _latest(checkpoints: Path) -> str | None:
     return steps[max(steps)] if steps else None
 
 
-class Shrinking:
-    """Makes a trainer take each micro-batch in smaller parts once memory has run out.
-
-    The loss must be a mean over examples. The parts' gradients then add up to the whole one's.
-    """
-
-    current_gradient_accumulation_steps: float
-    _most_rows = sys.maxsize
-
-    def training_step(self, model: Any, inputs: dict[str, Any], *others: Any) -> torch.Tensor:
-        rows = next(len(ids) for name, ids in inputs.items() if name.endswith("input_ids"))
-        steps = self.current_gradient_accumulation_steps
-        # A pass that fails may have added to some gradients, so the earlier ones are set aside.
-        earlier = {p: p.grad for p in model.parameters() if p.grad is not None}
-        while True:
-            model.zero_grad()
-            size, losses = min(rows, self._most_rows), []
-            try:
-                for start in range(0, rows, size):
-                    part = {
-                        name: x[start : start + size] if np.shape(x)[:1] == (rows,) else x
-                        for name, x in inputs.items()
-                    }
-                    # The trainer divides the loss by this.
-                    self.current_gradient_accumulation_steps = (
-                        steps * rows / min(size, rows - start)
-                    )
-                    losses.append(super().training_step(model, part, *others))  # type: ignore[misc]
-                break
-            except (RuntimeError, MemoryError) as error:
-                if not is_out_of_memory(error):
-                    raise
-                if size == 1:
-                    raise LongtalkError(
-                        "Training runs out of memory with one example in a pass. Lower max_length, "
-                        "set gradient_checkpointing, or use a smaller dtype or model."
-                    ) from error
-                self._most_rows = size // 2
-                warn(f"Training ran out of memory, and goes on with {size // 2} examples a pass.")
-        self.current_gradient_accumulation_steps = steps
-        for parameter, gradient in earlier.items():
-            parameter.grad = gradient if parameter.grad is None else gradient.add_(parameter.grad)
-        return torch.stack(losses).sum()
-
-
 class _Watch(TrainerCallback):
     def __init__(self, bar: tqdm, seconds: float) -> None:
         self._bar, self._seconds, self._saved = bar, seconds, time.monotonic()
 
-    def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+    def on_step_end(
+        self, args: object, state: TrainerState, control: TrainerControl, **_: object
+    ) -> None:
         self._bar.total = state.max_steps
         self._bar.update(state.global_step - self._bar.n)
         if time.monotonic() - self._saved >= self._seconds:
             control.should_save, self._saved = True, time.monotonic()
 
-    def on_log(self, args: Any, state: Any, control: Any, logs: dict[str, Any], **_: Any) -> None:
-        if "loss" in logs:
+    def on_log(self, args: object, state: TrainerState, control: object, **more: Any) -> None:
+        if "loss" in (logs := more["logs"]):
             if not math.isfinite(logs["loss"]):
                 raise LongtalkError(
                     f"The loss is not finite at step {state.global_step}. Lower learning_rate."
