@@ -1,5 +1,6 @@
 from . import corpus, leaderboard, memory, ratings, select, training
 from .evidence import evidence_recall, fit_hybrid, searches
+from .matrix import turn_matrix
 from .select import strangers_for, subset_keys
 
 __all__ = [
@@ -14,4 +15,5 @@ __all__ = [
     "strangers_for",
     "subset_keys",
     "training",
+    "turn_matrix",
 ]

@@ -2,36 +2,15 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
+from pathlib import Path
 
 import pandas as pd
 
-from longtalk.core.comparison import compare
 from longtalk.dialogue import Episode, turns
 from longtalk.lm.model import LanguageModel
 
 # Nishida et al., Table 1, training split; Kim et al., Table 2.
-PUBLISHED = {
-    "Twitter (published)": {
-        "Episodes": "60,000",
-        "Period": "2011–2017",
-        "Sessions per episode": "15.92",
-        "Turns per session": "6.65",
-        "Tokens per session": "146.37",
-        "Replies in last sessions": "150,747",
-    },
-    "SHARE (published)": {
-        "Episodes": "3,216",
-        "Sessions": "17,679",
-        "Utterances": "119,087",
-        "Sessions per episode": "5.50",
-        "Utterances per session": "6.74",
-        "Personas": "80,495",
-        "Personal events": "12,436",
-        "Mutual events": "20,703",
-        "Shared memories": "4,206",
-        "Episodes with shared memory (%)": "61.57",
-    },
-}
+_PUBLISHED = Path(__file__).with_name("published_corpora.csv")
 
 
 def session_table(episodes: Sequence[Episode], lm: LanguageModel) -> pd.DataFrame:
@@ -49,29 +28,18 @@ def session_table(episodes: Sequence[Episode], lm: LanguageModel) -> pd.DataFram
     return table.assign(past_tokens=table.groupby("episode")["tokens"].cumsum() - table["tokens"])
 
 
-def session_means(sessions: pd.DataFrame) -> pd.DataFrame:
-    """The means of `session_table`'s columns, with intervals; n counts sessions."""
-    rows = sessions.assign(reply=sessions["session"], condition="session")
-    return compare(rows, ["utterances", "tokens", "past_tokens"])
-
-
 def corpus_statistics(
     episodes: Sequence[Episode], lm: LanguageModel, among: Collection[tuple[str, str]] | None = None
 ) -> pd.DataFrame:
-    """This corpus beside the papers', as text for a table."""
+    """A row of text for each statistic, beside the papers'. Only replies `among` these count."""
     sessions = [session for episode in episodes for session in episode.sessions]
     sizes = session_table(episodes, lm)
-    replies = [
-        (e, reply) for e in episodes for reply in e.replies() if among is None or reply.key in among
-    ]
+    replies = [(e, r) for e in episodes for r in e.replies() if among is None or r.key in among]
     years = [session.date.year for session in sessions if session.date]
     kinds = Counter(memory.kind for session in sessions for memory in session.memories)
-    sharing = [
-        any(m.kind == "shared_memory" for s in e.sessions for m in s.memories) for e in episodes
-    ]
-    n_turns = sum(
-        1 for e in episodes for _ in turns(e.sessions, e.speakers[-1] if e.speakers else "")
-    )
+    held = [{m.kind for s in e.sessions for m in s.memories} for e in episodes]
+    n_sharing = sum("shared_memory" in own for own in held)
+    n_turns = sum(1 for e in episodes if e.speakers for _ in turns(e.sessions, e.speakers[-1]))
     ours = {
         "Episodes": len(episodes),
         "Sessions": len(sessions),
@@ -87,12 +55,13 @@ def corpus_statistics(
         "Personal events": kinds["personal_event"],
         "Mutual events": kinds["mutual_event"],
         "Shared memories": kinds["shared_memory"],
-        "Episodes with shared memory (%)": 100 * sum(sharing) / len(episodes),
+        "Episodes with shared memory (%)": 100 * n_sharing / len(episodes),
         "Questions": sum(len(episode.questions) for episode in episodes),
         "Questions with evidence": sum(bool(q.evidence) for e in episodes for q in e.questions),
     }
-    columns = {episodes[0].corpus or "corpus": {k: _text(v) for k, v in ours.items()}, **PUBLISHED}
-    return pd.DataFrame(columns).reindex(ours).fillna("").reset_index(names="statistic")
+    table = pd.DataFrame({episodes[0].corpus or "corpus": {k: _text(v) for k, v in ours.items()}})
+    published = pd.read_csv(_PUBLISHED, index_col="statistic", dtype=str)
+    return pd.concat([table, published], axis="columns").fillna("").reset_index(names="statistic")
 
 
 def _text(value: object) -> str:
