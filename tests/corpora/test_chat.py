@@ -66,14 +66,14 @@ def test_an_export_with_the_newest_message_first_is_turned_round(tmp_path):
     record = chat("b", "a", user_id="u")
     for message, day in zip(record["messages"], (3, 2), strict=True):
         message["timestamp"] = f"2024-03-0{day}"
-    with pytest.warns(LongtalkWarning, match="gap is not used.*turned round: 1"):
+    with pytest.warns(LongtalkWarning, match="turned round: 1"):
         episodes = lt.load(save(tmp_path / "log.jsonl", record), gap=1)
     assert texts(episodes) == {"u": [["a", "b"]]} and episodes[0].sessions[0].date.day == 2
 
 
 def test_a_log_that_repeats_its_history_keeps_the_longest_request(tmp_path):
     records = [{"note": "a log"}, *(chat(*"abcdefgh"[:n]) for n in (4, 6, 8, 6))]
-    counts = "cannot be read, skipped: 1.*taken for one episode.*begin another, dropped: 3"
+    counts = "cannot be read, skipped: 1.*begin another, dropped: 3"
     with pytest.warns(LongtalkWarning, match=counts):
         assert texts(lt.load(save(tmp_path / "log.jsonl", *records))) == {"log": [list("abcdefgh")]}
 
@@ -107,9 +107,9 @@ def test_a_record_that_goes_on_after_the_next_began_is_cut_there(tmp_path):
 @pytest.mark.parametrize(
     ("second", "message"),
     [
-        (chat("b"), "line 2: no episode or user id"),
+        (chat("b"), "line 2: give all records the same field"),
         (chat("b", user_id="u", session=1), "line 2: session '1' of episode 'u' is also at"),
-        (chat("b", id="x"), "line 2: the episode would be its id"),
+        (chat("b", id="x"), "line 2: give all records the same field"),
         ({"user_id": "u", "messages": [{"content": "b"}]}, "line 2, message 1: no speaker"),
     ],
 )

@@ -299,9 +299,7 @@ def test_slack_finds_a_name_in_any_file_and_resolves_markup(tmp_path):
     save(tmp_path / "2024-03-13.json", [first, first | {"bot_id": "B1"}])
     save(tmp_path / "2024-03-15.json", [second | {"user": "USLACKBOT"}])
     save(tmp_path / "2024-03-14.json", [second | {"user_profile": {"real_name": "Bo"}}])
-    with pytest.warns(LongtalkWarning, match="kept under their id.*: 1"):
-        episodes = lt.load(tmp_path)
-    assert said(episodes) == [("U1", "@Bo @here #kites a@example.org &lt;"), ("Bo", "b")]
+    assert said(lt.load(tmp_path)) == [("U1", "@Bo @here #kites a@example.org &lt;"), ("Bo", "b")]
 
 
 def test_chatgpt_keeps_speech_and_names_but_no_tool_or_citation(tmp_path):
@@ -343,7 +341,7 @@ def test_an_accounts_chats_are_listed_and_chosen(account):
         ["Bo", 2, 2],
         ["Notes", 1, 1],
     ]
-    with pytest.warns(LongtalkWarning, match="nothing was typed.*1.*only one person.*1.*choose.*2"):
+    with pytest.warns(LongtalkWarning, match="nothing was typed.*1.*one writer only.*1"):
         assert texts() == "abcde"
     chosen = ["bo", "pairs", "groups", ["Notes", "Bo"], chats.id[:1]]
     assert [texts(chats=choice) for choice in chosen] == ["ab", "ab", "cde", "abf", "cde"]
@@ -351,7 +349,7 @@ def test_an_accounts_chats_are_listed_and_chosen(account):
 
 @pytest.mark.parametrize(
     ("source", "chats", "cause"),
-    [(None, "Kite", "Did you mean 'Kites'"), (None, [], "no chat"), ("sample", "a", "no service")],
+    [(None, "Kite", "list_chats"), (None, [], "no chat"), ("sample", "a", "no service")],
 )
 def test_a_wrong_choice_is_refused(account, source, chats, cause):
     with pytest.raises(lt.LongtalkError, match=cause):
@@ -428,7 +426,7 @@ def test_a_named_format_or_column_overrides_the_export():
     assert len(lt.load(path, "discord")[0].utterances) == 4
     assert len(lt.load(path, "table")[0].utterances) == 7
     assert lt.load(path, columns={"speaker": "AuthorID"})[0].speakers[0].isdigit()
-    with pytest.raises(lt.LongtalkError, match="no export of Telegram: it has the fields"):
+    with pytest.raises(lt.LongtalkError, match="not in the format telegram: it has the fields"):
         lt.load(INPUTS["meta-a"], "telegram")
 
 

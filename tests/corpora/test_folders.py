@@ -49,24 +49,20 @@ def workbook(path, *sheets):
 
 
 @pytest.mark.parametrize(
-    ("content", "seen", "columns_help"),
+    ("content", "seen"),
     [
-        ({"version": "1", "name": "x"}, r"fields \['version', 'name'\]", False),
-        ({"messages": [{"creator": {"name": "A"}, "text": "a"}]}, "records with.*creator", False),
-        ({"messages": [{"author": {"name": "A"}, "text": "a"}]}, "records with.*author", False),
-        ({"conversations": [{"name": "A", "MessageList": []}]}, "MessageList", False),
-        ([{"author": {"name": "A"}, "text": "a"}], "author", False),
-        ([1, 2], "text that begins|holds 1", False),
-        ("Ann, 10:15\nhello there\n", "text that begins 'Ann, 10:15'", False),
-        ([{"who": "A", "text": "a"}], r"fields \['who', 'text'\]", True),
-        ({"messages": [{"who": "A", "what": "a"}]}, "records with.*who", True),
+        ({"version": "1", "name": "x"}, r"fields \['version', 'name'\]"),
+        ({"messages": [{"author": {"name": "A"}, "text": "a"}]}, "fields.*messages"),
+        ({"conversations": [{"name": "A", "MessageList": []}]}, "fields.*conversations"),
+        ([{"author": {"name": "A"}, "text": "a"}], "author"),
+        ([1, 2], "text that begins|holds 1"),
+        ("Ann, 10:15\nhello there\n", "text that begins 'Ann, 10:15'"),
+        ([{"who": "A", "text": "a"}], r"fields \['who', 'text'\]"),
     ],
 )
-def test_an_unknown_shape_is_refused_with_what_was_seen(tmp_path, content, seen, columns_help):
-    with pytest.raises(lt.LongtalkError, match=seen) as refusal:
+def test_an_unknown_shape_is_refused_with_what_was_seen(tmp_path, content, seen):
+    with pytest.raises(lt.LongtalkError, match=f"({seen}).*Telegram.*--column"):
         lt.load(folder(tmp_path, {"talk.txt": content}) / "talk.txt")
-    message = str(refusal.value)
-    assert ("--column" in message, "Telegram" in message) == (columns_help, not columns_help)
 
 
 def test_naming_columns_helps_where_it_is_advised(tmp_path):

@@ -43,14 +43,7 @@ def test_speech_is_repaired_and_the_rest_is_dropped_and_counted(tmp_path):
     ]
     assert [session.number for session in read.sessions] == [1, 2]
     [warning] = caught
-    for count in (
-        "without a speaker, dropped: 2",
-        "speakers, repaired: 2",
-        "restored: 1",
-        "left missing: 1",
-        "without text, dropped: 1",
-        "empty sessions, dropped: 2",
-    ):
+    for count in ("or text, dropped: 3", "repaired: 2", "empty sessions, dropped: 2"):
         assert count in str(warning.message)
 
 
@@ -72,11 +65,11 @@ def test_ids_do_not_depend_on_where_a_file_lies_or_what_is_read_with_it(tmp_path
     assert lt.load(files[1].rename(tmp_path / "moved.json"))[0].id == ids[1]
 
 
-def test_repeated_and_empty_episodes_are_kept_and_counted(tmp_path):
+def test_repeated_and_empty_episodes_are_kept(tmp_path):
     short, longer = episode([line("Hi")]), episode([line("Hi")], [line("Again")])
     save(tmp_path / "a.json", short, longer, episode([], []))
     save(tmp_path / "b.json", short)
-    with pytest.warns(LongtalkWarning, match="sessions, kept: 2.*without an utterance, kept: 1"):
+    with pytest.warns(LongtalkWarning, match="empty sessions, dropped: 2"):
         read = lt.load(tmp_path)
     assert [len(e.sessions) for e in read] == [1, 2, 0, 1] and read[3].id == f"{read[0].id}-2"
 
@@ -93,9 +86,8 @@ def test_a_bad_file_is_refused_with_its_cause(tmp_path):
 def real():
     if not all(any((f / d.path).is_file() for f in corpus_folders()) for d in gapchat.DOWNLOADS):
         pytest.skip("GapChat is not on disk; set LONGTALK_DATA")
-    with pytest.warns(LongtalkWarning, match="speaker, dropped: 85.*repaired: 5") as caught:
+    with pytest.warns(LongtalkWarning, match="or text, dropped: 86.*repaired: 5"):
         episodes = lt.load("gapchat")
-    assert "repeat another's sessions, kept: 1 " in str(caught[0].message)
     return episodes
 
 

@@ -66,11 +66,9 @@ def test_an_abstention_question_has_no_answer_and_shared_sessions_are_counted(lo
 @pytest.mark.parametrize(
     ("extra", "kept", "note"),
     [
-        (("s3", "2023/05/21 (Sun) 10:00", []), 2, "empty sessions, dropped"),
-        (("s2", "2023/05/21 (Sun) 10:00", LATER[2]), 2, "copies of a session, dropped"),
-        (("s2", "2023/06/01 (Thu) 09:01", chat("Hi.", "Hi.")), 3, "after their question, kept"),
+        (("s3", "2023/05/21 (Sun) 10:00", []), 2, "empty sessions.*"),
+        (("s2", "2023/05/21 (Sun) 10:00", LATER[2]), 2, "copies of one, dropped"),
         (("s3", "soon", chat("Hi.", "Hi.")), 3, "unreadable dates, left empty"),
-        (("s3", "2023/05/21 (Sun) 10:00", chat("Hi.", " ")), 3, "empty utterances.*"),
     ],
 )
 def test_an_odd_session_is_counted(load, extra, kept, note):

@@ -104,8 +104,8 @@ def test_evidence_is_split_and_dead_ids_are_counted(folder, cell):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ("episode,question,answer\nNA,Who?,Bob\n7,Who?,Bob\n", "line 3: there is no episode '7'"),
-        (PLAIN, "line 2: the question names no episode.*007, NA"),
+        ("episode,question,answer\nNA,Who?,Bob\n7,Who?,Bob\n", "line 3: the episode is '7'"),
+        (PLAIN, "line 2: the episode is ''.*007, NA"),
         ("episode,question,answer\nNA,,Bob\n", "line 2: the question is empty"),
         ("question,solution\nWho?,Bob\n", r"no header with the column\(s\) answer"),
         ('[{"episode": "NA", "question": "Who?", "solution": "Bob"}]', "question and an answer"),

@@ -55,15 +55,14 @@ def test_one_file_is_one_session_with_every_utterance_in_its_place(tmp_path):
 def test_missing_times_and_empty_sessions_are_counted(tmp_path):
     for number, times in enumerate([["NaT"], [day(9)], ["NaT", day(2)], ["NaT"], []], start=1):
         save(tmp_path, number, *times)
-    counts = r"time, kept: 3; empty sessions, dropped: 1 \(5\).*by their id: 2 \(1, 4\)"
+    counts = r"empty sessions, dropped: 1 \(5\).*by their id: 2"
     with pytest.warns(LongtalkWarning, match=counts):
         [episode] = lt.load(tmp_path)
     assert openings(episode) == ["D1:0", "D3:0", "D4:0", "D2:0"]
     assert [s.date and s.date.day for s in episode.sessions] == [None, 2, None, 9]
 
 
-@pytest.mark.parametrize("format", [None, "real_persona_chat"])
-def test_a_whole_clone_loads(tmp_path, format):
+def test_a_whole_clone_loads(tmp_path):
     save(tmp_path / "real_persona_chat/dialogues", 1, day(1))
     profile = {"interlocutor_id": "XA", "persona": ["凧が好き。"]}
     profiles = write(tmp_path / "real_persona_chat/interlocutors.json", {"XA": profile})
@@ -71,9 +70,9 @@ def test_a_whole_clone_loads(tmp_path, format):
     write(tmp_path / "llm_dialogue_system/prompts.json", {"bot": [trial | {"prompt": "凧"}]})
     write(tmp_path / "llm_dialogue_system/bot.json", [trial | {"dialogue_id": 1, "utterances": []}])
     (tmp_path / "README.md").touch()
-    with pytest.warns(LongtalkWarning, match="chatbot trials, skipped: 3"):
-        assert [e.id for e in lt.load(tmp_path, format=format)] == ["XA-XB"]
-    with pytest.raises(lt.LongtalkError, match="no conversation"):
+    with pytest.warns(LongtalkWarning, match="no known format, skipped: 3"):
+        assert [e.id for e in lt.load(tmp_path)] == ["XA-XB"]
+    with pytest.raises(lt.LongtalkError, match="none of the known formats"):
         lt.load(profiles)
 
 
@@ -82,7 +81,6 @@ def test_a_whole_clone_loads(tmp_path, format):
     [
         ("soon", {}, r"utterances\.0\.timestamp"),
         (day(1) + "+09:00", {}, "timezone"),
-        (day(1), {"speaker": "XZ"}, "'XZ', who is not among"),
         (day(1), {"pair": ("XA", "XB", "XC")}, "interlocutors"),
     ],
 )

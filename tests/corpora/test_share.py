@@ -97,11 +97,11 @@ def test_a_list_finds_its_owner_without_the_apostrophe():
     assert episode.sessions[0].memories == (Memory("He rows.", "persona", "O'NEIL"),)
 
 
-def test_whatever_is_left_out_or_moved_is_counted():
+def test_whatever_is_left_out_is_counted():
     odd = {**SECOND, "BO's persona": ["BO rows."], "Shared memory": "None", "Mood": ["grim"]}
     (episode,), notes = read(corpus(odd, session(("CY", " ", []), number=3), FIRST))
     assert episode == read(corpus(FIRST, SECOND))[0][0]
-    assert list(notes.values()) == [1] * 7
+    assert list(notes.values()) == [2, 1, 1, 1]
 
 
 def test_namesakes_get_the_same_ids_in_any_order_of_files():
@@ -116,11 +116,10 @@ def test_namesakes_get_the_same_ids_in_any_order_of_files():
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
-        ([], "maps pairs"),
+        ([], "valid dictionary"),
         ({"('ANN',)": {"dialogue": []}}, "not a pair"),
         ({"(" * 5000: {"dialogue": []}}, "not a pair"),
         (corpus({"dialogues": [{"speaker": "ANN"}]}), "dialogues.0.text"),
-        (corpus({**FIRST, "Shared memory": [[3]]}), "Shared memory"),
     ],
 )
 def test_a_malformed_file_names_the_cause(data, cause):
@@ -175,7 +174,6 @@ def test_films_with_the_same_pair_survive_writing(tmp_path, pair, films, text):
     [
         ("A", (), "A", "holds pairs"),
         ("ABC", (), "A", "holds pairs"),
-        ("AB", ("Sings.",), "A", "no memory so far"),
         ("AB", (), None, "neither speaker"),
     ],
 )

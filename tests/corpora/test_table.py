@@ -90,7 +90,7 @@ def test_named_columns_come_before_the_usual_ones(load):
 
 
 def test_system_is_skipped_as_a_role_but_kept_as_a_name(load):
-    with pytest.warns(LongtalkWarning, match="system and tool messages, skipped: 1"):
+    with pytest.warns(LongtalkWarning, match="system and tool messages.*: 1"):
         assert texts(load("role,text\nsystem,a\nuser,b\n")[0]) == ["b"]
     assert texts(load("speaker,text\nsystem,a\nuser,b\n")[0]) == ["ab"]
 
@@ -151,7 +151,7 @@ def test_an_ambiguous_date_is_refused_until_its_order_is_given(load):
 def test_an_export_with_the_newest_first_is_turned_round(load):
     rows = zip(("03 10:00", "02 10:01", "02 10:00", "02 10:00"), "dcba", strict=True)
     content = "time,speaker,text\n" + "".join(f"2024-03-{t},A,{x}\n" for t, x in rows)
-    with pytest.warns(LongtalkWarning, match="put in time order: 1"):
+    with pytest.warns(LongtalkWarning, match="turned round: 1"):
         assert texts(load(content)[0]) == ["abc", "d"]
 
 
@@ -214,7 +214,6 @@ def test_sessions_go_by_their_count_or_time_or_place(load, rows, order):
         ("speaker,text\nA,a\nspeaker,text\nB,b\n", "repeated headers, skipped: 1"),
         ('speaker\ttext\nA\t"a\nB\tb"\n', "swallowed rows"),
         ("session,time,speaker,text\n1,10:15,A,a\n", r"no dates, left empty: 1 \(10:15\)"),
-        ("time,speaker,text\n2024-01-01,A,a\n,B,b\n", "without a time"),
         ("time,speaker,text\n01.02.2024,A,a\n", "taken as day first"),
         ("dia_id,speaker,text\n1,A,a\n1,B,b\n", "numbered anew"),
         ("speaker,text\nA,café\n".encode("cp1252"), "not UTF-8, taken for"),

@@ -43,7 +43,6 @@ HIDDEN = "system messages, tool calls and reasoning, dropped"
 BRANCH = "messages that were edited away or regenerated, dropped"
 _COPY = "messages that are exported twice, kept once"
 _ASSISTANTS = ("chatgpt", "claude")
-_HOW_TO_LIST = "List them with lt.corpora.list_chats, or with longtalk convert --list"
 
 
 class Part(NamedTuple):
@@ -54,10 +53,10 @@ class Part(NamedTuple):
     """Parts that share any of these are of one chat."""
     title: str
     messages: Sequence[Message | str]
+    conversation: str | None = None
+    """Its id, which a later export keeps."""
     names: Mapping[str, str] = {}
     """By id, where the messages of other files may need them."""
-    conversation: str = ""
-    """Its id, which a later export keeps."""
 
 
 class ExportedChat(NamedTuple):
@@ -81,9 +80,8 @@ class ExportedChat(NamedTuple):
 
 def service_of(episode: str) -> str:
     """The service that an episode's id names, or "". So a converted export is still known."""
-    return (
-        SERVICES.get(match[1], "") if (match := re.fullmatch(r"(\w+)-[0-9a-f]{8}", episode)) else ""
-    )
+    match = re.fullmatch(r"(\w+)-[0-9a-f]{8}", episode)
+    return SERVICES.get(match[1], "") if match else ""
 
 
 def whole_chats(format: str, parts: Sequence[Part], repairs: Repairs) -> list[ExportedChat]:
@@ -92,12 +90,9 @@ def whole_chats(format: str, parts: Sequence[Part], repairs: Repairs) -> list[Ex
     Two chats that only open alike, as after a change of time zone, are taken for exports of the
     same one too, and the longer is kept.
     """
-    typed = [
-        [_tidied(m) for m in p.messages if not isinstance(m, str) and m.text.strip()] for p in parts
-    ]
-    marks = [list(part.keys) for part in parts]
-    for own, messages in zip(marks, typed, strict=True):
-        own += _runs(messages) if len(parts) > 1 else ()
+    typed = [list(_typed(part)) for part in parts]
+    runs = (_runs(own if parts[1:] else []) for own in typed)
+    marks = [[*part.keys, *own] for part, own in zip(parts, runs, strict=True)]
     chats: dict[str, ExportedChat] = {}
     for group in map(sorted, connected_groups(marks)):
         chat = _chat(format, [parts[n] for n in group], [typed[n] for n in group])
@@ -109,10 +104,12 @@ def whole_chats(format: str, parts: Sequence[Part], repairs: Repairs) -> list[Ex
     return list(chats.values())
 
 
-def _tidied(message: Message) -> Message:
+def _typed(part: Part) -> Iterator[Message]:
     """Without an id, people are told apart by name, however its spaces and accents are stored."""
-    name = one_line(unicodedata.normalize("NFC", message.speaker)) or "Unknown"
-    return message._replace(speaker=name, person=message.person or name)
+    for m in part.messages:
+        if not isinstance(m, str) and (text := unicodedata.normalize("NFC", m.text).strip()):
+            name = one_line(unicodedata.normalize("NFC", m.speaker)) or "Unknown"
+            yield m._replace(speaker=name, text=text, person=m.person or name)
 
 
 def _runs(messages: Sequence[Message]) -> Iterator[int]:
@@ -132,11 +129,8 @@ def _chat(format: str, parts: list[Part], typed: list[list[Message]]) -> Exporte
     total = sum(map(len, typed))
     dropped += [MEDIA] * (sum(len(part.messages) for part in parts) - len(dropped) - total)
     # Of a conversation that has grown between two exports, the longer copy counts.
-    copies = [
-        (p.conversation or n, own)
-        for n, (p, own) in enumerate(zip(parts, typed, strict=True))
-        if own
-    ]
+    ids = [part.conversation or n for n, part in enumerate(parts)]
+    copies = [(id, own) for id, own in zip(ids, typed, strict=True) if own]
     longest = dict(sorted(copies, key=lambda copy: (len(copy[1]), copy[1][-1].time)))
     typed = [own for id, own in copies if longest[id] is own]
     # Times may be in whole minutes. Then a part that begins within another is the later one.
@@ -151,13 +145,7 @@ def _chat(format: str, parts: list[Part], typed: list[list[Message]]) -> Exporte
     # same when the chat is exported again.
     opening = [(names[m.person], one_line(m.text)) for m in islice(chain.from_iterable(kept), 10)]
     id = f"{format}-{hashlib.sha256(ascii(opening).encode()).hexdigest()[:8]}"
-    conversations = [
-        [
-            Message(names[m.person], unicodedata.normalize("NFC", m.text).strip(), m.time)
-            for m in own
-        ]
-        for own in kept
-    ]
+    conversations = [[Message(names[m.person], m.text, m.time) for m in own] for own in kept]
     return ExportedChat(id, one_line(parts[0].title), parts[0].file, conversations, dropped)
 
 
@@ -194,33 +182,24 @@ def choose(
     if wanted is None:
         # Notes to oneself, channels and messages that nobody answered are no conversations.
         chosen = [chat for chat in chats if chat.speakers > 1] or chats
-        repairs.note(
-            "chats in which only one person writes, skipped", times=len(chats) - len(chosen)
-        )
-        if len(chosen) > 1:
-            hint = "chats read, of which chats= or longtalk convert --chat can choose some"
-            repairs.note(hint, times=len(chosen))
+        repairs.note("chats with one writer only, skipped", times=len(chats) - len(chosen))
         return chosen
-    words = (
-        list(wanted) if isinstance(wanted, Iterable) and not isinstance(wanted, str) else [wanted]
-    )
-    if not words:
-        raise LongtalkError(f"chats is empty, so no chat is chosen. {_HOW_TO_LIST}.")
+    words = [wanted] if isinstance(wanted, str) or not isinstance(wanted, Iterable) else wanted
     ids = {chat.id for word in words for chat in _matching(chats, str(word))}
+    if not ids:
+        raise LongtalkError("chats is empty, so no chat is chosen.")
     return [chat for chat in chats if chat.id in ids]
 
 
 def _matching(chats: list[ExportedChat], word: str) -> list[ExportedChat]:
     found = [chat for chat in chats if word.casefold() in (chat.id, chat.title.casefold())]
-    if len(found) > 1:
-        ids = ", ".join(chat.id for chat in found)
-        raise LongtalkError(f"Several chats have the title {word!r}. Choose by id: {ids}.")
     if not found and word in ("pairs", "groups"):
         found = [c for c in chats if (c.speakers == 2 if word == "pairs" else c.speakers > 2)]
     if not found:
-        nearest = difflib.get_close_matches(word, [chat.title for chat in chats], n=1, cutoff=0.4)
-        hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
-        raise LongtalkError(f"No chat matches {word!r}.{hint} {_HOW_TO_LIST}.")
+        raise LongtalkError(
+            f"No chat matches {word!r}. List them with lt.corpora.list_chats, or with longtalk "
+            "convert --list."
+        )
     return found
 
 

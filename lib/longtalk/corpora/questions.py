@@ -11,14 +11,7 @@ from pathlib import Path
 from longtalk.corpora import sources
 from longtalk.corpora.reading import Records, Repairs
 from longtalk.corpora.sources import File, Options, open_source
-from longtalk.corpora.spreadsheet import (
-    Cells,
-    Columns,
-    as_cell,
-    frame_records,
-    is_list,
-    read_delimited,
-)
+from longtalk.corpora.spreadsheet import Cells, Columns, frame_records, is_list, read_delimited
 from longtalk.dialogue import Episode, Question
 from longtalk.errors import LongtalkError
 
@@ -55,58 +48,41 @@ def with_questions(
     """
     by_id, asked = {e.id: e for e in episodes}, defaultdict[str, list[Question]](list)
     ids_of = cache(lambda name: {u.id: u for u in by_id[name].utterances})
-    seen = set[tuple[str, str]]()
     for table, usual in tables:
-        for where, cells, cited in _rows(table, options, repairs):
+        for where, cells in _rows(table, options, repairs):
             if (cells.get("episode") or usual) in left_out:
                 repairs.note("questions on chats that are left out, skipped")
                 continue
             name = _episode_id(cells.get("episode", ""), usual, by_id, where)
             text, category = cells["question"], cells.get("category") or NO_CATEGORY
-            if (name, text) in seen:
-                repairs.note("repeated questions, kept", where)
-            seen.add((name, text))
-            evidence = find_evidence(cited, ids_of(name), repairs)
+            evidence = find_evidence([cells.get("evidence", "")], ids_of(name), repairs)
             asked[name].append(Question(text, cells.get("answer") or None, category, evidence))
     for episode in (episode for episode in episodes if episode.questions):
         repairs.note("episodes whose own questions give way to the table's", episode.id)
     return [replace(episode, questions=tuple(asked[episode.id])) for episode in episodes]
 
 
-def _records(table: object, options: Options, repairs: Repairs) -> tuple[str, Records]:
-    """The table's name and its rows."""
-    if not isinstance(table, str | PathLike | File):
-        return "questions", frame_records(table, "questions")
-    file = table if isinstance(table, File) else File(Path(table).expanduser())
-    columns = Columns(HEADINGS, ["question", "answer"])
-    source = open_source(file, options, repairs, columns)
-    records = read_delimited(source.text, columns, repairs)[1] if source.text else source.records
-    return str(file.path), records
-
-
-def _rows(
-    table: object, options: Options, repairs: Repairs
-) -> Iterator[tuple[str, dict[str, str], list[str]]]:
-    """Each question's place, its cells as text, and what it cites as evidence."""
-    name, records = _records(table, options, repairs)
+def _rows(table: object, options: Options, repairs: Repairs) -> Records:
+    """Each question's place, and its cells as text."""
+    if isinstance(table, str | PathLike | File):
+        file = table if isinstance(table, File) else File(Path(table).expanduser())
+        name, columns = str(file.path), Columns(HEADINGS, ["question", "answer"])
+        source = open_source(file, options, repairs, columns)
+        rows = read_delimited(source.text, columns, repairs)[1] if source.text else source.records
+    else:
+        name, rows = "questions", frame_records(table, "questions")
     # A record may leave out an answer that it lacks, so long as some record has the field.
     reader, has_answers = Cells(Columns(HEADINGS, ["question"]), repairs, _ADVICE), False
-    for where, record in records:
-        if isinstance(record, dict) and not record:
-            continue
-        values = {key: record[heading] for key, heading in reader.headings(record, where).items()}
-        cited = values.pop("evidence", "")
-        cited = [
-            as_cell(entry, "evidence", where) for entry in (cited if is_list(cited) else [cited])
-        ]
-        cells = {key: as_cell(value, key, where) for key, value in values.items()}
+    for where, record in (row for row in rows if row[1] != {}):
+        key = reader.headings(record, where).get("evidence")
+        if is_list(record.get(key)):
+            record = record | {key: ";".join(map(str, record[key]))}
+        cells = reader.take(record, where)
         if cells["question"]:
             has_answers |= "answer" in cells
-            yield where, cells, cited
-        elif cells.get("answer"):
+            yield where, cells
+        elif any(cells.values()):
             raise LongtalkError(f"{where}: the question is empty. Fill it in, or remove the row.")
-        else:
-            repairs.note("rows without question and answer, skipped", where)
     if not has_answers:
         raise LongtalkError(f"{name} has no row with a question and an answer. {_ADVICE}")
 
@@ -115,9 +91,8 @@ def _episode_id(cell: str, usual: str, by_id: dict[str, Episode], where: str) ->
     name = cell or (next(iter(by_id)) if len(by_id) == 1 else usual)
     if name in by_id:
         return name
-    cause = f"there is no episode {cell!r:.60}" if cell else "the question names no episode"
     some = ", ".join(list(by_id)[:5]) + (", ..." if len(by_id) > 5 else "")
-    raise LongtalkError(f"{where}: {cause}. Its episode column must hold one of: {some}.")
+    raise LongtalkError(f"{where}: the episode is {cell!r:.60}, but must be one of: {some}.")
 
 
 def find_evidence(cited: Iterable[str], ids: Collection[str], repairs: Repairs) -> tuple[str, ...]:
@@ -127,8 +102,7 @@ def find_evidence(cited: Iterable[str], ids: Collection[str], repairs: Repairs) 
         if part in ids:
             found.append(part)
         elif matches := _spelt_out(part, ids):
-            what = "misspelt evidence ids, repaired", "ranges of evidence ids, spelt out"
-            repairs.note(what["-" in part], part)
+            repairs.note("misspelt evidence ids and ranges of them, repaired", part)
             found += matches
         else:
             repairs.note("evidence ids that match no utterance, dropped", f"{part:.40}")

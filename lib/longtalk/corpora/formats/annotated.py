@@ -42,10 +42,6 @@ class _AnnotatedEpisode(_Strict):
     questions: tuple[Question, ...] = ()
 
 
-def recognises(source: Source) -> bool:
-    return isinstance(source.document, dict) and source.has_fields("speakers", "sessions")
-
-
 def read(source: Source) -> list[Episode]:
     def require(names: Iterable[str], known: Container[str], kind: str, citer: str) -> None:
         for name in (name for name in names if name not in known):

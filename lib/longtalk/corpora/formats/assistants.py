@@ -18,16 +18,16 @@ PORTAL_PART = re.compile(r"(Conversations_[^/\\]*-chatgpt)-\d+")
 _ROLES = {"assistant", "gpt", "chatgpt", "model", "bot", "chatbot", "ai", "claude", "bard", "bing"}
 _UNSEEN = ("is_visually_hidden_from_conversation", "is_thinking_preamble_message")
 _STUB = "This block is not supported on your current device yet."
-_MARKUP = {
-    "reasoning in <think> tags": r"(?s)\A(?:\s*<think>.*?</think>)+",
-    "frames around drafts": r"(?ms)^:::writing\b[^\n]*\n(.*?)(?:^:::[ \t\r]*(?:\n|\Z)|\Z)",
-    "stand-ins for tool calls": rf"```\s*{_STUB}\s*```",
-    # Between U+E200 and U+E201 stands a citation, or a name or a link that is part of the sentence.
-    "marks around names and links": '\ue200(?:entity\ue202\\["[^"]*", ?"((?:[^"\\\\]|\\\\.)*)"'
-    "|url\ue202([^\ue201\ue202]*))[^\ue200\ue201]*\ue201",
-    "citations": " ?\ue200[^\ue200\ue201]*\ue201| ?【[\\d:]+†[^【】]*】|[\ue203-\ue206]",
-}
-"""What an app does not show as the assistant's words. Whatever is in a group stays."""
+# What an app does not show as the assistant's words. Whatever is in a group stays.
+_MARKUP = (
+    r"(?s)\A(?:\s*<think>.*?</think>)+",
+    r"(?ms)^:::writing\b[^\n]*\n(.*?)(?:^:::[ \t\r]*(?:\n|\Z)|\Z)",
+    rf"```\s*{_STUB}\s*```",
+    # Between U+E200 and U+E201 stands a name or a link that is part of the sentence, or a citation.
+    r'\ue200(?:entity\ue202\["[^"]*", ?"((?:[^"\\]|\\.)*)"|url\ue202([^\ue201\ue202]*))'
+    r"[^\ue200\ue201]*\ue201",
+    r" ?\ue200[^\ue200\ue201]*\ue201| ?【[\d:]+†[^【】]*】|[\ue203-\ue206]",
+)
 _HAS_MARKUP = re.compile(f"<think>|:::writing|{_STUB}|[\ue200-\ue206†]")
 
 
@@ -35,85 +35,72 @@ def cleaned(role: str, text: str, repairs: Repairs) -> str:
     """An assistant's text as its user saw it, trimmed. Anyone else's stays as it is."""
     if role.lower() not in _ROLES or not _HAS_MARKUP.search(text):
         return text
-    for what, pattern in _MARKUP.items():
+    for pattern in _MARKUP:
         text, count = re.subn(pattern, lambda match: "".join(match.groups("")), text)
-        repairs.note(f"{what}, removed", times=count)
+        repairs.note("reasoning, citations and other markup of an assistant, removed", times=count)
     return text.strip()
 
 
-def _branch(
-    parents: Mapping[str, str | None], times: Mapping[str, datetime], leaf: str | None
-) -> list[str]:
-    """The messages of a tree from its root down to `leaf`, or else to the newest leaf.
+def _shown(
+    parents: Mapping[str, str | None],
+    entries: Mapping[str, Message | str],
+    leaf: str | None,
+    start: datetime | None,
+) -> list[Message | str]:
+    """A tree's messages from its root down to `leaf`, or else to the newest leaf.
 
-    `parents` has every node, and `times` those that hold a message.
+    `parents` has every node, and `entries` those that hold a message. One without a time, or with
+    one that steps back, takes that of the one before, or the conversation's `start`.
     """
+    times = {id: entry.time for id, entry in entries.items() if isinstance(entry, Message)}
     if leaf not in parents:
         inner = set(parents.values())
-        # An empty last node is as new as the message before it.
-        leaves = {
-            n: times.get(n) or times.get(up or "") for n, up in parents.items() if n not in inner
-        }
-        leaf = max(reversed(leaves), key=lambda n: leaves[n] or datetime.min, default=None)
-    nodes: dict[str, None] = {}
-    while leaf is not None and leaf in parents and leaf not in nodes:
-        nodes[leaf], leaf = None, parents[leaf]
-    return [node for node in reversed(nodes) if node in times]
+        leaves = (id for id in reversed(list(parents)) if id not in inner)
+        leaf = max(leaves, key=lambda id: times.get(id, datetime.min), default=None)
+    branch: dict[str, None] = {}
+    while leaf is not None and leaf in parents and leaf not in branch:
+        branch[leaf], leaf = None, parents[leaf]
+    known = (times[id] for id in reversed(branch) if times.get(id, datetime.min) > datetime.min)
+    time, shown = next(known, start), list[Message | str]()
+    for entry in (entries[id] for id in reversed(branch) if id in entries):
+        if isinstance(entry, Message):
+            entry = entry._replace(time=(time := max(time, entry.time))) if time else UNREADABLE
+        shown.append(entry)
+    return shown + [BRANCH] * (len(entries) - len(shown))
 
 
-def _timed(entries: list[Message | str], start: datetime | None) -> list[Message | str]:
-    """A message without a time, or with one that steps back, takes that of the one before."""
-    times = [entry.time for entry in entries if isinstance(entry, Message)]
-    candidates = [*times[:1], start, *times]
-    time = next((time for time in candidates if time and time > datetime.min), None)
-    if time is None:
-        return [entry if isinstance(entry, str) else UNREADABLE for entry in entries]
-    return [
-        e if isinstance(e, str) else e._replace(time=(time := max(time, e.time))) for e in entries
-    ]
+class _Node(Model):
+    """A place in a tree, which holds even if its message cannot be read."""
 
-
-class _Link(Model):
-    """A node's place in its tree, which holds even if its message cannot be read."""
-
-    id: str = Field("", validation_alias="uuid")
+    uuid: str = ""
     parent: str | None = Field(None, validation_alias=AliasChoices("parent", "parent_message_uuid"))
+    message: Any = None
 
 
-class _ChatGPTPart(Model):
-    content_type: str = ""
+class _Block(Model):
+    type: str = Field("", validation_alias=AliasChoices("content_type", "type"))
     text: str | None = None
 
 
 class _ChatGPTMessage(Model):
     role: str = Field(validation_alias=AliasPath("author", "role"))
     kind: str = Field(validation_alias=AliasPath("content", "content_type"))
-    parts: list[str | _ChatGPTPart | None] | None = Field(
-        [], validation_alias=AliasPath("content", "parts")
-    )
+    parts: list[str | _Block | None] = Field([], validation_alias=AliasPath("content", "parts"))
     create_time: Time | None = None
     recipient: str | None = None
     channel: str | None = None
     metadata: dict[str, Any] | None = None
 
 
-class _ChatGPTNode(_Link):
-    message: Any = None
-
-
 class _ChatGPTConversation(Model):
     id: str | None = Field(None, validation_alias=AliasChoices("id", "conversation_id"))
     create_time: Time | None = None
-    update_time: Time | None = None
     current_node: str | None = None
-    mapping: dict[str, _ChatGPTNode | None]
+    mapping: dict[str, _Node | None]
 
 
 def recognises_chatgpt(source: Source) -> bool:
-    return any(
-        source.has_fields("mapping", key)
-        for key in ("create_time", "current_node", "conversation_id")
-    )
+    return any(source.has_fields("mapping", key) for key in ("create_time", "current_node"))
 
 
 def read_chatgpt(source: Source) -> Iterator[Part]:
@@ -122,23 +109,17 @@ def read_chatgpt(source: Source) -> Iterator[Part]:
     account = portal[1] if (portal := PORTAL_PART.search(str(path))) else path.parent
     for talk in readable(_ChatGPTConversation, (r for _, r in source.records), path, repairs):
         nodes = {id: node for id, node in talk.mapping.items() if node}
-        said = {
-            id: message
+        entries = {
+            id: _chatgpt_entry(message, repairs)
             for id, node in nodes.items()
-            if node.message
-            for message in readable(_ChatGPTMessage, [node.message], path, repairs)
+            for message in readable(_ChatGPTMessage, filter(None, [node.message]), path, repairs)
         }
-        times = {id: message.create_time or datetime.min for id, message in said.items()}
-        shown = _branch({id: node.parent for id, node in nodes.items()}, times, talk.current_node)
-        entries = [_chatgpt_entry(said[id], times[id], repairs) for id in shown]
-        entries = _timed(entries, talk.create_time or talk.update_time)
-        entries += [BRANCH] * (len(said) - len(shown))
-        yield Part(
-            path, [account, talk.id or account], "ChatGPT", entries, conversation=talk.id or ""
-        )
+        parents = {id: node.parent for id, node in nodes.items()}
+        shown = _shown(parents, entries, talk.current_node, talk.create_time)
+        yield Part(path, [account, talk.id or account], "ChatGPT", shown, talk.id)
 
 
-def _chatgpt_entry(message: _ChatGPTMessage, time: datetime, repairs: Repairs) -> Message | str:
+def _chatgpt_entry(message: _ChatGPTMessage, repairs: Repairs) -> Message | str:
     if (
         message.role not in ("user", "assistant")
         or message.recipient not in (None, "all")
@@ -149,24 +130,18 @@ def _chatgpt_entry(message: _ChatGPTMessage, time: datetime, repairs: Repairs) -
         return HIDDEN
     texts = (
         part if isinstance(part, str) else part.text
-        for part in filter(None, message.parts or ())
-        if isinstance(part, str) or part.content_type == "audio_transcription"
+        for part in filter(None, message.parts)
+        if isinstance(part, str) or part.type == "audio_transcription"
     )
-    return Message(
-        message.role, cleaned(message.role, "\n".join(filter(None, texts)), repairs), time
-    )
+    text = cleaned(message.role, "\n".join(filter(None, texts)), repairs)
+    return Message(message.role, text, message.create_time or datetime.min)
 
 
-class _ClaudeBlock(Model):
-    type: str = ""
-    text: str | None = None
-
-
-class _ClaudeMessage(_Link):
+class _ClaudeMessage(_Node):
     sender: str
     created_at: Time | None = None
     text: str | None = None
-    content: list[_ClaudeBlock] | None = None
+    content: list[_Block] | None = None
 
 
 class _ClaudeConversation(Model):
@@ -177,32 +152,25 @@ class _ClaudeConversation(Model):
     chat_messages: list[Any]
 
 
-def recognises_claude(source: Source) -> bool:
-    return source.has_fields("chat_messages")
-
-
 def read_claude(source: Source) -> Iterator[Part]:
     path, repairs = source.path, source.repairs
     for talk in readable(_ClaudeConversation, (r for _, r in source.records), path, repairs):
-        shown = said = list(readable(_ClaudeMessage, talk.chat_messages, path, repairs))
-        links = readable(_Link, talk.chat_messages, path, Repairs())
-        parents = {link.id: link.parent for link in links if link.id}
-        if parents.keys() & parents.values():  # Older exports have no tree.
-            by_id = {message.id: message for message in said}
-            times = {id: message.created_at or datetime.min for id, message in by_id.items()}
-            shown = [by_id[id] for id in _branch(parents, times, talk.current_leaf_message_uuid)]
-        entries = [entry for message in shown for entry in _claude_entries(message, repairs)]
-        entries = _timed(entries, talk.created_at) + [BRANCH] * (len(said) - len(shown))
+        said = list(readable(_ClaudeMessage, talk.chat_messages, path, repairs))
+        parents = {n.uuid: n.parent for n in readable(_Node, talk.chat_messages, path, Repairs())}
+        ids = [message.uuid for message in said]
+        if not parents.keys() & parents.values():  # Older exports have a list, and no tree.
+            ids = [str(number) for number in range(len(said))]
+            parents = {id: str(int(id) - 1) for id in ids}
+        entries = {id: _claude_entry(m, repairs) for id, m in zip(ids, said, strict=True)}
+        shown = _shown(parents, entries, talk.current_leaf_message_uuid, talk.created_at)
         account = talk.account or path.parent
-        yield Part(
-            path, [account, talk.uuid or account], "Claude", entries, conversation=talk.uuid or ""
-        )
+        yield Part(path, [account, talk.uuid or account], "Claude", shown, talk.uuid)
 
 
-def _claude_entries(message: _ClaudeMessage, repairs: Repairs) -> Iterator[Message | str]:
+def _claude_entry(message: _ClaudeMessage, repairs: Repairs) -> Message:
     """The `text` field mixes in reasoning and notes on tools, so it serves only without blocks."""
-    blocks = message.content or [_ClaudeBlock(type="text", text=message.text)]
+    blocks = message.content or [_Block(type="text", text=message.text)]
     texts = [(b.text or "").strip() for b in blocks if b.type in ("text", "voice_note")]
-    yield from [HIDDEN] * (len(blocks) - len(texts))
+    repairs.note(HIDDEN, times=len(blocks) - len(texts))
     text = cleaned(message.sender, "\n".join(filter(None, texts)), repairs)
-    yield Message(message.sender, text, message.created_at or datetime.min)
+    return Message(message.sender, text, message.created_at or datetime.min)

@@ -20,7 +20,7 @@ from longtalk.corpora.sessions import RawSession
 from longtalk.corpora.sources import HEADINGS, Options, Source
 from longtalk.corpora.spreadsheet import Cells, as_cell, folded, is_list
 from longtalk.corpora.times import read_times
-from longtalk.dialogue import GAP_HOURS, one_line
+from longtalk.dialogue import one_line
 from longtalk.errors import LongtalkError
 
 _TIME = {"time": [*HEADINGS["time"], "created", "started_at"], "date": HEADINGS["date"]}
@@ -30,18 +30,13 @@ _MESSAGE = {"speaker": ["role", *HEADINGS["speaker"]], "text": [*HEADINGS["text"
 
 
 def recognises(source: Source) -> bool:
-    """By a record's first message, whose role must be plain text."""
+    """By a record's first message, which must have a text and a plain role."""
     wanted = source.options.wanted(_MESSAGE)
-    for record in source.samples:
-        match _messages(record):
-            case []:
-                return True
-            case [dict() as first, *_]:
-                found = wanted.find({folded(key): key for key in first}.values(), "")
-                # A list of `conversations` may as well be an index of them, each with a name.
-                said = "text" in found or "messages" in map(folded, record)
-                if said and "speaker" in found and not isinstance(first[found["speaker"]], dict):
-                    return True
+    for first, *_ in filter(None, map(_messages, source.samples)):
+        keys = {folded(key): key for key in first}.values() if isinstance(first, dict) else ()
+        found = wanted.find(keys, "")
+        if not wanted.lacking(found) and not isinstance(first[found["speaker"]], dict):
+            return True
     return False
 
 
@@ -56,7 +51,7 @@ def read(source: Source) -> Iterator[RawSession]:
     # The user's choices that concern a message: its speaker and text, and what to leave out.
     chosen = {name: key for name, key in options.columns.items() if name in _MESSAGE or not key}
     inner = Cells(Options(columns=chosen).wanted(_MESSAGE | _TIME, ["speaker"]), repairs)
-    found, places, groupings = [], dict[str, str](), dict[str, str]()
+    found, places, groupings = [], dict[str, str](), set[str]()
     for where, record in source.records:
         if (listed := _messages(record)) is None:
             repairs.note(UNREADABLE, f"{where}: no list of messages")
@@ -70,14 +65,9 @@ def read(source: Source) -> Iterator[RawSession]:
         for time in filter(None, (when(cells), *(row[2] for row in rows))):
             places.setdefault(time, where)
         found.append((where, cells, rows))
-        groupings.setdefault(
-            outer.heading("episode", record) if cells.get("episode") else "", where
-        )
-    _require_one_grouping(groupings)
-    if "" in groupings:
-        repairs.note("files without an episode or user id, each taken for one episode", source.name)
-    if options.gap != GAP_HOURS:
-        repairs.note("files of chat records, where the gap is not used", source.name)
+        groupings.add(outer.heading("episode", record) if cells.get("episode") else "")
+        if len(groupings) > 1:
+            raise LongtalkError(f"{where}: give all records the same field for an episode or user.")
     times = read_times(places, options.date_order, repairs)
     for text in (text for text, time in times.items() if time is None):
         repairs.note("times that are no dates, left empty", f"{text:.40}")
@@ -87,23 +77,8 @@ def read(source: Source) -> Iterator[RawSession]:
             repairs.note("records with the newest message first, turned round", where)
             messages.reverse()
         first = messages[0].time if messages[0].time > datetime.min else None
-        episode, label = (
-            cells.get("episode") or source.name,
-            session_label(cells.get("session", "")),
-        )
-        yield RawSession(where, episode, label, times.get(when(cells)) or first, messages)
-
-
-def _require_one_grouping(groupings: dict[str, str]) -> None:
-    """`groupings` has the first record whose episode each field names, or "" for none."""
-    if len(groupings) > 1 and "" in groupings:
-        raise LongtalkError(f"{groupings['']}: no episode or user id, unlike in other records.")
-    if len(groupings) > 1:
-        first, second, *_ = groupings
-        raise LongtalkError(
-            f"{groupings[second]}: the episode would be its {second}, but that of "
-            f"{groupings[first]} its {first}. Give all records the same field."
-        )
+        date, label = times.get(when(cells)) or first, session_label(cells.get("session", ""))
+        yield RawSession(where, cells.get("episode") or source.name, label, date, messages)
 
 
 def _messages(record: object) -> list[Any] | None:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from collections.abc import Iterator
 
 from pydantic import Field
 
@@ -43,55 +44,32 @@ class _GapEpisode(Model):
     sessions: list[list[_GapLine]]
 
 
-def recognises(source: Source) -> bool:
-    return source.has_fields("gap", "sessions")
-
-
-def read(source: Source) -> list[Episode]:
-    return [
-        _episode(validate(_GapEpisode, r, where), source.repairs) for where, r in source.records
-    ]
+def read(source: Source) -> Iterator[Episode]:
+    for where, data in source.records:
+        record, sessions = validate(_GapEpisode, data, where), list[Session]()
+        for number, lines in enumerate(record.sessions, start=1):
+            said = tuple(_utterances(number, lines, source.repairs))
+            source.repairs.note("empty sessions, dropped", times=not said)
+            sessions += [Session(len(sessions) + 1, said)] if said else []
+        # The files hold no ids and share their names, so only the content can name an episode.
+        content = [record.gap, [[(u.speaker, u.text, u.time) for u in s] for s in record.sessions]]
+        digest = hashlib.sha256(json.dumps(content).encode()).hexdigest()
+        yield Episode(f"gap-{digest[:10]}", tuple(sessions))
 
 
 def join(parts: list[Episode], repairs: Repairs) -> list[Episode]:
     """Every episode of every file. An exact copy has its original's id, and so gets a number."""
-    episodes, said = with_unique_ids(parts), set[tuple[str, ...]]()
-    for episode in episodes:
-        sessions = {tuple(u.line for u in session.utterances) for session in episode.sessions}
-        if not sessions:
-            repairs.note("episodes without an utterance, kept", episode.id)
-        elif sessions & said:
-            repairs.note("episodes that repeat another's sessions, kept", episode.id)
-        said |= sessions
-    return episodes
+    return with_unique_ids(parts)
 
 
-def _episode(record: _GapEpisode, repairs: Repairs) -> Episode:
-    sessions: list[Session] = []
-    for source, lines in enumerate(record.sessions, start=1):
-        numbered = enumerate(lines, start=1)
-        found = (_utterance(utterance_id(source, n), line, repairs) for n, line in numbered)
-        if utterances := tuple(filter(None, found)):
-            sessions.append(Session(len(sessions) + 1, utterances))
+def _utterances(session: int, lines: list[_GapLine], repairs: Repairs) -> Iterator[Utterance]:
+    for n, line in enumerate(lines, start=1):
+        speaker, text = line.speaker, line.text.strip()
+        if speaker in _SHIFTED:
+            repairs.note("clipped speakers, repaired")
+            speaker = _SHIFTED[speaker]
+            text = _LOST_LETTERS.get(re.split(r"\W", text)[0], "") + text
+        if speaker in SPEAKERS and text:
+            yield Utterance(utterance_id(session, n), speaker, text)
         else:
-            repairs.note("empty sessions, dropped")
-    # The files hold no ids and share their names, so only the content can name an episode.
-    content = [record.gap, [[(u.speaker, u.text, u.time) for u in s] for s in record.sessions]]
-    digest = hashlib.sha256(json.dumps(content).encode()).hexdigest()
-    return Episode(f"gap-{digest[:10]}", tuple(sessions))
-
-
-def _utterance(id: str, line: _GapLine, repairs: Repairs) -> Utterance | None:
-    speaker, text = _SHIFTED.get(line.speaker, line.speaker), line.text.strip()
-    if speaker not in SPEAKERS:
-        repairs.note("headings, notes and other lines without a speaker, dropped")
-        return None
-    if not text:
-        repairs.note("lines without text, dropped")
-        return None
-    if line.speaker in _SHIFTED:
-        repairs.note("clipped speakers, repaired")
-        letter = _LOST_LETTERS.get(re.split(r"\W", text)[0], "")
-        repairs.note(f"lost first letters, {'restored' if letter else 'left missing'}")
-        text = letter + text
-    return Utterance(id, speaker, text)
+            repairs.note("headings, notes and other lines without a speaker or text, dropped")

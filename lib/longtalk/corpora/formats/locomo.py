@@ -6,7 +6,7 @@ Both have ten long episodes with questions. REALTALK has a file for each; its ev
 import hashlib
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 from pydantic import AliasChoices, AliasPath, Field, RootModel
@@ -64,59 +64,50 @@ def recognises(source: Source) -> bool:
     return isinstance(source.document, list) and source.has_fields("sample_id", "conversation")
 
 
-def read(source: Source) -> Iterator[Episode]:
-    repairs = source.repairs
-    for where, record in source.records:
-        sample = validate(_Sample, record, where)
-        talk, lines = sample.conversation, _sessions(sample.conversation, where)
-        dated = [key.removesuffix("_date_time") for key in talk if key.endswith("_date_time")]
-        repairs.note("dates without a session, ignored", times=len(set(dated) - talk.keys()))
-        ids, sessions = {line.dia_id: None for own in lines.values() for line in own}, []
-        for number, (key, own) in enumerate(lines.items(), 1):
-            memories = tuple(_memories(sample, key, ids, repairs))
-            said = tuple(_utterance(line, memories) for line in own)
-            date = date_as("%I:%M %p on %d %B, %Y", talk.get(f"{key}_date_time"), repairs)
-            summary = sample.session_summary.get(f"{key}_summary", "")
-            sessions.append(Session(number, said, date, memories, summary))
-        yield Episode(sample.sample_id, tuple(sessions), tuple(_questions(sample.qa, ids, repairs)))
-
-
 def recognises_realtalk(source: Source) -> bool:
     return any(isinstance(r.get("name"), dict) and "speaker_1" in r["name"] for r in source.samples)
 
 
-def read_realtalk(source: Source) -> Iterator[Episode]:
-    repairs = source.repairs
+def read(source: Source) -> Iterator[Episode]:
     for where, record in source.records:
-        talk, sessions = validate(_RealTalk, record, where), list[Session]()
-        for key, lines in _sessions(record, where).items():
-            if lines:
-                date = date_as("%d.%m.%Y, %H:%M:%S", lines[0].date_time, repairs)
-                sessions.append(Session(len(sessions) + 1, tuple(map(_utterance, lines)), date))
-            else:
-                repairs.note("empty sessions, dropped", key)
-        ids = {u.id: u for session in sessions for u in session.utterances}
-        for id in (id for id, u in ids.items() if not u.content):
-            repairs.note("empty utterances, kept but never scored", id)
-        questions = tuple(_questions(talk.qa, ids, repairs))
-        yield Episode(f"{talk.first}-{talk.second}", tuple(sessions), questions)
+        yield _episode(validate(_Sample, record, where), where, source.repairs)
 
 
-def _sessions(talk: Mapping[Any, object], where: str) -> dict[str, list[_Dia]]:
-    """The lines under each key such as session_7, in order of those numbers."""
-    keys = [key for key in map(str, talk) if re.fullmatch(r"session_\d{1,9}", key)]
+def read_realtalk(source: Source) -> Iterator[Episode]:
+    for where, record in source.records:
+        talk = validate(_RealTalk, record, where)
+        sample = {"sample_id": f"{talk.first}-{talk.second}", "conversation": record, "qa": talk.qa}
+        yield _episode(validate(_Sample, sample, where), where, source.repairs)
+
+
+def _episode(sample: _Sample, where: str, repairs: Repairs) -> Episode:
+    talk, sessions = sample.conversation, list[Session]()
+    keys = [key for key in talk if re.fullmatch(r"session_\d{1,9}", key)]
     keys.sort(key=lambda key: int(key.removeprefix("session_")))
-    return validate(RootModel[dict[str, list[_Dia]]], {key: talk[key] for key in keys}, where).root
+    lines = validate(RootModel[dict[str, list[_Dia]]], {k: talk[k] for k in keys}, where).root
+    dated = {key.removesuffix("_date_time") for key in talk if key.endswith("_date_time")}
+    filled = {key: own for key, own in lines.items() if own}
+    repairs.note("empty or missing sessions, ignored", times=len({*dated, *keys} - {*filled}))
+    ids = {line.dia_id: None for own in lines.values() for line in own}
+    for number, (key, own) in enumerate(filled.items(), 1):
+        memories = tuple(_memories(sample, key, ids, repairs))
+        said = tuple(_utterance(line, memories) for line in own)
+        # REALTALK dates each line, and LoCoMo only the session.
+        pattern = "%d.%m.%Y, %H:%M:%S" if own[0].date_time else "%I:%M %p on %d %B, %Y"
+        date = date_as(pattern, own[0].date_time or talk.get(f"{key}_date_time"), repairs)
+        summary = sample.session_summary.get(f"{key}_summary", "")
+        sessions.append(Session(number, said, date, memories, summary))
+    return Episode(sample.sample_id, tuple(sessions), tuple(_questions(sample.qa, ids, repairs)))
 
 
-def _utterance(line: _Dia, memories: Iterable[Memory] = ()) -> Utterance:
+def _utterance(line: _Dia, memories: Iterable[Memory]) -> Utterance:
     labels = tuple(memory.text for memory in memories if line.dia_id in memory.evidence)
     text = (line.text or "").strip()
     return Utterance(line.dia_id, line.speaker, text, line.blip_caption or "", labels)
 
 
 def _memories(
-    sample: _Sample, key: str, ids: Mapping[str, object], repairs: Repairs
+    sample: _Sample, key: str, ids: Collection[str], repairs: Repairs
 ) -> Iterator[Memory]:
     # LoCoMo does not sort observations into kinds; each is a fact about one speaker.
     for owner, facts in sample.observation.get(f"{key}_observation", {}).items():
@@ -129,7 +120,7 @@ def _memories(
                 yield Memory(event, "personal_event", owner)
 
 
-def _questions(asked: list[_QA], ids: Mapping[str, object], repairs: Repairs) -> Iterator[Question]:
+def _questions(asked: list[_QA], ids: Collection[str], repairs: Repairs) -> Iterator[Question]:
     for q in asked:
         if not (evidence := find_evidence(q.evidence, ids, repairs)):
             repairs.note("questions without evidence")

@@ -2,11 +2,9 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from datetime import datetime
 from operator import itemgetter
-from typing import Self
-
-from pydantic import model_validator
 
 from longtalk.corpora.download import HubFiles
 from longtalk.corpora.reading import Model, Repairs, validate
@@ -14,6 +12,7 @@ from longtalk.corpora.sessions import to_session
 from longtalk.corpora.sources import Source
 from longtalk.corpora.times import date_as
 from longtalk.dialogue import Episode, Question, Session
+from longtalk.errors import LongtalkError
 
 DATASET = "xiaowu0162/longmemeval-cleaned"
 REVISION = "98d7416c24c778c2fee6e6f3006e7a073259d48f"
@@ -39,28 +38,18 @@ class _Haystack(Model):
     haystack_dates: list[str]
     haystack_sessions: list[list[_HaystackMessage]]
 
-    @model_validator(mode="after")
-    def _parallel(self) -> Self:
-        if (
-            not len(self.haystack_session_ids)
-            == len(self.haystack_dates)
-            == len(self.haystack_sessions)
-        ):
-            raise ValueError("its sessions, their dates and their ids differ in number")
-        return self
 
-
-def recognises(source: Source) -> bool:
-    return source.has_fields("haystack_sessions")
-
-
-def read(source: Source) -> list[Episode]:
-    repairs = source.repairs
-    episodes = [_episode(validate(_Haystack, r, where), repairs) for where, r in source.records]
-    holders = Counter(tuple(u.text for u in s.utterances) for e in episodes for s in e.sessions)
+def read(source: Source) -> Iterator[Episode]:
+    holders = Counter[tuple[str, ...]]()
+    for where, record in source.records:
+        item = validate(_Haystack, record, where)
+        lists = item.haystack_sessions, item.haystack_dates, item.haystack_session_ids
+        if len(set(map(len, lists))) > 1:
+            raise LongtalkError(f"{where}: the sessions, their dates and ids differ in number.")
+        yield (episode := _episode(item, source.repairs))
+        holders.update(tuple(u.text for u in s.utterances) for s in episode.sessions)
     shared = sum(count > 1 for count in holders.values())
-    repairs.note("sessions that several histories share, kept", times=shared)
-    return episodes
+    source.repairs.note("sessions that several histories share, kept", times=shared)
 
 
 def _episode(item: _Haystack, repairs: Repairs) -> Episode:
@@ -73,20 +62,13 @@ def _episode(item: _Haystack, repairs: Repairs) -> Episode:
     sessions, evidence, kept = list[Session](), list[str](), []
     for date, id, messages in history:
         if not messages or (id, messages) in kept:
-            what = "later copies of a session" if messages else "empty sessions"
-            repairs.note(f"{what}, dropped", f"{name} {id}")
+            repairs.note("empty sessions and later copies of one, dropped", f"{name} {id}")
             continue
         kept.append((id, messages))
         # The file's own ids are not used, since those of the evidence begin with "answer".
         session = to_session(len(sessions) + 1, ((m.role, m.content) for m in messages), date)
         sessions.append(session)
-        evidence += [
-            u.id for u, m in zip(session.utterances, messages, strict=True) if m.has_answer
-        ]
-        for u in (u for u in session.utterances if not u.text):
-            repairs.note("empty utterances, kept but never scored", f"{name} {u.id}")
-        if asked and date and date > asked:  # the benchmark shows them, evidence and all
-            repairs.note("sessions dated after their question, kept", f"{name} {id}")
+        evidence += [session.utterances[n].id for n, m in enumerate(messages) if m.has_answer]
     # The "answer" of an abstention question only explains why it has none.
     answer = None if name.endswith("_abs") else item.answer
     if answer is not None and not evidence:

@@ -18,6 +18,8 @@ from longtalk.corpora.sessions import Message
 from longtalk.corpora.sources import Source
 from longtalk.corpora.times import Time
 
+_SENDER = ("sender_name", "senderName")
+_EVENTS = ("Call", "Subscribe", "Unsubscribe", "placeholder")
 # No field marks these notices, so they are known by their wording.
 _STOCK = re.compile(
     r"Liked a message|(.+ r|R)eacted \S+ to your message|.+ sent an attachment\."
@@ -46,13 +48,12 @@ _Text = Annotated[str, AfterValidator(_repaired)]
 
 
 class _MetaMessage(Model):
-    sender: _Text = Field("", validation_alias=AliasChoices("sender_name", "senderName"))
+    sender: _Text = Field("", validation_alias=AliasChoices(*_SENDER))
     time: Time = Field(validation_alias=AliasChoices("timestamp_ms", "timestamp"))
     text: _Text | None = Field(None, validation_alias=AliasChoices("content", "text"))
     unsent: bool = Field(False, validation_alias=AliasChoices("is_unsent", "isUnsent"))
     type: str = ""
     call_duration: Any = None
-    missed: Any = None
     users: Any = None
     share: Any = None
 
@@ -66,19 +67,15 @@ class _Thread(Model):
 def recognises(source: Source) -> bool:
     match source.document:
         case {"participants": _, "messages": list(messages)}:
-            return _any_has(messages, "sender_name", "senderName", "timestamp_ms")
+            return any(isinstance(m, dict) and m.keys() & _SENDER for m in messages)
     return False
-
-
-def _any_has(messages: list[Any], *keys: str) -> bool:
-    return any(isinstance(message, dict) and message.keys() & keys for message in messages)
 
 
 def read(source: Source) -> Iterator[Part]:
     path = source.path
     thread = validate(_Thread, source.document, str(path))
     records = list(readable(_MetaMessage, thread.messages, path, source.repairs))
-    if not _any_has(thread.messages, "senderName"):
+    if not source.has_fields("threadName"):
         records.reverse()  # The newest come first, even among those of one instant.
     messages = [_message(record) for record in sorted(records, key=lambda record: record.time)]
     is_numbered = re.fullmatch(r"message_\d+", path.stem)
@@ -88,14 +85,7 @@ def read(source: Source) -> Iterator[Part]:
 
 def _message(record: _MetaMessage) -> Message | str:
     text = (record.text or "").strip()
-    is_event = record.type in ("Call", "Subscribe", "Unsubscribe", "placeholder")
-    if (
-        is_event
-        or record.unsent
-        or record.users
-        or record.missed
-        or record.call_duration is not None
-    ):
+    if record.type in _EVENTS or record.unsent or record.users or record.call_duration is not None:
         return NOTICE
     subjects = ("You", record.sender, record.sender.partition(" ")[0])
     deeds = [text.removeprefix(subject) for subject in subjects if text.startswith(subject)]

@@ -6,11 +6,12 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, RootModel
 
 from longtalk.corpora.download import HubFiles
 from longtalk.corpora.reading import Model, Repairs, validate
@@ -46,24 +47,16 @@ class _SharePair(Model):
     dialogue: list[_ShareSession]
 
 
-class _Texts(Model):
-    texts: list[str] | str | None
-
-
 def recognises(source: Source) -> bool:
-    data = source.document
-    key, first = next(iter(data.items())) if isinstance(data, dict) and data else ("", None)
-    return isinstance(first, dict) and "dialogue" in first and str(key).startswith("(")
+    pairs = source.document.items() if isinstance(source.document, dict) else ()
+    return any(str(k).startswith("(") and isinstance(v, dict) and "dialogue" in v for k, v in pairs)
 
 
 def read(source: Source) -> Iterator[Episode]:
     path = unpacked(source.path)
-    if not isinstance(source.document, dict):
-        raise LongtalkError(f"{path}: a SHARE file maps pairs of names to their sessions.")
-    for key, pair in source.document.items():
-        episode = _episode(
-            _names(key, path), validate(_SharePair, pair, f"{path}: {key}"), source.repairs
-        )
+    pairs = validate(RootModel[dict[str, _SharePair]], source.document, str(path))
+    for key, record in pairs.root.items():
+        episode = _episode(_names(key, path), record, source.repairs)
         yield replace(episode, split=path.stem) if path.name in FILES else episode
 
 
@@ -85,84 +78,64 @@ def episode_id(film: str, pair: Iterable[str]) -> str:
 
 
 def _names(key: str, path: Path) -> tuple[str, str]:
-    try:
+    with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
         match ast.literal_eval(key):
             case (str(first), str(second)):
                 return first, second
-    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
-        pass
     raise LongtalkError(f"{path}: {key!r} is not a pair of names, such as \"('ANN', 'BO')\".")
 
 
 def _episode(pair: tuple[str, str], record: _SharePair, repairs: Repairs) -> Episode:
-    id, listed = episode_id(record.movie, pair), record.dialogue
-    if all("session" in s.model_fields_set for s in listed):
-        listed = sorted(listed, key=lambda s: s.session)
-    if listed != record.dialogue:
-        repairs.note("episodes whose sessions are out of order, sorted", id)
-    speakers = dict.fromkeys(line.speaker for s in listed for line in s.dialogues)
-    if set(speakers) != set(pair):
-        repairs.note("episodes whose speakers are not the pair named, kept", id)
-    names = {_loosely(name): name for name in (*pair, *speakers)}
-    owners = names | {name: name for name in speakers}
-    sessions: list[Session] = []
-    exact, loose = set[str](), dict[str, str]()
-    for session in listed:
+    id, sessions = episode_id(record.movie, pair), list[Session]()
+    speakers = [*pair, *(line.speaker for s in record.dialogue for line in s.dialogues)]
+    owners, known = _by_spelling(speakers), dict[str, str]()
+    for session in sorted(record.dialogue, key=lambda session: session.session):
         lines = [line for line in session.dialogues if line.text.strip()]
         repairs.note("lines without text, dropped", id, times=len(session.dialogues) - len(lines))
         if not lines:
             repairs.note("empty sessions, dropped with their memories", id)
             continue
-        memories = list(_memories(session, owners, id, repairs))
-        exact.update(memory.text for memory in memories)
-        loose |= {_loosely(memory.text): memory.text for memory in memories}
-        number, said, users = len(sessions) + 1, [], dict[str, list[str]]()
+        memories, number, said = list(_memories(session, owners, repairs)), len(sessions) + 1, []
+        known |= _by_spelling([memory.text for memory in memories])
         for n, line in enumerate(lines, start=1):
-            labels = tuple(dict.fromkeys(_labels(line, exact, loose, repairs)))
-            text = line.text.strip()
+            text, labels = line.text.strip(), tuple(dict.fromkeys(_labels(line, known, repairs)))
             said.append(Utterance(utterance_id(number, n), line.speaker, text, labels=labels))
-            for label in labels:
-                users.setdefault(label, []).append(said[-1].id)
-        cited = tuple(replace(m, evidence=tuple(users.get(m.text, ()))) for m in memories)
-        sessions.append(Session(number, tuple(said), memories=cited))
+        for n, memory in enumerate(memories):
+            evidence = tuple(u.id for u in said if memory.text in u.labels)
+            memories[n] = replace(memory, evidence=evidence)
+        sessions.append(Session(number, tuple(said), memories=tuple(memories)))
     return Episode(id, tuple(sessions), film=record.movie)
 
 
-def _memories(
-    session: _ShareSession, owners: dict[str, str], id: str, repairs: Repairs
-) -> Iterator[Memory]:
+def _memories(session: _ShareSession, owners: dict[str, str], repairs: Repairs) -> Iterator[Memory]:
     for title, value in (session.model_extra or {}).items():
         kind = next((k for k, end in (OWN | JOINT).items() if title.endswith(end)), None)
-        if kind is None:
-            repairs.note("unknown fields of a session, ignored", title)
-            continue
         # The authors' code takes quotes and brackets out of a name before it names a list.
         name = title.removesuffix(OWN[kind]) if kind in OWN else None
         owner = None if name is None else owners.get(name, owners.get(_loosely(name)))
-        for text in _texts(validate(_Texts, {"texts": value}, f"{id}, {title}").texts):
-            if _loosely(text) in ("", "none"):
-                repairs.note("memories that are empty or 'None', dropped")
-            elif kind in OWN and owner is None:
-                repairs.note("memories of neither speaker, dropped", title)
+        if kind is None or (kind in OWN and owner is None):
+            repairs.note("unknown fields of a session, ignored", title)
+            continue
+        for text in value if isinstance(value, list) else filter(None, [value]):
+            if isinstance(text, str) and _loosely(text) not in ("", "none"):
+                yield Memory(text.strip(), kind, owner)
             else:
-                yield Memory(text, kind, owner)
+                repairs.note("memories that are empty, 'None' or no text, dropped")
 
 
-def _labels(
-    line: _ShareLine, exact: set[str], loose: dict[str, str], repairs: Repairs
-) -> Iterator[str]:
-    for label in _texts(line.label):
-        forms = (_loosely(label), _loosely(_LIST_NAME.sub("", label)))
-        if label in exact:
-            yield label
-        elif text := loose.get(forms[0]) or loose.get(forms[1]):
+def _labels(line: _ShareLine, known: dict[str, str], repairs: Repairs) -> Iterator[str]:
+    for label in [line.label] if isinstance(line.label, str) else line.label or []:
+        bare = _loosely(_LIST_NAME.sub("", label))
+        if text := known.get(label.strip()) or known.get(_loosely(label)) or known.get(bare):
             yield text
-        elif forms[1] not in ("", _loosely(NO_MEMORY)):
+        elif bare not in ("", NO_MEMORY.lower()):
             repairs.note("labels that match no memory so far, dropped", label)
 
 
-def _texts(value: list[str] | str | None) -> list[str]:
-    return [text.strip() for text in ([value] if isinstance(value, str) else value or [])]
+def _by_spelling(texts: list[str]) -> dict[str, str]:
+    """Each text under its loose spelling, and under its own, which comes first."""
+    distinct = {text: text for text in texts}
+    return {_loosely(text): text for text in distinct} | distinct
 
 
 def _loosely(text: str) -> str:
@@ -193,7 +166,6 @@ def write(episodes: Iterable[Episode], path: str | PathLike[str]) -> None:
 
 
 def _records(episode: Episode, pair: tuple[str, ...]) -> Iterator[dict[str, object]]:
-    known = set[str]()
     for number, session in enumerate(episode.sessions, start=1):
         titles = [name + end for end in OWN.values() for name in pair] + list(JOINT.values())
         lists: dict[str, list[str]] = {title: [] for title in titles}
@@ -201,11 +173,8 @@ def _records(episode: Episode, pair: tuple[str, ...]) -> Iterator[dict[str, obje
             if m.kind in OWN and m.owner not in pair:
                 raise LongtalkError(f"{episode.id}: the memory {m.text!r} is of neither speaker.")
             lists[JOINT.get(m.kind) or f"{m.owner}{OWN[m.kind]}"].append(m.text)
-            known.add(m.text)
-        lines = []
-        for n, u in enumerate(session.utterances, start=1):
-            if stray := [label for label in u.labels if label not in known]:
-                raise LongtalkError(f"{episode.id}: the label {stray[0]!r} is no memory so far.")
-            labels = list(u.labels) or [NO_MEMORY]
-            lines.append({"speaker": u.speaker, "text": u.text, "label": labels, "utterance": n})
+        lines = [
+            {"speaker": u.speaker, "text": u.text, "label": u.labels or [NO_MEMORY], "utterance": n}
+            for n, u in enumerate(session.utterances, start=1)
+        ]
         yield {"session": number, "dialogues": lines, **lists}

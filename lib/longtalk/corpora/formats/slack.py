@@ -6,6 +6,7 @@ A channel is one chat, in which the messages of its threads stand in time order.
 import re
 from collections.abc import Iterator, Mapping
 from datetime import datetime
+from typing import Any
 
 from pydantic import AliasPath, Field
 
@@ -16,23 +17,13 @@ from longtalk.corpora.sources import Source
 from longtalk.corpora.times import Time
 
 _TYPED = (None, "thread_broadcast", "me_message")
-_AUTHORS = {"user", "subtype", "bot_id"}
 _MARKUP = re.compile(r"<([@#!]?)([^<>|]+)(?:\|([^<>]*))?>")
 
 
-class _Profile(Model):
-    real_name: str | None = None
-    display_name: str | None = None
-    name: str | None = None
-
-    @property
-    def best(self) -> str:
-        return self.real_name or self.display_name or self.name or ""
-
-
-class _User(_Profile):
+class _User(Model):
     id: str
-    profile: _Profile
+    name: str
+    profile: dict[str, Any]
 
 
 class _SlackMessage(Model):
@@ -41,53 +32,45 @@ class _SlackMessage(Model):
     user: str | None = None
     bot_id: str | None = None
     text: str | None = None
-    user_profile: _Profile | None = None
+    user_profile: dict[str, Any] | None = None
     edited: Time = Field(datetime.min, validation_alias=AliasPath("edited", "ts"))
 
 
 def recognises(source: Source) -> bool:
-    return _lists_users(source) or any(
-        record.get("type") == "message" and "ts" in record and record.keys() & _AUTHORS
-        for record in source.samples
-    )
-
-
-def _lists_users(source: Source) -> bool:
-    return any(
-        {"id", "name"} <= r.keys() and isinstance(r.get("profile"), dict) for r in source.samples
-    )
+    said = (r for r in source.samples if r.get("type") == "message" and "ts" in r)
+    has_author = any(record.keys() & {"user", "subtype", "bot_id"} for record in said)
+    return has_author or source.has_fields("id", "name", "profile")
 
 
 def read(source: Source) -> Iterator[Part]:
     path, listed = source.path, (record for _, record in source.records)
-    if _lists_users(source):
+    if source.has_fields("id", "name", "profile"):
         users = readable(_User, listed, path, source.repairs)
-        yield Part(path, [], "", [], {user.id: user.profile.best or user.best for user in users})
+        yield Part(path, [], "", [], names={u.id: _name(u.profile) or u.name for u in users})
         return
     records = sorted(readable(_SlackMessage, listed, path, source.repairs), key=lambda m: m.ts)
-    names = {m.user: m.user_profile.best for m in records if m.user and m.user_profile}
+    names = {m.user: _name(m.user_profile) for m in records if m.user and m.user_profile}
     channel = path.resolve().parent if re.fullmatch(r"\d{4}-\d\d-\d\d", path.stem) else path
     title, messages = channel.name.removesuffix(".json"), list(map(_message, records))
     # Another export has the channel in another folder. Another workspace has other people.
     keys = [channel, *{(title, m.person) for m in messages if isinstance(m, Message)}]
-    yield Part(path, keys, title, messages, names)
+    yield Part(path, keys, title, messages, names=names)
 
 
 def join(parts: list[Part], repairs: Repairs) -> list[Part]:
     """A name may stand in any file, so ids are resolved once all are read."""
     names = {id: name for part in parts for id, name in part.names.items() if name}
-    people = {m.person for part in parts for m in part.messages if isinstance(m, Message)}
-    unnamed = len(people - names.keys())
-    repairs.note("speakers kept under their id, as no users.json names them", times=unnamed)
 
-    def named(m: Message) -> Message:
+    def named(m: Message | str) -> Message | str:
+        if isinstance(m, str):
+            return m
         return m._replace(speaker=names.get(m.person, m.person), text=_plain(m.text, names))
 
-    return [
-        part._replace(messages=[m if isinstance(m, str) else named(m) for m in part.messages])
-        for part in parts
-        if part.messages
-    ]
+    return [p._replace(messages=list(map(named, p.messages))) for p in parts if p.messages]
+
+
+def _name(profile: dict[str, Any]) -> str:
+    return str(profile.get("real_name") or profile.get("display_name") or profile.get("name") or "")
 
 
 def _message(record: _SlackMessage) -> Message | str:

@@ -2,9 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import chain, pairwise
 from operator import attrgetter
 
@@ -22,14 +22,14 @@ from longtalk.corpora.sessions import (
 from longtalk.corpora.sources import Source
 from longtalk.corpora.spreadsheet import ADVICE, Cells, folded
 from longtalk.corpora.times import CLOCK, Times, read_times
-from longtalk.dialogue import GAP_HOURS, Episode, one_line
+from longtalk.dialogue import Episode, one_line
 from longtalk.errors import LongtalkError, warn
 
 NOT_SPEAKERS = ("system", "developer", "tool", "function", "function_call", "observation")
 _NO_TIME = {"", "NA", "N/A", "NaN", "NaT", "null", "NULL", "None"}
 _WHOLE = re.compile(r"(\d{1,18})(?:[.,]0+)?")
 _ROUNDED = re.compile(r"\d[.,]\d{1,5}E\+\d\d")  # Excel's spelling of 12 digits or more
-_DAY_ZERO = re.compile(r"(?:1899-12-3[01]|1900-01-01)[ T]")  # of a spreadsheet's time of day
+_DAY_ZERO = re.compile(r"^(?:1899-12-3[01]|1900-01-01)[ T]")  # of a spreadsheet's time of day
 _name = lru_cache(maxsize=1000)(one_line)  # which also keeps one copy of each
 # JSON lets these stand as they are, but some programs end a line at them.
 _BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
@@ -54,47 +54,26 @@ def read(source: Source) -> Iterator[RawSession]:
     `gap` hours starts a session; with no times either, there is only one. Rows go by time, and
     one without a time follows the row above. A column of turn numbers is not read.
     """
-    gap, repairs = source.options.gap, source.repairs
     groups, places = _grouped(source)
-    times = read_times(places, source.options.date_order, repairs)
-    has_episodes, has_sessions = (_is_filled(groups, part) for part in (0, 1))
+    times = read_times(places, source.options.date_order, source.repairs)
     for text in (text for text, time in times.items() if time is None):
-        if not has_sessions:
+        if not any(label for _, label in groups):
             raise LongtalkError(
                 f"{places[text]}: the time {text!r:.40} is no date, so sessions cannot be cut by "
                 "it. Write it as 2024-03-02 10:15, or add a session column."
             )
-        repairs.note("times that are no dates, left empty", f"{text:.40}")
-    cutting = bool(places) and not has_sessions
-    if gap != GAP_HOURS and not cutting:
-        repairs.note("files with sessions or without times, where the gap is not used", source.name)
-    listed = {key: _messages(runs, times, repairs) for key, (_, runs) in groups.items()}
-
-    @cache
-    def runs_backwards() -> bool:
-        falling = [_trend(messages) < 0 for messages in listed.values() if len(messages) > 1]
-        return 2 * sum(falling) > len(falling)
-
-    for (episode, label), messages in listed.items():
-        where = groups[episode, label][0]
-        for cell in filter(_ROUNDED.fullmatch, (episode, label)):
-            raise LongtalkError(
-                f"{where}: a spreadsheet has rounded the id {cell}, so several may now be one. "
-                "Import that column as text, and save it again."
-            )
-        episode = episode if has_episodes else source.name
-        name, first = f"{episode} {label}".strip(), messages[0].time
-        unsorted = any(a.time > b.time for a, b in pairwise(messages))
-        repairs.note("episodes or sessions whose rows are put in time order", name, times=unsorted)
-        # Where all rows have one time, only the other sessions show the way.
-        level = len(messages) > 1 and datetime.min < first == messages[-1].time
-        if _trend(messages) < 0 if unsorted else level and runs_backwards():
-            repairs.note("episodes or sessions with the newest first, turned round", name)
-            messages = messages[::-1]
-        messages = _sorted(messages, repairs) if unsorted else messages
-        for number, run in enumerate(split_at_pauses(messages, gap) if cutting else [messages], 1):
-            date = run[0].time if first > datetime.min else None
-            yield RawSession(where, episode, label or str(number), date, run)
+        source.repairs.note("times that are no dates, left empty", f"{text:.40}")
+    listed = [_messages(runs, times, source.repairs) for _, runs in groups.values()]
+    # A table with the newest first is turned round, as sorting leaves rows of one time in place.
+    trends = [_trend(messages) for messages in listed if len(messages) > 1]
+    is_backwards = 2 * sum(trend < 0 for trend in trends) > len(trends)
+    for ((episode, label), (where, _)), messages in zip(groups.items(), listed, strict=True):
+        messages = _sorted(messages[::-1] if is_backwards else messages, source.repairs)
+        runs = [messages] if label else split_at_pauses(messages, source.options.gap)
+        for number, run in enumerate(runs, 1):
+            date = run[0].time if run[0].time > datetime.min else None
+            yield RawSession(where, episode or source.name, label or str(number), date, run)
+    source.repairs.note("tables with the newest first, turned round", times=is_backwards)
 
 
 def when(cells: Mapping[str, str]) -> str:
@@ -102,8 +81,7 @@ def when(cells: Mapping[str, str]) -> str:
     time, date = cells.get("time", ""), cells.get("date", "")
     if time in _NO_TIME:
         return "" if date in _NO_TIME else date
-    if date and (zero := _DAY_ZERO.match(time)):
-        time = time[zero.end() :]
+    time = _DAY_ZERO.sub("", time) if date else time
     if date and (clock := CLOCK.match(time)) and len(time) - clock.end() <= len("+09:00"):
         return f"{date.removesuffix(' 00:00:00')} {time}"
     return time
@@ -133,20 +111,16 @@ def _grouped(source: Source) -> tuple[_Groups, dict[str, str]]:
         speaker, text, time = _name(cells["speaker"]), cells["text"], when(cells)
         if not speaker and text:
             raise LongtalkError(f"{where}: the speaker is empty. Fill it in, or remove the row.")
-        if not speaker:
-            repairs.note("rows without speaker and text, skipped", where)
-            continue
-        if speaker.lower() in NOT_SPEAKERS and reader.heading("speaker", record) == "role":
-            repairs.note("system and tool messages, skipped")
+        is_role = speaker.lower() in NOT_SPEAKERS and reader.heading("speaker", record) == "role"
+        if is_role or not speaker:
+            repairs.note("system and tool messages, and rows without a speaker, skipped")
             continue
         key = cells.get("episode", ""), session_label(cells.get("session", ""))
         if key not in groups:
+            _require_sound(key, next(iter(groups), key), where)
             groups[key] = where, [[]]
         elif latest[key[0]] != key[1]:  # as when the column that tells pairs apart is not read
-            first = len(groups[key][1]) == 1
-            repairs.note(
-                "sessions that go on after another of their episode, joined", where, times=first
-            )
+            repairs.note("sessions that go on after another of their episode, joined", where)
             groups[key][1].append([])
         latest[key[0]] = key[1]
         text = cleaned(speaker, text, repairs)
@@ -162,13 +136,16 @@ def _grouped(source: Source) -> tuple[_Groups, dict[str, str]]:
     return groups, places
 
 
-def _is_filled(groups: _Groups, part: int) -> bool:
-    """Whether the rows name their episode (`part` 0) or session (1). All or none must."""
-    blank = [where for key, (where, _) in groups.items() if not key[part]]
-    if 0 < len(blank) < len(groups):
-        column = ("episode", "session")[part]
-        raise LongtalkError(f"{blank[0]}: the {column} is empty, unlike in other rows. Fill it in.")
-    return not blank
+def _require_sound(key: tuple[str, str], first: tuple[str, str], where: str) -> None:
+    """All rows must name their episode, or none, and so for their session."""
+    for column, cell, above in zip(("episode", "session"), key, first, strict=True):
+        if bool(cell) != bool(above):
+            raise LongtalkError(f"{where}: the {column} is empty in some rows only. Fill it in.")
+        if _ROUNDED.fullmatch(cell):
+            raise LongtalkError(
+                f"{where}: a spreadsheet has rounded the id {cell}, so several may now be one. "
+                "Import that column as text, and save it again."
+            )
 
 
 def _messages(runs: list[list[TextRow]], times: Times, repairs: Repairs) -> list[Message]:
@@ -178,16 +155,12 @@ def _messages(runs: list[list[TextRow]], times: Times, repairs: Repairs) -> list
         for place in sorted(find_copies(talks), reverse=True):
             if not is_greeting(talks[place]):
                 repairs.note(_COPY, times=len(runs.pop(place)))
-    rows = list(chain.from_iterable(runs))
+    messages = timed_messages(list(chain.from_iterable(runs)), times)
     runs.clear()  # A large table is not held twice.
-    messages = timed_messages(rows, times)
-    if messages[0].time > datetime.min:
-        untimed = sum(not row[2] for row in rows)
-        repairs.note("utterances without a time, kept after the row above", times=untimed)
     return messages
 
 
-def _trend(messages: Iterable[Message]) -> int:
+def _trend(messages: list[Message]) -> int:
     """How many more steps from row to row go forward in time than back."""
     return sum((a.time < b.time) - (a.time > b.time) for a, b in pairwise(messages))
 
@@ -195,6 +168,9 @@ def _trend(messages: Iterable[Message]) -> int:
 def _sorted(messages: list[Message], repairs: Repairs) -> list[Message]:
     """By time. Wherever the time steps back, another export may begin that overlaps the last."""
     starts = [n for n, (a, b) in enumerate(pairwise(messages), 1) if a.time > b.time]
+    if not starts:
+        return messages
+    repairs.note("episodes or sessions whose rows are put in time order")
     parts = (messages[a:b] for a, b in pairwise([0, *starts, len(messages)]))
     has_twins = len({message[:4] for message in messages}) < len(messages)
     kept = list(chain.from_iterable(without_repeats(parts))) if has_twins else messages
@@ -205,39 +181,21 @@ def _sorted(messages: list[Message], repairs: Repairs) -> list[Message]:
 def to_json_lines(episodes: Sequence[Episode]) -> Iterator[str]:
     """A line to an utterance, with its session's `date`, `caption` and `utterance_id` if any.
 
-    The lines load back as the same sessions and utterances. A warning counts what has no place in
-    them, such as questions and memories.
+    The lines load back as the same sessions and utterances. They have no place for annotations,
+    film titles or splits.
 
     >>> Path("talk.jsonl").write_text("".join(to_json_lines(episodes)), "utf-8")
     """
-    _warn_of_losses(episodes)
+    if any(e.questions or any(s.memories or s.summary for s in e.sessions) for e in episodes):
+        warn("A table of utterances has no place for questions, memories, labels or summaries.")
     encode = json.JSONEncoder(ensure_ascii=False).encode
     for episode in episodes:
         said = [(s, n, u) for s in episode.sessions for n, u in enumerate(s.utterances, 1)]
         own_ids = any(u.id != utterance_id(session.number, n) for session, n, u in said)
         for session, _, u in said:
+            extras = {"date": session.date and session.date.isoformat(), "caption": u.caption}
+            extras["utterance_id"] = u.id if own_ids else ""
             row = {"episode": episode.id, "session": session.number}
-            row |= {"speaker": u.speaker, "text": u.text}
-            extras = {
-                "date": session.date and session.date.isoformat(),
-                "caption": u.caption,
-                "utterance_id": u.id if own_ids else "",
-            }
-            line = encode(row | {key: value for key, value in extras.items() if value})
+            row |= {"speaker": u.speaker, "text": u.text} | {k: v for k, v in extras.items() if v}
+            line = encode(row)
             yield (line if line.isascii() else line.translate(_BREAKS)) + "\n"
-
-
-def _warn_of_losses(episodes: Sequence[Episode]) -> None:
-    sessions = [session for episode in episodes for session in episode.sessions]
-    counts = {
-        "questions": sum(len(episode.questions) for episode in episodes),
-        "memories": sum(len(session.memories) for session in sessions),
-        "summaries": sum(bool(session.summary) for session in sessions),
-        "labels": sum(len(u.labels + u.callbacks) for s in sessions for u in s.utterances),
-        "film titles": len({episode.film for episode in episodes if episode.film}),
-        "splits": len({episode.split for episode in episodes if episode.split}),
-        "empty sessions": sum(not session.utterances for session in sessions),
-        "empty episodes": sum(not episode.sessions for episode in episodes),
-    }
-    if lost := [f"{what}: {count}" for what, count in counts.items() if count]:
-        warn(f"A table of utterances has no place for {'; '.join(lost)}.")

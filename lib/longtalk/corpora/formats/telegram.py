@@ -45,14 +45,8 @@ def recognises(source: Source) -> bool:
         case {"chats": {"list": list()}}:
             return True
         case {"messages": list(messages)}:
-            return any(map(_is_message, messages))
-    return False
-
-
-def _is_message(record: object) -> bool:
-    match record:
-        case {"type": "message" | "service", **rest} if rest.keys() & {"text", "rich_message"}:
-            return bool(rest.keys() & {"date", "date_unixtime"}) and "role" not in rest
+            said = (m for m in messages if isinstance(m, dict) and m.get("type") == "message")
+            return any("role" not in m and m.keys() & {"date", "date_unixtime"} for m in said)
     return False
 
 
@@ -64,9 +58,8 @@ def read(source: Source) -> Iterator[Part]:
         messages = list(map(_message, readable(_TelegramMessage, chat.messages, path, repairs)))
         # A chat may be exported again for other dates. Its id alone is only the other person's.
         people = frozenset(m.person for m in messages if isinstance(m, Message))
-        yield Part(
-            path, [(chat.id, people) if chat.id else (path, number)], chat.name or "", messages
-        )
+        key = (chat.id, people) if chat.id else (path, number)
+        yield Part(path, [key], chat.name or "", messages)
 
 
 def _message(record: _TelegramMessage) -> Message | str:
