@@ -76,7 +76,8 @@ class Chain:
         fresh = [(e, s) for e, s in sessions if not repeats_its_past(e, s)]
         if copies := len(sessions) - len(fresh):
             warn(f"{copies} sessions mostly repeat their past, and are not labelled or measured.")
-        return sample_replies(episodes, n, among=self._keys(fresh), **{"seed": self.seed} | draw)
+        draw.setdefault("seed", self.seed)
+        return sample_replies(episodes, n, among=self._keys(fresh), **draw)
 
     def train_keynext(
         self, name: str, episodes: Sequence[Episode], n_triplets: int | None, settings: Settings
