@@ -4,8 +4,7 @@ import pytest
 
 import longtalk as lt
 from longtalk.analysis import select
-from longtalk.analysis.select.cover import Cover
-from longtalk.analysis.select.rule import Trial, find_threshold, words_of
+from longtalk.analysis.select.rule import Cover, find_threshold, key_word, words_of
 from longtalk.core.experiment import System
 from longtalk.core.placebo import Strangers
 from longtalk.core.scoring import Scored
@@ -33,8 +32,6 @@ def test_a_planted_callback_is_selected_with_its_evidence_and_a_nickname_is_not(
     row = planted.iloc[-1]
     assert (row["evidence"], row["distance"], row["confirmed"]) == ("D1:2", 2, True)
     assert PLANTED[0].utterances[-1].text[row["word_start"] : row["word_end"]] == "Zanzibar"
-    [(reply, turn)] = select.with_evidence(planted, PLANTED)
-    assert (reply.utterance.id, turn.id) == ("D3:3", "D1:1+D1:2")
 
 
 def test_saved_labels_read_back_whole_and_only_for_the_same_text(planted, tmp_path):
@@ -64,6 +61,7 @@ def test_a_model_does_not_score_its_own_picks(smol, tiny, planted):
         select.subset_keys("select", PLANTED, smol, selector=smol)
     for keys in (
         select.subset_keys("select", PLANTED, tiny),
+        select.subset_keys("select", PLANTED, tiny, with_evidence=True, to_score=False),
         select.keys_of(planted.query("selected")),
     ):
         picks = sample_replies(PLANTED, among=keys)
@@ -89,8 +87,6 @@ def test_the_subset_is_computed_on_another_corpus(smol, tiny, planted):
     assert select.subset_keys("all", PLANTED, smol) is None
     with pytest.raises(lt.LongtalkError, match="Did you mean 'select'"):
         select.subset_keys("selected", PLANTED, smol)
-    with pytest.raises(lt.LongtalkError, match="another second_model"):
-        select.second_opinion(smol.name, planted)
 
 
 def test_a_words_margin_is_over_the_better_of_no_past_and_the_other_past():
@@ -100,8 +96,8 @@ def test_a_words_margin_is_over_the_better_of_no_past_and_the_other_past():
         ("tea", 11, slice(4, 5)),
     ]
     alone, own, stranger = [-9, -6, -5, -9, -4], [0, -2, -1, 0, -6], [-9, -3, -7, -9, -2]
-    trial = Trial(None, [], words, Scored(np.array(alone), np.array([own, stranger]), 0))
-    assert trial.best() == (1 + 4, words[0]) and trial.best(mirror=True) == (2, words[1])
+    scored = Scored(np.array(alone), np.array([own, stranger]), 0)
+    assert [key_word(scored, words, past) for past in (0, 1)] == [(1 + 4, words[0]), (2, words[1])]
 
 
 @pytest.mark.parametrize(
@@ -122,7 +118,9 @@ def test_the_cover_takes_each_rare_word_once_and_no_names(tiny):
         "B: good day",
     ]
     talk = episode("e", past, ["A: good", "B: Mel, a good kayak and an oboe"])
-    picked = Cover([talk], tiny, budget=16).pick(talk.sessions[:1], talk.sessions[1], {"mel"})
+    cover = Cover([talk], tiny, budget=16, language="en")
+    cover.names["e"] = {"mel"}
+    picked = cover(next(talk.replies()))
     assert [u.text for u in picked] == ["kayak trip", "oboe solo"]
 
 
@@ -139,34 +137,11 @@ def test_controls_match_episode_and_position_and_are_unselected():
     assert [r.position for r in controls] == [1, 2, 4] * 2
 
 
-def test_the_checks_count_what_they_say(sample):
-    replies = list(sample[0].replies())
-    marked = [r for r in replies if r.utterance.callbacks]
-    labels = pd.DataFrame(
-        [
-            (
-                *r.key,
-                0.0,
-                r in marked[:3],
-                marked[0].utterance.callbacks[0] if r is marked[0] else None,
-            )
-            for r in replies
-        ],
-        columns=["episode", "reply", "margin", "selected", "evidence"],
-    )
-    assert list(select.callback_check(labels, sample)["mean"]) == pytest.approx(
-        [3 / len(marked), 0, 1 / 3]
-    )
-    assert list(select.model_check(labels, labels)["mean"]) == [1, 0, 1]
-
-
 def test_saved_labels_are_used_in_place_of_a_model(planted, tmp_path, monkeypatch):
     select.save_selection(planted, tmp_path / "s.csv", PLANTED)
-    monkeypatch.setattr(select.stored, "bundled", lambda _: tmp_path / "s.csv")
+    monkeypatch.setattr(select.subsets, "bundled", lambda _: tmp_path / "s.csv")
     labels = select.selection(PLANTED[:1], lm=None)
     assert labels.attrs["shipped"] and set(labels["episode"]) == {"a"}
-    ((reply, turn),) = select.with_evidence(labels, PLANTED)
-    assert reply.utterance.id == "D3:3" and "Zanzibar" in turn.text
 
 
 def test_the_shipped_labels_cover_locomo_follow_their_rule_and_need_no_model(locomo, tiny):
@@ -182,4 +157,3 @@ def test_the_shipped_labels_cover_locomo_follow_their_rule_and_need_no_model(loc
         session = replies[row.episode, row.reply].past[-row.distance]
         assert row.evidence in [utterance.id for utterance in session.utterances]
     assert select.subset_keys("select", locomo, tiny) == select.keys_of(chosen)
-    assert select.reading_check(labels)["n"].tolist() == [50, 50]

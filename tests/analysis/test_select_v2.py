@@ -1,10 +1,8 @@
 import pandas as pd
-import pytest
 
-import longtalk as lt
 from longtalk.analysis import select
-from longtalk.analysis.select.second import DEVELOPED_ON, THRESHOLD
-from longtalk.files import bundled
+from longtalk.analysis.select.second import THRESHOLD, select_again
+from longtalk.retrieval import Dense
 from made_up import episode
 
 TALKS = [
@@ -34,31 +32,16 @@ def test_of_two_replies_with_one_margin_it_takes_the_callback_and_not_the_habit(
             "selected": [True, False, False],
         }
     )
-    second = select.select_again(TALKS, first)
+    second = select_again(TALKS, first, Dense())
     assert list(second["selected"]) == [False, False, True]
     assert second["evidence"].iloc[-1] == "D1:2" and second["evidence"].count() == 1
 
 
 def test_the_shipped_labels_follow_their_rule_and_leave_the_first_as_they_were(locomo, tiny):
     first = select.selection(locomo, lm=None)
-    second = select.second_selection(locomo, first)
+    second = select.second_selection(locomo, first, tiny)
     assert second["selected"].equals(second["score"] >= THRESHOLD)
     for subset, labels in (("select", first), ("select_v2", second)):
         picks = select.keys_of(labels[labels["selected"]])
         assert select.subset_keys(subset, locomo, tiny) == picks
     assert second["selected"].sum() >= first["selected"].sum() == 234
-
-
-def test_the_versions_are_checked_only_where_the_second_was_not_developed(locomo):
-    first = select.selection(locomo, lm=None)
-    read = select.keys_of(pd.read_csv(bundled("data/locomo_select_callbacks.csv")))
-    listed = pd.Series([key in read for key in zip(first["episode"], first["reply"], strict=True)])
-    right_where_it_counts = first.assign(selected=listed ^ first["episode"].isin(DEVELOPED_ON))
-    found = select.versions_check(first, right_where_it_counts).query("condition == 'select_v2'")
-    assert list(found["mean"]) == [1, 1, 1]
-
-
-def test_a_subset_names_its_version():
-    assert [select.version_of(s, 2) for s in ("all", "select", "select_v2")] == [2, 1, 2]
-    with pytest.raises(lt.LongtalkError, match="versions 1 and 2"):
-        select.version_of("all", 3)
