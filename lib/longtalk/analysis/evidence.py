@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from longtalk.core.held_out import held_out
@@ -77,7 +78,8 @@ def held_out_weights(
 ) -> dict[str, dict[str, float]]:
     """For each episode, the weights that are fitted on the questions of the other folds."""
     require_count("folds", folds, minimum=2)
-    episodes, weights = sorted({item.episode for item in asked}), {}
+    episodes = sorted({item.episode for item in asked})
+    weights: dict[str, dict[str, float]] = {}
     signals, evidence = _examples(hybrid, asked)
     for fold in (episodes[first::folds] for first in range(min(folds, len(episodes)))):
         train = [i for i, item in enumerate(asked) if item.episode not in fold]
@@ -86,7 +88,7 @@ def held_out_weights(
     return weights
 
 
-def _examples(hybrid: Hybrid, asked: Sequence[Item]) -> tuple[list, list[list[int]]]:
+def _examples(hybrid: Hybrid, asked: Sequence[Item]) -> tuple[list[np.ndarray], list[list[int]]]:
     """For each question, its candidates' signals, and which of them are its evidence."""
     pairs = list(zip(asked, candidates_of(asked), strict=True))
     evidence = [[i for i, t in enumerate(turns) if t.id in _marked(item)] for item, turns in pairs]

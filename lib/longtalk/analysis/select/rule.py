@@ -11,7 +11,7 @@ import pandas as pd
 
 from longtalk.core import Scored, Strangers, score_cases, transcript
 from longtalk.core.ranking import ranking
-from longtalk.core.tasks import item_columns
+from longtalk.core.recalls import item_columns
 from longtalk.corpora import sample_replies
 from longtalk.corpora.languages import shared_language
 from longtalk.corpora.names import name_words
