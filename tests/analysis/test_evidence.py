@@ -29,7 +29,7 @@ def test_bm25_matches_an_independent_run_on_locomo(locomo):
 
 
 def test_an_episodes_own_evidence_never_shapes_its_ranking(sample, monkeypatch):
-    asked, fitted, fuse = analysis.searches(sample[:2]), Hybrid.fitted, Hybrid.fuse
+    asked, fitted, scores = analysis.searches(sample[:2]), Hybrid.fitted, Hybrid.scores_many
     first, second = [{len(episode.utterances)} for episode in sample[:2]]
     assert first != second  # so the number of candidates tells the episodes apart
     fitted_on, fits = {}, []
@@ -39,20 +39,20 @@ def test_an_episodes_own_evidence_never_shapes_its_ranking(sample, monkeypatch):
         fitted_on[str(trained.weights)] = set(map(len, signals))
         return trained
 
-    def watch_fuse(self, signals):
-        fits.append((fitted_on[str(self.weights)], set(map(len, signals))))
-        return fuse(self, signals)
+    def watch_scores(self, queries):
+        fits.append((fitted_on[str(self.weights)], {len(turns) for _, turns in queries}))
+        return scores(self, queries)
 
     monkeypatch.setattr(Hybrid, "fitted", watch_fit)
-    monkeypatch.setattr(Hybrid, "fuse", watch_fuse)
+    monkeypatch.setattr(Hybrid, "scores_many", watch_scores)
     table = analysis.evidence_recall(sample[:2], asked, [Hybrid()], ks=[10])
     assert fits == [(second, first), (first, second)] and table["recall"].mean() > 0.4
 
 
 def test_one_of_locomos_episodes_is_not_ranked_with_weights_that_saw_it(sample, monkeypatch):
-    alone, used, fuse = [replace(sample[0], id="conv-26")], [], Hybrid.fuse
+    alone, used, scores = [replace(sample[0], id="conv-26")], [], Hybrid.scores_many
     monkeypatch.setattr(
-        Hybrid, "fuse", lambda *given: used.append(given[0].weights) or fuse(*given)
+        Hybrid, "scores_many", lambda *given: used.append(given[0].weights) or scores(*given)
     )
     analysis.evidence_recall(alone, analysis.searches(alone, 2), ["hybrid"])
     assert used and Hybrid().weights not in used
