@@ -58,9 +58,8 @@ def test_a_fair_judge_passes_its_trial(mock):
     mock.answer = lambda body: completion(fair(asked(body)))
     trial = AnswerJudge(lt.Endpoint("m", mock.url, cache=False)).trial(QUESTIONS)
     assert trial.passed and not trial.caveat
-    shares = trial.shares.set_index("condition")
-    assert shares["mean"].to_dict() == {"right": 1, "wrong": 0, "vague": 0}
-    assert (shares["n"] == 5).all() and (shares["high"] - shares["low"] > 0.4).all()
+    shares = trial.verdicts.groupby("kind")["verdict"].mean()
+    assert shares.to_dict() == {"right": 1, "wrong": 0, "vague": 0} and len(trial.verdicts) == 15
 
 
 def test_wrong_answers_are_of_the_category_and_vague_ones_lack_the_fact():
@@ -98,7 +97,7 @@ def test_a_trial_follows_its_seed_and_size():
 )
 def test_a_poor_judge_fails_and_the_caveat_says_how(answer, caveat):
     trial = AnswerJudge(Scripted(answer)).trial(QUESTIONS)
-    assert not trial.passed and caveat in trial.caveat and trial.shares["mean"].notna().all()
+    assert not trial.passed and caveat in trial.caveat
 
 
 def test_a_trial_needs_answers_that_differ():

@@ -131,6 +131,15 @@ def test_training_runs_on_the_device_that_was_chosen(tmp_path):
     assert trainer.model.weight.is_meta and trainer.accelerator.device.type == "meta"
 
 
+def test_an_adapter_names_its_own_base_and_not_an_equal_one_in_memory(
+    trained, tiny_model, tmp_path
+):
+    _ = trained.model
+    base = shutil.copytree(tiny_model("llama"), tmp_path / "base")
+    tuned = train_adapter(lt.LanguageModel(base), PAIRS[:1], tmp_path / "a", BRIEF)
+    assert tuned.checkpoint.source == str(base.resolve())
+
+
 def test_an_adapter_is_prompted_as_it_was_trained(tmp_path):
     base = random_model("tiny", tmp_path / "base")
     train_adapter(

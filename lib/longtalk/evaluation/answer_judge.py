@@ -42,16 +42,6 @@ class AnswerTrial:
     """A row for each answer: its `kind`, and the `verdict`."""
 
     @property
-    def shares(self) -> pd.DataFrame:
-        """For each kind, as `condition`, the share of readable verdicts that accept it."""
-        from statsmodels.stats.proportion import proportion_confint
-
-        read = self.verdicts.dropna().groupby("kind", sort=False)["verdict"]
-        low, high = proportion_confint(read.sum(), read.size(), method="wilson")
-        columns = {"mean": read.mean(), "low": low, "high": high, "n": read.size()}
-        return pd.DataFrame({"metric": "accepted", **columns}).reset_index(names="condition")
-
-    @property
     def passed(self) -> bool:
         return not self.caveat
 

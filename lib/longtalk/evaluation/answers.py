@@ -43,7 +43,8 @@ def answer_f1(
     0.8
     """
     _require_text("prediction", prediction)
-    answer, category = gold_text(gold), dict[object, str](CATEGORIES).get(category, category)
+    answer = gold_text(gold)
+    category = category if isinstance(category, str) else CATEGORIES.get(category, category)
     if answer is None or category == "adversarial":
         return float(any(refusal in prediction.lower() for refusal in REFUSALS))
     f1 = partial(_f1, language=language)

@@ -163,9 +163,9 @@ def _cause_and_remedy(error: BaseException) -> str:
                 return cause
         link = link.__cause__
     detail = str(error).strip().partition("\n")[0].rstrip(".")
-    if kind := re.match(r"Unrecognized configuration class <class '.*?(\w+)'>.*CausalLM", detail):
+    if named := re.match(r"Unrecognized configuration class <class '.*?(\w+)'>.*CausalLM", detail):
         return (
-            f"transformers opens no causal text model from its {kind[1]}, as with encoders and "
+            f"transformers opens no causal text model from its {named[1]}, as with encoders and "
             "many models that read images. Use a text-only version of it, or an Endpoint"
         )
     if "does not recognize this architecture" in detail:

@@ -96,7 +96,7 @@ class Echo:
             temperature=1,  # Any other might scale the log-probabilities.
         )
         try:
-            choice = response.choices[0]
+            choice: Any = response.choices[0]  # The client checks nothing of its shape.
             spelt, values = list(choice.logprobs.tokens), list(choice.logprobs.token_logprobs)
         except (AttributeError, IndexError, TypeError):
             spelt, values = [], []

@@ -77,15 +77,11 @@ class _FastConv1D(_Fast, Conv1D):
     pass
 
 
-def tune_memory() -> None:
-    """Cap oneDNN's compiled kernels, of which attention's many shapes would take gigabytes."""
-    for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
-        os.environ.setdefault(name, "96")
-
-
 def speed_up(model: Model) -> Model:
     """Send a model's linear layers through `linear`, in place. Its weights are untouched."""
-    tune_memory()
+    # oneDNN keeps a compiled kernel for every shape, and attention has many: gigabytes, uncapped.
+    for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(name, "96")
     chosen = {"OMP_WAIT_POLICY", "GOMP_SPINCOUNT"} & os.environ.keys()
     if sys.platform == "linux" and not chosen and torch.get_num_threads() > 1:
         _share_cores()

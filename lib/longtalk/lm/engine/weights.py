@@ -33,7 +33,7 @@ class Borrower(Protocol):
 @dataclass(eq=False)
 class _Copy:
     model: PreTrainedModel
-    key: tuple[str, str, str] | None
+    key: tuple[str, ...] | None
     """None for a copy that is lent to nobody else."""
     sums: list[float]
 
@@ -51,7 +51,7 @@ def borrow(lm: Borrower, private: bool = False) -> PreTrainedModel:
 
     Two plain models never share a copy. A `private` one has weights that its user may rewrite.
     """
-    key = None if private else (lm.checkpoint.revision, lm.device, lm.dtype)
+    key = None if private else (lm.checkpoint.source, lm.checkpoint.revision, lm.device, lm.dtype)
     owned = {c for user, c in borrowed.items() if not (user is lm or user.adapter or lm.adapter)}
     alike = (c for c in borrowed.values() if key and c.key == key and c not in owned)
     copy = next((c for c in alike if not c.has_changed()), None)

@@ -11,7 +11,7 @@ from typing import Annotated
 import torch
 from peft import LoraConfig, get_peft_model
 from pydantic import Field
-from transformers import Trainer, TrainingArguments
+from transformers import PreTrainedModel, Trainer, TrainingArguments
 from transformers.pytorch_utils import Conv1D
 
 from longtalk.dialogue import Episode, Item
@@ -150,7 +150,7 @@ def collate(examples: Sequence[Example], length: float | None = None) -> dict[st
     }
 
 
-def reply_loss(model: torch.nn.Module, batch: dict[str, torch.Tensor]) -> torch.Tensor:
+def reply_loss(model: PreTrainedModel, batch: dict[str, torch.Tensor]) -> torch.Tensor:
     """The mean, over examples, of each reply's cross-entropy per token."""
     targets = batch["targets"]
     base = model.get_base_model() if hasattr(model, "get_base_model") else model
