@@ -92,7 +92,7 @@ def test_nothing_to_draw_is_refused_in_a_line(rows):
 
 def test_findings_follow_the_numbers(rows):
     means = lt.compare(rows)
-    above, undecided = verdicts(means).split(" Not shown")
+    above, undecided = verdicts(means).split(" Net not shown")
     assert "BM25 0.027 [0.013, 0.042]" in above and "Random" in undecided
     assert listing(means[:1]) == "Random 0.035 [0.025, 0.045]"
     assert pair_verdicts(lt.head_to_head(rows)).startswith("0 of the 10 pairs")

@@ -25,19 +25,26 @@ def listing(table: pd.DataFrame, spec: str = ".3f", value: str = "mean") -> str:
 
 
 def verdicts(summary: pd.DataFrame, against: str = "its placebo") -> str:
-    """Which of `compare`'s tested conditions differ, after Holm's correction, and by how much."""
+    """Which of `compare`'s nets differ from 0 after Holm's correction, and by how much.
+
+    `against` names what they were tested against.
+    """
+    # A net is not the difference from a placebo that harms, so it is said to differ from 0.
+    rival = "" if against == "its placebo" else against
     tested = summary.dropna(subset="net")
     shown, has_interval = tested["significant"], tested["net_low"].notna()
     groups = {
-        f"Above {against}": tested[shown & (tested["net"] > 0)],
-        f"Below {against}": tested[shown & (tested["net"] < 0)],
-        f"Not shown to differ from {against} after Holm's correction": tested[
-            ~shown & has_interval
-        ],
-        f"Too few sessions to be tested against {against}": tested[~has_interval],
+        f"above {rival or 0}": tested[shown & (tested["net"] > 0)],
+        f"below {rival or 0}": tested[shown & (tested["net"] < 0)],
+        f"not shown to differ from {rival or 0}": tested[~shown & has_interval],
+        "untested, for lack of sessions": tested[~has_interval],
     }
-    said = [f"{kind}: {listing(own, value='net')}." for kind, own in groups.items() if len(own)]
-    return " ".join(said) or f"No condition could be tested against {against}."
+    said = [
+        f"{kind[0].upper() + kind[1:] if rival else f'Net {kind}'}: {listing(own, value='net')}."
+        for kind, own in groups.items()
+        if len(own)
+    ]
+    return " ".join(said) or "No condition could be tested."
 
 
 def pair_verdicts(pairs: pd.DataFrame) -> str:
