@@ -3,7 +3,6 @@ import logging
 import threading
 import time
 import traceback
-from base64 import b64encode
 
 import pytest
 
@@ -181,20 +180,15 @@ def test_the_cache_tells_models_servers_modes_and_settings_apart(mock, tmp_path)
 
 
 @pytest.mark.parametrize("status", [200, 400, 401, 500])
-@pytest.mark.parametrize("in_address", [False, True])
 def test_credentials_reach_the_server_and_nothing_else(
-    mock, tmp_path, monkeypatch, caplog, capfd, models_used, status, in_address
+    mock, tmp_path, monkeypatch, caplog, capfd, models_used, status
 ):
-    basic = b64encode(f"ann:{KEY}".encode()).decode()
-    if in_address:
-        monkeypatch.setenv("OPENAI_BASE_URL", mock.url.replace("//", f"//ann:{KEY}@"))
-    else:
-        monkeypatch.setenv("OPENAI_BASE_URL", mock.url)
-        monkeypatch.setenv("OPENAI_API_KEY", f"{KEY}\n")
+    monkeypatch.setenv("OPENAI_BASE_URL", mock.url)
+    monkeypatch.setenv("OPENAI_API_KEY", f"{KEY}\n")
     caplog.set_level(logging.DEBUG)
     remote = Endpoint("m", retries=1, cache=tmp_path / "results.sqlite")
     assert remote.generate(["a"]) == ["A"]
-    assert mock.logins == [f"Basic {basic}" if in_address else f"Bearer {KEY}"]
+    assert mock.logins == [f"Bearer {KEY}"]
 
     echo = f"{mock.logins[0]} {KEY}"
     mock.answer = lambda _: (status, {"error": {"message": echo}, **completion(echo)[1]})
@@ -205,7 +199,7 @@ def test_credentials_reach_the_server_and_nothing_else(
     written = [repr(remote), json.dumps(models_used), caplog.text, *capfd.readouterr()]
     written += traceback.format_exception(caught.value)
     written += [path.read_text("latin-1") for path in tmp_path.glob("results.sqlite*")]
-    assert not any(secret in text for secret in (KEY, basic) for text in written)
+    assert not any(KEY in text for text in written)
 
 
 def test_openais_key_goes_to_no_other_address_unless_it_is_asked_for(mock, monkeypatch):
@@ -220,7 +214,7 @@ def test_openais_key_goes_to_no_other_address_unless_it_is_asked_for(mock, monke
         remote.generate(["a"])
     assert mock.logins == ["Bearer none", f"Bearer {KEY}", f"Bearer {KEY}"]
     mock.answer = lambda _: (401, {})
-    with pytest.raises(LongtalkError, match="holds its key as api_key_env"):
+    with pytest.raises(LongtalkError, match="that api_key_env must name"):
         endpoint(mock).generate(["a"])
 
 
@@ -285,6 +279,7 @@ def test_only_the_named_variable_gives_the_key(mock, monkeypatch):
         ({"base_url": "127.0.0.1:8000"}, "must look like"),
         ({"base_url": f"http://127.0.0.1/v1?key={KEY}"}, "must look like"),
         ({"base_url": f"http://ann:{KEY}/x@127.0.0.1/v1"}, "must look like"),
+        ({"base_url": f"http://ann:{KEY}@127.0.0.1/v1"}, "no login"),
         ({"model": f"http://ann:{KEY}@127.0.0.1/v1"}, "model must be"),
         ({"api_key_env": KEY}, "not the key"),
         ({"chat": "no"}, "chat must be"),

@@ -3,12 +3,11 @@
 import math
 import os
 import re
-from base64 import b64encode
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from threading import Event
 from typing import TypeVar
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 
 import openai
 
@@ -27,7 +26,7 @@ class Connection:
     """The part of an `Endpoint` that knows nothing of what is asked.
 
     The client tries again after a time-out, a lost connection, or HTTP 408, 409, 429 or 5xx. The
-    address may hold `user:password@`, which like the key is kept out of errors and records.
+    key is kept out of errors and records.
     """
 
     def __init__(
@@ -52,7 +51,7 @@ class Connection:
         self.name = model
         self.concurrency, self.timeout, self.retries = concurrency, timeout, retries
         usual = os.environ.get("OPENAI_BASE_URL", "").strip().rstrip("/")
-        self.base_url, self._login = _address(base_url or usual)
+        self.base_url = _address(base_url or usual)
         trusted = not base_url or self.base_url in (OPENAI, usual)
         self.api_key_env = api_key_env or ("OPENAI_API_KEY" if trusted else "")
 
@@ -75,8 +74,8 @@ class Connection:
                 return {}
             try:
                 answers = ask(client, job)
-                secrets = [s.encode() for s in self._secrets() if len(s) >= SHORTEST_REAL_KEY]
-                if any(secret in answer for secret in secrets for answer in answers.values()):
+                key = self._key().encode()
+                if len(key) >= SHORTEST_REAL_KEY and any(key in own for own in answers.values()):
                     raise LongtalkError("its reply repeats the credentials")
                 return answers
             except Exception as error:  # only its wording is kept: the error holds the request
@@ -104,24 +103,16 @@ class Connection:
         if not (key.isascii() and key.isprintable()):
             raise LongtalkError(f"{self.api_key_env} holds characters that no key can have.")
         # With an Authorization of ours, the client takes none from OPENAI_CUSTOM_HEADERS.
-        login = f"Basic {self._basic()}" if self._login else f"Bearer {key or 'none'}"
         return openai.OpenAI(
             base_url=self.base_url,
             api_key=key or "none",  # left unset, the client would look for another key
-            default_headers={"Authorization": login},
+            default_headers={"Authorization": f"Bearer {key or 'none'}"},
             timeout=self.timeout,
             max_retries=self.retries,
         )
 
     def _key(self) -> str:
         return os.environ.get(self.api_key_env, "").strip()
-
-    def _basic(self) -> str:
-        return b64encode(":".join(self._login).encode()).decode()
-
-    def _secrets(self) -> list[str]:
-        known = filter(None, [self._key(), self._basic(), *self._login])
-        return sorted(known, key=len, reverse=True)
 
     def explain(self, error: Exception) -> str:
         """A failure's cause on one line, with no credentials in it."""
@@ -133,23 +124,19 @@ class Connection:
             return "it cannot be reached. Check the address, and that the server is running"
         elif isinstance(error, openai.AuthenticationError | openai.PermissionDeniedError):
             # Such a message may quote a part of the key, which could not be recognised.
-            refused = f"it refused access (HTTP {error.status_code})"
-            if not (self._login or self.api_key_env):
-                return f"{refused}. Name the variable that holds its key as api_key_env"
-            login = "the login in its address" if self._login else f"the key in {self.api_key_env}"
-            return f"{refused}. Check {login}"
+            place = self.api_key_env or "the variable that api_key_env must name"
+            return f"it refused access (HTTP {error.status_code}). Check the key in {place}"
         elif isinstance(error, openai.APIStatusError):
             body = error.body if isinstance(error.body, dict) else {"message": error.body}
             cause = f"HTTP {error.status_code}, {body.get('message') or body.get('detail') or body}"
         else:
             cause = f"{type(error).__name__}, {error}"
-        for secret in self._secrets():
-            cause = cause.replace(secret, "***")
+        cause = cause.replace(self._key(), "***") if self._key() else cause
         return ". ".join([one_line(cause)[:300].rstrip("."), *getattr(error, "advice", ())])
 
 
-def _address(url: str | None) -> tuple[str, tuple[str, ...]]:
-    """The address without its user and password, which would be logged with it; and those two."""
+def _address(url: str | None) -> str:
+    """The address is logged and recorded, so it may hold no secret."""
     if not url:
         raise LongtalkError("An endpoint needs an address: give base_url or set OPENAI_BASE_URL.")
     try:
@@ -157,13 +144,9 @@ def _address(url: str | None) -> tuple[str, tuple[str, ...]]:
         usable = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
     except ValueError:
         usable = False
-    # An "@" in the path means that a slash in a password has cut the address in the wrong place.
-    if not usable or parts.query or parts.fragment or "@" in parts.path:
+    if not usable or parts.query or parts.fragment or "@" in str(url):
         raise LongtalkError(
-            "base_url must look like http://localhost:8000/v1, with no query. A key belongs in "
-            "the environment."
+            "base_url must look like http://localhost:8000/v1, with no login or query. A key "
+            "belongs in the environment."
         )
-    login, _, host = parts.netloc.rpartition("@")
-    user, _, password = login.partition(":")
-    address = f"{parts.scheme}://{host}{parts.path.rstrip('/')}"
-    return address, (unquote(user), unquote(password)) if login else ()
+    return f"{parts.scheme}://{parts.netloc}{parts.path.rstrip('/')}"

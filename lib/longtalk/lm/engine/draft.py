@@ -59,8 +59,7 @@ class Draft:
             self.ended, self.guide = True, None
             return
         self.written.append(token)
-        may_stop = _may_end_a_stop(self._tokens.tokenizer, token, self.decoding.stop)
-        stopped = may_stop and self.decoding.stops(self._text())
+        stopped = self.decoding.stops(self._text())
         if self.guide:
             self.guide.take(token)
             stopped = stopped or self.guide.finished
@@ -130,14 +129,6 @@ def _vocabulary(tokenizer: PreTrainedTokenizerBase, *ends: int) -> "LLTokenizer 
     except ValueError as error:
         warn(f"Replies are not held to their patterns, as this tokenizer is unsupported: {error}")
         return None
-
-
-@lru_cache(1 << 16)
-def _may_end_a_stop(tokenizer: PreTrainedTokenizerBase, token: int, stops: tuple[str, ...]) -> bool:
-    """Decoding every reply at every step would keep a GPU idle, and most tokens need none."""
-    # Alone, a token may lose its leading space, or be only a part of a character.
-    text = " " + tokenizer.decode([token], clean_up_tokenization_spaces=False)
-    return any(stop[-1:] in text or "\ufffd" in text for stop in stops)
 
 
 def grow(drafts: Sequence[Draft], logits: torch.Tensor) -> list[int]:
