@@ -137,6 +137,10 @@ def test_fountain_markup_is_never_speech():
     ]
 
 
+def test_a_note_or_an_abbreviation_at_a_lines_start_leaves_the_speech_whole():
+    assert said("INT. SHED\n\nANN\n[[louder]] Ring\next. 42 now.\n") == [["ANN: Ring ext. 42 now."]]
+
+
 def test_fountain_without_some_of_its_blank_lines():
     text = "INT. SHED\nANN\nTea?\nWAITER\nNone.\n\nBO\nOh.\nNO.\nNot again.\n"
     assert said(text) == [["ANN: Tea?", "WAITER: None.", "BO: Oh. NO. Not again."]]

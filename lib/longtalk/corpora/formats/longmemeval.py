@@ -43,8 +43,8 @@ def read(source: Source) -> Iterator[Episode]:
     holders = Counter[tuple[str, ...]]()
     for where, record in source.records:
         item = validate(_Haystack, record, where)
-        lists = item.haystack_sessions, item.haystack_dates, item.haystack_session_ids
-        if len(set(map(len, lists))) > 1:
+        count = len(item.haystack_sessions)
+        if not count == len(item.haystack_dates) == len(item.haystack_session_ids):
             raise LongtalkError(f"{where}: the sessions, their dates and ids differ in number.")
         yield (episode := _episode(item, source.repairs))
         holders.update(tuple(u.text for u in s.utterances) for s in episode.sessions)

@@ -26,7 +26,7 @@ _OPENING = 100_000  # characters; enough to get past any title page
 _SLACK = 3  # characters by which a line of speech may exceed the measured width
 _SENTENCE_ENDS = (*'.?!"”…—', "--")
 # A comment or an emphasis is given up at the next opening mark, which keeps the time linear.
-_COMMENT = re.compile(r"\n?(?:/\*(?:(?!/\*).)*?\*/|\[\[(?:(?!\[\[|\n\n).)*?\]\])", re.S)
+_COMMENT = re.compile(r"/\*(?:(?!/\*).)*?\*/|\[\[(?:(?!\[\[|\n\n).)*?\]\]", re.S)
 _EMPHASIS = re.compile(r"(?<![^\W_])(?<![\\*])(\*{1,3}|_)([^\s*_][^*_]*)(?<![\s\\])\1(?![^\W_])")
 _PARENTHETICAL = re.compile(r"\((?:(?!\n *\n)[^()])*\)")
 _NUMBER = r"[A-Z]{0,2}\d[\d.-]{0,8}[A-Z]{0,2}\.?"
@@ -59,21 +59,21 @@ def _lines(text: str) -> Iterator[ScriptLine]:
     """The lines that are not blank, without markup and without what a page break leaves."""
     if 25 * len(re.findall(r"\S *\n *\S", text)) < text.count("\n\n"):
         text = text.replace("\n\n", "\n")  # Some archives put a blank line after every line.
-    text = _COMMENT.sub("", re.sub("[\ufeff\f]|</?b>", "", text))
+    text = _COMMENT.sub("\0", re.sub("[\ufeff\f]|</?b>", "", text))
     text = _PARENTHETICAL.sub(lambda match: one_line(match[0]), text)
     rows, spaced = text.expandtabs().split("\n"), True
     # In Fountain a line of two spaces holds a speech together; elsewhere all blanks may be so.
     glue = "  " if 4 * rows.count("  ") < rows.count("") else None
     for row in rows:
-        shown = row.rstrip().removesuffix(" *").rstrip()  # A star marks a revised line.
+        shown = row.replace("\0", "").rstrip().removesuffix(" *").rstrip()  # * marks a revision
         words, indent = one_line(shown), len(shown) - len(shown.lstrip())
         # A number that stands straight under a cue or a speech is spoken.
         is_page = (spaced or len(shown) > 50) and _PAGE_NUMBER.search(shown)
         if not words or is_page or _CONTINUED.fullmatch(words):
-            spaced |= row != glue
+            spaced |= row != glue and "\0" not in row  # A comment leaves no blank line.
             continue
         words = re.sub(r"\\([*_])", r"\1", _EMPHASIS.sub(r"\2", _EMPHASIS.sub(r"\2", words)))
-        heading = _HEADING.fullmatch(words)
+        heading = _HEADING.fullmatch(words) if spaced or not words[:3].islower() else None
         forced = spaced and not indent and re.match(r"\.[^\W_]", words)
         place = heading["place"] if heading else words if forced else ""
         yield ScriptLine(words.removeprefix("~"), indent, spaced, _name(words), place)

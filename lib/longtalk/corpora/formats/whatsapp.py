@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import date, datetime, time
 from functools import lru_cache
 from itertools import pairwise
+from typing import TypeAlias
 
 import regex
 
@@ -33,7 +34,7 @@ _HEADER = regex.compile(
     # Without a dash or a bracket, any word after the clock but that for the half day is the name.
     r"|(?P<after>(?:\s?(?:[AaPp]\.?\s?[Mm]\b\.?|\p{Ll}+\.))?+)(?P<end>:\s| (?![^:\n]*[,;\t][^ ])))"
 )
-Header = regex.Match[str]
+Header: TypeAlias = regex.Match[str]
 _OTHER_YEAR = re.compile(r"([HR])(\d+)|(\d+)\sBE|(25\d\d)")
 _MORNING = {"am", "vorm", "fm", "öö", "πμ", "ص", "午前", "오전", "上午", "凌晨", "清晨", "早上"}
 _LATER = {"pm", "nachm", "em", "ös", "μμ", "م", "午後", "오후", "下午", "中午", "傍晚", "晚上"}
