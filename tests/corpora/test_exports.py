@@ -421,6 +421,12 @@ def test_a_discord_bot_speaks_only_as_someones_one_partner(tmp_path, talk, kept)
     assert "".join(text for _, text in said(lt.load(path))) == kept
 
 
+def test_discords_csv_is_known_with_other_spellings_and_columns(tmp_path):
+    header, rows = INPUTS["discord-csv-a"].read_text("utf-8").split("\n", 1)
+    (tmp_path / "a.csv").write_text(f"{header.upper()},Note\n{rows}", "utf-8")
+    assert said(lt.load(tmp_path / "a.csv")) == said(lt.load(INPUTS["discord-csv-a"]))
+
+
 def test_a_named_format_or_column_overrides_the_export():
     path = INPUTS["discord-csv-a"]
     assert len(lt.load(path, "discord")[0].utterances) == 4

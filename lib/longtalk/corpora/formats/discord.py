@@ -14,9 +14,10 @@ from longtalk.corpora.chats import FORWARDED, NOTICE, Part
 from longtalk.corpora.reading import Model, readable, validate
 from longtalk.corpora.sessions import Message
 from longtalk.corpora.sources import Source
+from longtalk.corpora.spreadsheet import folded
 from longtalk.corpora.times import Time
 
-_HEADINGS = {"AuthorID", "Author", "Date", "Content", "Attachments", "Reactions"}
+_HEADINGS = {"author", "date", "content", "attachments"}
 _TYPED = ("Default", "Reply", "19")  # Older versions give a reply's type as its number.
 # The exporter's own sentences, which are in English whatever the user's language.
 _STOCK = re.compile(
@@ -31,11 +32,11 @@ class _DiscordMessage(Model):
 
     id: str = ""
     type: str = ""
-    time: Time = Field(validation_alias=AliasChoices("timestamp", "Date"))
+    time: Time = Field(validation_alias=AliasChoices("timestamp", "date"))
     timestampEdited: Time | None = None
-    text: str = Field(validation_alias=AliasChoices("content", "Content"))
-    person: str = Field("", validation_alias=AliasChoices(AliasPath("author", "id"), "AuthorID"))
-    name: str = Field(validation_alias=AliasChoices(AliasPath("author", "name"), "Author"))
+    text: str = Field(validation_alias="content")
+    person: str = Field("", validation_alias=AliasChoices(AliasPath("author", "id"), "authorid"))
+    name: str = Field(validation_alias=AliasChoices(AliasPath("author", "name"), "author"))
     nickname: str | None = Field(None, validation_alias=AliasPath("author", "nickname"))
     is_bot: bool = Field(False, validation_alias=AliasPath("author", "isBot"))
 
@@ -47,18 +48,22 @@ class _Channel(Model):
 
 
 def recognises(source: Source) -> bool:
-    # Whoever has added columns has made a table of their own.
-    is_csv = any({"Author", "Attachments"} <= row.keys() <= _HEADINGS for row in source.samples)
+    keys = set(map(folded, source.samples[0])) if source.samples else set()
+    # Whoever has added sessions or episodes has made a table of their own.
+    is_csv = keys >= _HEADINGS and not keys & {"session", "episode"}
     return is_csv or source.has_fields("guild", "channel", "messages")
 
 
 def read(source: Source) -> Iterator[Part]:
-    path, listed = source.path, [record for _, record in source.records]
-    title = re.sub(r" \[part \d+( of \d+)?\]$", "", path.stem)
-    channels = [(str(path.parent / title), title, listed)]
-    if source.has_fields("guild"):
-        exports = (validate(_Channel, record, str(path)) for record in listed)
+    path = source.path
+    if source.has_fields("guild", "messages"):
+        exports = (validate(_Channel, record, where) for where, record in source.records)
         channels = [(export.id, export.title, export.messages) for export in exports]
+    else:
+        title = re.sub(r" \[part \d+( of \d+)?\]$", "", path.stem)
+        rows = (row if isinstance(row, dict) else {} for _, row in source.records)
+        listed = [{folded(key): cell for key, cell in row.items()} for row in rows]
+        channels = [(str(path.parent / title), title, listed)]
     for id, title, listed in channels:
         found = readable(_DiscordMessage, listed, path, source.repairs)
         records = sorted(found, key=lambda message: message.time)
