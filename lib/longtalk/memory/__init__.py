@@ -1,23 +1,40 @@
 """Memory systems: adapters for real stores, and Kim et al.'s EPISODE with its baselines."""
 
-from longtalk.lazy import exports
-
-__getattr__, __all__ = exports(
-    __name__,
-    {
-        "annotate": "Annotator",
-        "bank": "Bank Decision Entry",
-        "chat": "Chat Responder",
-        "checked": "CheckedExtractor",
-        "entailment": "EntailmentUpdater",
-        "extract": "CopyExtractor PromptedExtractor",
-        "framework": "Framework",
-        "pi_selector": "PiSelector",
-        "recall_file": "RecallFile",
-        "registry": "SYSTEMS resolve",
-        "selectors": "Choice EncoderSelector PromptedSelector RandomSelector",
-        "summaries": "Comedy Rsum Summariser",
-        "system": "MemorySystem memories_of",
-        "update": "PromptedUpdater",
-    },
+from longtalk.memory.bank import Bank, Decision, Entry
+from longtalk.memory.chat import Chat, Responder
+from longtalk.memory.entailment import EntailmentUpdater
+from longtalk.memory.extract import CheckedExtractor, PromptedExtractor, PromptedSplitter
+from longtalk.memory.recall_file import RecallFile
+from longtalk.memory.selectors import (
+    Choice,
+    EncoderSelector,
+    PiSelector,
+    PromptedLabeller,
+    PromptedSelector,
 )
+from longtalk.memory.systems import SYSTEMS, Comedy, Framework, Rsum, Summariser
+from longtalk.memory.update import PromptedUpdater
+
+__all__ = [
+    "SYSTEMS",
+    "Bank",
+    "Chat",
+    "CheckedExtractor",
+    "Choice",
+    "Comedy",
+    "Decision",
+    "EncoderSelector",
+    "EntailmentUpdater",
+    "Entry",
+    "Framework",
+    "PiSelector",
+    "PromptedExtractor",
+    "PromptedLabeller",
+    "PromptedSelector",
+    "PromptedSplitter",
+    "PromptedUpdater",
+    "RecallFile",
+    "Responder",
+    "Rsum",
+    "Summariser",
+]

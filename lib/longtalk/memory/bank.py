@@ -15,7 +15,6 @@ from longtalk.errors import LongtalkError
 from longtalk.files import replace_text
 
 FORMAT_VERSION = 2  # Version 1 has no dates.
-OPERATIONS = ("add", "link", "revise", "duplicate")
 Operation = Literal["add", "link", "revise", "duplicate", "prune", "unreadable"]
 
 
@@ -90,13 +89,6 @@ class Bank:
                     entry = replace(entry, follows=target)
                 entries.append(entry)
         return type(self)(tuple(entries), tuple(log))
-
-    def history(self, entry: Entry) -> list[Entry]:
-        """The entries that led to this one, oldest first, and then itself."""
-        line = [entry]
-        while (id := line[0].follows if line[0].replaces is None else line[0].replaces) is not None:
-            line.insert(0, self.entries[id])
-        return line
 
     def save(self, path: str | Path) -> None:
         record = {"format": FORMAT_VERSION, **asdict(self)}

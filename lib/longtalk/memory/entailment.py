@@ -1,9 +1,9 @@
 """An updater for the CPU, built on embeddings and natural-language inference."""
 
 from collections.abc import Iterator, Sequence
-from copy import copy
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +16,6 @@ from longtalk.memory.bank import Decision, Entry
 from longtalk.memory.prompted import sentence
 from longtalk.memory.update import Case, nearest
 from longtalk.retrieval.dense import Dense
-from longtalk.words import content_words
 
 # Part of every inference's key. Raise it with any correction that changes the probabilities.
 ENTAILMENT_VERSION = 1
@@ -25,72 +24,6 @@ _LABELS = ("entailment", "contradiction")
 _PAIRS_PER_COMMIT = 256
 _COMPARED = 2  # entries for each new memory
 _BEFORE = " Before that: "
-_VAGUE = frozenset(content_words("something someone somewhere things mentions says remembers"))
-
-
-class EntailmentUpdater:
-    """A new memory repeats an entry that entails it, revises a like one that contradicts it, and
-    otherwise follows on from a related one.
-
-    related, alike: the least cosines for a link and for a revision. The defaults were chosen on
-        `data/memory_updates/dev.csv`.
-    prune: turn away a memory that says next to nothing, which the bank's log then keeps.
-    """
-
-    def __init__(
-        self,
-        encoder: Dense | None = None,
-        model: str = DEFAULT_MODEL,
-        *,
-        related: float = 0.3,
-        alike: float = 0.4,
-        prune: bool = False,
-        cache: CacheChoice = True,
-    ) -> None:
-        self.encoder, self.infer = encoder or Dense(cache=cache), Inference(model, cache)
-        self.related, self.alike, self.prune = related, alike, prune
-
-    def with_thresholds(self, related: float, alike: float) -> Self:
-        """A copy that shares this one's models."""
-        other = copy(self)
-        other.related, other.alike = related, alike
-        return other
-
-    def decide(self, cases: Sequence[Case]) -> list[Decision]:
-        near = [
-            [(entry, cosine) for entry, cosine in own if cosine >= self.related]
-            for own in nearest(self.encoder, cases, _COMPARED)
-        ]
-        pairs = [
-            (entry.text.partition(_BEFORE)[0], case.memory.text)
-            for case, own in zip(cases, near, strict=True)
-            for entry, _ in own
-        ]
-        verdicts = iter(self.infer(pairs))
-        return [
-            self._decision(case.memory, [(entry, cosine, next(verdicts)) for entry, cosine in own])
-            for case, own in zip(cases, near, strict=True)
-        ]
-
-    def _decision(self, memory: Memory, near: list[tuple[Entry, float, np.ndarray]]) -> Decision:
-        if self.prune and _is_trivial(memory):
-            return Decision("prune")
-        for entry, _, (entailed, _) in near:
-            if entailed > 0.5:
-                return Decision("duplicate", entry.id)
-        for entry, cosine, (_, contradicted) in near:
-            if contradicted <= 0.5:
-                return Decision("link", entry.id)
-            if cosine >= self.alike:
-                # Such models also see a conflict between unrelated facts, so the old words stay.
-                return Decision("revise", entry.id, sentence(memory.text) + _BEFORE + entry.text)
-        return Decision("add")
-
-
-def _is_trivial(memory: Memory) -> bool:
-    return (
-        len(set(content_words(memory.text)) - _VAGUE - set(content_words(memory.owner or ""))) < 2
-    )
 
 
 class Inference:
@@ -133,3 +66,46 @@ class Inference:
                 found.source, device=chosen_device(), model_kwargs=options, **found.pin
             )
         return speed_up(model)
+
+
+@dataclass(frozen=True)
+class EntailmentUpdater:
+    """A new memory repeats an entry that entails it, revises a like one that contradicts it, and
+    otherwise follows on from a related one.
+
+    related, alike: the least cosines for a link and for a revision. The defaults were chosen on
+        `data/memory_updates/dev.csv`.
+    """
+
+    encoder: Dense = field(default_factory=Dense)
+    infer: Inference = field(default_factory=Inference)
+    related: float = 0.3
+    alike: float = 0.4
+
+    def decide(self, cases: Sequence[Case]) -> list[Decision]:
+        near = [
+            [(entry, cosine) for entry, cosine in own if cosine >= self.related]
+            for own in nearest(self.encoder, cases, _COMPARED)
+        ]
+        pairs = [
+            (entry.text.partition(_BEFORE)[0], case.memory.text)
+            for case, own in zip(cases, near, strict=True)
+            for entry, _ in own
+        ]
+        verdicts = iter(self.infer(pairs))
+        return [
+            self._decision(case.memory, [(entry, cosine, next(verdicts)) for entry, cosine in own])
+            for case, own in zip(cases, near, strict=True)
+        ]
+
+    def _decision(self, memory: Memory, near: list[tuple[Entry, float, np.ndarray]]) -> Decision:
+        for entry, _, (entailed, _) in near:
+            if entailed > 0.5:
+                return Decision("duplicate", entry.id)
+        for entry, cosine, (_, contradicted) in near:
+            if contradicted <= 0.5:
+                return Decision("link", entry.id)
+            if cosine >= self.alike:
+                # Such models also see a conflict between unrelated facts, so the old words stay.
+                return Decision("revise", entry.id, sentence(memory.text) + _BEFORE + entry.text)
+        return Decision("add")

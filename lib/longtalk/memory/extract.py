@@ -1,9 +1,11 @@
 """After a session: what in it is worth remembering."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Protocol
+
+import numpy as np
 
 from longtalk.dialogue import Memory, MemoryKind, Session, Utterance
 from longtalk.errors import require_count
@@ -25,6 +27,13 @@ _TASK = Task(
     "Memories:",
     Decoding(max_tokens=768, stop=("\nend",)),
 )
+_SPLIT = Task(
+    "Rewrite this memory as separate facts.",
+    "Put each on a line that begins with a dash, as a whole sentence with names and a full stop. "
+    "Keep together what makes no sense apart, and add nothing. One fact stays one line.",
+    "Facts:",
+    Decoding(max_tokens=192, stop=("\nend",)),
+)
 _HEADINGS: dict[MemoryKind, str] = {
     "persona": "persona of {}",
     "personal_event": "event of {}",
@@ -41,16 +50,6 @@ Part = Sequence[Utterance]
 
 class Extractor(Protocol):
     def extract(self, sessions: Sequence[Session]) -> list[list[Memory]]: ...
-
-
-class CopyExtractor:
-    """The baseline: each utterance is a memory of its speaker."""
-
-    def extract(self, sessions: Sequence[Session]) -> list[list[Memory]]:
-        return [
-            [Memory(u.line, "personal_event", u.speaker, (u.id,)) for u in session.utterances]
-            for session in sessions
-        ]
 
 
 class PromptedExtractor(Prompted):
@@ -102,6 +101,43 @@ class PromptedExtractor(Prompted):
         return list(dict.fromkeys(memories))
 
 
+@dataclass(frozen=True)
+class CheckedExtractor:
+    """Keeps the memories that their source entails, and quotes the source in place of the others.
+
+    infer: for each (premise, hypothesis), probabilities of which the first is of entailment.
+    """
+
+    extractor: Extractor
+    infer: Callable[[Sequence[tuple[str, str]]], list[np.ndarray]]
+
+    def extract(self, sessions: Sequence[Session]) -> list[list[Memory]]:
+        found = zip(sessions, self.extractor.extract(sessions), strict=True)
+        sourced = [[(m, _source(m, session)) for m in own] for session, own in found]
+        chances = iter(self.infer([(said.line, m.text) for own in sourced for m, said in own]))
+        checked = [
+            [m if next(chances)[0] > 0.5 else _quoted(m, said) for m, said in own]
+            for own in sourced
+        ]
+        return [list({m.text: m for m in own}.values()) for own in checked]
+
+
+class PromptedSplitter(Prompted):
+    """Rewrites each memory as single facts. After an unreadable answer it stays whole."""
+
+    def split(self, memories: Sequence[Memory]) -> list[list[str]]:
+        texts, found = [memory.text for memory in memories], []
+        answers = self._ask(_SPLIT, texts, [listed(["- "])] * len(texts))
+        for text, answer in zip(texts, answers, strict=True):
+            written = [line.strip() for line in answer.splitlines() if line.strip()]
+            facts = [m[1] for line in written if (m := re.fullmatch(r"[-*•] *(\w.*)", line))]
+            whole = 0 < len(facts) == len(written) and facts[-1].endswith(SENTENCE_ENDS)
+            if not whole:
+                self._count_unreadable(text)
+            found.append(facts if whole else [text])
+        return found
+
+
 def extraction_examples(
     sessions: Iterable[Session], span: int | None = None
 ) -> Iterator[tuple[Prompt, str]]:
@@ -138,3 +174,14 @@ def _home(memory: Memory, parts: list[Part]) -> int:
         for part in parts
     ]
     return fits.index(max(fits))
+
+
+def _source(memory: Memory, session: Session) -> Utterance:
+    """Of its evidence, or else of all the session, the utterance with most of its words."""
+    cited = [u for u in session.utterances if u.id in memory.evidence] or session.utterances
+    words = set(content_words(memory.text))
+    return max(cited, key=lambda u: len(words.intersection(content_words(u.line))))
+
+
+def _quoted(memory: Memory, said: Utterance) -> Memory:
+    return replace(memory, text=said.line, owner=memory.owner and said.speaker, evidence=(said.id,))

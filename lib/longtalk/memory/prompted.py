@@ -1,10 +1,8 @@
 """What the modules share in the paper's form: a language model, asked or fine-tuned for a task."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-
-import pandas as pd
 
 from longtalk.dialogue import Episode, Memory, Utterance, one_line
 from longtalk.errors import warn
@@ -12,8 +10,6 @@ from longtalk.lm.decoding import Decoding, Generator
 from longtalk.lm.prompts import Prompt, task_prompt
 
 SENTENCE_ENDS = tuple(".!?。！？\"'”’)")
-FULL_STOP = r"(?<!\b(?:Mr|Ms|Dr|St|Jr))(?<!\bMrs)\."
-"""A pattern for one that ends a sentence."""
 # A small model may never end a sentence by itself, so its words are limited, and their letters.
 _LETTERS = r"[^\s\x00-\x1f]{1,24}"
 _SENTENCE = rf"[\p{{L}}\p{{N}}](?:{_LETTERS})?(?: {_LETTERS}){{0,39}}[.!?][\"'”’)]?"
@@ -86,12 +82,6 @@ def warn_unless_english(episodes: Iterable[Episode]) -> None:
             f"This corpus is in {others[0]!r}, but the memory modules' prompts, encoders and word "
             "splitting are for English. Do not rely on these results."
         )
-
-
-def unreadable(modules: Mapping[str, object]) -> pd.DataFrame:
-    """A row for each of these that asks a model."""
-    rows = [(name, m.asked, m.unreadable) for name, m in modules.items() if isinstance(m, Prompted)]
-    return pd.DataFrame(rows, columns=["module", "answers", "unreadable"])
 
 
 def listed(openings: Iterable[str]) -> str:

@@ -2,7 +2,7 @@
 
 import random
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import NamedTuple, Protocol, Self
@@ -10,11 +10,18 @@ from typing import NamedTuple, Protocol, Self
 import numpy as np
 
 from longtalk.core.ranking import ranking
-from longtalk.dialogue import Memory, Utterance
+from longtalk.dialogue import Memory, Turn, Utterance
+from longtalk.errors import require_count, warn
 from longtalk.lm.decoding import Decoding
 from longtalk.lm.prompts import Prompt
+from longtalk.lm.scoring import Scorer
+from longtalk.memory.bank import Entry
 from longtalk.memory.prompted import Prompted, Task, lines, numbered
 from longtalk.retrieval.dense import Dense
+from longtalk.retrieval.lexical import BM25
+from longtalk.retrieval.linear import fit_weights
+from longtalk.retrieval.signals import SIGNALS, signals
+from longtalk.words import FUNCTION_WORDS
 
 _TASK = Task(
     "Choose the memories that the next line should draw on.",
@@ -23,6 +30,7 @@ _TASK = Task(
     Decoding(max_tokens=24, stop=("\n\n",)),
 )
 _CONTEXT = 8  # utterances that a prompted selector is shown
+_BM25 = BM25(stop_words=FUNCTION_WORDS)
 
 
 class Choice(NamedTuple):
@@ -36,21 +44,6 @@ class Choice(NamedTuple):
 class Selector(Protocol):
     def select(self, choices: Sequence[Choice]) -> list[list[int]]:
         """For each, places in its pool. None at all is SHARE's "Everyday Language"."""
-
-
-@dataclass(frozen=True)
-class RandomSelector:
-    """The baseline: any one memory; with `own`, any that is not about the other speaker."""
-
-    seed: int = 0
-    own: bool = False
-
-    def select(self, choices: Sequence[Choice]) -> list[list[int]]:
-        offered = (
-            [i for i in _shuffled(c, self.seed) if not self.own or _is_own(c.pool[i], c.speaker)]
-            for c in choices
-        )
-        return [places[:1] for places in offered]
 
 
 @dataclass(frozen=True)
@@ -93,18 +86,69 @@ class EncoderSelector:
         return signals @ [1, self.earlier, self.own]
 
     def _signals(self, choices: Sequence[Choice]) -> list[np.ndarray]:
-        embed = self.encoder.embed
-        embed([u.content for choice in choices for u in choice.context], query=True)  # in batches
-        embed(list({m.text: 0 for choice in choices for m in choice.pool}), query=False)
-        found = []
-        for context, speaker, pool in choices:
-            if not (context and pool):
-                found.append(np.zeros((0, 3)))
-                continue
-            said = embed([u.content for u in context], query=True)
-            cosines = embed([memory.text for memory in pool], query=False) @ said.T
-            own = [_is_own(memory, speaker) for memory in pool]
-            found.append(np.column_stack([cosines[:, -1], cosines[:, :-1].max(1, initial=0), own]))
+        found = [np.zeros((0, 3))] * len(choices)
+        for place, cosines in _cosines(self.encoder, choices):
+            _, speaker, pool = choices[place]
+            own = [memory.owner in (speaker, None) for memory in pool]
+            found[place] = np.column_stack([cosines[:, -1], cosines[:, :-1].max(1, initial=0), own])
+        return found
+
+
+@dataclass(frozen=True)
+class PiSelector:
+    """Ranks memories by a weighted sum of `hybrid`'s signals, and takes them to fill `budget`.
+
+    The last one taken may overrun it, so a budget of 1 takes the best alone. `lm` counts the
+    tokens. Until it is `fitted`, it goes by the cosine with the last utterance.
+    """
+
+    encoder: Dense
+    lm: Scorer
+    budget: int = 128
+    weights: tuple[float, ...] = tuple(float(name == "dense") for name in SIGNALS)
+
+    def __post_init__(self) -> None:
+        require_count("budget", self.budget)
+
+    def select(self, choices: Sequence[Choice]) -> list[list[int]]:
+        found = zip(choices, self._signals(choices), strict=True)
+        return [self._filling(choice.pool, ranking(rows @ self.weights)) for choice, rows in found]
+
+    def fitted(self, choices: Sequence[Choice], gains: Sequence[np.ndarray]) -> Self:
+        """With the weights that best put first the memory with the highest gain in each pool.
+
+        A choice counts by how far that gain is above its pool's mean, since most replies gain next
+        to nothing from any memory.
+        """
+        lessons = [
+            (rows, (best := own == own.max()) / best.sum() * (own.max() - own.mean()))
+            for rows, own in zip(self._signals(choices), gains, strict=True)
+            if len(rows) and np.ptp(own)
+        ]
+        if not lessons:
+            warn("No memory gains more PI than another in its pool: the selector is not fitted.")
+            return self
+        usual = np.mean([target.sum() for _, target in lessons])
+        weights = fit_weights(
+            [rows for rows, _ in lessons], [target / usual for _, target in lessons]
+        )
+        return replace(self, weights=tuple(weights.tolist()))
+
+    def _filling(self, pool: Sequence[Memory], order: np.ndarray) -> list[int]:
+        taken, used = [], 0
+        for place in order.tolist():
+            if used >= self.budget:
+                break
+            taken.append(place)
+            used += self.lm.tokens.count(pool[place].text)
+        return taken
+
+    def _signals(self, choices: Sequence[Choice]) -> list[np.ndarray]:
+        latest = [choice._replace(context=choice.context[-1:]) for choice in choices]
+        found = [np.zeros((0, len(SIGNALS)))] * len(choices)
+        for place, cosines in _cosines(self.encoder, latest):
+            [last], _, pool = latest[place]
+            found[place] = signals(last.content, _as_turns(pool), cosines[:, 0], _BM25)
         return found
 
 
@@ -114,16 +158,21 @@ class PromptedSelector(Prompted):
     task, role = _TASK, "Next to speak"
 
     def select(self, choices: Sequence[Choice]) -> list[list[int]]:
-        materials = [self.material(choice) for choice in choices if choice.pool]
-        answers = iter(zip(materials, self._ask(self.task, materials), strict=True))
-        return [self._read(choice, *next(answers)) if choice.pool else [] for choice in choices]
+        asked = [choice for choice in choices if choice.pool]
+        materials = [self.material(choice) for choice in asked]
+        answers = self._ask(self.task, materials, [self._pattern(choice) for choice in asked])
+        picks = map(self._read, asked, materials, answers)
+        return [next(picks) if choice.pool else [] for choice in choices]
 
     @classmethod
     def material(cls, choice: Choice) -> str:
         """What the model is shown of a choice: the shuffled pool, and the latest utterances."""
-        memories = numbered(choice.pool[place] for place in _shuffled(choice))
+        memories = numbered(choice.pool[place] for place in shuffled(choice))
         said = lines(choice.context[-_CONTEXT:])
         return f"Memories:\n{memories}\n\nConversation:\n{said}\n\n{cls.role}: {choice.speaker}"
+
+    def _pattern(self, choice: Choice) -> str:
+        return ""
 
     def _read(self, choice: Choice, material: str, answer: str) -> list[int]:
         answer = re.sub(r"memor(y|ies):?", "", answer.lower()).strip(" .,*[]\n")
@@ -134,21 +183,54 @@ class PromptedSelector(Prompted):
         if not listed or not all(1 <= number <= len(choice.pool) for number in numbers):
             self._count_unreadable(material)
             return []
-        order = _shuffled(choice)
+        order = shuffled(choice)
         return [order[number - 1] for number in dict.fromkeys(numbers)]
+
+
+class PromptedLabeller(PromptedSelector):
+    """A selector whose context ends with the utterance to label."""
+
+    task = replace(
+        _TASK,
+        title="Choose the memories that the last line tells or uses.",
+        explanation="Answer with their numbers, separated by commas, or with none.",
+    )
+    role = "Last to speak"
+
+    def _pattern(self, choice: Choice) -> str:
+        """None, or up to six numbers, which is what the answer has room for."""
+        number = f"(?:{'|'.join(str(n + 1) for n in range(len(choice.pool)))})"
+        return f"[Nn]one|{number}(?:, {number}){{0,{min(len(choice.pool), 6) - 1}}}"
 
 
 def selection_example(choice: Choice, right: Collection[int]) -> tuple[Prompt, str]:
     """What a `PromptedSelector` is fine-tuned on."""
-    numbers = [str(n) for n, place in enumerate(_shuffled(choice), 1) if place in right]
+    numbers = [str(n) for n, place in enumerate(shuffled(choice), 1) if place in right]
     return _TASK.example(PromptedSelector.material(choice), ", ".join(numbers) or "none")
 
 
-def _is_own(memory: Memory, speaker: str) -> bool:
-    return memory.owner in (speaker, None)
-
-
-def _shuffled(choice: Choice, seed: int = 0) -> list[int]:
-    """Seeded by the context, so that it does not depend on what else is asked."""
+def shuffled(choice: Choice, seed: int = 0) -> list[int]:
+    """The places in its pool, in an order that depends on its context and on nothing else asked."""
     places = range(len(choice.pool))
     return random.Random(f"{seed} {lines(choice.context)}").sample(places, len(places))
+
+
+def _cosines(encoder: Dense, choices: Sequence[Choice]) -> Iterator[tuple[int, np.ndarray]]:
+    """The place of each choice that has a pool and a context, with the cosines between the two."""
+    encoder.embed([u.content for c in choices for u in c.context], query=True)  # in batches
+    encoder.embed(list({m.text: 0 for c in choices for m in c.pool}), query=False)
+    for place, (context, _, pool) in enumerate(choices):
+        if context and pool:
+            said = encoder.embed([u.content for u in context], query=True)
+            yield place, encoder.embed([memory.text for memory in pool], query=False) @ said.T
+
+
+def _as_turns(pool: Sequence[Memory]) -> list[Turn]:
+    """Each memory as said by its owner. Those that are no bank's entries share one session."""
+    turns: list[Turn] = []
+    for memory in pool:
+        session, date = (memory.session, memory.date) if isinstance(memory, Entry) else (0, None)
+        position = turns[-1].position + 1 if turns and turns[-1].session == session else 0
+        said = Utterance("", memory.owner or "", memory.text)
+        turns.append(Turn(None, said, session, position, date))
+    return turns

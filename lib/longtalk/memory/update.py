@@ -35,7 +35,7 @@ _ANSWER = re.compile(
     rf"(add|prune){_REMARK}|(duplicate) (\d{{1,9}}){_REMARK}|(link|revise) (\d{{1,9}}): *(\S.*)",
     re.IGNORECASE,
 )
-_SHORTLIST = 8
+_SHORTLIST = 8  # entries that a prompted updater is shown
 
 
 class Case(NamedTuple):

@@ -9,7 +9,7 @@ from typing import Any
 
 from longtalk.core.resolving import check, locate
 from longtalk.errors import LongtalkError, unknown
-from longtalk.memory.registry import SYSTEMS
+from longtalk.memory import SYSTEMS
 from longtalk.records.folders import Folders
 from longtalk.records.parameters import OF_THE_OUTPUT, read_corpus, replayed_folder
 from longtalk.report.style import inches

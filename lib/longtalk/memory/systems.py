@@ -1,0 +1,239 @@
+"""Kim et al.'s EPISODE with its ablations, and the baselines that keep one summary."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+from longtalk.core.questions import stamp
+from longtalk.core.systems import Cue, MemorySystem
+from longtalk.dialogue import Memory, Session, Utterance, one_line
+from longtalk.lm.decoding import Decoding
+from longtalk.lm.prompts import Prompt
+from longtalk.memory.bank import Bank, Entry
+from longtalk.memory.extract import Extractor
+from longtalk.memory.prompted import SENTENCE_ENDS, Prompted, Task, lines
+from longtalk.memory.selectors import Choice, Selector
+from longtalk.memory.update import Step, Updater, update
+from longtalk.words import content_words, sentences
+
+WORDS = 120
+_BRIEF = f"Write one paragraph of at most {WORDS} words, in whole sentences and with names."
+_SUMMARISE = Task(
+    "Summarise this conversation.",
+    f"Keep what happened, and what it shows of each speaker. {_BRIEF}",
+    "Summary:",
+    Decoding(max_tokens=160, stop=("\nend",)),
+)
+_COMPRESS = Task(
+    "Compress these summaries of two people's conversations, oldest first, into one memory.",
+    f"Portray each of them, tell how they stand to each other, and keep the main events. {_BRIEF}",
+    "Memory:",
+    Decoding(max_tokens=240, stop=("\nend",)),
+)
+_REWRITE = Task(
+    "Bring the memory up to date with the new conversation.",
+    f"Add what is new, correct what has changed, and keep what still holds. {_BRIEF}",
+    "New memory:",
+    Decoding(max_tokens=240, stop=("\nend",)),
+)
+
+
+class Batched:
+    """A memory system that works on many conversations at once."""
+
+    def remember_many(self, ended: Sequence[tuple[Any, Session]]) -> list[Any]:
+        raise NotImplementedError
+
+    def recall_many(self, cues: Sequence[Cue]) -> list[list[str]]:
+        raise NotImplementedError
+
+    def remember(self, memory: Any, session: Session) -> Any:
+        return self.remember_many([(memory, session)])[0]
+
+    def recall(self, memory: Any, context: Sequence[Utterance], speaker: str) -> list[str]:
+        return self.recall_many([Cue(memory, context, speaker)])[0]
+
+
+def everything(memory: Memory, speaker: str) -> bool:
+    return True
+
+
+def unshared(memory: Memory, speaker: str) -> bool:
+    return memory.kind in ("persona", "personal_event")
+
+
+def individual(memory: Memory, speaker: str) -> bool:
+    return memory.owner == speaker
+
+
+def dated(memory: Memory) -> str:
+    """Its text after its session's date, without which "last week" answers nothing."""
+    return stamp(memory.date if isinstance(memory, Entry) else None) + memory.text
+
+
+@dataclass(frozen=True)
+class Framework(Batched):
+    """Extracts and updates after a session, and selects before a reply. Its memory is a `Bank`.
+
+    Without an updater, memories accumulate. `offers` says which of them a speaker may draw on.
+    With `dated`, each is recalled after its session's date.
+    """
+
+    extractor: Extractor
+    selector: Selector
+    updater: Updater | None
+    offers: Callable[[Memory, str], bool] = everything
+    name: str = "episode"
+    dated: bool = False
+
+    def remember_many(self, ended: Sequence[tuple[Bank | None, Session]]) -> list[Bank]:
+        extracted = self.extractor.extract([session for _, session in ended])
+        steps = [
+            Step(bank or Bank(), session.number, memories, session.date)
+            for (bank, session), memories in zip(ended, extracted, strict=True)
+        ]
+        return update(steps, self.updater)
+
+    def recall_many(self, cues: Sequence[Cue]) -> list[list[str]]:
+        choices = [
+            Choice(context, speaker, [m for m in bank.active if self.offers(m, speaker)])
+            for bank, context, speaker in cues
+        ]
+        show = dated if self.dated else attrgetter("text")
+        return [
+            [show(choice.pool[place]) for place in places]
+            for choice, places in zip(choices, self.selector.select(choices), strict=True)
+        ]
+
+
+class Digest(NamedTuple):
+    text: str = ""
+    summaries: tuple[str, ...] = ()
+    """Of each session so far."""
+
+
+class Summariser(Prompted):
+    """Gives whole sentences only; an answer without one is unreadable, and gives no text.
+
+    Corpora have summaries of single sessions alone, so a fine-tuned one can do nothing else.
+    """
+
+    def write(self, task: Task, materials: Sequence[str]) -> list[str]:
+        texts = [" ".join(_whole_sentences(answer)) for answer in self._ask(task, materials)]
+        for material, text in zip(materials, texts, strict=True):
+            if not text:
+                self._count_unreadable(material)
+        return texts
+
+    def summarise(self, sessions: Iterable[Session]) -> list[str]:
+        return self.write(_SUMMARISE, [lines(session.utterances) for session in sessions])
+
+
+def summary_examples(sessions: Iterable[Session]) -> Iterator[tuple[Prompt, str]]:
+    """What a `Summariser` is fine-tuned on: gold summaries, or else the gold memories in a row."""
+    for session in sessions:
+        if summary := session.summary or " ".join(memory.text for memory in session.memories):
+            yield _SUMMARISE.example(lines(session.utterances), one_line(summary))
+
+
+@dataclass(frozen=True)
+class _OneSummary(Batched):
+    summariser: Summariser
+
+    @property
+    def name(self) -> str:
+        return type(self).__name__.lower() + ("_stand_in" if self.summariser.trained else "")
+
+    def recall_many(self, cues: Sequence[Cue]) -> list[list[str]]:
+        return [[cue.memory.text] for cue in cues]
+
+
+class Comedy(_OneSummary):
+    """Summarises each session, and compresses all the summaries into one memory.
+
+    With a fine-tuned summariser it is a stand-in, which compresses by picking sentences.
+    """
+
+    def remember_many(self, ended: Sequence[tuple[Digest | None, Session]]) -> list[Digest]:
+        before = [digest or Digest() for digest, _ in ended]
+        latest = self.summariser.summarise(session for _, session in ended)
+        summaries = [(*old.summaries, new) for old, new in zip(before, latest, strict=True)]
+        if self.summariser.trained:
+            texts = [_widest_cover(_whole_sentences(" ".join(own))) for own in summaries]
+        else:
+            texts = self.summariser.write(_COMPRESS, ["\n".join(own) for own in summaries])
+        return [
+            Digest(text or old.text, own)
+            for old, text, own in zip(before, texts, summaries, strict=True)
+        ]
+
+
+class Rsum(_OneSummary):
+    """Rewrites its memory from the old one and the latest session.
+
+    With a fine-tuned summariser it is a stand-in: the latest summary, and what still fits of the
+    old memory.
+    """
+
+    def remember_many(self, ended: Sequence[tuple[Digest | None, Session]]) -> list[Digest]:
+        before = [digest.text if digest else "" for digest, _ in ended]
+        sessions = [session for _, session in ended]
+        if self.summariser.trained:
+            pairs = zip(self.summariser.summarise(sessions), before, strict=True)
+            texts = [_as_many_as_fit(_whole_sentences(f"{new} {old}")) for new, old in pairs]
+        else:
+            materials = [
+                f"Memory: {old or '(empty)'}\n\nConversation:\n{lines(session.utterances)}"
+                for old, session in zip(before, sessions, strict=True)
+            ]
+            texts = self.summariser.write(_REWRITE, materials)
+        return [Digest(new or old) for new, old in zip(texts, before, strict=True)]
+
+
+def _whole_sentences(text: str) -> list[str]:
+    """Without a preamble, a small model's repeats, and the end that `max_tokens` cut off."""
+    said = (line for line in text.splitlines() if not line.rstrip(" *").endswith(":"))
+    kept: list[str] = []
+    for sentence in sentences(" ".join(said)):
+        # A piece such as "Mr." is no sentence, and may well come twice.
+        if sentence not in kept or len(sentence) < len("Mrs. "):
+            kept.append(sentence)
+    while kept and not kept[-1].endswith(SENTENCE_ENDS):
+        kept.pop()
+    return kept
+
+
+def _as_many_as_fit(offered: Iterable[str]) -> str:
+    kept, room = [], WORDS
+    for sentence in offered:
+        if len(sentence.split()) <= room:
+            kept.append(sentence)
+            room -= len(sentence.split())
+    return " ".join(kept)
+
+
+def _widest_cover(offered: list[str]) -> str:
+    """Time and again, the sentence with the most words that none so far has; kept in order."""
+    left = {sentence: set(content_words(sentence)) for sentence in offered}
+    kept, room = set(), WORDS
+    while left := {s: new for s, new in left.items() if new and len(s.split()) <= room}:
+        best = max(left, key=lambda sentence: len(left[sentence]))
+        kept.add(best)
+        room -= len(best.split())
+        left = {sentence: new - left[best] for sentence, new in left.items()}
+    return " ".join(sentence for sentence in offered if sentence in kept)
+
+
+SYSTEMS: dict[str, Callable[[Any], MemorySystem]] = {
+    "episode": lambda p: Framework(p.extractor, p.selector, p.updater),
+    "no_shared": lambda p: Framework(p.extractor, p.selector, p.updater, unshared, "no_shared"),
+    "individual": lambda p: Framework(p.extractor, p.selector, p.updater, individual, "individual"),
+    "accumulation": lambda p: Framework(p.extractor, p.selector, None, name="accumulation"),
+    "comedy": lambda p: Comedy(p.summariser),
+    "rsum": lambda p: Rsum(p.summariser),
+    "episode_tuned": lambda p: Framework(
+        p.checked_extractor, p.pi_selector, p.tuned_updater, name="episode_tuned", dated=True
+    ),
+}
+"""Each is made from an object that has the modules as attributes, such as `Modules`."""
