@@ -16,8 +16,7 @@ from longtalk.lm import Decoding, Prompt
 from longtalk.lm.cache import digest
 from longtalk.lm.decoding import GENERATOR_VERSION
 from longtalk.lm.engine.draft import Draft, Guide
-from longtalk.memory import Choice, PromptedExtractor
-from longtalk.memory.annotate import PromptedLabeller, PromptedSplitter
+from longtalk.memory import Choice, PromptedExtractor, PromptedLabeller, PromptedSplitter
 from longtalk.memory.extract import extraction_examples
 from made_up import Scripted, episode
 

@@ -24,7 +24,7 @@ def bank():
 
 def test_each_entry_knows_its_session_and_what_it_replaced(bank):
     assert [entry.id for entry in bank.active] == [1, 2, 3]
-    line = bank.history(bank.entries[-1])
+    line = [bank.entries[id] for id in (0, 2, 3)]
     assert [(e.session, e.replaces, e.follows) for e in line] == [
         (1, None, None),
         (2, 0, None),

@@ -7,14 +7,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-import longtalk as lt
 from longtalk import memory
-from longtalk.corpora import sample_replies
 from longtalk.dialogue import Memory, Session, Utterance
 from longtalk.errors import LongtalkError, LongtalkWarning
 from longtalk.memory import Choice, PiSelector
 from longtalk.memory.entailment import Inference
-from longtalk.memory.pi_selector import estimated_pi
 from longtalk.retrieval import Dense
 from made_up import episode
 
@@ -58,12 +55,6 @@ def test_the_selector_learns_to_put_first_what_gains_most(encoder, tiny):
     assert unfitted.select([asked("Who?", []), Choice([], "Ann", POOL)]) == [[], []]
     with pytest.raises(LongtalkError, match="budget"):
         PiSelector(encoder, tiny, 0)
-
-
-def test_the_estimate_is_highest_for_the_text_that_holds_the_target(tiny, sample):
-    items = [*sample_replies(sample, 1), *lt.sample_questions(sample, 1)]
-    pools = [["Zq.", item.utterance.text, "Zq zq."] for item in items]
-    assert [(len(pi), pi.argmax()) for pi in estimated_pi(tiny, items, pools, 1)] == [(3, 1)] * 2
 
 
 @pytest.mark.parametrize(

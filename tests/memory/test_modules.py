@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import reduce
 
 import pytest
 from hypothesis import given
@@ -11,7 +12,7 @@ from longtalk.errors import LongtalkWarning
 from longtalk.memory import Bank, Choice
 from longtalk.memory.extract import extraction_examples
 from longtalk.memory.selectors import selection_example
-from longtalk.memory.summaries import WORDS, Digest
+from longtalk.memory.systems import WORDS, Digest
 from longtalk.memory.update import Step, update
 from longtalk.retrieval import Dense
 from made_up import Scripted, episode
@@ -70,7 +71,7 @@ def test_an_extractor_keeps_the_readable_lines_and_counts_the_answer():
 @pytest.mark.parametrize("answer", ["", "Sure! Here you go.", "I nurse."])
 def test_an_unreadable_extraction_leaves_the_bank_as_it_was(answer):
     extractor = memory.PromptedExtractor(Scripted(answer))
-    system = memory.Framework(extractor, memory.RandomSelector(), None)
+    system = memory.Framework(extractor, None, None)
     assert system.remember(BANK, SESSION) == BANK and extractor.unreadable == 1
 
 
@@ -99,6 +100,12 @@ def test_a_summary_keeps_its_titles_and_loses_its_preamble():
     assert memory.Summariser(Scripted(f"Sure! Here it is:\n\n{text}")).summarise([SESSION]) == [
         text
     ]
+
+
+def test_a_summary_loses_its_repeats_and_its_cut_end_but_nothing_before_a_dash():
+    answer = "Ann rows - she loves it. Bob swims. Bob swims. Ann has - a c"
+    [summary] = memory.Summariser(Scripted(answer)).summarise([SESSION])
+    assert summary == "Ann rows she loves it. Bob swims."
 
 
 def test_only_an_untrained_model_is_given_the_explanation():
@@ -174,11 +181,10 @@ def test_a_mutual_event_becomes_shared_unless_memories_only_accumulate(entailmen
 @quiet
 def test_pruning_is_optional_and_logged(encoder):
     for prune in (False, True):
-        prompted = memory.PromptedUpdater(Scripted("prune"), encoder=encoder, prune=prune)
-        for updater in (prompted, memory.EntailmentUpdater(encoder, prune=prune)):
-            change = updated(updater, "Ann mentions something.").log[-1]
-            assert (change.operation == "prune") == prune
-            assert change.text == "Ann mentions something."
+        updater = memory.PromptedUpdater(Scripted("prune"), encoder=encoder, prune=prune)
+        change = updated(updater, "Ann mentions something.").log[-1]
+        assert (change.operation == "prune") == prune
+        assert change.text == "Ann mentions something."
 
 
 def test_a_prompted_updaters_number_is_that_of_the_list_it_was_shown(encoder):
@@ -220,9 +226,9 @@ def test_no_answer_breaks_a_module_or_takes_two_memories_away(encoder, answer):
 def test_the_prompted_baselines_rewrite_what_their_papers_say(sample):
     model = Scripted(lambda body: f"Text {len(model.prompts)}. And a cut")
     summariser, past = memory.Summariser(model), sample[0].sessions[:2]
-    assert memory.memories_of(memory.Comedy(summariser), [past])[0].text == "Text 4."
+    assert reduce(memory.Comedy(summariser).remember, past, None).text == "Text 4."
     assert model.prompts[-1].body.split() == ["Text", "1.", "Text", "3."]
-    assert memory.memories_of(memory.Rsum(summariser), [past])[0].text == "Text 6."
+    assert reduce(memory.Rsum(summariser).remember, past, None).text == "Text 6."
     assert model.prompts[-1].body.startswith("Memory: Text 5.")
     assert past[1].utterances[0].line in model.prompts[-1].body
 
@@ -232,7 +238,7 @@ def test_a_stand_in_says_so_and_keeps_within_its_words(sample, system):
     sessions = [session for episode in sample[:2] for session in episode.sessions]
     gold = {session.utterances[0].line: session.summary for session in sessions}
     stand_in = system(memory.Summariser(Scripted(lambda body: gold[body.split("\n")[0]]), True))
-    [digest] = memory.memories_of(stand_in, [sessions])
+    digest = reduce(stand_in.remember, sessions, None)
     assert stand_in.name.endswith("_stand_in") and WORDS / 2 < len(digest.text.split()) <= WORDS
 
 

@@ -89,21 +89,6 @@ def test_a_system_that_breaks_the_interface_is_told_how(tiny, method, answer, ca
         lt.measure(EPISODES, tiny, [system])
 
 
-@pytest.mark.parametrize(
-    ("systems", "cause"),
-    [
-        (["epsiode"], "Did you mean 'episode'"),
-        (["episode"], "needs modules"),
-        (["bm25"], "no memory system"),
-        ([Hoarder(), Hoarder()], "is taken"),
-        ("episode", "in a list"),
-    ],
-)
-def test_a_wrong_list_of_systems_is_named(systems, cause):
-    with pytest.raises(LongtalkError, match=cause):
-        memory.resolve(systems)
-
-
 class Parts:
     updater = summariser = None
 
@@ -121,9 +106,9 @@ class Parts:
 
 
 def test_each_ablation_offers_its_own_part_of_the_bank():
-    systems = memory.resolve(["episode", "no_shared", "individual"], Parts())
+    systems = [memory.SYSTEMS[name](Parts()) for name in ("episode", "no_shared", "individual")]
     session = EPISODES[0].sessions[0]
-    assert [s.recall(s.remember(None, session), [], "Bob") for s in systems.values()] == [
+    assert [s.recall(s.remember(None, session), [], "Bob") for s in systems] == [
         ["persona", "personal_event", "shared_memory"],
         ["persona", "personal_event"],
         ["personal_event"],

@@ -77,11 +77,11 @@ def coherence(lm: Scorer, episode: Episode, said: Sequence[Utterance]) -> float:
     """The PI of a line's predecessor less that of a distant line, over the lines after `GIVEN`.
 
     Nothing is likelier than a copy, so a token counts as 0 if either of those has it after the
-    same token. Otherwise a system that echoes the last line would win. NaN if there is no line.
+    same token. Otherwise a system that echoes the last line would win. NaN if it is too short.
     """
     pairs, fresh = [], []
     for place, line in enumerate(said):
-        if place < GIVEN or not line.text.strip():
+        if place < GIVEN or not line.text.strip() or len(said) <= GIVEN + 1:
             continue
         speaker, others = said[place - 1].speaker, [*range(place - 1), *range(place + 1, len(said))]
         farthest = max(others, key=lambda i: (said[i].speaker == speaker, abs(i - place)))

@@ -1,0 +1,84 @@
+import math
+import random
+from dataclasses import replace
+from itertools import pairwise
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from longtalk.analysis.memory import self_chats
+from longtalk.errors import LongtalkError
+from longtalk.memory import Responder
+from made_up import Scripted, numbered
+
+LONG = [numbered(id, *[10] * 7) for id in "abc"]
+SAID = LONG[0].sessions[0].utterances
+RESPONDER = Responder(Scripted("Made up."))
+
+
+class Sessions:
+    def remember(self, memory, session):
+        return [*(memory or []), session]
+
+    def recall(self, memory, context, speaker):
+        return [memory[0].utterances[0].text]
+
+
+class Openings:
+    def __init__(self):
+        self.texts = []
+
+    def add(self, session):
+        self.texts.append(session.utterances[0].text)
+
+    def search(self, query):
+        return self.texts[:1]
+
+
+def test_self_chat_follows_the_protocol():
+    chat = self_chats.carry_on(LONG, [Sessions()], RESPONDER)["b", "Sessions"]
+    assert chat.memory == chat.sessions and len(chat.sessions) == 6
+    assert chat.sessions[:2] == list(LONG[1].sessions[:2])
+    for session, real in zip(chat.sessions[2:], LONG[1].sessions[2:], strict=False):
+        assert session.utterances[:2] == real.utterances[:2]
+        assert [u.line for u in session.utterances[2:]] == ["Ann: Made up.", "Bob: Made up."] * 4
+    assert list(filter(self_chats.long_enough, [*LONG, numbered("short", *[10] * 5)])) == LONG
+
+
+def test_a_store_is_made_anew_for_each_episode():
+    chats = self_chats.carry_on(LONG, [Openings], RESPONDER)
+    for episode in LONG:
+        assert {*chats[episode.id, "Openings"].recalled.values()} == {(episode.utterances[0].text,)}
+
+
+@pytest.mark.parametrize(
+    ("systems", "cause"), [(["bm25"], "no memory system"), ([Sessions(), Sessions()], "is taken")]
+)
+def test_a_wrong_list_of_systems_is_named(systems, cause):
+    with pytest.raises(LongtalkError, match=cause):
+        self_chats.carry_on(LONG, systems, RESPONDER)
+
+
+@given(st.integers(4, 10), st.integers())
+def test_scrambling_keeps_the_lines_and_the_turns_but_no_predecessor(length, seed):
+    said = SAID[:length]
+    mixed = self_chats.scrambled(said, random.Random(seed))
+    assert [u.speaker for u in mixed] == [u.speaker for u in said]
+    assert sorted(u.text for u in mixed) == sorted(u.text for u in said)
+    assert set(pairwise(u.text for u in mixed)).isdisjoint(pairwise(u.text for u in said))
+
+
+def test_coherence_is_the_net_pi_of_the_predecessor_and_an_echo_gains_nothing(tiny):
+    def coherence(*texts):
+        said = [replace(u, text=text) for u, text in zip(SAID, texts, strict=False)]
+        return self_chats.coherence(tiny, LONG[0], said)
+
+    def after(line):
+        prompt = f"A conversation between Ann and Bob.\n\nNow:\nAnn: {line}\nBob:"
+        return tiny.token_logprobs([(prompt, " Why not")])[0].mean()
+
+    fresh, echo, silent = (coherence("Tea?", "No.", "", last) for last in ("Why not", "Tea?", ""))
+    assert fresh == pytest.approx(after("") - after("Tea?"), abs=1e-4) and abs(fresh) > 0.01
+    assert echo == 0 and math.isnan(silent)
+    assert math.isnan(coherence("Tea?", "No.", "Why not"))
