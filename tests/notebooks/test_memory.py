@@ -80,7 +80,7 @@ def test_only_a_scorer_that_passes_its_trial_is_used(
 
     mock.answer = judge
     monkeypatch.setenv("OPENAI_BASE_URL", mock.url)
-    settings = MODULES | {"model": models["model"], "max_tokens": 2, "n_trials": 8}
+    settings = MODULES | {"model": models["model"], "max_tokens": 2, "n_trials": 14}
     settings |= {"systems": ["no_shared", "rsum", f"{home}/mine.py:Mine"]}
     settings |= {"judge_model": "judge", "judge_served": True}
     folder = run(home, {"all": settings}, "11") / "11_multi_session"

@@ -1,7 +1,6 @@
 """A conversation in progress. Replies only read the memory; it is managed when a session ends."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,8 +10,6 @@ from longtalk.dialogue import Reply, Session, Utterance
 from longtalk.errors import unknown
 from longtalk.lm.decoding import Decoding, Generator
 from longtalk.lm.prompts import Prompt, continuation
-
-LAYOUT = "before_reply"
 
 
 @dataclass(frozen=True)
@@ -36,7 +33,7 @@ def response_example(
 
 
 def _prompt(reply: Reply, lines: Sequence[str], max_context: int | None) -> Prompt:
-    return build_prompt(reply, as_lines(lines), max_context=max_context, layout=LAYOUT)
+    return build_prompt(reply, as_lines(lines), max_context=max_context, layout="before_reply")
 
 
 @dataclass
@@ -71,32 +68,19 @@ class Chat:
 
 
 def speak(turns: Sequence[tuple[Chat, str]], responder: Responder) -> list[str]:
-    """`reply` in several chats at once."""
-    lines: dict[int, tuple[str, ...]] = {}
-    for system, places in _by_system([chat for chat, _ in turns]):
-        cues = [Cue(chat.memory, chat.context, who) for chat, who in (turns[i] for i in places)]
-        lines |= dict(zip(places, recall(system, cues), strict=True))
-    texts = responder.respond(
-        (Reply("", tuple(chat.speakers), 0, chat._next(who), tuple(chat.context), ()), lines[i])
-        for i, (chat, who) in enumerate(turns)
-    )
-    for i, ((chat, who), text) in enumerate(zip(turns, texts, strict=True)):
-        chat.recalled[chat.say(who, text).id] = lines[i]
+    """`reply` in several chats of one system at once."""
+    lines = recall(turns[0][0].system, [Cue(c.memory, c.context, who) for c, who in turns])
+    replies = [Reply("", (*c.speakers,), 0, c._next(who), (*c.context,), ()) for c, who in turns]
+    texts = responder.respond(zip(replies, lines, strict=True))
+    for (chat, who), text, shown in zip(turns, texts, lines, strict=True):
+        chat.recalled[chat.say(who, text).id] = shown
     return texts
 
 
 def end_sessions(chats: Sequence[Chat]) -> None:
-    """`end_session` in several chats at once. If a system fails, its sessions stay open."""
-    for system, places in _by_system(chats):
-        own = [chats[i] for i in places]
-        ended = [(chat.memory, Session(chat.number, tuple(chat.context))) for chat in own]
-        for chat, (_, session), memory in zip(own, ended, remember(system, ended), strict=True):
-            chat.memory, chat.context, chat.number = memory, [], chat.number + 1
-            chat.sessions.append(session)
-
-
-def _by_system(chats: Sequence[Chat]) -> Iterator[tuple[MemorySystem, list[int]]]:
-    places = defaultdict(list)
-    for place, chat in enumerate(chats):
-        places[id(chat.system)].append(place)
-    return ((chats[own[0]].system, own) for own in places.values())
+    """`end_session` in several chats of one system at once. If it fails, they all stay open."""
+    ended = [(chat.memory, Session(chat.number, tuple(chat.context))) for chat in chats]
+    memories = remember(chats[0].system, ended)
+    for chat, (_, session), memory in zip(chats, ended, memories, strict=True):
+        chat.memory, chat.context, chat.number = memory, [], chat.number + 1
+        chat.sessions.append(session)

@@ -18,9 +18,9 @@ from longtalk.lm.scoring import Scorer
 from longtalk.memory.bank import Entry
 from longtalk.memory.prompted import Prompted, Task, lines, numbered
 from longtalk.retrieval.dense import Dense
+from longtalk.retrieval.hybrid import SIGNALS, signals
 from longtalk.retrieval.lexical import BM25
-from longtalk.retrieval.linear import fit_weights
-from longtalk.retrieval.signals import SIGNALS, signals
+from longtalk.retrieval.weighted import fit_weights
 from longtalk.words import FUNCTION_WORDS
 
 _TASK = Task(

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from longtalk.core.questions import stamp
-from longtalk.core.systems import Cue, MemorySystem
+from longtalk.core.prompts import stamp
+from longtalk.core.stores import Cue, MemorySystem
 from longtalk.dialogue import Memory, Session, Utterance, one_line
 from longtalk.lm.decoding import Decoding
 from longtalk.lm.prompts import Prompt

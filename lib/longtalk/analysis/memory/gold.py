@@ -5,8 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from longtalk.core.blinding import bare
-from longtalk.core.lending import stand_ins
-from longtalk.core.placebo import Strangers
+from longtalk.core.placebo import Strangers, stand_ins
 from longtalk.dialogue import Episode, Item, Memory, Session, Utterance
 from longtalk.errors import require_count, unknown
 from longtalk.memory.bank import Bank, Entry

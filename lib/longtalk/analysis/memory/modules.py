@@ -31,7 +31,7 @@ from longtalk.memory.selectors import Selector, selection_example
 from longtalk.memory.systems import dated, summary_examples
 from longtalk.memory.update import Updater, nearest
 from longtalk.retrieval.dense import Dense
-from longtalk.retrieval.shortlist import ShortlistOracle
+from longtalk.retrieval.likelihood import ShortlistOracle
 
 FORMS = {
     "extractor": ("trained", "prompted"),

@@ -10,7 +10,7 @@ import numpy as np
 
 from longtalk.core.resolving import resolve
 from longtalk.core.scoring import reply_pair
-from longtalk.core.stores import PerConversationStore, SharedSystem
+from longtalk.core.stores import MemorySystem, PerConversationStore, SharedSystem
 from longtalk.dialogue import Episode, Reply, Utterance
 from longtalk.errors import LongtalkError
 from longtalk.lm.prompts import continuation
@@ -19,6 +19,8 @@ from longtalk.memory.chat import Chat, Responder, end_sessions, speak
 
 REAL, SESSIONS = 2, 6
 GIVEN, GENERATED = 2, 8  # utterances of each session after the real ones
+Chats = dict[tuple[str, str], Chat]
+"""By the episode's id and the system's name."""
 
 
 def long_enough(episode: Episode) -> bool:
@@ -27,42 +29,37 @@ def long_enough(episode: Episode) -> bool:
     return len(episode.speakers) == 2 and sum(opened) == SESSIONS
 
 
-def carry_on(
-    episodes: Sequence[Episode], systems: Iterable[Any], responder: Responder
-) -> dict[tuple[str, str], Chat]:
+def carry_on(episodes: Sequence[Episode], systems: Iterable[Any], responder: Responder) -> Chats:
     """Two real sessions, and four that the responder carries on from their real opening.
 
     systems: memory systems and stores, as `measure` takes them.
-
-    Returns a chat for each episode's id and each system's name.
     """
-    chats, shared = {}, []
+    chats = {}
     for name, condition in resolve(systems).items():
-        if not isinstance(condition, SharedSystem | PerConversationStore):
+        if isinstance(condition, SharedSystem):
+            chats |= _talk(episodes, name, condition.system, responder)
+        elif isinstance(condition, PerConversationStore):
+            for episode in episodes:
+                with condition.open(episode.id) as store:
+                    chats |= _talk([episode], name, store, responder)
+        else:
             raise LongtalkError(f"{name} is no memory system or store.")
-        for episode in episodes:
-            if isinstance(condition, SharedSystem):
-                chats[episode.id, name] = chat = Chat(condition.system, episode.speakers)
-                shared.append((episode, chat))
-                continue
-            with condition.open(episode.id) as store:  # One is open at a time, as in `measure`.
-                chats[episode.id, name] = chat = Chat(store, episode.speakers)
-                _talk([(episode, chat)], responder)
-    _talk(shared, responder)
     return chats
 
 
-def _talk(chats: Sequence[tuple[Episode, Chat]], responder: Responder) -> None:
-    for index in range(SESSIONS if chats else 0):
-        for episode, chat in chats:
+def _talk(
+    episodes: Sequence[Episode], name: str, system: MemorySystem, responder: Responder
+) -> Chats:
+    chats = [Chat(system, episode.speakers) for episode in episodes]
+    for index in range(SESSIONS):
+        for episode, chat in zip(episodes, chats, strict=True):
             for u in episode.sessions[index].utterances[: None if index < REAL else GIVEN]:
                 chat.say(u.speaker, u.text, u.caption)
         for _ in range(0 if index < REAL else GENERATED):
-            turns = [
-                (c, who) for _, c in chats for who in c.speakers if who != c.context[-1].speaker
-            ]
+            turns = [(c, who) for c in chats for who in c.speakers if who != c.context[-1].speaker]
             speak(turns, responder)
-        end_sessions([chat for _, chat in chats])
+        end_sessions(chats)
+    return {(episode.id, name): chat for episode, chat in zip(episodes, chats, strict=True)}
 
 
 def scrambled(said: Sequence[Utterance], rng: random.Random) -> list[Utterance]:
