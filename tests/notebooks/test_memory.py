@@ -74,7 +74,9 @@ def test_only_a_scorer_that_passes_its_trial_is_used(
     openings = ["\n".join(u.line for u in s.utterances[:10]) for e in sample for s in e.sessions]
 
     def judge(body):
-        """Knows the real sessions by heart, and cannot say how close two people are."""
+        """Knows the real sessions by heart, and cannot rate closeness. It also extracts."""
+        if "You rate" not in str(body):
+            return completion("shared memory: They rowed.")
         real = any(opening in asked(body) for opening in openings)
         return completion("?" if "intimately" in asked(body) else "3" if real else "1")
 
@@ -83,13 +85,16 @@ def test_only_a_scorer_that_passes_its_trial_is_used(
     settings = MODULES | {"model": models["model"], "max_tokens": 2, "n_trials": 14}
     settings |= {"systems": ["no_shared", "rsum", f"{home}/mine.py:Mine"]}
     settings |= {"judge_model": "judge", "judge_served": True}
+    settings |= {"assistant": "judge", "assistant_served": True}
+    settings["forms"] = {"extractor": "prompted", "summariser": "prompted"}
     folder = run(home, {"all": settings}, "11") / "11_multi_session"
     check_run(folder, tmp_path)
     trials = pd.read_csv(folder / "judge_trial.csv", index_col="condition")
     assert trials["passed"].to_dict() == {"judge": True, "coherence_pi": False}
     assert not (folder / "likelihoods.png").exists()
     scores = pd.read_csv(folder / "scores.csv")
-    assert set(scores["mean"]) == {1} and scores["criterion"].nunique() == 6
+    assert scores["criterion"].nunique() == 6
+    assert list(scores["mean"]) == [3 if part == "1 to 5" else 1 for part in scores["sessions"]]
     assert scores.groupby("sessions")["n"].max().tolist() == [1, 1, 3, 1, 1]
     chats = whole_rows(folder, "self_chats")
     assert len(chats) == 12 and set(chats["session"]) == {3, 4, 5, 6}

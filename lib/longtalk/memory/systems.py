@@ -18,6 +18,7 @@ from longtalk.memory.update import Step, Updater, update
 from longtalk.words import content_words, sentences
 
 WORDS = 120
+_TITLES = ("Mr.", "Mrs.", "Ms.", "Dr.", "St.", "Jr.")
 _BRIEF = f"Write one paragraph of at most {WORDS} words, in whole sentences and with names."
 _SUMMARISE = Task(
     "Summarise this conversation.",
@@ -194,14 +195,13 @@ class Rsum(_OneSummary):
 def _whole_sentences(text: str) -> list[str]:
     """Without a preamble, a small model's repeats, and the end that `max_tokens` cut off."""
     said = (line for line in text.splitlines() if not line.rstrip(" *").endswith(":"))
-    kept: list[str] = []
-    for sentence in sentences(" ".join(said)):
-        # A piece such as "Mr." is no sentence, and may well come twice.
-        if sentence not in kept or len(sentence) < len("Mrs. "):
-            kept.append(sentence)
-    while kept and not kept[-1].endswith(SENTENCE_ENDS):
-        kept.pop()
-    return kept
+    found: list[str] = []
+    for piece in sentences(" ".join(said)):
+        # Half a sentence must not be dropped as a repeat, or as unfinished.
+        if found and (found[-1].endswith(_TITLES) or not found[-1].endswith(SENTENCE_ENDS)):
+            piece = f"{found.pop()} {piece}"
+        found.append(piece)
+    return [sentence for sentence in dict.fromkeys(found) if sentence.endswith(SENTENCE_ENDS)]
 
 
 def _as_many_as_fit(offered: Iterable[str]) -> str:
