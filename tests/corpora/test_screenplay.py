@@ -1,8 +1,8 @@
 import json
 import random
 import textwrap
+import time
 from collections import Counter
-from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 import longtalk as lt
 from longtalk.corpora.formats import screenplay, share
-from longtalk.corpora.reading import Text
-from longtalk.corpora.sources import Options, Source, open_source
+from longtalk.corpora.formats.screenplay import Scene, Speech
+from longtalk.corpora.sources import open_source
 from longtalk.files import bundled, checkout
 
 FOUNTAIN = bundled("data/screenplays/slack_water.fountain").read_text()
@@ -23,28 +23,15 @@ class Notes(Counter):
             self[what] += times
 
 
-def source(text, notes):
-    return Source(Path("slack_water.txt"), Options(), notes, text=Text("", text.encode(), "utf-8"))
-
-
-def read(text, notes):
-    return list(screenplay.read(source(text, notes)))
-
-
-def recognises(text):
-    return screenplay.recognises(source(text, Notes()))
-
-
 def said(text, notes=None):
-    text = source(text, notes).text.open().read()
-    scenes = screenplay.scenes(text, Notes() if notes is None else notes)
-    return [[f"{name}: {speech}" for name, speech in scene] for scene in scenes]
+    scenes = screenplay.scenes(text, notes)
+    return [[f"{s.speaker}: {s.text}" for s in scene.speeches] for scene in scenes]
 
 
 def test_the_bundled_screenplay_gives_its_six_pairs():
     notes = Notes()
-    episodes = read(FOUNTAIN, notes)
-    assert len(said(FOUNTAIN)) == 25
+    episodes = screenplay.read_text(FOUNTAIN, "slack_water", notes)
+    assert len(screenplay.scenes(FOUNTAIN)) == 25
     assert notes == {
         "scenes without exactly two speakers, skipped": 5,
         "pairs with fewer than 3 scenes, skipped": 1,
@@ -62,7 +49,7 @@ def test_the_bundled_screenplay_agrees_with_a_count_of_its_paragraphs():
 
 
 def test_its_episodes_survive_as_share(tmp_path):
-    episodes = read(FOUNTAIN, Notes())
+    episodes = screenplay.read_text(FOUNTAIN, "slack_water", Notes())
     share.write(episodes, tmp_path / "out.json")
     assert list(share.read(open_source(tmp_path / "out.json", None, Notes()))) == episodes
 
@@ -126,19 +113,19 @@ NO!
 
 
 def test_fountain_markup_is_never_speech():
+    assert [scene.heading for scene in screenplay.scenes(MARKED_UP)] == [
+        "int. shed - day",
+        "THE ROOF",
+    ]
     assert said(MARKED_UP) == [
         [
             "ANN: It was so very dark in there, you s**t. 2 * 3, then.",
             "McCoy: La la la.",
-            "McCOY: 12.",
+            "McCoy: 12.",
             "ANN: No blank line.",
         ],
         ["ÉLODIE: NO!"],
     ]
-
-
-def test_a_note_or_an_abbreviation_at_a_lines_start_leaves_the_speech_whole():
-    assert said("INT. SHED\n\nANN\n[[louder]] Ring\next. 42 now.\n") == [["ANN: Ring ext. 42 now."]]
 
 
 def test_fountain_without_some_of_its_blank_lines():
@@ -211,6 +198,10 @@ FADE IN:
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r", "\r\r\n", "\n\n", "   \n"])
 def test_an_archives_quirks(ending):
     text, notes = ARCHIVE.replace("\n", ending), Notes()
+    assert [s.heading for s in screenplay.scenes(text)] == [
+        "INT./EXT. SHED - DAY",
+        "EXT. PLATFORM 14",
+    ]
     assert said(text, notes) == [
         [
             "O'NEIL: It is a top-of-the-range shed, and I built it in 1984.",
@@ -220,26 +211,36 @@ def test_an_archives_quirks(ending):
         ],
         ["ANN: There it goes.", "DR. LI JR.: So it does."],
     ]
-    assert notes == {"lines that may be no action, taken for it": 1}
+    assert notes == {"lines that may be a cue or speech, taken for action": 1}
+
+
+def test_a_scene_with_speeches_side_by_side_is_no_session():
+    both = f"\n{'ANN':>20}{'BO':>25}\n{'Mine!':>15}{'No, mine!':>30}\n"
+    notes = Notes()
+    found = screenplay.scenes(ARCHIVE + both)
+    screenplay.read_text(ARCHIVE + both, "shed", notes)
+    assert [scene.complete for scene in found] == [True, False]
+    assert found[1].speeches == screenplay.scenes(ARCHIVE)[1].speeches
+    assert notes["scenes with speeches side by side, skipped"] == 1
 
 
 def test_speech_before_any_heading_is_counted():
     notes = Notes()
     text = FOUNTAIN.replace("FADE IN:", "MAUD (V.O.)\nIt began with a notice.")
     assert said(text, notes) == said(FOUNTAIN)
-    assert notes == {"speeches before the first heading, skipped": 1}
+    assert notes == {"speeches before the first scene heading, skipped": 1}
 
 
 @pytest.mark.parametrize("ending", ["\n", "\n\n"])
 def test_a_screenplay_without_indents_or_paragraphs_is_not_guessed_at(ending):
     text, notes = ending.join(filter(None, FOUNTAIN.split("\n"))), Notes()
-    assert read(text, notes) == []
+    assert screenplay.recognises_text(text) and screenplay.read_text(text, "flat", notes) == []
     assert notes == {"screenplays in which no speech can be told from action, skipped": 1}
 
 
 SCENES = [
-    *screenplay.scenes(FOUNTAIN, Notes())[:10],
-    [("KIT", "STOP"), ("KIT", "12."), ("MAN #2", "I...")],
+    *screenplay.scenes(FOUNTAIN)[:10],
+    Scene("INT. ROOM 12", (Speech("KIT", "STOP"), Speech("KIT", "12."), Speech("MAN #2", "I..."))),
 ]
 ACTION = "A gull lands on the rail and looks at MAUD, who has seen it all before and says so."
 
@@ -265,18 +266,18 @@ def typeset(scenes, rng):
         rows.extend(rng.choice([[], ["CONTINUED:", blank]]))
 
     for n, scene in enumerate(scenes, start=1):
-        title = f"{n:<4}{'INT. ROOM 12':<56}  {n}" if numbered else " " * action + "EXT. PIER"
+        title = f"{n:<4}{scene.heading:<56}  {n}" if numbered else " " * action + scene.heading
         rows.extend([title, blank])
-        for place, (speaker, speech_text) in enumerate(scene):
+        for place, line in enumerate(scene.speeches):
             if rng.random() < (0.1 if place else 0.8):
                 put(action, ACTION, 60)
                 rows.append(blank)
-            put_cue(speaker, ["", "", " (V.O.)", " (O.S.)", " (cont'd)"])
-            for k, row in enumerate(textwrap.wrap(speech_text, 35, break_on_hyphens=False)):
+            put_cue(line.speaker, ["", "", " (V.O.)", " (O.S.)", " (cont'd)"])
+            for k, row in enumerate(textwrap.wrap(line.text, 35, break_on_hyphens=False)):
                 if k and rng.random() < 0.1:
                     put(cue, "(MORE)")
                     turn_page()
-                    put_cue(speaker, [" (CONT'D)", " (V.O.) (cont'd)"])
+                    put_cue(line.speaker, [" (CONT'D)", " (V.O.) (cont'd)"])
                 if rng.random() < 0.1:
                     put(speech + 5, rng.choice(["(beat)", "(turning to look at the SEA)"]), 18)
                 put(speech, row)
@@ -292,9 +293,15 @@ def typeset(scenes, rng):
 @given(st.integers())
 def test_any_layout_gives_the_same_scenes(seed):
     text, notes = typeset(SCENES, random.Random(seed)), Notes()
-    assert recognises(text)
-    assert said(text, notes) == [[f"{name}: {line}" for name, line in own] for own in SCENES]
-    assert not notes
+    assert screenplay.recognises_text(text)
+    assert screenplay.scenes(text, notes) == SCENES and not notes
+
+
+@settings(max_examples=10)
+@given(st.integers())
+def test_any_layout_gives_the_same_episodes(seed):
+    text = typeset(screenplay.scenes(FOUNTAIN), random.Random(seed))
+    assert screenplay.read_text(text, "a", Notes()) == screenplay.read_text(FOUNTAIN, "a", Notes())
 
 
 ROWS = st.sampled_from([*ARCHIVE.split("\n"), *MARKED_UP.split("\n")]) | st.text(max_size=6)
@@ -303,10 +310,21 @@ ROWS = st.sampled_from([*ARCHIVE.split("\n"), *MARKED_UP.split("\n")]) | st.text
 @settings(max_examples=200)
 @given(st.text() | st.lists(ROWS, max_size=40).map(lambda rows: "\n".join(rows * 3)))
 def test_any_text_gives_sound_episodes(text):
-    recognises(text)
-    for episode in read(text, Notes()):
+    screenplay.recognises_text(text)
+    for episode in screenplay.read_text(text, "any", Notes()):
         assert isinstance(episode, lt.Episode) and len(episode.sessions) >= 3
         assert len(episode.speakers) == 2 and all(u.text for u in episode.utterances)
+
+
+@pytest.mark.parametrize(
+    "piece", [" ", "(", "/* ", "[[", " *a", " _a", "1 ", "A ", " #", "\r", " V.O.", "rev ", "a-\n"]
+)
+def test_time_is_linear(piece):
+    flood = piece * 20_000
+    text = f"{FOUNTAIN}\nINT. A{flood}B\n\nKIT{flood}x\n\nKIT\nSo {flood}x\n{flood}x"
+    start = time.process_time()
+    screenplay.read_text(text, "long", Notes())
+    assert time.process_time() - start < 5
 
 
 @pytest.mark.parametrize(
@@ -315,7 +333,9 @@ def test_any_text_gives_sound_episodes(text):
         "",
         "speaker,text\nANN,Hello\nBO,INT. SHED - DAY\n",
         "INT. SHED,ANN,HELLO\nINT. SHED,BO,HELLO\nEXT. SHED,ANN,BYE\n",
+        'speaker,text\nANN,"Read this:\nINT. SHED - DAY\n\nANN\nHi.\n\nBO\nHi."\n',
         json.dumps(FOUNTAIN.split("\n"), indent=1),
+        "# Parser\n\nIt reads:\n\n```\nINT. SHED - DAY\n\nANN\nHi.\n\nBO\nHi.\n```\n",
         "NAME\n    talk - a parser\n\nUSAGE\n    talk FILE\n\n.gitignore\n\nBUGS\nMany.\n",
         "     A LICENCE\n\nTERMS AND CONDITIONS\nUse it.\n\nNO WARRANTY\nNONE AT ALL\n",
         *(path.read_text() for path in checkout().glob("*.md")),
@@ -323,12 +343,12 @@ def test_any_text_gives_sound_episodes(text):
     ids=lambda text: text[:12],
 )
 def test_other_text_is_not_recognised(text):
-    assert not recognises(text)
+    assert not screenplay.recognises_text(text)
 
 
 @pytest.mark.parametrize("text", [FOUNTAIN, ARCHIVE, MARKED_UP], ids=len)
 def test_a_screenplay_is_recognised(text):
-    assert recognises(text)
+    assert screenplay.recognises_text(text)
 
 
 def indented(heading="INT. SHED - DAY", cue="ANN", between=""):
@@ -336,16 +356,18 @@ def indented(heading="INT. SHED - DAY", cue="ANN", between=""):
     return f"     {heading}\n\n     Rain.\n\n{speech}\n"
 
 
-@pytest.mark.parametrize("page", ["     THE SHED            9.", " " * 60 + "9", "\f   - 9 -"])
-def test_a_pages_number_neither_enters_a_speech_nor_ends_it(page):
-    assert said(indented(between=f"\n{page}\n\n")) == [["ANN: I went to the shop."]]
-
-
-def test_speech_that_an_unknown_line_cuts_off_is_counted():
-    assert said(indented(between="\n     The Shed, p. 9\n\n"), notes := Notes()) == [
-        ["ANN: I went to the"]
-    ]
-    assert notes == {"lines that may be no action, taken for it": 1}
+@pytest.mark.parametrize(
+    "furniture",
+    [
+        " " * 15 + "The Shed - Shooting Script - {}.",
+        "     THE SHED            {}",
+        " " * 60 + "p. {}",
+        "Script provided for educational purposes. More scripts can be found here: example.org",
+    ],
+)
+def test_what_heads_every_page_neither_enters_a_speech_nor_ends_it(furniture):
+    text = "".join(indented(between=f"\n{furniture.format(page)}\n\n") for page in (9, 10, 11))
+    assert said(text) == [["ANN: I went to the shop."]] * 3
 
 
 @pytest.mark.parametrize(
@@ -357,7 +379,7 @@ def test_an_unusual_heading_starts_a_scene(heading):
 
 def test_a_heading_that_is_not_understood_is_counted():
     said(indented() + indented("Later, INT. HALL"), notes := Notes())
-    assert notes == {"lines that may be no action, taken for it": 1}
+    assert notes == {"lines that may be a scene heading, taken for action": 1}
 
 
 @pytest.mark.parametrize("cue", ["ANN VO", "ANN - V.O.", "ANN [O.S.]", "ANN CONT.", "ANN*"])

@@ -33,12 +33,14 @@ def load(tmp_path_factory):
         "2024-03-13, 9:05 p.m. - ",
         "2024-03-13 21 h 05 - ",
         "13.03.24 à 21:05 - ",
+        "13.03.24, 9:05 abends - ",
         "13/03/2024, 21:05 après-midi - ",
         "13.3.2024 klo 21.05 - ",
         "13/03/24 21.05 - ",
         "13-03-2024 21:05 - ",
         "13. 3. 2024. 21:05 - ",
         "13.03.2024 г., 21:05 ч. - ",
+        "21:05, 13/3/24 - ",
         "2024. 3. 13. 오후 9:05 - ",
         "[2024/3/13 晚上9:05:00] ",
         "[13.03.24, 21:05:00] ",
@@ -65,11 +67,13 @@ LOCALES = "en_US en_GB en_IN en_CA de es_MX fr pt ru tr nl fi sv pl hu el hi ar 
 @pytest.mark.parametrize("locale", LOCALES.split())
 @settings(max_examples=8)
 @given(
-    st.sampled_from(["HH:mm", "h:mm a", "a h:mm"]),
+    st.sampled_from(["HH:mm", "h:mm a", "a h:mm", "h:mm B"]),
     st.lists(st.integers(1, 5000), min_size=1, max_size=6),
 )
 def test_times_come_back_as_any_phone_wrote_them(load, locale, clock, steps):
-    if locale in ("pl", "hu", "ru", "fi"):
+    if "B" in clock and locale not in ("de", "zh_TW", "es_MX", "hi", "id"):
+        clock = "h:mm a"
+    if locale in ("pl", "hu", "ru"):
         clock = "HH:mm"
     times = [datetime(2023, 12, 30, 23, 59), datetime(2023, 12, 31, 0, 30)]
     for minutes in steps:
@@ -107,7 +111,7 @@ def test_dates_that_nothing_settles_are_refused_until_their_order_is_given(load)
     ("second", "cause"),
     [
         ("13/03/24, 9:00 yy - B: b", "24-hour clock"),
-        ("33/33/24, 19:00 xx - B: b", "line 2: no date"),
+        ("33/33/24, 9:00 xx - B: b", "line 2: no date"),
     ],
 )
 def test_a_time_that_cannot_be_read_is_refused(load, second, cause):
@@ -177,7 +181,7 @@ def test_a_table_with_other_headings_is_no_chat_either(load):
 
 def test_joined_exports_of_two_phones_are_refused_but_a_long_quotation_is_kept(load):
     lines = [f"{ANDROID}Ann: hi", *[f"{IPHONE}Bo: yo"] * 30]
-    with pytest.raises(lt.LongtalkError, match=r"line 1: .* two exports"):
+    with pytest.raises(lt.LongtalkError, match=r"line 2: .* two exports"):
         load(*lines)
     assert len(load(*lines, f"{ANDROID}Bo: ok").utterances) == 2
 
@@ -189,6 +193,6 @@ def test_a_name_is_one_speaker_however_it_is_stored(load):
 
 def test_a_title_is_counted_and_a_programs_log_is_no_chat(load):
     with pytest.warns(LongtalkWarning, match="above the first message, skipped: 1"):
-        load("Our chat", f"{ANDROID}Ann: hi", format="whatsapp")
+        load("Our chat", "", f"{ANDROID}Ann: hi")
     with pytest.raises(lt.LongtalkError, match="none of the known formats"):
         load("2024-03-13 10:00:00 - INFO: started")

@@ -8,16 +8,15 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
-from pydantic import AliasChoices, AliasPath, Field
-
 from longtalk.corpora.chats import FORWARDED, NOTICE, Part
-from longtalk.corpora.reading import Model, readable, validate
+from longtalk.corpora.reading import UNREADABLE, Model, readable, validate
 from longtalk.corpora.sessions import Message
 from longtalk.corpora.sources import Source
-from longtalk.corpora.spreadsheet import folded
-from longtalk.corpora.times import Time
+from longtalk.corpora.spreadsheet import Cells, Columns, folded
+from longtalk.corpora.times import Time, read_times
 
-_HEADINGS = {"author", "date", "content", "attachments"}
+_NEEDED = ("author", "date", "content", "attachments")
+_HEADINGS = (*_NEEDED, "authorid", "reactions")
 _TYPED = ("Default", "Reply", "19")  # Older versions give a reply's type as its number.
 # The exporter's own sentences, which are in English whatever the user's language.
 _STOCK = re.compile(
@@ -27,55 +26,71 @@ _STOCK = re.compile(
 )
 
 
-class _DiscordMessage(Model):
-    """By its keys in JSON, or its headings in CSV."""
+class _Named(Model):
+    id: str
+    name: str
+    nickname: str | None = None
+    isBot: bool = False
 
+
+class _DiscordMessage(Model):
     id: str = ""
-    type: str = ""
-    time: Time = Field(validation_alias=AliasChoices("timestamp", "date"))
+    type: str = "Default"
+    timestamp: Time
     timestampEdited: Time | None = None
-    text: str = Field(validation_alias="content")
-    person: str = Field("", validation_alias=AliasChoices(AliasPath("author", "id"), "authorid"))
-    name: str = Field(validation_alias=AliasChoices(AliasPath("author", "name"), "author"))
-    nickname: str | None = Field(None, validation_alias=AliasPath("author", "nickname"))
-    is_bot: bool = Field(False, validation_alias=AliasPath("author", "isBot"))
+    content: str
+    author: _Named
 
 
 class _Channel(Model):
-    id: str = Field(validation_alias=AliasPath("channel", "id"))
-    title: str = Field(validation_alias=AliasPath("channel", "name"))
+    channel: _Named
     messages: list[Any]
 
 
 def recognises(source: Source) -> bool:
     keys = set(map(folded, source.samples[0])) if source.samples else set()
     # Whoever has added sessions or episodes has made a table of their own.
-    is_csv = keys >= _HEADINGS and not keys & {"session", "episode"}
+    is_csv = set(_NEEDED) <= keys and not keys & {"session", "episode"}
     return is_csv or source.has_fields("guild", "channel", "messages")
 
 
 def read(source: Source) -> Iterator[Part]:
     path = source.path
-    if source.has_fields("guild", "messages"):
-        exports = (validate(_Channel, record, where) for where, record in source.records)
-        channels = [(export.id, export.title, export.messages) for export in exports]
-    else:
+    if not source.has_fields("guild", "messages"):
         title = re.sub(r" \[part \d+( of \d+)?\]$", "", path.stem)
-        rows = (row if isinstance(row, dict) else {} for _, row in source.records)
-        listed = [{folded(key): cell for key, cell in row.items()} for row in rows]
-        channels = [(str(path.parent / title), title, listed)]
-    for id, title, listed in channels:
-        found = readable(_DiscordMessage, listed, path, source.repairs)
-        records = sorted(found, key=lambda message: message.time)
+        yield Part(path, [(path.parent, title)], title, list(_rows(source)))
+        return
+    for where, record in source.records:
+        export = validate(_Channel, record, where)
+        found = readable(_DiscordMessage, export.messages, path, source.repairs)
+        records = sorted(found, key=lambda message: message.timestamp)
         # A bot is a speaker only where it is someone's one partner.
-        has_pair = len({m.person for m in records if not m.is_bot}) > 1
-        messages = [FORWARDED if m.is_bot and has_pair else _message(m) for m in records]
-        yield Part(path, [id], title, messages)
+        has_pair = len({m.author.id for m in records if not m.author.isBot}) > 1
+        messages = [FORWARDED if m.author.isBot and has_pair else _message(m) for m in records]
+        yield Part(path, [export.channel.id], export.channel.name, messages)
 
 
 def _message(m: _DiscordMessage) -> Message | str:
-    if m.type not in _TYPED if m.type else _STOCK.fullmatch(m.text):
+    if m.type not in _TYPED:
         return NOTICE
-    # A spreadsheet rounds the ids, and then only the names tell people apart.
-    person, edited = "" if "E+" in m.person else m.person, m.timestampEdited or datetime.min
-    return Message(m.nickname or m.name, m.text, m.time, person=person, key=m.id, edited=edited)
+    name, edited = m.author.nickname or m.author.name, m.id and m.timestampEdited
+    return Message(
+        name, m.content, m.timestamp, person=m.author.id, key=m.id, edited=edited or datetime.min
+    )
+
+
+def _rows(source: Source) -> Iterator[Message | str]:
+    cells = Cells(Columns({name: [name] for name in _HEADINGS}, _NEEDED[:3]), source.repairs, "")
+    rows = [(where, cells.take(record, where)) for where, record in source.records]
+    places = {row["date"]: where for where, row in rows}
+    times, messages = read_times(places, source.options.date_order, source.repairs), []
+    for where, row in rows:
+        if not (time := times[row["date"]]):
+            source.repairs.note(UNREADABLE, f"{where}: the time {row['date']!r:.40} is no date")
+        elif _STOCK.fullmatch(row["content"]):
+            yield NOTICE
+        else:
+            # A spreadsheet rounds the ids, and then only the names tell people apart.
+            person = row["authorid"] if row.get("authorid", "").isdigit() else ""
+            messages.append(Message(row["author"], row["content"], time, person=person))
+    yield from sorted(messages, key=lambda message: message.time)
