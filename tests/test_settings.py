@@ -38,6 +38,7 @@ def test_a_fingerprint_holds_numbers_as_they_were_written(zero):
         (BRIEF, {"micro_batch": 0}, "micro_batch cannot be 0"),
         (BRIEF, {"schedule": "cosin"}, "Did you mean 'cosine'"),
         (Lora(), {"targets": "q_proj"}, "targets cannot be 'q_proj': input should be a list"),
+        (lt.Setup(), {"decoding": {"max_token": 3}}, "decoding cannot be .*unexpected keyword"),
         (Lora(), {"targets": []}, r"targets cannot be \[\]"),
     ],
 )

@@ -1,9 +1,10 @@
 """Frozen settings that pydantic checks, with one line for the user if a value is wrong."""
 
 import functools
+import inspect
 from collections.abc import Callable, Collection
-from dataclasses import fields
-from typing import Annotated, Any, TypeVar, dataclass_transform
+from dataclasses import dataclass, fields
+from typing import Annotated, Any, TypeVar, dataclass_transform, get_type_hints
 
 import pydantic
 from pydantic import AfterValidator, BeforeValidator, Field, WrapValidator
@@ -54,17 +55,25 @@ def one_of(kind: str, choices: Collection[str]) -> AfterValidator:
 @dataclass_transform(frozen_default=True, kw_only_default=True)
 def settings(kind: Class) -> Class:
     """Make a class a frozen, keyword-only dataclass whose values must fit their annotations."""
+    # pydantic's own dataclass would fill `help` with its internals.
+    made: Any = dataclass(frozen=True, kw_only=True)(kind)
     config = pydantic.ConfigDict(extra="forbid", arbitrary_types_allowed=True)
-    made: Any = pydantic.dataclasses.dataclass(kind, frozen=True, kw_only=True, config=config)
-    validate = made.__init__
+    validate = pydantic.validate_call(made.__init__, config=config)
 
-    @functools.wraps(validate)
-    def init(self: Any, **values: Any) -> None:
+    @functools.wraps(made.__init__)
+    def init(self: object, **values: object) -> None:
         try:
             validate(self, **values)
         except pydantic.ValidationError as error:
             raise _worded(made, error.errors(), values) from error
 
+    # The signature shows each setting's plain type, without the checks.
+    made.__annotations__ = plain = get_type_hints(kind)
+    signature = inspect.signature(made.__init__)
+    shown = [
+        p.replace(annotation=plain.get(p.name, p.empty)) for p in signature.parameters.values()
+    ]
+    vars(init)["__signature__"] = signature.replace(parameters=shown)
     made.__init__ = init
     return made
 
@@ -72,10 +81,10 @@ def settings(kind: Class) -> Class:
 def _worded(kind: Any, faults: list[Any], values: dict[str, Any]) -> LongtalkError:
     # A misspelt name also leaves a setting missing, and is the cause to report.
     for fault in faults:
-        if fault["type"] == "unexpected_keyword_argument":
+        if fault["type"] == "unexpected_keyword_argument" and len(fault["loc"]) == 1:
             names = (field.name for field in fields(kind))
             return unknown(f"{kind.__name__} setting", fault["loc"][0], names)
-    if missing := [fault["loc"][0] for fault in faults if fault["type"] == "missing"]:
+    if missing := [fault["loc"][0] for fault in faults if "missing" in fault["type"]]:
         return LongtalkError(f"The {kind.__name__} settings {values} lack {', '.join(missing)}.")
     name, cause = faults[0]["loc"][0], faults[0]["msg"].removeprefix("Value error, ")
     cause = cause[0].lower() + cause[1:]

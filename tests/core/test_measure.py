@@ -1,5 +1,6 @@
 import pickle
 import pydoc
+import re
 import subprocess
 import sys
 import tracemalloc
@@ -95,13 +96,45 @@ def test_k_holds_every_condition(tiny):
     assert set(rows["recalled_text"].str.count(": ")) == {2}
 
 
-def test_twins_of_very_unequal_length_are_reported_unless_a_budget_evens_them(tiny, recwarn):
-    wordy = episode("a", *[[f"{s}: {'word ' * 90}{n}" for s in "AB" * 2] for n in range(3)])
-    terse = episode("b", *[[f"{s}: ok {n}" for s in "AB" * 8] for n in range(3)])
-    lt.measure([wordy, terse], tiny, ["recent"], n=12, budget=40, max_context=1)
+WORDY = episode("a", *[[f"{s}: {'word ' * 90}{n}" for s in "AB" * 2] for n in range(3)])
+TERSE = episode("b", *[[f"{s}: ok {n}" for s in "AB" * 8] for n in range(3)])
+
+
+@pytest.mark.parametrize("k", [2, 4])
+@pytest.mark.parametrize("name", ["recent", "bow_oracle", "history"])
+def test_where_strangers_are_far_terser_or_wordier_several_turns_have_an_equally_long_twin(name, k):
+    lines = [[f"{s}: {'word ' * 8}{n}" for s in "AB" * 12] for n in range(3)]
+    episodes = [episode("a", *lines), episode("b", *[["A: ok", "B: so it is"] * 12] * 3)]
+    setup = lt.Setup(k=k)
+    found = recall(lt.sample_replies(episodes, 12), resolve([name]), setup, episodes)
+    for own, twin in zip(found[::2], found[1::2], strict=True):
+        assert len(own.text.split("\n\n" if name != "history" else "\n")) == k
+        assert 0 <= len(own.text) - len(twin.text) < len("\n\nA: word")
+
+
+def test_single_turns_of_very_unequal_length_are_reported_unless_a_budget_evens_them(tiny, recwarn):
+    lt.measure([WORDY, TERSE], tiny, ["recent"], n=12, budget=40, max_context=1)
     assert not [w for w in recwarn if "unequal" in str(w.message)]
     with pytest.warns(UserWarning, match="recent and its placebo recall unequal lengths"):
-        lt.measure([wordy, terse], tiny, ["recent"], n=12, max_context=1)
+        lt.measure([WORDY, TERSE], tiny, ["recent"], n=12, max_context=1)
+
+
+def test_all_conditions_of_an_item_are_written_after_the_same_context(tiny_model, monkeypatch):
+    lm, asked = lt.LanguageModel(tiny_model(), window=160), []
+    monkeypatch.setattr(lm, "generate", lambda ps, _: asked.extend(ps) or ["A reply."] * len(ps))
+    long = numbered("a", 4, 40)
+    unfit = episode("b", [f"A: {'word ' * 200}"], ["A: So?", "B: Yes."])
+    items = [list(long.replies())[-1], *unfit.replies()]
+    with pytest.warns(UserWarning) as warned:
+        rows = lt.generate([long, unfit], lm, ["none", "recent"], items=items, placebo=False)
+    said = " ".join(str(warning.message) for warning in warned)
+    assert "1 replies lost their oldest context" in said and "b D2:2, cannot fit" in said
+    assert list(rows["episode"]) == ["a", "a"]
+    [context] = {prompt.body.rpartition("Now:")[2] for prompt in asked}
+    assert "as2u38" in context and "as2u0" not in context
+    assert max(map(len, lm.tokens.prompts(asked))) <= 160 - lt.Decoding().max_tokens
+    with pytest.raises(lt.LongtalkError, match="no prompt that fits"), pytest.warns(UserWarning):
+        lt.generate([unfit], lm, ["recent"], placebo=False)
 
 
 def test_only_an_oracle_sees_the_target_or_an_annotation(sample):
@@ -257,3 +290,6 @@ def test_help_describes_every_setting():
     text = pydoc.render_doc(lt.Setup, renderer=pydoc.plaintext)
     assert all(f"  {field.name}: " in lt.Setup.__doc__ for field in fields(lt.Setup))
     assert "budget: the most tokens" in text
+    for kind in (lt.Setup, lt.Decoding):
+        text = pydoc.render_doc(kind, renderer=pydoc.plaintext)
+        assert not re.search("pydantic|FieldInfo|Validat", text) and "seed: int = 0" in text

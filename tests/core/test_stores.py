@@ -561,6 +561,17 @@ def test_a_rewritten_fact_is_no_leak_though_another_episode_or_the_target_says_i
     assert facts == {("a", "Facts"), ("b", "Facts_placebo")}
 
 
+def test_a_long_quote_is_a_leak_though_few_of_its_words_are_new():
+    target = "That is what I would have been doing with all of the old boats."
+
+    class Peeks(OneUser):
+        def search(self, query):
+            return [f"They said: {target}"]
+
+    with pytest.raises(lt.LongtalkError, match="Peeks leaks"):
+        recalled(Peeks, [episode("a", ["A: Hi."], ["A: And?", f"B: {target}"])], placebo=False)
+
+
 def test_even_a_short_reply_is_a_leak_if_it_is_the_target():
     class Peeks(OneUser):
         def search(self, query):

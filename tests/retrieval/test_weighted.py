@@ -6,7 +6,7 @@ import pytest
 
 import longtalk as lt
 from longtalk.core.ranking import score_candidates
-from longtalk.retrieval import Longest, Random, Weighted, fit_weighted
+from longtalk.retrieval import Hybrid, Longest, Random, Weighted, fit_weighted
 from longtalk.retrieval.weighted import SIGNALS
 from made_up import episode
 
@@ -49,13 +49,16 @@ def test_planted_weights_are_found_again(seed):
     assert fitted.weights["dense"] == pytest.approx(planted.weights["dense"], abs=0.05)
 
 
-def test_only_the_pools_labels_are_learnt_from():
-    replies = replies_of(4, 0)
-    labels = score_candidates(Random(1), replies)
-    in_pool = [own >= np.sort(own)[-3] for own in score_candidates(Random(), replies)]
-    spoilt = [np.where(kept, own, 9) for kept, own in zip(in_pool, labels, strict=True)]
-    first, second = (fit_weighted(replies, own, Random(), pool_size=3) for own in (labels, spoilt))
-    assert first.weights == second.weights != fit_weighted(replies, spoilt, Random()).weights
+def test_fitted_weights_are_not_measured_on_their_own_episodes(tiny, tiny_encoder, sample):
+    replies = list(sample[0].replies())[:4]
+    weighted = fit_weighted(replies, score_candidates(Random(1), replies), Random())
+    hybrid = lt.analysis.fit_hybrid(Hybrid(tiny_encoder), lt.analysis.searches(sample[:1]))
+    for fitted in (weighted, hybrid):
+        with pytest.warns(UserWarning, match=f"1 episodes were in the training of {fitted.name}"):
+            rows = lt.measure(sample[:3], tiny, [fitted], n=4, max_context=1, placebo=False)
+        assert set(rows["episode"]) == {episode.id for episode in sample[1:3]}
+        with pytest.raises(lt.LongtalkError, match="All of these episodes were in the training"):
+            lt.measure(sample[:1], tiny, [fitted], n=2)
 
 
 def test_what_cannot_be_fitted_is_refused():

@@ -70,7 +70,7 @@ def evidence_recall(
 
 def fit_hybrid(hybrid: Hybrid, asked: Sequence[Item]) -> Hybrid:
     """A copy of `hybrid` with weights fitted on these questions, as `searches` gives them."""
-    return hybrid.fitted(*_examples(hybrid, asked))
+    return hybrid.fitted(*_examples(hybrid, asked), asked)
 
 
 def held_out_weights(

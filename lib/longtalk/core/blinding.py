@@ -17,6 +17,8 @@ from longtalk.words import content_words
 _QUOTED_CHARACTERS = 80
 # Less may come about by rewording: "I am a music teacher." is a fact, and also what somebody says.
 _FEWEST_LETTERS, _FEWEST_NEW_WORDS = 30, 4
+# Nobody rewords their way to a longer quote. One new word may still be half of an old one.
+_LONG_LETTERS, _LONG_NEW_WORDS = 40, 2
 
 
 def bare(utterances: Iterable[Utterance]) -> tuple[Utterance, ...]:
@@ -84,7 +86,8 @@ class Leaks:
             for quote in self._quotes_in(text):
                 if past.isdisjoint(sources := self._sources[quote]):
                     source, wording = next(iter(sources.values()))
-                    if len(_new_words(wording, item)) >= _FEWEST_NEW_WORDS:
+                    fewest = _LONG_NEW_WORDS if len(quote) >= _LONG_LETTERS else _FEWEST_NEW_WORDS
+                    if len(_new_words(wording, item)) >= fewest:
                         raise _leak(condition, item, source)
             # However short, the very reply is no accident where the past has none of its words.
             if own_reply and text in (target.line, target.text):

@@ -1,8 +1,9 @@
 """No model is measured on the episodes that it was trained on, or the replies that it selected."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from types import ModuleType
+from typing import NamedTuple
 
 from longtalk.core.conditions import Condition
 from longtalk.core.setup import Setup
@@ -11,6 +12,14 @@ from longtalk.dialogue import Episode, Item
 from longtalk.errors import LongtalkError, warn
 from longtalk.lm.checkpoint import Checkpoint, read_record
 from longtalk.lm.scoring import Scorer
+
+
+class Fitted(NamedTuple):
+    """Kept as an attribute by what was fitted in memory, which has no checkpoint to say so."""
+
+    name: str
+    record: Mapping[str, list[str]]
+    """The `training_record` of its data."""
 
 
 def held_out(
@@ -25,7 +34,7 @@ def held_out(
     if they are all, that is an error.
     """
     parts, seen = [setup.lm, setup.baseline, setup.writer, *conditions], set[int]()
-    records = [(c.name, c.record) for part in parts for c in _checkpoints(part, seen)]
+    records = [(c.name, c.record) for part in parts for c in _trained_parts(part, seen)]
     records += [(setup.encoder, read_record(Path(setup.encoder)))] if setup.encoder else []
     sources: list[Episode | Item] = [*episodes, *items]
     overlaps = [
@@ -50,8 +59,8 @@ def refuse_own_picks(items: Iterable[Item], *models: object) -> None:
     """Raise an error if one of the models, with or without an adapter, selected any item."""
     selectors = {getattr(item, "selector", "") for item in items} - {""}
     for model in models if selectors else ():
-        for checkpoint in _checkpoints(model, set()):
-            if checkpoint.revision in selectors:
+        for checkpoint in _trained_parts(model, set()):
+            if isinstance(checkpoint, Checkpoint) and checkpoint.revision in selectors:
                 raise own_picks_error(checkpoint.name)
 
 
@@ -63,15 +72,15 @@ def own_picks_error(model: str) -> LongtalkError:
     )
 
 
-def _checkpoints(thing: object, seen: set[int], depth: int = 6) -> Iterator[Checkpoint]:
+def _trained_parts(thing: object, seen: set[int], depth: int = 6) -> Iterator[Checkpoint | Fitted]:
     """Those among an object's attributes and theirs, since a retriever may wrap a trained one."""
     if not depth or id(thing) in seen or isinstance(thing, type | ModuleType):
         return
     seen.add(id(thing))
-    if isinstance(thing, Checkpoint):
+    if isinstance(thing, Checkpoint | Fitted):
         yield thing
         return
     for part in list(getattr(thing, "__dict__", {}).values()):
         # Models share their weights, but not what their adapters have learnt.
         if isinstance(part, Checkpoint) or not isinstance(thing, Scorer):
-            yield from _checkpoints(part, seen, depth - 1)
+            yield from _trained_parts(part, seen, depth - 1)

@@ -102,6 +102,10 @@ class _Taken(NamedTuple):
     limit: str = ""
 
 
+_TakenByPlace = dict[int, list[_Taken]]
+"""For an item's place, what is taken at each budget."""
+
+
 class _Budget:
     """The setup's budgets, within the room that the model's window leaves beside each item."""
 
@@ -139,21 +143,19 @@ def recall(
         if setup.placebo and condition.has_placebo:
             strangers = strangers or Strangers(episodes, setup.seed)
             twins = strangers.twins(items, several=not condition.costly)
-        asked = {(name, place): item for place, item in enumerate(items)}
-        asked |= {(name + PLACEBO, place): twin for place, twin in twins.items()}
         try:
-            found = _ask(condition, asked, setup.k, budget, episodes)
+            real, placebos = _ask(name, condition, items, twins, setup.k, budget, episodes)
         except ConditionFailed as failure:
             if (failures := failures + 1) == len(conditions):
                 raise
             report_failure(name, failure)
             continue
-        for place, item in enumerate(items):
-            for nth, own in enumerate(found.get((name, place), ())):
-                recalls.append(_as_recall(item, name, own, condition))
-                if (name + PLACEBO, place) in found:
-                    twin = found[name + PLACEBO, place][nth]
-                    if not (condition.oracle or isinstance(condition, Ranked | History)):
+        for place in sorted(real):
+            for nth, own in enumerate(real[place]):
+                recalls.append(_as_recall(items[place], name, own, condition))
+                if place in placebos:
+                    twin = placebos[place][nth]
+                    if not (condition.oracle or _picks_turns(condition)):
                         count = budget.count if budget else len
                         twin = _padded(twin, own, twins[place], condition, count)
                     recalls.append(_as_recall(twins[place], name + PLACEBO, twin, condition))
@@ -167,27 +169,57 @@ def report_failure(name: str, failure: ConditionFailed) -> None:
 
 
 def _ask(
+    name: str,
     condition: Condition,
-    asked: Mapping[tuple[str, int], Item],
+    items: Sequence[Item],
+    twins: Mapping[int, Item],
     k: int | None,
     budget: _Budget | None,
     episodes: Sequence[Episode],
-) -> dict[tuple[str, int], list[_Taken]]:
-    """What is taken at each budget, by the keys of `asked`: a name and an item's place."""
-    keys, items, found = list(asked), list(asked.values()), {}
-    leaks = Leaks(episodes, items)
+) -> tuple[_TakenByPlace, _TakenByPlace]:
+    """What is taken of a condition's answers for the items, and for their twins."""
+    asked, places = [*items, *twins.values()], [*range(len(items)), *twins]
+    real: _TakenByPlace = {}
+    placebos: _TakenByPlace = {}
+    leaks = Leaks(episodes, asked)
     most = k or (1 if condition.ranks and not budget else None)
-    for place, pieces in condition.recall_all(items if condition.oracle else blinded(items)):
-        (name, _), item = keys[place], items[place]
+    # PI is defined for one turn, and so that turn's twin is always one turn too.
+    several_turns = _picks_turns(condition) and not budget and most != 1
+    uneven = _uneven_pasts(items, twins) if several_turns else ()
+    for nth, pieces in condition.recall_all(asked if condition.oracle else blinded(asked)):
+        item, place, is_twin = asked[nth], places[nth], nth >= len(items)
+        who = name + PLACEBO if is_twin else name
         if isinstance(pieces, str) or not isinstance(pieces, Iterable):
-            raise LongtalkError(f"{name} must recall a list of turns or texts, not {pieces!r:.60}.")
-        if not (condition.oracle or isinstance(condition, Ranked | History)):
-            pieces = _without_leaks(pieces, leaks, name, item)
-        best: Iterator[Any] = islice(pieces, most)
-        found[keys[place]] = (
-            list(_at_each_budget(best, item, condition, budget)) if budget else [_Taken([*best])]
-        )
-    return found
+            raise LongtalkError(f"{who} must recall a list of turns or texts, not {pieces!r:.60}.")
+        if not (condition.oracle or _picks_turns(condition)):
+            pieces = _without_leaks(pieces, leaks, who, item)
+        if budget:
+            taken = list(_at_each_budget(islice(pieces, most), item, condition, budget))
+        elif is_twin and place in uneven:
+            # The real recall, which has come first, serves as the twin's budget.
+            length = _length_as_shown(item, condition, len)
+            size = length(real[place][0].pieces)
+            taken = [_Taken(fill(pieces, size, length, keep_end=condition.unbroken)[0])]
+        else:
+            taken = [_Taken(list(islice(pieces, most)))]
+        (placebos if is_twin else real)[place] = taken
+    return real, placebos
+
+
+def _picks_turns(condition: Condition) -> bool:
+    """Whether it only puts an item's own past in order, and so can neither leak nor stay silent."""
+    return isinstance(condition, Ranked | History)
+
+
+def _uneven_pasts(items: Sequence[Item], twins: Mapping[int, Item]) -> set[int]:
+    """The places of the items whose past is under half or over twice as long as the stranger's.
+
+    As many turns of the two would differ in length, and more text alone raises the likelihood.
+    """
+    pasts = {id(item.past): item.past for item in (*items, *twins.values())}
+    sizes = {key: sum(len(u.line) for s in p for u in s.utterances) for key, p in pasts.items()}
+    pairs = {n: (sizes[id(items[n].past)], sizes[id(twin.past)]) for n, twin in twins.items()}
+    return {place for place, pair in pairs.items() if max(pair) > 2 * min(pair)}
 
 
 def _at_each_budget(
@@ -218,7 +250,7 @@ def _padded(
     return twin._replace(pieces=fill(chain(twin.pieces, filler), size, length)[0])
 
 
-def _without_leaks(pieces: Pieces, leaks: Leaks, name: str, item: Item) -> Iterable[Any]:
+def _without_leaks(pieces: Pieces, leaks: Leaks, name: str, item: Item) -> Iterable[Piece]:
     """All of a condition's texts are checked, since a leak may rank too low to be shown here."""
     rest: Iterator[Any] = iter(pieces)
     first = list(islice(rest, 1))

@@ -11,13 +11,14 @@ from longtalk.core.comparison import SETUP
 from longtalk.core.conditions import PLACEBO
 from longtalk.core.prompts import build_prompt, shown_context
 from longtalk.core.recalls import Recall
-from longtalk.core.scoring import score_cases
+from longtalk.core.scoring import ItemWithTexts, contexts_that_fit, score_cases
 from longtalk.core.setup import Setup
 from longtalk.dialogue import Item, one_line
 from longtalk.errors import LongtalkError, warn
 from longtalk.evaluation.answers import answer_f1
 from longtalk.lm.cache import digest
 from longtalk.lm.decoding import Decoding, Generator, Refused
+from longtalk.lm.model import LanguageModel
 from longtalk.lm.prompts import continuation
 
 TEXT_COLUMNS = ["recalled_text", "prompt", "target", "generated"]
@@ -30,11 +31,7 @@ _Write = Callable[[Sequence[tuple[Item, str]]], list[str]]
 def score(recalls: Sequence[Recall], setup: Setup) -> pd.DataFrame:
     """A row for each recall whose item fits the window. Its index is the recall's place."""
     lm, most = setup.model(), setup.max_context
-    by_item = defaultdict(list)
-    for place, recall in enumerate(recalls):
-        by_item[_prompt_key(recall.reply, most)].append(place)
-    groups = list(by_item.values())
-    cases = [(recalls[group[0]].reply, [recalls[p].text for p in group]) for group in groups]
+    groups, cases = _by_item(recalls, most)
     results = score_cases(lm, cases, max_context=most, layout=setup.layout, baseline=setup.baseline)
     rows = {}
     for group, (item, texts), scored in zip(groups, cases, results, strict=True):
@@ -64,23 +61,26 @@ def score(recalls: Sequence[Recall], setup: Setup) -> pd.DataFrame:
 
 
 def write(recalls: Sequence[Recall], setup: Setup) -> pd.DataFrame:
-    """A row for each recall, with what was `generated` after it and measures of that.
+    """A row for each recall whose item fits the window, with what was `generated` after it.
 
-    Where a server refused to write, the measures are empty.
+    Its index is the recall's place. Where a server refused to write, the measures are empty.
     """
-    prompt = partial(build_prompt, max_context=setup.max_context, layout=setup.layout)
+    if not recalls:
+        raise LongtalkError("There is nothing to generate for: no condition recalled for any item.")
+    contexts = _contexts_for_writing(recalls, setup)
+    recalls = [recalls[place] for place in contexts]
+    shown = {id(recall.reply): n for recall, n in zip(recalls, contexts.values(), strict=True)}
+    prompt = partial(build_prompt, layout=setup.layout)
     refused: set[tuple[int, str]] = set()
 
     def texts_after(cases: Sequence[tuple[Item, str]]) -> list[str]:
-        prompts = [prompt(*case) for case in cases]
+        prompts = [prompt(item, text, max_context=shown[id(item)]) for item, text in cases]
         texts = setup.generator().generate(prompts, setup.decoding)
         for (item, recalled), text in zip(cases, texts, strict=True):
             if isinstance(text, Refused):
                 refused.add((id(item), recalled))
         return texts
 
-    if not recalls:
-        raise LongtalkError("There is nothing to generate for: no condition recalled for any item.")
     rows = pd.DataFrame(recall.row() | {"recalled_text": recall.text} for recall in recalls)
     rated = _rated_answers if recalls[0].reply.task == "questions" else _rated_replies
     written = rated(recalls, texts_after)
@@ -88,7 +88,7 @@ def write(recalls: Sequence[Recall], setup: Setup) -> pd.DataFrame:
     missing = [any((id(r.reply), text) in refused for text in (r.text, "")) for r in recalls]
     if any(missing):
         written.loc[missing, written.columns != "generated"] = None
-    return rows.join(written)
+    return rows.join(written).set_axis(list(contexts))
 
 
 def setup_columns(setup: Setup, own_model: Generator | None, writes: bool) -> dict[str, str]:
@@ -116,6 +116,39 @@ def setup_columns(setup: Setup, own_model: Generator | None, writes: bool) -> di
 def without_text(rows: pd.DataFrame) -> pd.DataFrame:
     """The rows with ids and scores only, as they may be published."""
     return rows.drop(columns=TEXT_COLUMNS, errors="ignore")
+
+
+def _by_item(
+    recalls: Sequence[Recall], max_context: int | None
+) -> tuple[list[list[int]], list[ItemWithTexts]]:
+    """The places of the recalls of each item and its twins, and that item with their texts."""
+    places = defaultdict(list)
+    for place, recall in enumerate(recalls):
+        # All that reaches a prompt, since ids alone may be alike where the texts are not.
+        item, context = recall.reply, shown_context(recall.reply, max_context)
+        places[item.episode, item.utterance, context, item.speakers, item.language].append(place)
+    groups = list(places.values())
+    return groups, [(recalls[own[0]].reply, [recalls[p].text for p in own]) for own in groups]
+
+
+def _contexts_for_writing(recalls: Sequence[Recall], setup: Setup) -> dict[int, int | None]:
+    """By the place of each recall that fits, how much context it gets: the same for one item.
+
+    A server's window may be unknown, so there a prompt that is too long is the server's error.
+    """
+    lm = setup.generator()
+    if not isinstance(lm, LanguageModel):
+        return dict.fromkeys(range(len(recalls)), setup.max_context)
+    groups, cases = _by_item(recalls, setup.max_context)
+    to_write = (setup.decoding or Decoding()).max_tokens
+    kept = contexts_that_fit(lm, cases, setup.max_context, setup.layout, to_write)
+    contexts = {p: n for group, n in zip(groups, kept, strict=True) for p in group if n >= 0}
+    if not contexts:
+        raise LongtalkError(
+            f"There is no prompt that fits {lm.name}'s window of {lm.window} beside "
+            f"max_tokens={to_write}."
+        )
+    return dict(sorted(contexts.items()))
 
 
 def _rated_answers(recalls: Sequence[Recall], write: _Write) -> pd.DataFrame:
@@ -173,12 +206,6 @@ def _model_label(lm: object) -> str:
         "chat" if chat else "plain",
     ]
     return f"{name} ({', '.join(details)})"
-
-
-def _prompt_key(item: Item, max_context: int | None) -> object:
-    """All of an item that reaches a prompt. Ids alone may be alike where the texts are not."""
-    context = shown_context(item, max_context)
-    return item.episode, item.utterance, context, item.speakers, item.language
 
 
 def _warn_of_unequal_twins(rows: pd.DataFrame) -> None:

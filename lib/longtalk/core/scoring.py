@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from longtalk.core.held_out import refuse_own_picks
-from longtalk.core.prompts import build_prompt
+from longtalk.core.prompts import build_prompt, shown_context
 from longtalk.dialogue import Item
 from longtalk.errors import LongtalkError, require_count, warn
 from longtalk.lm.prompts import Prompt, continuation
@@ -54,8 +54,7 @@ def score_cases(
     if baseline and baseline.tokens.tokenizer.get_vocab() != lm.tokens.tokenizer.get_vocab():
         raise LongtalkError(f"{baseline.name} and {lm.name} have different tokens, so give no PI.")
     refuse_own_picks((reply for reply, _ in cases), lm, baseline)
-    wanted = [r.position if max_context is None else min(r.position, max_context) for r, _ in cases]
-    kept = [context_that_fits(lm, case, n, layout) for case, n in zip(cases, wanted, strict=True)]
+    kept = contexts_that_fit(lm, cases, max_context, layout)
     fitting = [(reply, texts, n) for (reply, texts), n in zip(cases, kept, strict=True) if n >= 0]
     bare = [reply_pair(reply, "", n, layout) for reply, _, n in fitting]
     aided = [reply_pair(reply, text, n, layout) for reply, texts, n in fitting for text in texts]
@@ -66,19 +65,12 @@ def score_cases(
     alone, recalled = iter(found[: len(bare)]), iter(found[len(bare) :])
 
     results: list[Scored | None] = []
-    for (_, texts), n, whole in zip(cases, kept, wanted, strict=True):
+    for (reply, texts), n in zip(cases, kept, strict=True):
         if n < 0:
             results.append(None)
         else:
             rows = np.array([next(alone), *(next(recalled) for _ in texts)], dtype=np.float64)
-            results.append(Scored(rows[0], rows[1:], whole - n))
-    if cut := sum(1 for scored in results if scored and scored.dropped):
-        warn(f"{cut} replies lost their oldest context to fit {lm.name}'s window of {lm.window}.")
-    if unfit := [" ".join(reply.key) for (reply, _), n in zip(cases, kept, strict=True) if n < 0]:
-        warn(
-            f"{len(unfit)} replies, the first being {unfit[0]}, cannot fit {lm.name}'s window of "
-            f"{lm.window} beside their recalled text, and are left out of every condition."
-        )
+            results.append(Scored(rows[0], rows[1:], len(shown_context(reply, max_context)) - n))
     return results
 
 
@@ -88,13 +80,47 @@ def reply_pair(reply: Item, recalled: str, context: int, layout: str) -> tuple[P
     return prompt, continuation(reply.utterance.text)
 
 
+def contexts_that_fit(
+    lm: Scorer,
+    cases: Sequence[ItemWithTexts],
+    max_context: int | None,
+    layout: str,
+    to_write: int = 0,
+) -> list[int]:
+    """Each case's `context_that_fits`. Warnings count those that lose context, or cannot fit."""
+    wanted = [len(shown_context(reply, max_context)) for reply, _ in cases]
+    kept = [
+        context_that_fits(lm, case, most, layout, to_write=to_write)
+        for case, most in zip(cases, wanted, strict=True)
+    ]
+    if cut := sum(0 <= n < most for n, most in zip(kept, wanted, strict=True)):
+        warn(f"{cut} replies lost their oldest context to fit {lm.name}'s window of {lm.window}.")
+    if unfit := [" ".join(reply.key) for (reply, _), n in zip(cases, kept, strict=True) if n < 0]:
+        warn(
+            f"{len(unfit)} replies, the first being {unfit[0]}, cannot fit {lm.name}'s window of "
+            f"{lm.window} beside their recalled text, and are left out of every condition."
+        )
+    return kept
+
+
 def context_that_fits(
-    lm: Scorer, case: ItemWithTexts, most: int, layout: str, limit: int | None = None
+    lm: Scorer,
+    case: ItemWithTexts,
+    most: int,
+    layout: str,
+    limit: int | None = None,
+    *,
+    to_write: int = 0,
 ) -> int:
-    """The most context utterances that leave room for each of the texts; -1 if none do."""
+    """The most context utterances that leave room for each of the texts; -1 if none do.
+
+    Within the window and any `limit`, the reply must fit too, or else `to_write` new tokens.
+    """
     reply, texts = case
+    room = min(limit or lm.window, lm.window) - to_write
 
     def overflows(n: int) -> bool:
-        return not all(lm.fits(*reply_pair(reply, text, n, layout), limit) for text in ("", *texts))
+        pairs = (reply_pair(reply, text, n, layout) for text in ("", *texts))
+        return not all(lm.fits(prompt, "" if to_write else said, room) for prompt, said in pairs)
 
     return bisect_left(range(most), True, key=overflows) - 1 if overflows(most) else most

@@ -81,11 +81,15 @@ class Hybrid(Linear):
         ]
 
     def fitted(
-        self, signals: Sequence[np.ndarray], evidence: Sequence[Collection[int]]
+        self,
+        signals: Sequence[np.ndarray],
+        evidence: Sequence[Collection[int]],
+        asked: Sequence[Item] = (),
     ) -> "Hybrid":
         """A copy whose weights best rank each query's evidence, given as candidates' indices.
 
         It weighs the signals that this one does, so leaving some out gives an ablation.
+        `measure` leaves out the episodes of `asked`, the items behind the queries.
         """
         used = [SIGNALS.index(name) for name in self.weights]
         targets = [
@@ -93,7 +97,7 @@ class Hybrid(Linear):
             for rows, own in zip(signals, evidence, strict=True)
         ]
         found = fit_weights([rows[:, used] for rows in signals], targets)
-        return self.weighing(dict(zip(self.weights, found.tolist(), strict=True)))
+        return self.weighing(dict(zip(self.weights, found.tolist(), strict=True)), asked)
 
     def as_condition(self, setup: Setup) -> Ranked:
         """The shipped weights were fitted on LoCoMo's questions, so are never scored on those."""

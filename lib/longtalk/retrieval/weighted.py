@@ -11,9 +11,11 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import softmax
 
+from longtalk.core.held_out import Fitted
 from longtalk.core.ranking import Batched, Query, Retriever, score_queries
-from longtalk.dialogue import Reply, Turn, Utterance
-from longtalk.errors import LongtalkError, require_count, require_number, unknown
+from longtalk.corpora.splits import training_record
+from longtalk.dialogue import Item, Reply, Turn, Utterance
+from longtalk.errors import LongtalkError, require_number, unknown
 from longtalk.retrieval.lexical import BM25
 from longtalk.words import FUNCTION_WORDS, content_words, split_words
 
@@ -28,6 +30,7 @@ class Linear(Batched):
     """A weighted sum of signals. One that `weights` leaves out counts for nothing."""
 
     signal_names: tuple[str, ...]
+    fitted_on: Fitted | None = None
 
     def __init__(self, weights: Mapping[str, float], language: str, name: str) -> None:
         for signal in weights:
@@ -44,10 +47,11 @@ class Linear(Batched):
         weights = np.array([self.weights.get(name, 0.0) for name in self.signal_names])
         return [rows @ weights for rows in self.signals(queries)]
 
-    def weighing(self, weights: Mapping[str, float]) -> Self:
-        """A copy with other weights, which shares this one's encoder."""
+    def weighing(self, weights: Mapping[str, float], fitted_on: Sequence[Item] = ()) -> Self:
+        """A copy with other weights. `measure` leaves out the episodes of `fitted_on`."""
         other = copy(self)
         other.weights = dict(weights)
+        other.fitted_on = Fitted(self.name, training_record(fitted_on))
         return other
 
 
@@ -81,30 +85,21 @@ def fit_weighted(
     encoder: Retriever,
     *,
     temperature: float = 0.02,
-    pool_size: int | None = None,
     name: str = "weighted",
 ) -> Weighted:
     """The weights whose softmax over a past best matches that of its labels over `temperature`.
 
-    `labels` has a number for each of each reply's candidates. With `pool_size`, only that many of
-    the encoder's best turns are learnt from. The fit is convex, so it has no seed.
+    `labels` has a number for each of each reply's candidates. The fit is convex, so it has no
+    seed. `measure` leaves out the episodes of these replies.
     """
     require_number("temperature", temperature, "above 0", lambda x: x > 0)
-    if pool_size is not None:
-        require_count("A pool's size", pool_size, minimum=2)
     cases = [(r, own) for r, own in zip(replies, labels, strict=True) if len(set(own)) > 1]
     if not cases:
         raise LongtalkError(f"There is nothing to train {name} on: no reply's labels differ.")
-    language = replies[0].language
-    queries = [(reply.context, reply.candidates()) for reply, _ in cases]
-    features, targets = [], []
-    found = Weighted(encoder, {}, language=language).signals(queries)
-    for rows, (_, own) in zip(found, cases, strict=True):
-        pool = np.argsort(-rows[:, SIGNALS.index("dense")], kind="stable")[:pool_size]
-        features.append(rows[pool])
-        targets.append(softmax(own[pool] / temperature))
-    weights = dict(zip(SIGNALS, fit_weights(features, targets).tolist(), strict=True))
-    return Weighted(encoder, weights, language=language, name=name)
+    unfitted = Weighted(encoder, {}, language=replies[0].language, name=name)
+    features = unfitted.signals([(reply.context, reply.candidates()) for reply, _ in cases])
+    found = fit_weights(features, [softmax(own / temperature) for _, own in cases])
+    return unfitted.weighing(dict(zip(SIGNALS, found.tolist(), strict=True)), replies)
 
 
 def z_scores(scores: np.ndarray) -> np.ndarray:
