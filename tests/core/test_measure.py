@@ -113,10 +113,11 @@ def test_where_strangers_are_far_terser_or_wordier_several_turns_have_an_equally
 
 
 def test_single_turns_of_very_unequal_length_are_reported_unless_a_budget_evens_them(tiny, recwarn):
-    lt.measure([WORDY, TERSE], tiny, ["recent"], n=12, budget=40, max_context=1)
+    options = {"items": list(WORDY.replies()), "max_context": 1}
+    lt.measure([WORDY, TERSE], tiny, ["recent"], budget=40, **options)
     assert not [w for w in recwarn if "unequal" in str(w.message)]
     with pytest.warns(UserWarning, match="recent and its placebo recall unequal lengths"):
-        lt.measure([WORDY, TERSE], tiny, ["recent"], n=12, max_context=1)
+        lt.measure([WORDY, TERSE], tiny, ["recent"], **options)
 
 
 def test_all_conditions_of_an_item_are_written_after_the_same_context(tiny_model, monkeypatch):

@@ -147,3 +147,7 @@ def test_rows_that_state_no_setup_are_judged_by_their_budget_and_base_loss():
 
 def test_unlike_runs_may_be_compared_apart():
     assert len(lt.compare(joined({"setup_k": "1"}, {"setup_k": "5"}), by="setup_k")) == 4
+
+
+def test_recalling_more_tokens_is_neither_better_nor_worse():
+    assert [lt.core.direction(name) for name in ("recalled_tokens", "recall@5")] == [0, 1]

@@ -17,7 +17,6 @@ from longtalk.retrieval.training import (
     Pool,
     PoolLoss,
     distance_loss,
-    listwise_loss,
     session_triplets,
     train_keynext,
     train_retriever,
@@ -67,22 +66,13 @@ def test_the_dot_product_loss_by_hand():
     # so the hinges are 1.5 (third over first), 0 (third over second) and 0 (first over second).
     vectors = [[1.0, 2], [2, 0], [-0.5, 0.5], [0.5, 0.5]]
     columns = [{"sentence_embedding": torch.tensor([vector])} for vector in vectors]
-    loss = PoolLoss(torch.nn.Identity(), triplet_loss)(columns, torch.tensor([[0.1, -0.2, 0.3]]))
+    loss = PoolLoss(torch.nn.Identity())(columns, torch.tensor([[0.1, -0.2, 0.3]]))
     assert loss == pytest.approx(1.5 / 3)
 
 
 def test_equal_labels_and_empty_places_make_no_pair():
     scores, labels = torch.tensor([[0.0, 5, 0.5, 9]]), torch.tensor([[1, 1, 0, math.nan]])
     assert triplet_loss(scores, labels) == pytest.approx((1.5 + 0) / 2)
-
-
-def test_the_listwise_loss_by_hand():
-    # The labels' softmax is (3/4, 1/4), and the scores' is (1/3, 2/3).
-    scores = torch.tensor([[0, math.log(2), 7]], requires_grad=True)
-    loss = listwise_loss(scores, torch.tensor([[0.1 * math.log(3), 0, math.nan]]), 0.1)
-    assert loss.item() == pytest.approx(0.75 * math.log(3) + 0.25 * math.log(1.5))
-    loss.backward()
-    assert scores.grad[0].tolist() == pytest.approx([1 / 3 - 0.75, 2 / 3 - 0.25, 0])
 
 
 def test_a_triplet_is_one_speakers_with_the_negative_from_an_earlier_session():
@@ -137,11 +127,10 @@ def test_keynext_is_the_distance_to_the_cue_in_plain_sentence_transformers_too(k
     assert score_candidates(named.ranker, [reply])[0] == pytest.approx(expected.numpy(), abs=1e-4)
 
 
-@pytest.mark.parametrize("loss", ["triplet", "listwise"])
-def test_a_retriever_learns_planted_labels(tiny_encoder, tmp_path, loss):
+def test_a_retriever_learns_planted_labels(tiny_encoder, tmp_path):
     pools = cake_pools(48, 0)
     pools[0] = Pool(pools[0].reply, pools[0].turns[:2], (1.0, 0.0))  # a narrower one
-    trained = train_retriever(pools, tiny_encoder, tmp_path / "r", BRIEF, loss=loss)
+    trained = train_retriever(pools, tiny_encoder, tmp_path / "r", BRIEF)
     replies = last_replies(talks(30, 1))
     before, after = (
         np.mean(["cake" in text for text in firsts(r, replies)])

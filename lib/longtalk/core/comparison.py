@@ -34,7 +34,7 @@ _LOWER = re.compile(
 _HIGHER = re.compile(
     r"(\w+_)?(pi|net|gain|positive|f1|precision|accuracy|correct|auc|overlap|rating|spearman)"
     r"|(net_)?share|consistency|coherence|engagingness|closeness|reflectiveness"
-    r"|(\w+_)?(rouge|bleu|bertscore|distinct|recall|ndcg)[-\w@]*"
+    r"|(\w+_)?(rouge|bleu|bertscore|distinct|recall(?!ed)|ndcg)[-\w@]*"
 )
 SETUP = "setup_"
 """The prefix of the columns that say how a row was made."""

@@ -209,19 +209,13 @@ def _model_label(lm: object) -> str:
 
 
 def _warn_of_unequal_twins(rows: pd.DataFrame) -> None:
-    """More text alone raises the likelihood, so twins of unequal length bias the net."""
-    totals = rows.groupby(["condition", "episode"], sort=False)["recalled_tokens"].sum()
-    for twin in (name for name in rows["condition"].unique() if name.endswith(PLACEBO)):
-        name = twin.removesuffix(PLACEBO)
-        if name not in totals:
-            continue
-        pairs = pd.DataFrame({"own": totals[name], "twin": totals[twin]})
-        pairs.loc["all episodes"] = pairs.sum()
+    """More text alone raises the likelihood. Between episodes that evens out, as all lend alike."""
+    totals = rows.groupby("condition")["recalled_tokens"].sum()
+    for name, own in totals.items():
+        theirs = totals.get(f"{name}{PLACEBO}", own)
         # A few short turns differ by chance, so a gap must also be large in tokens.
-        longer, shorter = pairs.max(axis="columns"), pairs.min(axis="columns")
-        if len(uneven := pairs[(longer > 2 * shorter) & (longer - shorter > 300)]):
-            where, (own, theirs) = uneven.index[-1], uneven.iloc[-1]
+        if abs(own - theirs) > max(min(own, theirs), 300):
             warn(
-                f"{name} and its placebo recall unequal lengths, which biases its net: {own:,.0f} "
-                f"tokens against {theirs:,.0f} in {where}. A budget that both can fill evens them."
+                f"{name} and its placebo recall unequal lengths, which biases its net: {own:,} "
+                f"tokens against {theirs:,}. A budget that both can fill evens them."
             )

@@ -4,7 +4,6 @@ import math
 import random
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,13 +18,12 @@ from sentence_transformers.sentence_transformer.losses import TripletDistanceMet
 from sentence_transformers.sentence_transformer.modules import Normalize
 
 from longtalk.dialogue import Episode, Reply, Turn
-from longtalk.errors import require_count, require_number, unknown
+from longtalk.errors import require_count
 from longtalk.lm.cache import CacheChoice
 from longtalk.lm.engine.devices import chosen_device
 from longtalk.lm.training.stages import Training, run_stage
 from longtalk.retrieval.dense import Dense
 
-LOSSES = ("triplet", "listwise")
 _TEXTS_PER_PASS = 384  # on a GPU
 
 
@@ -84,22 +82,12 @@ def train_retriever(
     folder: str | Path,
     training: Training,
     *,
-    loss: str = "triplet",
-    temperature: float = 0.1,
     cache: CacheChoice = True,
 ) -> Dense:
     """A retriever whose dot product of the last utterance and a whole turn follows the labels.
 
-    A batch counts pools. `temperature`, in the labels' unit, is for the listwise loss.
+    A batch counts pools.
     """
-    if loss not in LOSSES:
-        raise unknown("loss", loss, LOSSES)
-    require_number("temperature", temperature, "above 0", lambda x: x > 0)
-    about: dict[str, Any] = {"key": "turn", "similarity": "dot", "loss": loss}
-    measure: Callable[..., torch.Tensor] = triplet_loss
-    if loss == "listwise":
-        about["temperature"], measure = temperature, partial(listwise_loss, temperature=temperature)
-
     rows, labels = [], []
     width = max((len(pool.turns) for pool in pools), default=0)
     for pool in pools:
@@ -109,8 +97,8 @@ def train_retriever(
             rows.append([pool.reply.context[-1].content, *own, *[""] * (width - len(own))])
             labels.append([*own.values(), *[math.nan] * (width - len(own))])
     replies = [pool.reply for pool in pools]
-    make_loss = partial(PoolLoss, measure=measure)
-    return _train(encoder, folder, training, rows, labels, make_loss, about, replies, cache)
+    about = {"key": "turn", "similarity": "dot", "loss": "triplet"}
+    return _train(encoder, folder, training, rows, labels, PoolLoss, about, replies, cache)
 
 
 def triplet_loss(scores: torch.Tensor, labels: torch.Tensor, margin: float = 1.0) -> torch.Tensor:
@@ -124,28 +112,20 @@ def triplet_loss(scores: torch.Tensor, labels: torch.Tensor, margin: float = 1.0
     return ((hinges * pairs).sum((1, 2)) / pairs.sum((1, 2)).clamp(min=1)).mean()
 
 
-def listwise_loss(scores: torch.Tensor, labels: torch.Tensor, temperature: float) -> torch.Tensor:
-    """The cross-entropy of the scores' softmax against that of the labels over `temperature`."""
-    absent = labels.isnan()
-    wanted = (labels / temperature).masked_fill(absent, -torch.inf).softmax(1)
-    given = scores.masked_fill(absent, -torch.inf).log_softmax(1).masked_fill(absent, 0)
-    return -(wanted * given).sum(1).mean()
-
-
 def distance_loss(model: SentenceTransformer) -> TripletLoss:
     return TripletLoss(model, TripletDistanceMetric.EUCLIDEAN, triplet_margin=1)
 
 
 class PoolLoss(torch.nn.Module):
-    """Scores each column of turns against the first column, the queries, for `measure`."""
+    """`triplet_loss` of each column of turns, scored against the first column, the queries."""
 
-    def __init__(self, model: SentenceTransformer, measure: Callable[..., torch.Tensor]) -> None:
+    def __init__(self, model: SentenceTransformer) -> None:
         super().__init__()
-        self.model, self._measure = model, measure
+        self.model = model
 
     def forward(self, columns: Iterable[dict[str, Any]], labels: torch.Tensor) -> torch.Tensor:
         query, *turns = (self.model(column)["sentence_embedding"].float() for column in columns)
-        return self._measure(torch.stack([(query * turn).sum(1) for turn in turns], 1), labels)
+        return triplet_loss(torch.stack([(query * turn).sum(1) for turn in turns], 1), labels)
 
 
 def _train(
