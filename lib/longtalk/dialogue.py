@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from itertools import islice
-from typing import Any, Literal
+from typing import Literal, overload
 
 MemoryKind = Literal["persona", "personal_event", "mutual_event", "shared_memory"]
 GAP_HOURS = 6.0
@@ -120,7 +120,11 @@ class Opening(Sequence[Utterance]):
     def __len__(self) -> int:
         return self.length
 
-    def __getitem__(self, place: Any) -> Any:
+    @overload
+    def __getitem__(self, place: int) -> Utterance: ...
+    @overload
+    def __getitem__(self, place: slice) -> tuple[Utterance, ...]: ...
+    def __getitem__(self, place: int | slice) -> Utterance | tuple[Utterance, ...]:
         found = range(self.length)[place]
         return self.whole[found] if isinstance(found, int) else tuple(self.whole[i] for i in found)
 
@@ -158,6 +162,7 @@ class Item:
     """The earlier sessions only; for a placebo, a stranger's."""
     language: str = "en"
     task: str = "replies"
+    """Or "questions"."""
     question: Question | None = field(default=None, repr=False)
 
     @property

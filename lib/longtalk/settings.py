@@ -58,7 +58,7 @@ def settings(kind: Class) -> Class:
     # pydantic's own dataclass would fill `help` with its internals.
     made: Any = dataclass(frozen=True, kw_only=True)(kind)
     config = pydantic.ConfigDict(extra="forbid", arbitrary_types_allowed=True)
-    validate = pydantic.validate_call(made.__init__, config=config)
+    validate = pydantic.validate_call(config=config)(made.__init__)
 
     @functools.wraps(made.__init__)
     def init(self: object, **values: object) -> None:

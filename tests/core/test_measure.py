@@ -1,3 +1,4 @@
+import graphlib
 import pickle
 import pydoc
 import re
@@ -6,6 +7,7 @@ import sys
 import tracemalloc
 from dataclasses import fields, replace
 
+import grimp
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -285,6 +287,13 @@ print(*(name for name in sys.modules if name.startswith("longtalk.")))
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     unwanted = ("analysis", "memory", "report", "runner", "dense", "endpoint")
     assert not [name for name in done.stdout.split() if set(name.split(".")) & set(unwanted)]
+
+
+def test_the_core_has_no_import_cycle():
+    graph = grimp.build_graph("longtalk", cache_dir=None)  # It sees local imports too.
+    modules = graph.find_descendants("longtalk.core")
+    imports = {name: graph.find_modules_directly_imported_by(name) & modules for name in modules}
+    assert list(graphlib.TopologicalSorter(imports).static_order())[-1].endswith(".experiment")
 
 
 def test_help_describes_every_setting():

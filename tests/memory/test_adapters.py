@@ -147,7 +147,7 @@ def test_mem0_infers_through_the_endpoint_in_the_environment(make, mock, monkeyp
 def test_an_endpoints_failure_is_an_error(answer, cause, make, mock, monkeypatch, caplog):
     monkeypatch.setenv("OPENAI_API_KEY", "the-key")
     mock.answer = lambda body: answer
-    store = make(Mem0, infer=True, model="writer", base_url=mock.url, api_key_env="OPENAI_API_KEY")
+    store = make(Mem0, writer=lt.Endpoint("writer", mock.url, api_key_env="OPENAI_API_KEY"))
     with pytest.raises(LongtalkError, match=f"session 1: writer at {mock.url}.*{cause}") as caught:
         store.add(MAY)
     assert "the-key" not in str(caught.value) + caplog.text
@@ -158,7 +158,7 @@ def test_openais_key_goes_to_no_other_address(variable, sent, make, mock, monkey
     monkeypatch.setenv("OPENAI_API_KEY", "the-key")
     monkeypatch.setenv("MY_KEY", "my-key")
     mock.answer = lambda body: completion(remembering(KITE))
-    make(Mem0, infer=True, model="writer", base_url=mock.url, api_key_env=variable).add(MAY)
+    make(Mem0, writer=lt.Endpoint("writer", mock.url, api_key_env=variable)).add(MAY)
     assert mock.logins == [f"Bearer {sent}"]
 
 
@@ -166,10 +166,9 @@ def test_inferring_needs_a_model_and_an_address(monkeypatch):
     monkeypatch.delenv("LONGTALK_MEM0_MODEL", raising=False)
     with pytest.raises(LongtalkError, match="LONGTALK_MEM0_MODEL"):
         Mem0Infer()
+    monkeypatch.setenv("LONGTALK_MEM0_MODEL", "writer")
     with pytest.raises(LongtalkError, match="OPENAI_BASE_URL"):
-        Mem0(infer=True, model="writer")
-    with pytest.raises(LongtalkError, match="only with infer=True"):
-        Mem0(model="writer")
+        Mem0Infer()
 
 
 def test_a_mem0_with_its_telemetry_on_is_refused(make, monkeypatch):
@@ -216,7 +215,7 @@ from longtalk.memory.mem0 import Mem0
 
 assert not {"mem0", "langgraph"} & set(sys.modules)
 setup = lt.Setup(language="en", encoder=encoder, folder=Path(folder))
-for store in Mem0(setup), Mem0(setup, infer=True, model="writer", base_url=url), LangGraph(setup):
+for store in Mem0(setup), Mem0(setup, lt.Endpoint("writer", url, cache=False)), LangGraph(setup):
     store.add(lt.Session(1, (lt.Utterance("1", "Ann", "I bought a kite."),)))
     assert store.search("What did Ann buy yesterday?")
     getattr(store, "close", lambda: None)()

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -44,7 +44,7 @@ _ROUNDING = 0.2  # The most by which bfloat16 moves an item's loss.
 class _Aligned(NamedTuple):
     """One metric in one group of rows, on the items that have it under every condition."""
 
-    group: dict[str, Any]
+    group: dict[str, object]
     metric: str
     items: pd.DataFrame
     values: dict[str, np.ndarray]
@@ -176,7 +176,7 @@ def _clustered(
     return parts
 
 
-def _basis(part: _Aligned, clusters: Clusters) -> dict[str, Any]:
+def _basis(part: _Aligned, clusters: Clusters) -> dict[str, object]:
     """The columns that say what an interval rests on."""
     counts = {"n": len(part.items), "clusters": len(clusters.sizes)}
     return part.group | counts | {"metric": part.metric, "clustered_by": clusters.level}
@@ -202,7 +202,7 @@ def _gains(part: _Aligned, condition: str, other: str) -> list[np.ndarray]:
 
 def _means(
     part: _Aligned, clusters: Clusters, against: str | None, bounds: Bounds
-) -> Iterator[dict[str, Any]]:
+) -> Iterator[dict[str, object]]:
     values, span = part.values, bounds[1] - bounds[0]
     # Distinct over a corpus is one number copied into every row. Its lack of spread is no
     # evidence of precision: only `estimate`, which sees the texts, can give it an interval.
@@ -227,7 +227,7 @@ def _means(
 
 def _pairs(
     part: _Aligned, clusters: Clusters, sign: int, bounds: Bounds
-) -> Iterator[dict[str, Any]]:
+) -> Iterator[dict[str, object]]:
     """One net beats another if each of its own `_gains` beats some one of the other's."""
     values = part.values
     for pair in combinations((name for name in values if not name.endswith(PLACEBO)), 2):

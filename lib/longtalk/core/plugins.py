@@ -213,17 +213,17 @@ def _is_newer_than_bytecode(module: ModuleType) -> bool:
     return not by_hash and stamp != [int(file.stat().st_mtime), file.stat().st_size]
 
 
-def call(function: Callable[..., Any], *arguments: Any) -> Any:
+def call(function: Callable[..., Any], *arguments: object) -> Any:
     """What the function returns, awaited if need be. It may also use `asyncio.run` itself."""
     with _own_loop() as runner:
         result = function(*arguments)
         return runner.run(_awaited(result)) if inspect.isawaitable(result) else result
 
 
-def construct(make: Callable[[], Any]) -> Any:
+def construct(make: Callable[[], object]) -> Any:
     """What a class or a function makes. Some clients, as aiohttp's, need a running loop for it."""
 
-    async def within_the_loop() -> Any:
+    async def within_the_loop() -> object:
         return make()
 
     try:
@@ -234,7 +234,7 @@ def construct(make: Callable[[], Any]) -> Any:
     return call(within_the_loop)
 
 
-async def _awaited(result: Awaitable[Any]) -> Any:
+async def _awaited(result: Awaitable[object]) -> object:
     return await result
 
 

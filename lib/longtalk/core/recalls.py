@@ -250,7 +250,7 @@ def _padded(
     return twin._replace(pieces=fill(chain(twin.pieces, filler), size, length)[0])
 
 
-def _without_leaks(pieces: Pieces, leaks: Leaks, name: str, item: Item) -> Iterable[Piece]:
+def _without_leaks(pieces: Pieces, leaks: Leaks, name: str, item: Item) -> Pieces:
     """All of a condition's texts are checked, since a leak may rank too low to be shown here."""
     rest: Iterator[Any] = iter(pieces)
     first = list(islice(rest, 1))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from copy import copy
 from functools import partial
 from pathlib import Path
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, NoReturn, Protocol, runtime_checkable
 
 from longtalk.core.conditions import PLACEBO, Condition, name_of
 from longtalk.core.plugins import (
@@ -22,7 +22,8 @@ from longtalk.core.stores import MemorySystem, PerConversationStore, SharedSyste
 from longtalk.dialogue import one_line
 from longtalk.errors import LongtalkError, unknown
 
-Conditions = Iterable[Any] | Mapping[str, Any]
+Conditions = Iterable[object] | Mapping[str, object]
+"""Names, paths, classes, instances or functions that make one; in a mapping, by their names."""
 
 
 @runtime_checkable
@@ -133,11 +134,11 @@ def _own_name(make: object) -> str:
     return getattr(make, "__name__", name_of(make))
 
 
-def _takes_setup(make: Callable[..., Any]) -> bool:
+def _takes_setup(make: Callable[..., object]) -> bool:
     return "setup" in inspect.signature(make).parameters
 
 
-def _make(given: object, make: Callable[[], Any]) -> Any:
+def _make(given: object, make: Callable[[], object]) -> object:
     try:
         return construct(make)
     except LongtalkError:
@@ -147,7 +148,7 @@ def _make(given: object, make: Callable[[], Any]) -> Any:
         raise LongtalkError(f"{_own_name(given)} cannot be made. {cause}") from error
 
 
-def _refuse(given: object) -> Any:
+def _refuse(given: object) -> NoReturn:
     raise LongtalkError(
         f"{given!r:.80} is no condition. Give a name, a store (add and search), a retriever "
         "(scores) or a memory system (remember and recall)."

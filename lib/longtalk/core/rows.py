@@ -17,7 +17,7 @@ from longtalk.dialogue import Item, one_line
 from longtalk.errors import LongtalkError, warn
 from longtalk.evaluation.answers import answer_f1
 from longtalk.lm.cache import digest
-from longtalk.lm.decoding import Decoding, Generator, Refused
+from longtalk.lm.decoding import Decoding, Refused
 from longtalk.lm.model import LanguageModel
 from longtalk.lm.prompts import continuation
 
@@ -91,7 +91,7 @@ def write(recalls: Sequence[Recall], setup: Setup) -> pd.DataFrame:
     return rows.join(written).set_axis(list(contexts))
 
 
-def setup_columns(setup: Setup, own_model: Generator | None, writes: bool) -> dict[str, str]:
+def setup_columns(setup: Setup, own_model: object, writes: bool) -> dict[str, str]:
     """What rows must share to be compared, in words that are fit to publish.
 
     A condition's `own_model` is part of what is compared, so it stands apart, as `system_model`.

@@ -93,7 +93,7 @@ class PerConversationStore(Condition):
     costly = True
 
     def __init__(
-        self, name: str, example: Any, make: Callable[[], Any], setup: Setup | None = None
+        self, name: str, example: object, make: Callable[[], object], setup: Setup | None = None
     ) -> None:
         kind: Any = example if isinstance(example, type) else type(example)
         self.name, self.kind, self._make = name, kind, make
@@ -242,7 +242,7 @@ def recall(system: MemorySystem, cues: Sequence[Cue]) -> list[tuple[str, ...]]:
     return [() if c.memory is None else _checked_texts(method, next(answers, None)) for c in cues]
 
 
-def _checked_texts(method: str, answer: Any) -> tuple[str, ...]:
+def _checked_texts(method: str, answer: object) -> tuple[str, ...]:
     """The texts that a method gave, less any blank ones."""
     if not isinstance(answer, list | tuple) or not all(isinstance(line, str) for line in answer):
         raise LongtalkError(f"{method} must give a list of texts, but gave {answer!r:.80}.")
@@ -252,7 +252,7 @@ def _checked_texts(method: str, answer: Any) -> tuple[str, ...]:
 class OpenStore:
     """A fresh store or system behind the interface of a system. It is timed, and named on error."""
 
-    def __init__(self, name: str, episode: str, make: Callable[[], Any]) -> None:
+    def __init__(self, name: str, episode: str, make: Callable[[], object]) -> None:
         self.name, self._episode = name, episode
         self._seconds: dict[str, float] = defaultdict(float)
         self._utterances = self._queries = 0
@@ -284,7 +284,7 @@ class OpenStore:
         adding, searching = self._seconds["adding"], self._seconds["searching"]
         return Timing(self._episode, self._utterances, adding, self._queries, searching)
 
-    def _call(self, doing: str, method: Callable[..., Any], *arguments: Any) -> Any:
+    def _call(self, doing: str, method: Callable[..., Any], *arguments: object) -> Any:
         start = time.perf_counter()
         try:
             return call(method, *arguments)

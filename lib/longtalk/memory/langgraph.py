@@ -8,7 +8,7 @@ from longtalk.core.prompts import stamp
 from longtalk.core.setup import Setup
 from longtalk.dialogue import Session
 from longtalk.errors import LongtalkError
-from longtalk.retrieval.dense import EMBEDDING_VERSION, for_a_store
+from longtalk.retrieval.dense import for_a_store
 
 if find_spec("langgraph") is None:
     raise LongtalkError("LangGraph is not installed: pip install '.[langgraph]' in the checkout.")
@@ -23,15 +23,9 @@ class LangGraph:
     name = "langgraph"
 
     @classmethod
-    def cache_key(cls, setup: Setup) -> list[object]:
+    def cache_key(cls, setup: Setup) -> list[str]:
         """What its recalls depend on, beside this file."""
-        encoder = for_a_store(setup).checkpoint
-        return [
-            metadata.version("langgraph-checkpoint"),
-            encoder.name,
-            encoder.revision,
-            EMBEDDING_VERSION,
-        ]
+        return [metadata.version("langgraph-checkpoint"), for_a_store(setup).identity().hex()]
 
     def __init__(self, setup: Setup | None = None) -> None:
         # LangSmith reads the second name before any other, LANGCHAIN_TRACING_V2 included.

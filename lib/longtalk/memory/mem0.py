@@ -18,7 +18,7 @@ from longtalk.core.setup import Setup
 from longtalk.dialogue import Session
 from longtalk.errors import LongtalkError
 from longtalk.lm.endpoint import Endpoint
-from longtalk.retrieval.dense import EMBEDDING_VERSION, Dense, for_a_store
+from longtalk.retrieval.dense import Dense, for_a_store
 
 if find_spec("mem0") is None:
     raise LongtalkError("mem0 is not installed: pip install '.[mem0]' in the checkout.")
@@ -32,40 +32,26 @@ class Mem0:
     """mem0's `Memory`, in a temporary folder that `close` removes.
 
     setup: gives the language, the encoder, and the folder in which to make the temporary one.
-    infer: False keeps each utterance as a memory. True has a model write each session's memories.
-    model, base_url: that model and its OpenAI-compatible server; by default LONGTALK_MEM0_MODEL
-        and OPENAI_BASE_URL.
-    api_key_env: the environment variable that holds the server's key. Without it, OPENAI_API_KEY
-        is sent to OpenAI and to OPENAI_BASE_URL only.
+    writer: the served model that writes each session's memories. Without one, each utterance is
+        kept as a memory.
     """
 
     name = "mem0"
 
     @classmethod
-    def cache_key(cls, setup: Setup) -> list[object]:
+    def cache_key(cls, setup: Setup) -> list[str]:
         """What its recalls depend on, beside this file."""
-        encoder = for_a_store(setup).checkpoint
-        return [metadata.version("mem0ai"), encoder.name, encoder.revision, EMBEDDING_VERSION]
+        return [metadata.version("mem0ai"), for_a_store(setup).identity().hex()]
 
-    def __init__(
-        self,
-        setup: Setup | None = None,
-        *,
-        infer: bool = False,
-        model: str | None = None,
-        base_url: str | None = None,
-        api_key_env: str | None = None,
-    ) -> None:
-        if not infer and (model or base_url):
-            raise LongtalkError("mem0 uses model and base_url only with infer=True.")
-        self.infer, self.name = infer, "mem0_infer" if infer else self.name
-        endpoint = _endpoint(model, base_url, api_key_env) if infer else None
+    def __init__(self, setup: Setup | None = None, writer: Endpoint | None = None) -> None:
+        self.infer = writer is not None
+        self.name = "mem0_infer" if self.infer else self.name
         with ExitStack() as cleanup:
             parent = setup.folder if setup else None
             folder = cleanup.enter_context(TemporaryDirectory(prefix="mem0-", dir=parent))
             _import_offline(folder)
             self.embedder = for_a_store(setup)
-            self.memory = _memory(Path(folder), self.embedder, endpoint)
+            self.memory = _memory(Path(folder), self.embedder, writer)
             cleanup.callback(self.memory.close)
             cleanup.callback(self.memory.vector_store.client.close)
             cleanup.callback(self.memory.llm.client.close)
@@ -105,21 +91,16 @@ class Mem0:
 
 
 class Mem0Infer(Mem0):
-    """mem0 with `infer=True`, through the model LONGTALK_MEM0_MODEL at OPENAI_BASE_URL."""
+    """mem0 whose writer is the model LONGTALK_MEM0_MODEL at OPENAI_BASE_URL."""
 
     name = "mem0_infer"
     cache_key = None  # type: ignore[assignment]  # The served model's name may get other weights.
 
     def __init__(self, setup: Setup | None = None) -> None:
-        super().__init__(setup, infer=True)
-
-
-def _endpoint(model: str | None, base_url: str | None, api_key_env: str | None) -> Endpoint:
-    model = model or os.environ.get(MODEL_VARIABLE)
-    if not model:
-        raise LongtalkError(f"mem0 needs a model to infer: give model or set {MODEL_VARIABLE}.")
-    # mem0's prompt is long, and so is the answer.
-    return Endpoint(model, base_url, api_key_env=api_key_env, timeout=600, cache=False)
+        if not (model := os.environ.get(MODEL_VARIABLE)):
+            raise LongtalkError(f"mem0_infer needs a model: set {MODEL_VARIABLE}.")
+        # mem0's prompt is long, and so is the answer.
+        super().__init__(setup, Endpoint(model, timeout=600, cache=False))
 
 
 def _import_offline(folder: str) -> None:

@@ -7,7 +7,7 @@ from copy import deepcopy
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -92,6 +92,12 @@ class Dense(Batched):
             self._warn_of_cuts("Some texts")  # a store embeds a few at a time, so has no total
         return vectors
 
+    def identity(self, query: bool = False) -> bytes:
+        """A digest of all that the vectors of queries, or else of passages, depend on."""
+        kind = versioned("embedding", EMBEDDING_VERSION)
+        found = digest(kind, self.checkpoint.revision, self.prefixes, query)
+        return digest(found, self.splitting) if self.splitting else found
+
     def load(self) -> "SentenceTransformer":
         """A fresh copy of the sentence-transformers model."""
         from sentence_transformers import SentenceTransformer
@@ -109,7 +115,7 @@ class Dense(Batched):
             )
 
     @cached_property
-    def splitting(self) -> dict[str, Any]:
+    def splitting(self) -> dict[str, object]:
         """What its tokenizer must be told. Results are kept apart from those made without it."""
         return encoder_options(self.checkpoint)
 
@@ -138,9 +144,7 @@ class Dense(Batched):
         )
         if new:
             self.checkpoint.require_unchanged()
-            kind = versioned("embedding", EMBEDDING_VERSION)
-            encoder = digest(kind, self.checkpoint.revision, self.prefixes, query)
-            encoder = digest(encoder, self.splitting) if self.splitting else encoder
+            encoder = self.identity(query)
             keys = [digest(encoder, text) for text in new]
             stored = self._cache.fetch(keys, new, lambda missing: self._encode(missing, query))
             for text, value in zip(new, stored, strict=True):
