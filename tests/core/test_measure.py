@@ -105,8 +105,8 @@ TERSE = episode("b", *[[f"{s}: ok {n}" for s in "AB" * 8] for n in range(3)])
 @pytest.mark.parametrize("k", [2, 4])
 @pytest.mark.parametrize("name", ["recent", "bow_oracle", "history"])
 def test_where_strangers_are_far_terser_or_wordier_several_turns_have_an_equally_long_twin(name, k):
-    lines = [[f"{s}: {'word ' * 8}{n}" for s in "AB" * 12] for n in range(3)]
-    episodes = [episode("a", *lines), episode("b", *[["A: ok", "B: so it is"] * 12] * 3)]
+    lines = [[f"{s}: {'word ' * 8}{n}" for s in "AB" * 20] for n in range(3)]
+    episodes = [episode("a", *lines), episode("b", *[["A: ok", "B: so it is"] * 20] * 3)]
     setup = lt.Setup(k=k)
     found = recall(lt.sample_replies(episodes, 12), resolve([name]), setup, episodes)
     for own, twin in zip(found[::2], found[1::2], strict=True):
