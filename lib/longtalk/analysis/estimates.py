@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from longtalk.core.comparison import compare, direction, net_as_mean
+from longtalk.core.comparison import compare, direction
 from longtalk.core.conditions import PLACEBO
 from longtalk.core.jackknife import estimate, unit_of
 from longtalk.errors import warn
@@ -24,7 +24,8 @@ def nets(rows: pd.DataFrame, by: str | None = None, metric: str = "pi") -> pd.Da
 
 def as_nets(means: pd.DataFrame) -> pd.DataFrame:
     """Those of `compare`'s rows that have a placebo, with the net as the `mean` that plots draw."""
-    nets = net_as_mean(means.dropna(subset="net")).assign(metric="net")
+    nets = means.dropna(subset="net").assign(metric="net")
+    nets = nets.assign(mean=nets["net"], low=nets["net_low"], high=nets["net_high"])
     return nets.drop(columns=["net", "net_low", "net_high"])
 
 

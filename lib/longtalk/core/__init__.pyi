@@ -1,4 +1,4 @@
-from .comparison import compare, direction, head_to_head, net, net_as_mean
+from .comparison import compare, direction, head_to_head, net
 from .conditions import PLACEBO, Condition, History, Nothing
 from .experiment import System, generate, measure
 from .jackknife import Estimate, estimate
@@ -31,7 +31,6 @@ __all__ = [
     "head_to_head",
     "measure",
     "net",
-    "net_as_mean",
     "recall",
     "resolve",
     "sample_questions",

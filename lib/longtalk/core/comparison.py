@@ -159,11 +159,6 @@ def holm(p: pd.Series) -> pd.Series:
     return corrected.reindex(range(len(p))).set_axis(p.index)
 
 
-def net_as_mean(means: pd.DataFrame) -> pd.DataFrame:
-    """`compare`'s rows, with each net where plots and summaries look for a mean."""
-    return means.assign(mean=means["net"], low=means["net_low"], high=means["net_high"])
-
-
 def _clustered(
     table: pd.DataFrame, metrics: list[str], by: list[str], columns: list[str], crosswise: bool
 ) -> list[tuple[_Aligned, Clusters]]:
