@@ -7,6 +7,7 @@ import warnings
 from contextlib import closing
 
 import pytest
+from filelock import FileLock
 
 from faults.children import PATIENCE, Child, full_disk
 from longtalk.errors import LongtalkError, LongtalkWarning
@@ -97,7 +98,7 @@ def test_damage_met_while_storing_costs_the_call_nothing(path):
 
     with pytest.warns(LongtalkWarning, match="malformed"):
         assert fetch(path, range(300), damage) == [*range(200, 300)]
-    assert fetch(path, range(200, 300)) == []
+    assert fetch(path, range(200, 300)) == [*range(200, 220)]  # The batch that met it.
 
 
 def test_a_journal_goes_with_its_file_and_nothing_set_aside_is_written_over(path):
@@ -156,9 +157,10 @@ def test_a_locked_cache_is_left_as_it_is(path, monkeypatch):
     monkeypatch.setattr(cache, "PATIENCE_SECONDS", 0.01)
     with closing(sqlite3.connect(path)) as other:
         other.execute("BEGIN EXCLUSIVE")
-        with pytest.raises(LongtalkError, match=r"locked.*Wait"):
+        with pytest.raises(LongtalkError, match=r"locked.*other process"):
             fetch(path, STORED)
-    with cache._turn(path), pytest.raises(LongtalkError, match=r"locked.*Wait"):
+    turn = FileLock(path.with_name(f".{path.name}.lock"))
+    with turn, pytest.raises(LongtalkError, match=r"lock.*other process"):
         fetch(path, STORED)
     assert fetch(path, STORED) == []
 

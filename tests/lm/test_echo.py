@@ -87,7 +87,7 @@ def test_measure_takes_an_endpoint_and_asks_nothing_twice(
         rows = lt.measure(sample, endpoint(mock.url, folder, cache=tmp_path / "cache"), **options)
         np.testing.assert_allclose(rows["pi"], expected["pi"], atol=1e-4)
         assert rows["recalled_text"].equals(expected["recalled_text"])
-        assert (len(mock.bodies) == 3) == warm  # These are the trial and the probe.
+        assert (len(mock.bodies) == 2) == warm  # These are the probe.
     assert rows["pi"].abs().min() > 1e-3
     assert {"name": "m", "endpoint": mock.url, "chat": False, "scores": True} in models_used
     lt.measure(sample, endpoint(f"{mock.url}/other", folder, cache=tmp_path / "cache"), **options)
@@ -105,7 +105,7 @@ def test_other_weights_under_the_same_name_do_not_get_the_old_scores(mock, tiny_
         assert_same_scores(remote, lt.LanguageModel(tiny_model(kind)))
     mock.answer, mock.bodies = echoing(tiny_model("llama"), noisy), []
     assert_same_scores(remote, lt.LanguageModel(tiny_model("llama")))
-    assert len(mock.bodies) == 1
+    assert len(mock.bodies) == 2
 
 
 def test_a_served_model_selects_as_the_local_one_does(mock, tiny_model, tiny, sample, monkeypatch):
@@ -125,7 +125,7 @@ def test_requests_that_begin_another_share_its_echo(mock, folder):
     mock.answer = echoing(folder)
     pairs = [("A: one\nB:", " two"), ("A:", " on"), ("A:", " off"), ("A: one\nB: two\nA:", " 3")]
     assert_same_scores(endpoint(mock.url, folder), lt.LanguageModel(folder, device="cpu"), pairs)
-    assert len(mock.bodies) == 2 + 2  # Two of them are the trial.
+    assert len(mock.bodies) == 2 + 2  # Two of them are the probe.
 
 
 def test_a_request_leaves_room_in_the_servers_window(mock, folder):
@@ -146,10 +146,10 @@ def unstated(response):
 @pytest.mark.parametrize(
     ("server", "cause"),
     [
-        ({"change": lambda r: r["choices"][0].pop("logprobs")}, "echoed 0 log-probabilities"),
+        ({"change": lambda r: r["choices"][0].pop("logprobs")}, "echoed 0"),
         ({"read": lambda ids: ids[-9:]}, "does not cut its prompts"),
-        ({"read": lambda ids: [0, *ids]}, "tokens of its own"),
-        ({"read": lambda ids: [0, *ids], "change": unstated}, "echoed 5. tokens for the 5."),
+        ({"read": lambda ids: [0, *ids]}, "of 61 tokens, it read 62"),
+        ({"read": lambda ids: [0, *ids], "change": unstated}, "it read some and echoed 63"),
         ({"read": lambda ids: [*ids[:-1], 50], "spell": "id"}, "echoed the token 'token_id:50'"),
         (replacing("tokens", lambda old: [text.upper() for text in old]), "echoed the token"),
         ({"spell": "id", "change": lambda r: r["choices"][0].update(text="Other")}, "not what"),
@@ -169,7 +169,7 @@ def test_a_server_that_cannot_score_is_refused(mock, folder, tmp_path, server, c
     assert_same_scores(remote, lt.LanguageModel(folder, device="cpu"))
 
 
-def test_every_answer_is_checked_and_not_the_trials_alone(mock, folder):
+def test_every_answer_is_checked_and_not_the_probes_alone(mock, folder):
     mock.answer = echoing(folder, read=lambda ids: ids[-80:])
     with pytest.raises(lt.LongtalkError, match="does not cut its prompts"):
         endpoint(mock.url, folder).loglikelihood([("a" * 90, " b")])
@@ -181,7 +181,7 @@ def test_a_server_without_echo_or_ids_and_a_missing_tokenizer_are_explained(mock
     with pytest.raises(lt.LongtalkError, match="`echo` and `logprobs`"):
         endpoint(mock.url, folder).loglikelihood(PAIRS)
     mock.answer = lambda _: (422, {"detail": "prompt must be a string"})
-    with pytest.raises(lt.LongtalkError, match=r"must be a string.*send_ids=False"):
+    with pytest.raises(lt.LongtalkError, match=r"send_ids=False.*must be a string"):
         endpoint(mock.url, folder).loglikelihood(PAIRS)
     with pytest.raises(lt.LongtalkError, match="hub name or folder as `tokenizer`"):
         endpoint(mock.url, tmp_path / "gone").loglikelihood(PAIRS)

@@ -77,7 +77,7 @@ def test_a_reply_is_the_utterance_alone(mock, text):
     [
         (completion(None), "withheld"),
         (completion("Te", "content_filter"), "withheld"),
-        (completion(None, "length"), "no text in 48 tokens"),
+        (completion(None, "length"), "no text in the tokens allowed"),
         (completion("<think>\nBob likes"), "reasoning"),
         ((200, {"choices": []}), "no completion"),
         ((200, {"error": "busy"}), "no completion"),
@@ -268,14 +268,16 @@ def test_only_the_named_variable_gives_the_key(mock, monkeypatch):
     assert remote.generate(["empty"]) == ["EMPTY"]
     assert mock.logins == ["Bearer none", "Bearer EMPTY"]
     monkeypatch.setenv("OTHER_KEY", f"{KEY}\nmore")
-    with pytest.raises(LongtalkError, match=r"^OTHER_KEY holds characters that no key can have\.$"):
+    with pytest.raises(
+        LongtalkError, match=r": OTHER_KEY holds characters that no key can have\.$"
+    ):
         remote.generate(["a"])
 
 
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"base_url": None}, "needs an address"),
+        ({"base_url": None}, "OPENAI_BASE_URL"),
         ({"base_url": "127.0.0.1:8000"}, "must look like"),
         ({"base_url": f"http://127.0.0.1/v1?key={KEY}"}, "must look like"),
         ({"base_url": f"http://ann:{KEY}/x@127.0.0.1/v1"}, "must look like"),

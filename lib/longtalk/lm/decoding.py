@@ -14,6 +14,7 @@ from longtalk.settings import Count, Number, Texts, Whole, settings
 # Part of every reply's key. Raise it with any correction that changes generated text.
 GENERATOR_VERSION = 2
 CUT_BACK = b"\xfe"  # In the cache, it ends a reply that ran out of tokens within its pattern.
+REFUSED = b"\xff"  # In the cache, it stands for a refusal. No text has either byte.
 # What opens a block of reasoning, and what closes it, in the families that write one.
 BLOCKS = {
     "<think>": "</think>",
@@ -104,10 +105,11 @@ def as_replies(stored: list[bytes], name: str) -> list[str]:
             f"{cut} of {len(stored)} replies of {name} ran out of tokens. Each keeps its whole "
             "lines, or is left unfinished if it has none."
         )
-    replies = [reply.removesuffix(CUT_BACK).decode() for reply in stored]
-    if thoughts := sum(map(has_reasoning, replies)):
-        warn(f"{thoughts} of {len(stored)} replies are missing: {name} wrote its reasoning.")
-    return [Refused() if has_reasoning(reply) else reply for reply in replies]
+    texts = [None if own == REFUSED else own.removesuffix(CUT_BACK).decode() for own in stored]
+    replies = [Refused() if text is None or has_reasoning(text) else text for text in texts]
+    if missing := sum(isinstance(reply, Refused) for reply in replies):
+        warn(f"{missing} of {len(stored)} replies are missing: {name} refused, or wrote reasoning.")
+    return replies
 
 
 def missing_close(text: str) -> str:

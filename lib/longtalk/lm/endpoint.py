@@ -13,20 +13,19 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from os import PathLike
-from threading import Lock
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from openai import BadRequestError, OpenAI
+from openai import BadRequestError
 
 from longtalk.errors import LongtalkError, require_count, warn
 from longtalk.lm.cache import CacheChoice, ResultCache, digest
 from longtalk.lm.checkpoint import Checkpoint
-from longtalk.lm.connection import OPENAI, Answers, Connection
+from longtalk.lm.connection import OPENAI, Connection
 from longtalk.lm.decoding import (
     GENERATOR_VERSION,
+    REFUSED,
     Decoding,
-    Refused,
     after_reasoning,
     as_replies,
     checked,
@@ -43,27 +42,8 @@ from longtalk.usage import announce
 
 PROBE = "Go on with this story: The night that the lighthouse keeper's parrot"
 PROBE_NATS = 0.01  # A token's score may move this far between two probes of the same weights.
-PROBES_KEPT = 100
 SHORT_PROMPT = 256  # No server cuts a prompt of so few bytes.
-REFUSED = b"\xff"  # This stands for a refusal in the cache. No text has that byte.
 _FILTER_CODES = ("content_filter", "content_policy_violation", "invalid_prompt")
-_OWN_FIELDS = ("model", "messages", "prompt", "stream")
-
-
-class _Written(NamedTuple):
-    text: str
-    reason: str | None
-    """Why the text ended."""
-    reasoning: str
-    """What the server gave apart from the text."""
-    model: str
-    """The name that the server gave the model."""
-    prompt_tokens: int
-    """How many the server read; 0 if it does not say."""
-
-
-class _Refusal(LongtalkError):
-    """The model or a filter declined this one prompt."""
 
 
 class Endpoint(Connection, Scorer):
@@ -112,13 +92,16 @@ class Endpoint(Connection, Scorer):
                 raise LongtalkError(f"{name} must be True or False, not {flag!r}.")
         if window is not None:
             require_count("window", window, minimum=3)
+        try:
+            self.fields = json.loads(json.dumps({**(fields or {})}))
+        except (TypeError, ValueError):
+            raise LongtalkError("fields must be a dict of JSON values.") from None
+        if own := self.fields.keys() & {"model", "messages", "prompt", "stream"}:
+            raise LongtalkError(f"fields cannot change {min(own)!r}, which makes the request.")
         self.chat, self.system, self.send_ids = chat, system, send_ids
         self.cache, self.allow_filtered = ResultCache(cache), allow_filtered
-        self.fields = _checked_fields({} if fields is None else fields)
         self._tokenizer, self._window = tokenizer or model, window
-        self._echo_tried = False
         self._read_whole = 0, 0  # The most bytes and tokens of a prompt that was shown to be uncut.
-        self._reasons_unmarked: bool | None = None
 
     def __repr__(self) -> str:
         return f"Endpoint({self.name!r}, {self.base_url!r}, chat={self.chat})"
@@ -129,33 +112,17 @@ class Endpoint(Connection, Scorer):
         """For each prompt, the text that follows it up to the end of the utterance."""
         prompts, decoding = checked(prompts, decoding)
         if decoding.repetition_penalty != 1:
-            raise LongtalkError(
-                "The OpenAI API has no repetition penalty, and a server may ignore one without "
-                "saying so. Leave repetition_penalty at 1, or use a LanguageModel."
-            )
-        settings = decoding.settings
+            raise LongtalkError("The OpenAI API has no repetition penalty. Use a LanguageModel.")
         record = {"name": self.name, "endpoint": self.base_url, "chat": self.chat}
         if self.fields or not self.system:
             record |= {"fields": self.fields, "system": self.system}
-        announce("models", record | {"decoding": settings})
+        announce("models", record | {"decoding": decoding.settings})
         weights = self._recognise("reply", self._probe, operator.eq) if prompts else None
-        server = digest(GENERATOR_VERSION, settings, self.base_url, weights)
+        server = digest(GENERATOR_VERSION, decoding.settings, self.base_url, weights)
         keys = [digest(server, self._request(p, decoding), _tag(p)) for p in prompts]
-        write = partial(self._write, decoding)
-        stored = self.cache.fetch(keys, prompts, write)
-        if refused := [place for place, reply in enumerate(stored) if reply == REFUSED]:
-            if not self.allow_filtered:  # Another endpoint cached these. This one asks again.
-                for batch in write([prompts[place] for place in refused]):
-                    for index, reply in batch.items():
-                        stored[refused[index]] = reply
-                        self.cache.write({keys[refused[index]]: reply})
-            else:
-                warn(
-                    f"{len(refused)} of {len(stored)} replies are missing, and are given as empty: "
-                    f"{self.name} or its content filter refused them."
-                )
-        replies = iter(as_replies([reply for reply in stored if reply != REFUSED], self.name))
-        return [Refused() if reply == REFUSED else next(replies) for reply in stored]
+        retry = None if self.allow_filtered else REFUSED
+        stored = self.cache.fetch(keys, prompts, partial(self._write, decoding), retry)
+        return as_replies(stored, self.name)
 
     @cached_property
     def tokens(self) -> Tokens:  # type: ignore[override]
@@ -184,55 +151,115 @@ class Endpoint(Connection, Scorer):
     def _logprobs(self, requests: list[Request]) -> list[bytes]:
         record = {"name": self.name, "endpoint": self.base_url, "chat": self.tokens.chat}
         announce("models", record | {"scores": True})
-        if not requests:
-            return []
-        echo = Echo(self.name, self.tokens, self.send_ids)
-        if not self._echo_tried:
-            self._ask_once(echo.trial, "scores")
-            self._echo_tried = True
-        weights = self._recognise("scores", echo.probe, _close)
+        echo = Echo(self, self.tokens, self.send_ids)
+        weights = self._recognise("scores", echo.probe, _close) if requests else None
         # The same ids are other words to another tokenizer, whose scores were never checked.
         server = digest(ECHO_VERSION, self.base_url, self.name, self.checkpoint.revision, weights)
         keys = [digest(server, ids.tobytes(), n) for ids, n in requests]
         return self.cache.fetch(
-            keys, requests, lambda new: self._ask_all(echo.score, nested(new), "Scoring", "scores")
+            keys, requests, lambda new: self.ask_all(echo.score, nested(new), "scores")
         )
 
     def _recognise(
-        self, kind: str, probe: Callable[[OpenAI], object], same: Callable[[Any, Any], bool]
+        self, kind: str, probe: Callable[[], object], same: Callable[[Any, Any], bool]
     ) -> object:
         """What stands for the server's weights in a key: their first answer to the probe."""
-        if self.cache.path is None:
-            return None
         key = digest("probes", kind, self.base_url, self.name)
         known = json.loads(self.cache.read([key]).get(key, b"[]"))
         # A busy server's rounding can change an answer, so it gets a second chance.
         for _ in range(2 if known else 1):
-            answer = self._ask_once(probe, kind)
+            [answer] = self.ask_all(operator.call, [probe], kind)
             for earlier in known:
                 if same(earlier, answer):
                     return earlier
         if known:
             warn(f"{self.name} answers a probe as never before, so its cache is not used.")
-        self.cache.write({key: json.dumps([*known, answer][-PROBES_KEPT:]).encode()})
+        self.cache.write({key: json.dumps([*known, answer]).encode()})
         return answer
 
-    def _ask_once(self, ask: Callable[[OpenAI], object], wanted: str) -> object:
-        def job(client: OpenAI, _: None) -> Answers:
-            return {0: json.dumps(ask(client)).encode()}
-
-        [answers] = self._ask_all(job, [None], "Probing", wanted)
-        return json.loads(answers[0])
-
-    def _probe(self, client: OpenAI) -> list[str]:
+    def _probe(self) -> list[str | None]:
         """The likeliest way to go on with a fixed text, which tells these weights from others."""
-        try:
-            written = self._send(client, self._request(PROBE, Decoding(max_tokens=32)))
-        except _Refusal:
+        answer = self._send(PROBE, Decoding(max_tokens=32)) if self.cache.path else None
+        if not answer:
             return []
         # OpenAI names the snapshot that answered, and often words one answer in several ways.
-        words = [] if self.base_url == OPENAI else [written.reasoning, written.text]
-        return [written.model, *words]
+        words = [] if self.base_url == OPENAI else [answer["reasoning"], answer["text"]]
+        return [answer.get("model"), *words]
+
+    def _write(self, decoding: Decoding, prompts: list[str | Prompt]) -> Iterator[dict[int, bytes]]:
+        places = range(len(prompts))
+        return self.ask_all(lambda i: {i: self._reply(prompts[i], decoding)}, places, "reply")
+
+    def _reply(self, prompt: str | Prompt, decoding: Decoding) -> bytes:
+        if not (answer := self._send(prompt, decoding)):
+            if self.allow_filtered:
+                return REFUSED
+            raise LongtalkError("it withheld the text. allow_filtered=True counts that as missing")
+        self._require_uncut(prompt, answer.get("prompt_tokens"))
+        text, reason = answer["text"], answer.get("finish_reason")
+        if has_reasoning(text) or (reason == "length" and self.chat and self._reasons_unmarked):
+            text = after_reasoning(text)
+        if text is None or (answer["reasoning"] and not text.strip()):
+            raise LongtalkError(
+                "it wrote its reasoning, and no answer after it. Turn that off, on the server or "
+                "through `fields`, or allow it more tokens"
+            )
+        if self.chat and (tag := _tag(prompt)):
+            text = re.sub(rf"^\s*(\**){re.escape(tag)}(:\1|\1:)", "", text)
+        # Stop strings are applied here alone: a server would also stop within the reasoning.
+        reply = decoding.cut(text.lstrip() if self.chat else text)
+        if not reply and reason != "stop" and (self.chat or not decoding.stops(text)):
+            raise LongtalkError("it wrote no text in the tokens allowed. Raise max_tokens")
+        return reply.encode()
+
+    def _require_uncut(self, prompt: str | Prompt, read: int | None) -> None:
+        """A server that cuts a prompt, as Ollama does, reads no more tokens of a longer one."""
+        text = prompt.text if isinstance(prompt, Prompt) else prompt
+        size, (most_bytes, most_tokens) = len(text.encode()), self._read_whole
+        if not read or size <= SHORT_PROMPT or (size <= most_bytes and read <= most_tokens):
+            return
+        more = "so " * 8
+        longer = (
+            more + text if isinstance(prompt, str) else replace(prompt, body=more + prompt.body)
+        )
+        with suppress(BadRequestError):  # One that refuses a long prompt cuts none.
+            again = self._send(longer, Decoding(max_tokens=1))
+            if again and again.get("prompt_tokens", 0) <= read:
+                raise LongtalkError(
+                    f"it cut a prompt of {size:,} bytes to {read:,} tokens. Raise the server's "
+                    "context length, or lower budget or max_context"
+                )
+        self._read_whole = max(size, most_bytes), max(read, most_tokens)
+
+    @cached_property
+    def _reasons_unmarked(self) -> bool:
+        """Whether the model begins inside a block of reasoning that its template has opened.
+
+        Only the block's end would show it, so it is asked one easy question, with room to finish.
+        """
+        with suppress(BadRequestError):  # A small window may not hold that much.
+            question = "What is 2 + 3? Give the number alone."
+            if answer := self._send(question, Decoding(max_tokens=1024)):
+                return has_reasoning(answer["text"]) and not opens_reasoning(answer["text"])
+        return False
+
+    def _send(self, prompt: str | Prompt, decoding: Decoding) -> dict[str, Any] | None:
+        """The answer, with its `text` and any separate `reasoning`; None if it is refused."""
+        path = "/chat/completions" if self.chat else "/completions"
+        try:
+            answer = self.complete(path, self._request(prompt, decoding))
+        except BadRequestError as error:
+            if error.code in _FILTER_CODES:
+                return None
+            raise
+        text, reason = answer.get("content" if self.chat else "text"), answer.get("finish_reason")
+        reasoning = answer.get("reasoning") or answer.get("reasoning_content") or ""
+        if reason in ("abort", "error", "tool_calls"):
+            raise LongtalkError(f"it withheld the text (finish_reason {reason!r})")
+        declined = reason in ("content_filter", "refusal") or answer.get("refusal")
+        if declined or (text is None and reason != "length" and not reasoning):
+            return None
+        return answer | {"text": text or "", "reasoning": reasoning}
 
     def _request(self, prompt: str | Prompt, decoding: Decoding) -> dict[str, Any]:
         text = prompt.text if isinstance(prompt, Prompt) else prompt
@@ -247,124 +274,9 @@ class Endpoint(Connection, Scorer):
         }
         return {name: value for name, value in (request | self.fields).items() if value is not None}
 
-    def _write(self, decoding: Decoding, prompts: list[str | Prompt]) -> Iterator[Answers]:
-        turn = Lock()
-
-        def ask(client: OpenAI, index: int) -> Answers:
-            try:
-                return {index: self._reply(client, prompts[index], decoding, turn).encode()}
-            except _Refusal:
-                if not self.allow_filtered:
-                    raise
-                return {index: REFUSED}
-
-        return self._ask_all(ask, range(len(prompts)), "Generating", "reply")
-
-    def _reply(self, client: OpenAI, prompt: str | Prompt, decoding: Decoding, turn: Lock) -> str:
-        # Stop strings are applied here alone: a server would also stop within the reasoning.
-        request = self._request(prompt, decoding)
-        written = self._send(client, request)
-        with turn:
-            self._require_uncut(client, prompt, written)
-            hidden = self._hides_reasoning(client, written)
-        text = (
-            after_reasoning(written.text) if hidden or has_reasoning(written.text) else written.text
-        )
-        if text is None or (written.reasoning and not text.strip()):
-            raise LongtalkError(
-                "it wrote its reasoning, and no answer after it. Turn that off, on the server or "
-                "through `fields`, or allow it more tokens"
-            )
-        if self.chat and (tag := _tag(prompt)):
-            text = re.sub(rf"^\s*(\**){re.escape(tag)}(:\1|\1:)", "", text)
-        reply = decoding.cut(text.lstrip() if self.chat else text)
-        if not reply and written.reason != "stop" and (self.chat or not decoding.stops(text)):
-            raise LongtalkError(
-                f"it wrote no text in {request.get('max_tokens', 'the allowed')} tokens. If the "
-                "model reasons first, turn that off on the server or raise max_tokens"
-            )
-        return reply
-
-    def _require_uncut(self, client: OpenAI, prompt: str | Prompt, written: _Written) -> None:
-        """A server that cuts a prompt, as Ollama does, reads no more tokens of a longer one."""
-        text, read = prompt.text if isinstance(prompt, Prompt) else prompt, written.prompt_tokens
-        size, (most_bytes, most_tokens) = len(text.encode()), self._read_whole
-        if not read or size <= SHORT_PROMPT or (size <= most_bytes and read <= most_tokens):
-            return
-        more = "so " * 8
-        longer = (
-            replace(prompt, body=more + prompt.body) if isinstance(prompt, Prompt) else more + text
-        )
-        with suppress(BadRequestError, _Refusal):  # One that refuses a long prompt cuts none.
-            again = self._send(client, self._request(longer, Decoding(max_tokens=1)))
-            if again.prompt_tokens <= read:
-                raise LongtalkError(
-                    f"it cut a prompt of {len(text):,} characters to {read:,} tokens. Raise the "
-                    "server's context length, or lower budget or max_context"
-                )
-        self._read_whole = max(size, most_bytes), max(read, most_tokens)
-
-    def _hides_reasoning(self, client: OpenAI, written: _Written) -> bool:
-        """Whether the model begins inside a block of reasoning that its template has opened.
-
-        Only the block's end would show it. So the first time that a text is cut short, the model
-        is asked one easy question, with room to finish.
-        """
-        if self._reasons_unmarked is None and self.chat and written.reason == "length":
-            question = "What is 2 + 3? Give the number alone."
-            text = ""
-            with suppress(BadRequestError, _Refusal):  # A small window may not hold that much.
-                text = self._send(client, self._request(question, Decoding(max_tokens=1024))).text
-            self._reasons_unmarked = has_reasoning(text) and not opens_reasoning(text)
-        return bool(self._reasons_unmarked)
-
-    def _send(self, client: OpenAI, request: dict[str, Any]) -> _Written:
-        """The client checks nothing about a response's shape."""
-        create = client.chat.completions.create if self.chat else client.completions.create
-        own = {name: value for name, value in request.items() if name in _OWN_FIELDS}
-        try:
-            response = create(**own, extra_body=request)
-        except BadRequestError as error:
-            if error.code in _FILTER_CODES:
-                raise _withheld(f"HTTP 400, {error.code}") from None
-            raise
-        try:
-            choice = response.choices[0]
-            reason = choice.finish_reason
-            if reason == "content_filter":  # Such a choice may come with no message at all.
-                raise _withheld("finish_reason 'content_filter'")
-            message = choice.message if self.chat else None
-            text = choice.message.content if self.chat else choice.text
-        except (AttributeError, IndexError, TypeError):
-            raise LongtalkError("its answer is no completion. Check the address") from None
-        reasoning = getattr(message, "reasoning", "") or getattr(message, "reasoning_content", "")
-        if reason in ("abort", "error", "tool_calls"):
-            raise LongtalkError(f"it withheld the text (finish_reason {reason!r})")
-        declined = reason == "refusal" or getattr(message, "refusal", None)
-        if declined or (text is None and reason != "length" and not reasoning):
-            raise _withheld(f"finish_reason {reason!r}")
-        read = getattr(response.usage, "prompt_tokens", None) or 0
-        return _Written(text or "", reason, reasoning or "", response.model, read)
-
 
 def _close(scores: list[float], others: list[float]) -> bool:
     return len(scores) == len(others) and np.allclose(scores, others, rtol=0, atol=PROBE_NATS)
-
-
-def _withheld(how: str) -> _Refusal:
-    return _Refusal(f"it withheld the text ({how}). allow_filtered=True counts that as missing")
-
-
-def _checked_fields(fields: object) -> dict[str, Any]:
-    try:
-        copied = json.loads(json.dumps(dict(fields))) if isinstance(fields, Mapping) else None
-    except (TypeError, ValueError):
-        copied = None
-    if copied is None:
-        raise LongtalkError("fields must be a dict of JSON values, such as {'seed': None}.")
-    if own := [name for name in _OWN_FIELDS if name in copied]:
-        raise LongtalkError(f"fields cannot change {own[0]!r}, which makes the request what it is.")
-    return copied
 
 
 def _tag(prompt: str | Prompt) -> str:
