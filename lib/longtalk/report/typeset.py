@@ -133,5 +133,5 @@ def _best(table: pd.DataFrame, name: str) -> list[int]:
         fair = group["n"].nunique() == 1 and group["condition"].is_unique
         # A net must also be a gain, since what it is a gain over has no row.
         if fair and merit.nunique() > 1 and (name != "net" or merit.max() > 0):
-            best.append(merit.idxmax())
+            best += list(merit.index[merit == merit.max()])
     return best
