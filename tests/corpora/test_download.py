@@ -62,7 +62,7 @@ def test_a_corpus_is_downloaded_once(server, tmp_path, capfd):
 
 
 @pytest.mark.parametrize(
-    ("path", "cause"), [("missing", "404"), ("cut", "IncompleteRead"), ("altered", "checksum")]
+    ("path", "cause"), [("missing", "404"), ("cut", "IncompleteRead"), ("altered", "SHA256")]
 )
 def test_a_failed_download_says_how_to_supply_the_file_and_leaves_none(
     server, tmp_path, path, cause
@@ -141,8 +141,8 @@ def test_an_archive_gives_its_pinned_files_once(server, tmp_path, monkeypatch):
     [
         ("missing", WHOLE, "404"),
         ("cut", WHOLE, "IncompleteRead"),
-        ("all.zip", WHOLE[:100], "cannot be unpacked"),
-        ("all.zip", packed(a=b"{}"), "cannot be unpacked"),
+        ("all.zip", WHOLE[:100], "not a zip file"),
+        ("all.zip", packed(a=b"{}"), "interlocutors"),
         ("all.zip", packed(a=KEPT + b" "), "wrong checksum"),
         ("all.zip", packed(), "wrong checksum"),
     ],

@@ -17,7 +17,6 @@ from typer.testing import CliRunner
 import longtalk as lt
 from longtalk.cli import app
 from longtalk.corpora import checksum, list_chats, to_json_lines
-from longtalk.corpora.reading import LIMITS
 from longtalk.errors import LongtalkWarning
 
 pytestmark = pytest.mark.filterwarnings("ignore::longtalk.errors.LongtalkWarning")
@@ -490,7 +489,7 @@ def test_telegram_mends_control_characters_in_any_string(tmp_path):
     chat["messages"].insert(0, {"type": "message", "date": "2024-03-13T08:00", "rich_message": {}})
     (tmp_path / "result.json").write_text(json.dumps(chat).replace("?", r"\x07"))
     with pytest.warns(
-        LongtalkWarning, match="misspelt in JSON, mended: 4.*without text, dropped: 1"
+        LongtalkWarning, match="control character, mended: 1.*without text, dropped: 1"
     ):
         assert said(lt.load(tmp_path)) == [("A\a", "a\ab"), ("B", r"C:\x41")]
 
@@ -550,7 +549,7 @@ def test_exports_that_share_a_conversation_are_one_with_its_longer_copy(tmp_path
         assert sessions(lt.load(tmp_path)) == [["abc", "de", "fg"], ["yz"]]
 
 
-def test_the_privacy_portals_parts_are_one_episode_for_each_account(tmp_path, monkeypatch):
+def test_the_privacy_portals_parts_are_one_episode_for_each_account(tmp_path):
     def part(text, hour, id):
         talk = conversation(chatgpt, hours(f"user:{text}:{hour}", f"assistant:.:{hour}"))
         return zipped(tmp_path / id, {"conversations-000.json": [talk]})
@@ -566,9 +565,6 @@ def test_the_privacy_portals_parts_are_one_episode_for_each_account(tmp_path, mo
         for path in parts:
             archive.write(path, f"User Online Activity/{path.name}")
     assert sessions(lt.load(portal)) == [["a.", "b."], ["c."]]
-    monkeypatch.setitem(LIMITS, "bytes", 1500)  # more than each part, and less than all
-    with pytest.raises(lt.LongtalkError, match=r"conversations-000\.json.* over the limit"):
-        lt.load(portal)
 
 
 def test_metas_edits_replace_the_senders_last_message_only_if_alike(tmp_path):

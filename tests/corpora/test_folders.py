@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import longtalk as lt
-from longtalk.corpora.reading import LIMITS
+from longtalk.corpora import reading
 from longtalk.errors import LongtalkWarning
 
 pytestmark = pytest.mark.filterwarnings("ignore::longtalk.errors.LongtalkWarning")
@@ -107,20 +107,19 @@ def test_an_archive_is_read_in_place_with_its_questions(tmp_path):
 
 
 def test_an_archive_is_measured_unpacked_and_without_its_media(tmp_path, monkeypatch):
-    monkeypatch.setitem(LIMITS, "bytes", 10_000)
+    monkeypatch.setattr(reading, "MAX_BYTES", 10_000)
     assert lt.load(zipped(tmp_path / "a.zip", {"a.csv": TABLE, "a.mp4": "x" * 20_000}))
-    halves = dict.fromkeys(["a.csv", "b.csv"], TABLE + "A,a\n" * 1500)
     book = workbook(tmp_path / "a.xlsx", [["speaker", "text"], ["A", "a" * 20_000]])
-    for path in (zipped(tmp_path / "b.zip", halves), book):
+    for path in (zipped(tmp_path / "b.zip", {"a.csv": TABLE + "A,a\n" * 3000}), book):
         with pytest.raises(lt.LongtalkError, match="unpacked, is over the limit of 10,000 bytes"):
             lt.load(path)
 
 
 def test_an_archive_that_cannot_be_read_names_the_cause(tmp_path):
-    with pytest.raises(lt.LongtalkError, match="unusual compression: unpack it"):
-        lt.load(zipped(path := tmp_path / "a.zip", {"a.csv": TABLE}, zipfile.ZIP_LZMA))
+    path = zipped(tmp_path / "a.zip", {"a.csv": TABLE}, zipfile.ZIP_LZMA)
+    assert texts(lt.load(path)) == ["a", "b"]
     path.write_bytes(path.read_bytes()[:-30])
-    with pytest.raises(lt.LongtalkError, match=r"a\.zip cannot be unpacked"):
+    with pytest.raises(lt.LongtalkError, match=r"a\.zip cannot be read as a ZIP archive"):
         lt.load(path)
 
 
@@ -138,7 +137,7 @@ def test_a_workbook_reads_like_its_csv(tmp_path):
 
 
 def test_a_workbook_that_cannot_be_read_names_the_cause(tmp_path):
-    with pytest.raises(lt.LongtalkError, match="no sheet has the columns speaker, text"):
+    with pytest.raises(lt.LongtalkError, match=r"column\(s\) speaker, text. Name the"):
         lt.load(path := workbook(tmp_path / "a.xlsx", [["who", "what"]]))
     path.write_text(TABLE)
     with pytest.raises(lt.LongtalkError, match="cannot be read as a workbook"):

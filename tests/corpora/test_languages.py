@@ -76,9 +76,8 @@ def test_a_chat_that_is_half_english_is_not_english():
     assert detect_language(talk(english + TALKS["ru"])) != "en"
 
 
-def test_a_mix_is_named_and_gets_what_suits_any_language():
-    with pytest.warns(LongtalkWarning, match=r"in 'ru', among others in 'en': 1 \(c\)"):
-        a, _, c = episodes = lt.load(table(a=["Hello"], b=["Hi"], c=TALKS["ru"]))
+def test_a_mix_gets_what_suits_any_language():
+    a, _, c = episodes = lt.load(table(a=["Hello"], b=["Hi"], c=TALKS["ru"]))
     assert shared_language(episodes) == shared_language(episodes[::-1]) == "other"
     assert shared_language([c, *[a] * 9]) == "en"
 

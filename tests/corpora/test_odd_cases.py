@@ -34,8 +34,7 @@ def test_a_third_speaker_is_reported_and_keeps_their_lines():
 
 
 def test_an_empty_utterance_is_context_but_never_a_reply():
-    with pytest.warns(LongtalkWarning, match=r"empty utterances.*: 1 \(e D2:2\)"):
-        episodes = lt.load(table(e="Ann:a Bob:b | Ann:c Bob: Ann:d"))
+    episodes = lt.load(table(e="Ann:a Bob:b | Ann:c Bob: Ann:d"))
     with pytest.warns(LongtalkWarning, match="1 replies have no text"):
         [reply] = sample_replies(episodes)
     assert build_prompt(reply).text.endswith("Ann: c\nBob: \nAnn:")
@@ -45,12 +44,6 @@ def test_an_empty_utterance_is_context_but_never_a_reply():
 def test_a_run_of_one_speaker_is_never_merged():
     [reply] = sample_replies(lt.load(table(e="Ann:a Ann:b Bob:c Bob:d | Bob:e Bob:f")))
     assert [turn.text for turn in reply.candidates()] == ["Ann: a", "Ann: b\nBob: c", "Bob: d"]
-
-
-def test_a_long_utterance_is_kept_whole_and_reported():
-    with pytest.warns(LongtalkWarning, match="over 10,000 characters, kept: 1"):
-        [episode] = lt.load(table(e=f"Ann:a | Bob:{'b' * 200_000}"))
-    assert len(episode.utterances[1].text) == 200_000
 
 
 def test_an_episode_of_one_session_has_no_reply_but_lends_its_past():

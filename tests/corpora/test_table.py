@@ -183,7 +183,7 @@ def test_a_time_of_day_may_have_dots_or_a_spreadsheets_first_day(load, cells):
     [
         ("talk.json", '[{"speaker": "A",\n"text": "a", "text": "b"}]', 'key "text" at line 2'),
         ("talk.jsonl", '{"speaker": "A", "text": "a"}\n{"a": 1, "a": 2}', 'line 2 .* key "a"'),
-        ("talk.yaml", "sessions:\n- utterances: []\n  utterances: []", "line 3: .* 'utterances'"),
+        ("talk.yaml", "sessions:\n- utterances: []\n  utterances: []", "line 3: 'utterances'"),
     ],
 )
 def test_a_repeated_key_is_refused(load, name, content, message):
@@ -226,10 +226,6 @@ def test_sessions_go_by_their_count_or_time_or_place(load, rows, order):
         (
             "time,speaker,text\n" + "2024-01-01,A,a\n2024-01-02,B,b\n" * 2,
             "come twice, kept once: 2",
-        ),
-        (
-            "episode,session,speaker,text\nx,1,A,a\nx,2,B,b\ny,1,A,a\ny,2,B,b\n",
-            r"another, kept: 1 \(y\)",
         ),
         (r'{"speaker": "A", "text": "cut \ud83d"}', "half a character"),
     ],

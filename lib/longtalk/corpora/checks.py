@@ -1,14 +1,14 @@
 """What is asked of every corpus, whatever its format, and what in it would distort a mean."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import chain, groupby, pairwise
 
-from longtalk.corpora.languages import with_languages
-from longtalk.corpora.reading import Repairs, require_within
+from longtalk.corpora.languages import detect_language
+from longtalk.corpora.reading import Repairs
 from longtalk.dialogue import Episode, Utterance
-from longtalk.errors import LongtalkError
+from longtalk.errors import LongtalkError, warn
 from longtalk.usage import announce
 
 # Of all replies. In GapChat 5% continue their speaker, and in LoCoMo no text reaches 0.1%.
@@ -16,21 +16,15 @@ _MANY_CONTINUE, _MUCH_OF_ONE_TEXT = 0.25, 0.03
 _FEW = 10  # replies, which are no sign of anything
 
 
-def checked(episodes: list[Episode], corpus: str, place: str, repairs: Repairs) -> list[Episode]:
-    """The episodes with their corpus and language, once their oddities are noted."""
-    require_unique_ids(episodes)
-    for episode in episodes:
-        if longest := max(episode.utterances, key=lambda u: len(u.text), default=None):
-            where = f"{place}: utterance {longest.id} of {episode.id}"
-            require_within("characters", len(longest.text), where)
-        if len(episode.speakers) > 2:
-            repairs.note("episodes of more than two speakers, kept", episode.id)
-        dates = [session.date.replace(tzinfo=None) for session in episode.sessions if session.date]
-        if dates != sorted(dates):
-            repairs.note(
-                "episodes whose sessions are not in date order, kept as listed", episode.id
-            )
-    return with_languages([replace(episode, corpus=corpus) for episode in episodes], repairs)
+def checked(episode: Episode, corpus: str, repairs: Repairs) -> Episode:
+    """The episode with its corpus, and with its language detected unless its reader named one."""
+    if len(episode.speakers) > 2:
+        repairs.note("episodes of more than two speakers, kept", episode.id)
+    dates = [session.date.replace(tzinfo=None) for session in episode.sessions if session.date]
+    if dates != sorted(dates):
+        repairs.note("episodes whose sessions are not in date order, kept as listed", episode.id)
+    language = detect_language(episode) if episode.language == "en" else episode.language
+    return replace(episode, corpus=corpus, language=language)
 
 
 def as_episodes(episodes: Iterable[Episode]) -> list[Episode]:
@@ -91,32 +85,23 @@ def with_bursts_joined(episode: Episode, repairs: Repairs) -> Episode:
     return replace(episode, sessions=sessions, questions=questions)
 
 
-def burst_advice(episodes: Sequence[Episode]) -> Iterator[str]:
-    """The end of a warning, if many replies only go on with their own speaker's message."""
-    continues = [before.speaker == reply.speaker for _, before, reply in _replies(episodes)]
-    if (count := sum(continues)) >= max(_FEW, _MANY_CONTINUE * len(continues)):
-        yield (
-            f"{count / len(continues):.0%} of the replies continue their own speaker's message. To "
-            "score whole turns, give join_bursts=True, or --join-bursts to longtalk convert."
-        )
-
-
-def repeated_texts(episodes: Sequence[Episode]) -> Iterator[str]:
-    """The end of a warning for each text that is much of the replies. It cites, never quotes."""
-    counts = Counter(reply.text for _, _, reply in _replies(episodes))
-    total = counts.total()
-    for text, count in counts.most_common(3):
+def warn_of_distortions(episodes: Sequence[Episode], corpus: str, joining: bool) -> None:
+    """Warn if many replies are one text, which it does not quote, or go on with their speaker's."""
+    texts, continuing = Counter[str](), 0
+    for session in (session for episode in episodes for session in episode.sessions[1:]):
+        texts.update(reply.text for reply in session.utterances[1:])
+        continuing += sum(a.speaker == b.speaker for a, b in pairwise(session.utterances))
+    total = texts.total()
+    for text, count in texts.most_common(3):
         if text and count >= max(_FEW, _MUCH_OF_ONE_TEXT * total):
-            place = next(f"{u.id} of {e.id}" for e, _, u in _replies(episodes) if u.text == text)
-            yield (
-                f"{count / total:.0%} of the replies are one and the same text, first at {place}. "
-                "It will weigh on every mean: if nobody typed it, remove those rows."
+            places = (f"{u.id} of {e.id}" for e in episodes for u in e.utterances if u.text == text)
+            warn(
+                f"In {corpus}, {count / total:.0%} of the replies are one and the same text, first "
+                f"at {next(places)}. It will weigh on every mean: if nobody typed it, remove it."
             )
-
-
-def _replies(episodes: Sequence[Episode]) -> Iterator[tuple[Episode, Utterance, Utterance]]:
-    """Each reply's episode, the utterance before it, and the reply."""
-    for episode in episodes:
-        for session in episode.sessions[1:]:
-            for before, reply in pairwise(session.utterances):
-                yield episode, before, reply
+    if not joining and continuing >= max(_FEW, _MANY_CONTINUE * total):
+        warn(
+            f"In {corpus}, {continuing / total:.0%} of the replies continue their own speaker's "
+            "message. To score whole turns, give join_bursts=True, or --join-bursts to longtalk "
+            "convert."
+        )

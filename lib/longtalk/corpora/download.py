@@ -2,8 +2,6 @@
 
 import hashlib
 import tempfile
-import zipfile
-import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -35,7 +33,7 @@ class Download:
         places = [folder / self.path for folder in corpus_folders()]
         for place in filter(Path.is_file, places):
             return _verified(place, self.sha256)
-        with _or_unavailable(self.path, f"Save {self.url} as"):
+        with _or_unavailable(self.path, self.url):
             _retrieve(self.url, places[-1], self.sha256)
         return places[-1]
 
@@ -64,26 +62,19 @@ class Archive:
         if found := self.find():
             return found
         place = corpus_folders()[-1] / self.path
-        with _or_unavailable(self.path, f"Unpack {self.url} into"):
-            self._download(place / PurePosixPath(self.members).parent.name)
+        with _or_unavailable(self.path, self.url):
+            place.mkdir(parents=True, exist_ok=True)
+            # Staged outside the corpus's folder, where `find` cannot take a part for the whole.
+            with tempfile.TemporaryDirectory(dir=place.parent, prefix=".") as staging:
+                paths = map(Path, _retrieve(self.url, Path(staging, "all.zip"), None, unzip=True))
+                wanted = sorted(path for path in paths if path.match(self.members))
+                for path in (path for path in wanted if not self.keeps(path.read_bytes())):
+                    path.unlink()
+                listing = "".join(f"{_sha256(p)}  {p.name}\n" for p in wanted if p.exists())
+                if hashlib.sha256(listing.encode()).hexdigest() != self.sha256:
+                    raise ValueError("what arrived has the wrong checksum")
+                wanted[0].parent.replace(place / wanted[0].parent.name)
         return place
-
-    def _download(self, target: Path) -> None:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        # Staged outside the corpus's folder, where `find` cannot take a part for the whole.
-        with tempfile.TemporaryDirectory(dir=corpus_folders()[-1], prefix=".") as staging:
-            try:
-                paths = _retrieve(self.url, Path(staging) / "packed.zip", None, unzip=True)
-                wanted = (path for path in map(Path, paths) if path.match(self.members))
-                kept = sorted(path for path in wanted if self.keeps(path.read_bytes()))
-            except (zipfile.BadZipFile, zlib.error, ValueError, LookupError, TypeError) as error:
-                raise OSError(f"what arrived cannot be unpacked: {error}") from error
-            listing = "".join(f"{_sha256(path)}  {path.name}\n" for path in kept)
-            if hashlib.sha256(listing.encode()).hexdigest() != self.sha256:
-                raise OSError("what arrived has the wrong checksum")
-            for other in set(kept[0].parent.iterdir()).difference(kept):
-                other.unlink()
-            kept[0].parent.replace(target)
 
 
 @dataclass(frozen=True)
@@ -113,15 +104,10 @@ class HubFiles:
         from huggingface_hub import hf_hub_download
 
         folder = corpus_folders()[-1] / self.path
-        fetch = partial(
-            hf_hub_download, repo_type="dataset", revision=self.revision, local_dir=folder
-        )
-        way_out = (
-            f"Save {', '.join(self.files)} from https://huggingface.co/datasets/{self.dataset} in"
-        )
-        # The hub's errors and its HTTP client's share no other base.
-        with _or_unavailable(self.path, way_out, Exception):
-            return [Path(fetch(self.dataset, file)) for file in self.files]
+        fetch = partial(hf_hub_download, self.dataset, repo_type="dataset", revision=self.revision)
+        address = f"{', '.join(self.files)} of https://huggingface.co/datasets/{self.dataset}"
+        with _or_unavailable(self.path, address):
+            return [Path(fetch(file, local_dir=folder)) for file in self.files]
 
 
 def _verified(place: Path, sha256: str | None) -> Path:
@@ -139,28 +125,22 @@ def _sha256(path: Path) -> str:
 
 
 @contextmanager
-def _or_unavailable(path: str, way_out: str, failure: type[Exception] = OSError) -> Iterator[None]:
+def _or_unavailable(path: str, address: str) -> Iterator[None]:
     try:
         yield
-    except failure as error:
-        cause = one_line(str(error) if failure is OSError else str(error.__cause__ or error))
+    except Exception as error:  # The errors of HTTP clients and of unpacking share no other base.
         raise CorpusUnavailable(
-            f"{path} is not on disk, and the download failed ({cause}). {way_out} data/raw/{path}, "
-            f"or {path} under the folder that LONGTALK_DATA names."
+            f"{path} is not on disk, and the download failed "
+            f"({one_line(str(error.__cause__ or error))}). Put what {address} holds at "
+            f"data/raw/{path}, or at {path} under the folder that LONGTALK_DATA names."
         ) from error
 
 
 def _retrieve(url: str, target: Path, sha256: str | None, unzip: bool = False) -> list[str]:
-    """The file gets its name only once it is whole and verified. Any failure is an OSError.
-
-    With `unzip`, it returns the paths of what was unpacked beside it.
-    """
+    """The file gets its name only once it is verified. With `unzip`, returns what it holds."""
     import pooch  # it takes a while to import, and most runs download nothing
 
     pooch.get_logger().setLevel("WARNING")
     downloader = pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS, chunk_size=1 << 16)
     processor = pooch.Unzip() if unzip else None
-    try:
-        return pooch.retrieve(url, sha256, target.name, target.parent, processor, downloader)
-    except ValueError as error:
-        raise OSError("what arrived has the wrong checksum") from error
+    return pooch.retrieve(url, sha256, target.name, target.parent, processor, downloader)

@@ -2,13 +2,11 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cache
 from typing import Any
 
 import regex
 
-from longtalk.corpora.reading import Repairs
 from longtalk.dialogue import Episode, Item
 from longtalk.words import LANGUAGES, OTHER, WORD
 
@@ -17,15 +15,6 @@ _LETTER = regex.compile(r"\p{L}")
 _LATIN = regex.compile(r"\p{Latin}")
 # About a sixth of the words of an English conversation, and no words of its neighbours.
 _ENGLISH = frozenset(WORD.findall("the and you that it what have with this my your are but not"))
-
-
-def with_languages(episodes: Sequence[Episode], repairs: Repairs) -> list[Episode]:
-    """Each with its detected language, unless its reader named one other than English."""
-    found = [replace(e, language=detect_language(e)) if e.language == "en" else e for e in episodes]
-    [(usual, _)] = Counter(episode.language for episode in found).most_common(1)
-    for episode in (episode for episode in found if episode.language != usual):
-        repairs.note(f"episodes in {episode.language!r}, among others in {usual!r}", episode.id)
-    return found
 
 
 def detect_language(episode: Episode) -> str:

@@ -9,14 +9,14 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from longtalk.corpora import checks, folders
+from longtalk.corpora import checks
 from longtalk.corpora.chats import chat_episode, choose, service_of
+from longtalk.corpora.folders import Contents
 from longtalk.corpora.formats import FORMATS, gapchat, locomo, longmemeval, real_persona_chat, share
 from longtalk.corpora.questions import with_questions
-from longtalk.corpora.reading import Repairs
 from longtalk.corpora.sources import Options
 from longtalk.dialogue import GAP_HOURS, Episode
-from longtalk.errors import LongtalkError, unknown, warn
+from longtalk.errors import LongtalkError, unknown
 from longtalk.files import bundled
 from longtalk.usage import announce
 
@@ -85,38 +85,32 @@ def load(
     if join_bursts not in (True, False, "auto"):
         raise LongtalkError(f"join_bursts must be True, False or 'auto', not {join_bursts!r}.")
     options = Options(columns=columns or {}, gap=gap, date_order=date_order, encoding=encoding)
-    repairs = Repairs()
     given = Path(questions).expanduser() if isinstance(questions, str | PathLike) else None
-    name, found = _read(source, format, given, options, repairs)
-    episodes, left_out = found.episodes, set[str]()
+    name, found = _read(source, format, options, given)
+    episodes, repairs, left_out = found.episodes, found.repairs, set[str]()
     if found.chats:
         chosen = choose(found.chats, chats, repairs)
-        episodes = [chat_episode(chat, gap, repairs) for chat in chosen]
-        episodes = [episode for episode in episodes if episode.sessions]
+        episodes = [e for chat in chosen if (e := chat_episode(chat, gap, repairs)).sessions]
         left_out = {chat.id for chat in found.chats} - {chat.id for chat in chosen}
     if not episodes:
-        raise LongtalkError(
-            f"{found.place} holds no conversation; {repairs}".removesuffix("; ") + "."
-        )
+        raise LongtalkError(f"{name} holds no conversation; {repairs}".removesuffix("; ") + ".")
     if chats is not None and not found.chats:
         raise LongtalkError(f"{name} is no service's export, so it has no chats to choose from.")
     # An export's file is often named after the other person, and a corpus's name is on each figure.
     services = dict.fromkeys(service_of(episode.id) for episode in episodes)
     if is_export := all(services):
         name = f"{' and '.join(services)} export"
-    episodes = checks.checked(episodes, name, found.place, repairs)
-    if questions is not None or found.questions:
-        tables = found.questions if questions is None else [(questions, "")]
+    checks.require_unique_ids(episodes)
+    episodes = [checks.checked(episode, name, repairs) for episode in episodes]
+    if tables := found.questions if questions is None else [(questions, "")]:
         episodes = with_questions(episodes, tables, options, repairs, left_out)
     joining = is_export if join_bursts == "auto" else bool(join_bursts)
-    doubts = [*checks.repeated_texts(episodes), *([] if joining else checks.burst_advice(episodes))]
+    checks.warn_of_distortions(episodes, name, joining)
     if joining:
         episodes = [checks.with_bursts_joined(episode, repairs) for episode in episodes]
     if is_export:
-        repairs.hide_examples()
+        repairs.examples.clear()  # They may name someone.
     repairs.report(name)
-    for doubt in doubts:
-        warn(f"In {name}, {doubt}")
     is_published = isinstance(source, str) and source in CORPORA and questions is None
     announce("published" if is_published else "episodes", episodes)
     return episodes
@@ -135,8 +129,7 @@ def list_chats(
     """
     import pandas as pd  # slow to import
 
-    options = Options(date_order=date_order, encoding=encoding)
-    name, found = _read(source, format, None, options, Repairs())
+    name, found = _read(source, format, Options(date_order=date_order, encoding=encoding))
     if not found.chats:
         raise LongtalkError(f"{name} is no service's export, so it has no chats to list.")
     rows = []
@@ -163,22 +156,21 @@ def checksum(episodes: Iterable[Episode]) -> str:
 
 
 def _read(
-    source: "str | PathLike[str] | pd.DataFrame",
-    format: str | None,
-    questions: Path | None,
-    options: Options,
-    repairs: Repairs,
-) -> tuple[str, folders.Found]:
+    source: object, format: str | None, options: Options, questions: Path | None = None
+) -> tuple[str, Contents]:
     """The corpus's name, and what it holds."""
     if format is not None and format not in FORMATS:
         raise unknown("format", format, FORMATS)
+    found = Contents(format, options)
     if not isinstance(source, str | PathLike):
-        return "DataFrame", folders.read_frame(source, format, options, repairs)
-    named = isinstance(source, str) and source in CORPORA
-    paths = CORPORA[str(source)]() if named else [Path(source).expanduser()]
-    if not source or not paths[0].exists():
+        found.read_frame(source)
+        return "DataFrame", found
+    if isinstance(source, str) and source in CORPORA:
+        found.read_paths(CORPORA[source](), questions)
+        found.questions.clear()  # A published corpus keeps its own, whatever lies beside it.
+        return source, found
+    path = Path(source).expanduser()
+    if not source or not path.exists():
         raise unknown("corpus, file or folder", str(source), CORPORA)
-    found = folders.read_paths(paths, format, questions, options, repairs)
-    if named:
-        return str(source), found._replace(questions=[])
-    return paths[0].resolve().name, found
+    found.read_paths([path], questions)
+    return path.resolve().name, found

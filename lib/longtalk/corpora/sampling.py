@@ -70,19 +70,14 @@ def sample_replies(
         sessions = range(max([4, *numbers[:_ENOUGH_SESSIONS]]) + 1)
     if isinstance(sessions, int | str):
         raise LongtalkError(f"sessions takes a list, such as [2, 3], or 'early', not {sessions!r}.")
+    subset = [[r for r in e.replies() if among is None or r.key in among] for e in episodes]
     by_episode = []
-    for episode in episodes:
-        replies = [
-            reply
-            for reply in episode.replies()
-            if (sessions is None or reply.session in sessions)
-            and (max_position is None or reply.position <= max_position)
-            and (among is None or reply.key in among)
-        ]
-        if replies:
-            by_episode.append(_with_long_past(replies, min_past) if min_past else replies)
+    for own in subset:
+        own = [r for r in own if sessions is None or r.session in sessions]
+        if own := [r for r in own if max_position is None or r.position <= max_position]:
+            by_episode.append(_with_long_past(own, min_past) if min_past else own)
     if among is not None and n is not None and sum(map(len, by_episode)) < n:
-        by_episode = _topped_up(by_episode, episodes, among, n, latest=min_past > 0)
+        by_episode = _topped_up(by_episode, subset, n, latest=min_past > 0)
     eligible = [reply for reply in chain(*by_episode) if reply.utterance.text.strip()]
     if empty := sum(map(len, by_episode)) - len(eligible):
         warn(f"{empty} replies have no text to score, and are left out.")
@@ -109,19 +104,13 @@ def sample_replies(
 
 
 def _topped_up(
-    within: list[list[Reply]],
-    episodes: Sequence[Episode],
-    among: Collection[tuple[str, str]],
-    n: int,
-    latest: bool,
+    within: list[list[Reply]], subset: list[list[Reply]], n: int, latest: bool
 ) -> list[list[Reply]]:
-    """Each episode's replies `within` the limits, and others of `among` to make `n` in all."""
+    """Each episode's replies `within` the limits, and others of the `subset` to make `n` in all."""
     kept = {reply.key for reply in chain(*within)}
-    subset = [[reply for reply in episode.replies() if reply.key in among] for episode in episodes]
     others = [reply for reply in chain(*subset) if reply.key not in kept]
     others.sort(key=lambda reply: (-reply.session if latest else reply.session, reply.position))
-    added = others[: n - len(kept)]
-    if added:
+    if added := others[: n - len(kept)]:
         warn(
             f"Only {len(kept)} replies of the subset pass the limits on sessions and position, so "
             f"its {len(added)} {'latest' if latest else 'earliest'} others are added."

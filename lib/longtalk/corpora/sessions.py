@@ -1,6 +1,5 @@
 """From the messages of tables, logs and exports to episodes, in order and without copies."""
 
-import heapq
 import re
 import unicodedata
 from collections import Counter, defaultdict
@@ -8,7 +7,7 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import lru_cache
-from itertools import accumulate, groupby, pairwise
+from itertools import groupby, pairwise
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -17,7 +16,6 @@ from longtalk.dialogue import Episode, Session, Utterance
 from longtalk.errors import LongtalkError
 
 SHORTEST_COPY = 200  # characters; two pairs may well say the same shorter thing by chance
-_LONG = 10_000  # characters: more than a window of 2,048 tokens holds
 _NUMBERED = re.compile(r"(\D*)(\d{1,18}|\d{4}-\d\d-\d\d)(\D*)")
 # A spreadsheet takes a text such as "- sure" for a formula, and saves the result.
 _CELL_ERRORS = {"#NAME?", "#VALUE!", "#REF!", "#N/A", "#ERROR!"}
@@ -196,47 +194,21 @@ def with_unique_ids(episodes: Iterable[Episode]) -> list[Episode]:
 
 
 def join(parts: Iterable[RawSession], repairs: Repairs) -> list[Episode]:
-    """The episodes that the sessions of tables or logs make up, each said once.
-
-    Two different sessions of one episode with the same label are an error. So a table's episode
-    can span files only if they have a session column.
-    """
-    by_episode, spellings = defaultdict[str, list[RawSession]](list), dict[str, str]()
+    """The episodes that the sessions of tables or logs make up, each said once."""
+    by_episode = defaultdict[str, list[RawSession]](list)
     for part in parts:
         by_episode[part.episode].append(part)
-    episodes = []
+    episodes, spellings = list[Episode](), dict[str, str]()
     for name, listed in by_episode.items():
         if spellings.setdefault(unicodedata.normalize("NFKC", name).casefold(), name) != name:
             repairs.note("episodes named like another but for case or width, kept apart", name)
-        ordered = _in_order(listed, repairs)
-        copies = find_copies([session.messages for session in ordered])
-        labels = dict[str, RawSession]()
-        for place, session in enumerate(ordered):
-            if place in copies and not is_greeting(session.messages):
-                repairs.note("sessions that repeat or only begin another, dropped", session.where)
-                # It keeps its place, so that the later utterances keep their ids.
-                ordered[place] = session._replace(messages=())
-            elif session.label and labels.setdefault(session.label, session) is not session:
-                raise LongtalkError(
-                    f"{session.where}: session {session.label!r} of episode {name!r} is also at "
-                    f"{labels[session.label].where}. Give each its own episode or session."
-                )
-        episodes.append(
-            to_episode(name, [s for s in ordered if s.messages or s.label not in labels], repairs)
-        )
-    return _without_copied_episodes([episode for episode in episodes if episode.sessions], repairs)
-
-
-def _without_copied_episodes(episodes: list[Episode], repairs: Repairs) -> list[Episode]:
-    """A copy would lend an episode its own past as a stranger's, and cross a split."""
+        episode = to_episode(name, _said_once(_in_order(listed, repairs), repairs), repairs)
+        episodes += [episode] if episode.sessions else []
+    # A copy would lend an episode its own past as a stranger's, and cross a split.
     for place in sorted(find_copies([episode.utterances for episode in episodes]), reverse=True):
-        episode = episodes[place]
-        if sum(len(u.text) for u in episode.utterances) >= SHORTEST_COPY:
-            repairs.note(
-                "episodes that repeat or only begin another, dropped", episodes.pop(place).id
-            )
-        elif episode.sessions[1:]:
-            repairs.note("short episodes that repeat or only begin another, kept", episode.id)
+        if sum(len(u.text) for u in episodes[place].utterances) >= SHORTEST_COPY:
+            copy = episodes.pop(place)
+            repairs.note("episodes that repeat or only begin another, dropped", copy.id)
     return episodes
 
 
@@ -251,13 +223,26 @@ def _in_order(listed: list[RawSession], repairs: Repairs) -> list[RawSession]:
     if not counting and all(session.date for session in listed):
         keys = [(session.date, key) for session, key in zip(listed, keys, strict=True)]
     if keys != sorted(keys):
-        repairs.note(
-            "episodes whose sessions are put in order of number or time", listed[0].episode
-        )
+        repairs.note("episodes whose sessions are sorted by number or time", listed[0].episode)
     odd = [session for session in listed if not session.label.isdigit()]
     for session in odd if 2 * len(odd) <= len(listed) else ():
         repairs.note("sessions without a number among numbered ones, kept apart", session.where)
     return [listed[n] for n in sorted(range(len(keys)), key=keys.__getitem__)]
+
+
+def _said_once(sessions: list[RawSession], repairs: Repairs) -> list[RawSession]:
+    """A copy under a label of its own stays as an empty session, so that later ids do not shift."""
+    copies, labels = find_copies([s.messages for s in sessions]), dict[str, RawSession]()
+    for place, session in enumerate(sessions):
+        if place in copies and not is_greeting(session.messages):
+            repairs.note("sessions that repeat or only begin another, dropped", session.where)
+            sessions[place] = session._replace(messages=())
+        elif session.label and labels.setdefault(session.label, session) is not session:
+            raise LongtalkError(
+                f"{session.where}: session {session.label!r} of episode {session.episode!r} is "
+                f"also at {labels[session.label].where}. Give each its own episode or session."
+            )
+    return [session for session in sessions if session.messages or session.label not in labels]
 
 
 def to_episode(name: str, ordered: Sequence[RawSession], repairs: Repairs) -> Episode:
@@ -266,16 +251,11 @@ def to_episode(name: str, ordered: Sequence[RawSession], repairs: Repairs) -> Ep
     own_ids = all(ids) and len(set(ids)) == len(ids)
     if any(ids) and not own_ids:
         repairs.note("episodes whose utterance ids repeat or are missing, numbered anew", name)
-    sessions, times = list[Session](), []
+    sessions, times = list[Session](), list[list[datetime]]()
     for number, session in enumerate(ordered, 1):
         # Placeholders count in the ids, as they do for someone who cites a row as evidence.
-        typed = [
-            (n, m)
-            for n, m in enumerate(session.messages, 1)
-            if m.caption or not is_placeholder(m.text)
-        ]
-        dropped = len(session.messages) - len(typed)
-        repairs.note("placeholders for media and deleted messages, dropped", times=dropped)
+        rows = enumerate(session.messages, 1)
+        typed = [(n, m) for n, m in rows if m.caption or not is_placeholder(m.text)]
         said = tuple(
             Utterance(m.id if own_ids else utterance_id(number, n), m.speaker, m.text, m.caption)
             for n, m in typed
@@ -283,52 +263,35 @@ def to_episode(name: str, ordered: Sequence[RawSession], repairs: Repairs) -> Ep
         if said:
             sessions.append(Session(len(sessions) + 1, said, session.date))
             times.append([m.time for _, m in typed])
-    episode = Episode(name, tuple(_disentangled(sessions, times, repairs)))
-    _note_oddities(episode, repairs)
-    return episode
+    dropped = len(ids) - sum(map(len, times))
+    repairs.note("placeholders for media and deleted messages, dropped", times=dropped)
+    if len(sessions) == 1:
+        repairs.note("episodes of one session, which have no reply with a past", name)
+    pieces = _disentangled(sessions, times)
+    cuts = len(pieces) - len(sessions)
+    repairs.note("sessions that go on after another began, cut there", times=cuts)
+    texts = [message.text for session in ordered for message in session.messages]
+    lost = sum(text in _CELL_ERRORS for text in texts)
+    repairs.note("utterances lost to a spreadsheet's error, kept", name, times=lost)
+    whole = "".join(texts)
+    if any(letter in whole for letter in "Ãâðã") and _GARBLED.search(whole):
+        repairs.note("episodes with text that was saved in the wrong encoding, kept", name)
+    return Episode(name, tuple(pieces))
 
 
-def _disentangled(
-    sessions: list[Session], times: list[list[datetime]], repairs: Repairs
-) -> list[Session]:
+def _disentangled(sessions: list[Session], times: list[list[datetime]]) -> list[Session]:
     """Each session cut wherever another has its turn, and the pieces in time order."""
     dates = [session.date for session in sessions if session.date]
     if len(dates) < len(sessions) or dates != sorted(dates):
         return sessions  # The user's numbers go against the times.
     if all(max(own) <= following for own, following in zip(times, dates[1:], strict=False)):
         return sessions
-    # A clock that steps back, or a missing time, must not reorder a session.
-    threads = (
-        [
-            (time, s.number, u)
-            for time, u in zip(
-                accumulate([max(own[0], date), *own[1:]], max), s.utterances, strict=True
-            )
-        ]
-        for s, own, date in zip(sessions, times, dates, strict=True)
-    )
-    pieces = list[Session]()
-    for _, run in groupby(heapq.merge(*threads, key=itemgetter(0)), key=itemgetter(1)):
+    timeline, pieces = [], list[Session]()
+    for session, own, now in zip(sessions, times, dates, strict=True):
+        for utterance, time in zip(session.utterances, own, strict=True):
+            now = max(now, time)  # A clock that steps back must not reorder a session.
+            timeline.append((now, session.number, utterance))
+    for _, run in groupby(sorted(timeline, key=itemgetter(0)), key=itemgetter(1)):
         moments, _, said = zip(*run, strict=True)
         pieces.append(Session(len(pieces) + 1, said, moments[0]))
-    repairs.note(
-        "sessions that go on after another began, cut there", times=len(pieces) - len(sessions)
-    )
     return pieces
-
-
-def _note_oddities(episode: Episode, repairs: Repairs) -> None:
-    if len(episode.sessions) == 1:
-        repairs.note("episodes of one session, which have no reply with a past", episode.id)
-    if len(episode.speakers) == 1:
-        repairs.note("episodes of one speaker, kept", episode.id)
-    for u in episode.utterances:
-        if not u.text and not u.caption:
-            repairs.note("empty utterances, kept but never scored", f"{episode.id} {u.id}")
-        elif len(u.text) > _LONG:
-            repairs.note(f"utterances of over {_LONG:,} characters, kept", f"{episode.id} {u.id}")
-        elif u.text in _CELL_ERRORS:
-            repairs.note("utterances lost to a spreadsheet's error, kept", f"{episode.id} {u.id}")
-    text = "".join(u.text for u in episode.utterances)
-    if any(letter in text for letter in "Ãâðã") and _GARBLED.search(text):
-        repairs.note("episodes with text that was saved in the wrong encoding, kept", episode.id)

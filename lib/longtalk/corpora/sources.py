@@ -1,5 +1,7 @@
 """One file as a reader gets it: as plain text, or parsed into records."""
 
+import gzip
+import io
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,15 +13,8 @@ import yaml
 from jiter import from_json
 from pydantic import Field
 
-from longtalk.corpora.reading import (
-    LIMITS,
-    Records,
-    Repairs,
-    Text,
-    as_text,
-    read_bytes,
-    require_within,
-)
+from longtalk.corpora import reading
+from longtalk.corpora.reading import Records, Repairs, Text, as_text, read_bytes, reading_as
 from longtalk.corpora.spreadsheet import Columns, parquet_records, sheet_records
 from longtalk.corpora.times import ORDERS
 from longtalk.dialogue import GAP_HOURS
@@ -27,6 +22,7 @@ from longtalk.errors import LongtalkError
 from longtalk.settings import Number, one_of, settings
 
 JSON, YAML, EXCEL = (".json", ".jsonl", ".ndjson"), (".yaml", ".yml"), (".xlsx", ".xlsm")
+SUFFIXES = (*JSON, *YAML, *EXCEL, ".csv", ".tsv", ".parquet", ".txt", ".fountain", ".spmd")
 _CONVERSATION = "conversation_id conversation conv_id dialogue_id dialog_id chat_id thread_id"
 HEADINGS = {
     name: headings.split()
@@ -43,10 +39,9 @@ HEADINGS = {
         "utterance_id": "utterance_id dia_id",
     }.items()
 }
-_YAML_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 # After what is sound come half an emoji, where a text was cut, and Telegram's \x0C.
 _ESCAPES = re.compile(
-    r"\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(?P<half>\\ud[89a-f]\w\w)|\\x(?P<code>[0-9a-f]{2})", re.I
+    r"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w|\\x([0-9a-f]{2})", re.IGNORECASE
 )
 
 
@@ -123,17 +118,21 @@ def open_source(
     """
     path, unzip = file if isinstance(file, File) else File(file)
     source = Source(path, options or Options(), repairs)
-    if columns and path.suffix.lower() in EXCEL:
-        book = unzip() if unzip else path
-        return source.with_records(sheet_records(book, str(path), columns, repairs))
     content = unzip() if unzip else read_bytes(path)
+    if content.startswith(b"\x1f\x8b"):
+        with reading_as("gzip", path), gzip.open(io.BytesIO(content)) as stream:
+            content = stream.read(reading.MAX_BYTES + 1)
+        reading.require_size(len(content), path)
+    if columns and suffix(path) in EXCEL:
+        return source.with_records(sheet_records(content, str(path), columns, repairs))
     if content.startswith(b"PAR1"):
         return source.with_records(parquet_records(content, str(path)))
     text = as_text(content, str(path), source.options.encoding)
     if not source.options.encoding and not text.encoding.startswith(("utf", "ascii")):
         repairs.note(f"files that are not UTF-8, taken for {text.encoding}", path.name)
     if suffix(path) in YAML:
-        return source.with_document(_parse_yaml(text))
+        with reading_as("YAML", path):
+            return source.with_document(yaml.load(text.open().read(), _UniqueKeyLoader))
     if suffix(path) not in JSON and not re.match(r'\s*(\[\s*)*\{\s*"', text.open().read(1000)):
         return replace(source, text=text)
     if _is_json_lines(text):
@@ -143,7 +142,7 @@ def open_source(
 
 def parse(path: Path) -> Any:
     """A JSON file's content."""
-    return _parse_json(as_text(read_bytes(path), str(path)).open().read(), str(path), Repairs())
+    return open_source(path, None, Repairs()).document
 
 
 def unpacked(path: Path) -> Path:
@@ -157,28 +156,14 @@ def suffix(path: Path) -> str:
 
 
 def _parse_json(source: str, where: str, repairs: Repairs) -> object:
-    """The value in `source`. A repeated key is an error, whose message begins with `where`."""
-
-    def mend(match: re.Match[str]) -> str:
-        if match["half"]:
-            repairs.note("JSON with half a character, which is replaced by \ufffd", where)
-            return "\ufffd"
-        repairs.note(
-            "control characters that are misspelt in JSON, mended", times=bool(match["code"])
-        )
-        return f"\\u00{match['code']}" if match["code"] else match[0]
-
     try:
         return from_json(source.encode(), catch_duplicate_keys=True)
     except ValueError as error:
-        if (mended := _ESCAPES.sub(mend, source)) != source:
-            return _parse_json(mended, where, repairs)
-        depth = f"limit of {LIMITS['nested levels']} nested levels"
-        cause = str(error).replace("recursion limit", depth)
-        cause = cause.replace("Detected duplicate key", "an object repeats the key")
-        if "\n" not in source and re.search(r", line \d+$", where):
-            cause = cause.replace("line 1 column", "column")
-        raise LongtalkError(f"{where} cannot be read as JSON: {cause}.") from error
+        mended = _ESCAPES.sub(lambda m: m[1] or (f"\\u00{m[2]}" if m[2] else "\ufffd"), source)
+        if mended == source:
+            raise LongtalkError(f"{where} cannot be read as JSON: {error}.") from error
+    repairs.note("JSON with half a character or a misspelt control character, mended", where)
+    return _parse_json(mended, where, repairs)
 
 
 def _is_json_lines(text: Text) -> bool:
@@ -195,47 +180,12 @@ def _json_lines(text: Text, repairs: Repairs) -> Records:
             yield where, _parse_json(line, where, repairs)
 
 
-class _UniqueKeyLoader(_YAML_LOADER):  # type: ignore[misc, valid-type]
+class _UniqueKeyLoader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
     """With a dash left out, the second of two utterances or sessions would replace the first."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = set[str]()
+        first = dict[str, yaml.Node]()
         for key, _ in node.value:
-            if key.value in seen:
-                line = key.start_mark.line + 1
-                raise ValueError(f"line {line}: a mapping repeats the key {key.value!r:.40}.")
-            seen.add(key.value)
+            if first.setdefault(key.value, key) is not key:
+                raise ValueError(f"line {key.start_mark.line + 1}: {key.value!r} is given twice.")
         return super().construct_mapping(node, deep)
-
-
-def _parse_yaml(text: Text) -> object:
-    """The file's one document, or None if it is empty."""
-    require_within("bytes of YAML", len(text.content), text.name)
-    source = text.open().read()
-    try:
-        _measure_yaml(source, text.name)
-        return yaml.load(source, _UniqueKeyLoader)
-    # A value that does not suit its tag raises whatever its constructor runs into.
-    except (yaml.YAMLError, ValueError, LookupError, AttributeError, TypeError) as error:
-        cause = " ".join(str(error).split())
-        raise LongtalkError(f"{text.name} cannot be read as YAML: {cause}") from error
-
-
-def _measure_yaml(source: str, name: str) -> None:
-    """Aliases of aliases multiply, and deep nesting overflows the C parser's stack."""
-    size, sizes, opened = 0.0, dict[str | None, float](), list[tuple[str | None, float]]()
-    for event in yaml.parse(source, _YAML_LOADER):
-        if isinstance(event, yaml.CollectionStartEvent):
-            opened.append((event.anchor, size))
-            sizes[event.anchor] = float("inf")  # for an alias within it
-            size += 2
-        elif isinstance(event, yaml.CollectionEndEvent):
-            anchor, start = opened.pop()
-            sizes[anchor] = size - start
-        elif isinstance(event, yaml.ScalarEvent):
-            sizes[event.anchor] = len(event.value) + 1
-            size += sizes[event.anchor]
-        elif isinstance(event, yaml.AliasEvent):
-            size += sizes.get(event.anchor, 0)
-        require_within("nested levels", len(opened), name)
-        require_within("bytes of YAML", size, f"{name}, once its aliases are spelt out,")
