@@ -106,6 +106,13 @@ def test_an_archive_is_read_in_place_with_its_questions(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["a.zip"]
 
 
+@pytest.mark.filterwarnings("ignore:Duplicate name")
+def test_a_member_that_was_added_again_is_read_once(tmp_path):
+    with zipfile.ZipFile(zipped(path := tmp_path / "a.zip", {"a.csv": TABLE}), "a") as archive:
+        archive.writestr("a.csv", "speaker,text\nA,new\n")
+    assert texts(lt.load(path)) == ["new"]
+
+
 def test_an_archive_is_measured_unpacked_and_without_its_media(tmp_path, monkeypatch):
     monkeypatch.setattr(reading, "MAX_BYTES", 10_000)
     assert lt.load(zipped(tmp_path / "a.zip", {"a.csv": TABLE, "a.mp4": "x" * 20_000}))

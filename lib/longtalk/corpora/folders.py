@@ -183,17 +183,17 @@ def _data_files(folder: File, repairs: Repairs) -> Iterator[File]:
 def _members(file: File) -> Iterator[File]:
     """Each is unpacked into memory when it is read. The archive closes with the last of them."""
 
-    def unzip(member: zipfile.ZipInfo, path: Path) -> bytes:
-        require_size(member.file_size, path)
+    def unzip(name: str, path: Path) -> bytes:
+        require_size(archive.getinfo(name).file_size, path)
         with reading_as("part of a ZIP archive", path):
-            return archive.read(member.filename)
+            return archive.read(name)
 
     with reading_as("a ZIP archive", file.path):
         archive = zipfile.ZipFile(io.BytesIO(file.unzip()) if file.unzip else file.path)
-    for member in archive.infolist():
-        if not member.is_dir():
-            path = file.path / member.filename.replace("\\", "/").lstrip("/")
-            yield File(path, partial(unzip, member, path))
+    for name in dict.fromkeys(archive.namelist()):  # An updated member may be listed twice.
+        if not name.endswith("/"):
+            path = file.path / name.replace("\\", "/").lstrip("/")
+            yield File(path, partial(unzip, name, path))
 
 
 def _natural_order(path: Path) -> list[str]:
