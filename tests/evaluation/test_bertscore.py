@@ -149,8 +149,7 @@ def test_the_cache_tells_layers_weights_and_sides_apart(tmp_path):
 @pytest.mark.parametrize(("convention", "part"), [("standard", "f1"), ("share", "precision")])
 def test_through_text_metrics(tiny, convention, part):
     predictions, references = pd.Series(["a b c", "d"], index=[7, 3]), ["a", "d e"]
-    with pytest.warns(LongtalkWarning, match="last layer"):
-        table = text_metrics(predictions, references, bertscore=tiny, convention=convention)
+    table = text_metrics(predictions, references, bertscore=tiny, convention=convention)
     scorer = BertScore(tiny, layer=2)
     assert table.bertscore.to_dict() == scorer.score(predictions, references)[part].to_dict()
     assert table.attrs["bertscore"].startswith(f"{part}; {tiny}, last layer")

@@ -175,9 +175,9 @@ def test_a_local_models_reasoning_is_counted():
 @pytest.mark.parametrize(
     ("config", "cause"),
     [
-        ({"model_type": "mistral3"}, "no causal text model from its Mistral3Config"),
-        ({"model_type": "not_yet_made"}, "does not know its architecture"),
-        ({"model_type": "own", "auto_map": {"AutoConfig": "own.Own"}}, "code of its own"),
+        ({"model_type": "mistral3"}, "Mistral3Config.*for this kind of AutoModel"),
+        ({"model_type": "not_yet_made"}, "does not recognize this architecture"),
+        ({"model_type": "own", "auto_map": {"AutoConfig": "own.Own"}}, "custom code"),
     ],
 )
 def test_a_model_that_transformers_cannot_open_gets_its_true_cause(

@@ -31,7 +31,6 @@ if TYPE_CHECKING:
 BERTSCORE_VERSION = 1
 DEFAULT_MODELS = dict.fromkeys(LANGUAGES, "google-bert/bert-base-multilingual-cased")
 DEFAULT_MODELS["en"] = "FacebookAI/roberta-large"
-_SMALL_MODELS = DEFAULT_MODELS | {"en": "FacebookAI/roberta-base"}
 # bert-score's tables predate these owners' names. Anybody else's "roberta-base" is another model.
 _ORIGINAL_OWNERS = ("FacebookAI", "google-bert", "distilbert", "albert", "xlnet")
 _PAIRS_PER_COMMIT, _TEXTS_PER_PASS = 2000, 32
@@ -41,8 +40,8 @@ class BertScore:
     """BERTScore without IDF weights. The model is loaded once, and only for pairs not in the cache.
 
     `model` may be "small", for one that suits a CPU and the language. `layer` defaults to the one
-    that bert-score tuned for the model. `rescale` applies bert-score's baseline, which can make a
-    score negative, and is an error where it has none.
+    that bert-score tuned for the model, or else the last. `rescale` applies bert-score's baseline,
+    which can make a score negative, and is an error where it has none.
 
     >>> BertScore("small").score(["Fetch the kite!"], ["Get the box kite."])
     """
@@ -58,22 +57,17 @@ class BertScore:
         require_language(language)
         if layer is not None:
             require_count("layer", layer, minimum=0)
-        self.name = (
-            _SMALL_MODELS[language] if model == "small" else str(model or DEFAULT_MODELS[language])
-        )
+        if model == "small":  # The other languages' default is small already.
+            model = "FacebookAI/roberta-base" if language == "en" else None
+        self.name = str(model or DEFAULT_MODELS[language])
         if language != "en" and self.name.removeprefix("FacebookAI/").startswith("roberta-"):
-            raise LongtalkError(
-                f"{self.name} reads English only. For {language!r}, name no BERTScore model, or "
-                "a multilingual one."
-            )
+            raise LongtalkError(f"{self.name} reads English only. Name a multilingual model.")
         from bert_score.utils import model2layers
 
         self.layer = model2layers.get(_table_name(self.name)) if layer is None else int(layer)
         self.rescale = rescale
         self._baseline = _baseline(self.name, language, self.layer) if rescale else np.zeros(3)
         self._cache = ResultCache(cache)
-        if self.layer is None:
-            warn(f"bert-score has no tuned layer for {self.name}, so its last layer is used.")
 
     @property
     def variant(self) -> str:
@@ -187,10 +181,7 @@ def as_texts(name: str, texts: Iterable[str]) -> list[str]:
     items = list(texts)
     for position, text in enumerate(items):
         if not isinstance(text, str):
-            raise LongtalkError(
-                f"{name}[{position}] is {text!r}, not a string. "
-                "Drop that pair, or pass '' to have it score 0."
-            )
+            raise LongtalkError(f"{name}[{position}] is {text!r}, not a string. '' would score 0.")
     return items
 
 
@@ -209,13 +200,10 @@ def _table_name(model: str) -> str:
 def _baseline(model: str, language: str, layer: int | None) -> np.ndarray:
     """The mean precision, recall and F1 of unrelated sentences."""
     path = files("bert_score") / "rescale_baseline" / language / f"{_table_name(model)}.tsv"
-    if path.is_file():
-        with path.open() as file:
-            layers = pd.read_csv(file, index_col="LAYER")
-        if layer in layers.index:
-            return layers.loc[layer, ["P", "R", "F"]].to_numpy()
-    where = "" if layer is None else f" at layer {layer}"
-    raise LongtalkError(
-        f"bert-score has no baseline for {model}{where} in language {language!r}, so its scores "
-        "cannot be rescaled. Leave rescale off, or choose a model that has one."
-    )
+    baselines = pd.read_csv(str(path), index_col="LAYER") if path.is_file() else pd.DataFrame()
+    if layer not in baselines.index:
+        raise LongtalkError(
+            f"bert-score has no baseline for {model} at this layer in language {language!r}. Leave "
+            "rescale off, or choose a model that has one."
+        )
+    return baselines.loc[layer, ["P", "R", "F"]].to_numpy()

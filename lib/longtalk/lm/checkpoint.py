@@ -3,7 +3,6 @@
 import errno
 import hashlib
 import json
-import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -32,10 +31,8 @@ _CAUSES = {
     "`hf auth login`",
     errors.RepositoryNotFoundError: "it is neither a folder nor a model on the hub. Check the "
     "name; for a private model, run `hf auth login`",
-    errors.HFValidationError: "it is neither a folder nor a name such as 'owner/model'. Check the "
-    "path",
-    errors.RevisionNotFoundError: "the hub has no such revision of it. Give one of its branches or "
-    "commits",
+    errors.HFValidationError: "it is neither a folder nor a name such as 'owner/model'",
+    errors.RevisionNotFoundError: "the hub has no such revision of it",
     errors.LocalEntryNotFoundError: "it is not on disk, and the hub cannot be reached. Check the "
     "connection and HF_HUB_OFFLINE, or give a model's folder",
     SafetensorError: "its weights are damaged. Delete them, then download or train it again",
@@ -124,11 +121,9 @@ class Checkpoint:
 
         The weights load later, and then stay mapped to their file: a copy over it changes them.
         """
-        if not self.local:
-            return
         then = {name: digest for name, digest in self._files.items() if name.endswith(_LOADED)}
         with self.explained():
-            now = _file_digests(Path(self.source), _LOADED)
+            now = _file_digests(Path(self.source), _LOADED) if self.local else {}
         if now != then:
             raise LongtalkError(
                 f"{self.name} was saved or trained again since it was opened. Open it anew."
@@ -163,15 +158,6 @@ def _cause_and_remedy(error: BaseException) -> str:
                 return cause
         link = link.__cause__
     detail = str(error).strip().partition("\n")[0].rstrip(".")
-    if named := re.match(r"Unrecognized configuration class <class '.*?(\w+)'>.*CausalLM", detail):
-        return (
-            f"transformers opens no causal text model from its {named[1]}, as with encoders and "
-            "many models that read images. Use a text-only version of it, or an Endpoint"
-        )
-    if "does not recognize this architecture" in detail:
-        return "this version of transformers does not know its architecture. Upgrade transformers"
-    if "trust_remote_code" in str(error):
-        return "it needs code of its own, which longtalk does not run. Serve it as an Endpoint"
     # Only a failure to read can come from the network.
     if isinstance(error, ValueError | ImportError):
         return detail
@@ -180,27 +166,21 @@ def _cause_and_remedy(error: BaseException) -> str:
 
 def _file_digests(folder: Path, endings: str | tuple[str, ...] = "") -> dict[str, bytes]:
     """By relative path, for the files that are not hidden and have one of these endings."""
-    names = (path.relative_to(folder) for path in sorted(folder.rglob("*")) if path.is_file())
-    return {
-        name.as_posix(): _file_digest((folder / name).resolve())
-        for name in names
-        if name.name.endswith(endings) and not any(part.startswith(".") for part in name.parts)
-    }
-
-
-def _file_digest(path: Path) -> bytes:
-    """Gigabytes are read again only if the file system says that they were touched."""
-    status = path.stat()
-    # A file that was written just now could be written again without its times changing.
-    if abs(time.time() - status.st_mtime) < _CLOCK_TICK_SECONDS:
-        return _sha256(path)
-    return _known_sha256(
-        path, (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-    )
+    digests = {}
+    for path in sorted(folder.rglob("*")):
+        name = path.relative_to(folder).as_posix()
+        if path.is_file() and name.endswith(endings) and "/." not in f"/{name}":
+            status = path.stat()
+            stamp = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+            # A file that was written just now could be written again without its times changing.
+            fresh = abs(time.time() - status.st_mtime) < _CLOCK_TICK_SECONDS
+            digests[name] = _sha256(path) if fresh else _known_sha256(path.resolve(), stamp)
+    return digests
 
 
 @cache
 def _known_sha256(path: Path, stamp: tuple[int, ...]) -> bytes:
+    """Gigabytes are read again only if the file system says that they were touched."""
     return _sha256(path)
 
 

@@ -160,10 +160,7 @@ class LanguageModel(Scorer):
     def with_adapter(self, folder: str | PathLike[str]) -> "LanguageModel":
         """The model in an adapter's folder, run with this one's settings."""
         chat = read_record(Path(folder).expanduser()).get("chat", self.tokens.chat)
-        options: dict[str, Any] = self._options() | {
-            "chat": chat,
-            "cache": self.cache.path or False,
-        }
+        options = self._options() | {"chat": chat, "cache": self.cache.path or False}
         return LanguageModel(folder, **options, scheduler=self.scheduler)
 
     @cached_property
