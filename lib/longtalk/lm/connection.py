@@ -71,8 +71,9 @@ class Connection:
 
     def complete(self, path: str, request: dict[str, Any]) -> dict[str, Any]:
         """The fields of the server's answer, with those of its usage, choice and message."""
-        match _kept_client(self, self._key()).post(path, body=request, cast_to=object):
-            case {"choices": [dict() as choice, *_]} as answer:
+        answer: Any = _kept_client(self, self._key()).post(path, body=request, cast_to=object)
+        match answer:
+            case {"choices": [dict() as choice, *_]}:
                 usage, message = answer.get("usage") or {}, choice.get("message") or {}
                 return {**answer, **usage, **choice, **message}
         raise LongtalkError("its answer is no completion. Check the address")

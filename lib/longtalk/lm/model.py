@@ -160,8 +160,9 @@ class LanguageModel(Scorer):
     def with_adapter(self, folder: str | PathLike[str]) -> "LanguageModel":
         """The model in an adapter's folder, run with this one's settings."""
         chat = read_record(Path(folder).expanduser()).get("chat", self.tokens.chat)
-        options = self._options() | {"chat": chat, "cache": self.cache.path or False}
-        return LanguageModel(folder, **options, scheduler=self.scheduler)
+        options: dict[str, Any] = self._options() | {"chat": chat}
+        cache = self.cache.path or False
+        return LanguageModel(folder, **options, cache=cache, scheduler=self.scheduler)
 
     @cached_property
     def model(self) -> "PreTrainedModel":
