@@ -1,17 +1,14 @@
-# For a GPU of 24 GB: one of Kim et al.'s models, which is gated, and far more replies. It has run
-# only with stand-ins on a CPU. tests/paper_memory.py gives each notebook's need.
+# For a GPU of 48 GB: one of Kim et al.'s models, which is gated, in float32, and far more replies.
+# It has not been run.
 all:
   model: meta-llama/Meta-Llama-3-8B-Instruct
   second_model: google/gemma-2b-it
-  # PI is small beside the rounding of bfloat16, and float16 keeps three more bits. With a card of
-  # 48 GB, -p dtype float32 is exact.
-  dtype: float16
   max_tokens: 64
   generation_context: null
   max_context: null
   sessions: null
 
-02_pi_histograms: &replies
+02_pi_histograms:
   retrievers: [random, recent, bm25, dense, hybrid]
   n_replies: null
 
@@ -48,14 +45,12 @@ all:
   retrievers: [random, recent, bm25, dense, hybrid, bow_oracle]
   n_selected: null
   history_budgets: [128, 512, 2048, 8192]
-  check_episodes: 8
-  check_sessions: 100
 
 06_evidence_recall:
-  <<: *replies
+  retrievers: [random, recent, bm25, dense, hybrid]
+  n_replies: null
   n_episodes: null
   n_questions: null
-  n_timed: 50
 
 # Nishida et al.'s Japanese models and hyperparameters, on the Japanese corpus that is public. For
 # English, name other data, model and encoder. Their tokenizers need the `ja` extra.
@@ -63,7 +58,6 @@ all:
   <<: &training
     data: real_persona_chat
     model: line-corporation/japanese-large-lm-3.6b
-    dtype: float32
     encoder: cl-tohoku/bert-base-japanese-whole-word-masking
     last_session: false  # its 20 last sessions would give too few replies
     n_triplets: null
@@ -80,19 +74,6 @@ all:
   n_test: null
   pool_size: 3
   n_wide: 2000  # With all of them, every seed would learn the same weights.
-  wide_pool_size: 32
-
-# The two systems that 08_pi_retriever leaves in runs/paper/, so run it from the folder above that.
-12_human_evaluation:
-  data: real_persona_chat
-  split: dev
-  dtype: float32
-  model: runs/paper/adapters/keynext
-  retriever_a: runs/paper/retrievers/keynext
-  model_b: runs/paper/adapters/proposed
-  retriever_b: runs/paper/retrievers/proposed
-  n_replies: 100
-  n_raters: 3
 
 # Kim et al.'s corpus, model, LoRA rank, schedule, batch sizes and lengths. GPT-4o, their teacher and
 # judge, is asked at OPENAI_BASE_URL. For their other backbone: --model google/gemma-2b-it.
@@ -100,7 +81,6 @@ all:
   <<: &memory
     data: share
     model: meta-llama/Llama-3.1-8B-Instruct
-    dtype: bfloat16
     chat: true
     forms: {extractor: trained, selector: trained, updater: trained, summariser: prompted}
     assistant: gpt-4o
@@ -134,6 +114,17 @@ all:
   judge_served: true
   n_trials: 100
 
+# The two systems that 08_pi_retriever leaves in runs/paper/, so run it from the folder above that.
+12_human_evaluation:
+  data: real_persona_chat
+  split: dev
+  model: runs/paper/adapters/keynext
+  retriever_a: runs/paper/retrievers/keynext
+  model_b: runs/paper/adapters/proposed
+  retriever_b: runs/paper/retrievers/proposed
+  n_replies: 100
+  n_raters: 3
+
 # Name your screenplays with --data.
 13_build_dataset:
   assistant: gpt-4o
@@ -141,14 +132,13 @@ all:
   n_episodes: null
   n_first_sessions: null
 
-# Each contender holds the model in a process of its own, so this is the smaller one, with one peer.
+# The peers hold a second copy of the weights, so this is the smaller model.
 14_speed:
   model: google/gemma-2b-it
-  peers: [lm-eval]
   batch_tokens: [512, 1024, 2048]
 
 15_leaderboard:
-  systems: &systems [random, recent, dense, bm25, hybrid, evidence]
+  systems: [random, recent, dense, bm25, hybrid, evidence]
   budget: 512
   n_questions: null
   curve_budgets: [128, 256, 1024, 2048]
@@ -156,13 +146,10 @@ all:
   n_replies: 2000
 
 16_validity:
-  systems: *systems
+  systems: [random, recent, dense, bm25, hybrid, evidence]
   budget: 512
   recalls_budget: 2048
   answer_model: meta-llama/Meta-Llama-3-8B-Instruct
-  n_choosing: 1500
   n_questions: 1500
   n_second: 1500
   n_written: 1500
-  n_padded: 1500
-  n_judged: 800

@@ -3,7 +3,7 @@ all:
   data: locomo
   max_tokens: 48
 
-02_pi_histograms: &replies
+02_pi_histograms:
   retrievers: [random, recent, bm25, dense, hybrid]
   n_replies: 1500
   sessions: null
@@ -44,32 +44,32 @@ all:
   n_selected: null
   sessions: null
   history_budgets: [128, 512]
-  check_episodes: 8
-  check_sessions: 20
 
 06_evidence_recall:
-  <<: *replies
   retrievers: [random, recent, bm25, bm25_content, dense, hybrid]
   model: EleutherAI/pythia-70m
   n_replies: 200
   sessions: [2, 3, 4, 5, 6, 7, 8, 9, 10]
+  max_context: 2
   n_episodes: null
   n_questions: null
-  n_timed: 20
-  retime: true
 
 07_response_models:
-  <<: &training
-    data: gapchat
-    max_repeated: 0.1
-    n_triplets: 1024
-    n_train: 1200
-    retriever_training: {epochs: 1, batch_size: 16, learning_rate: 1.0e-4, max_length: 128}
-    response_training: {epochs: 1, batch_size: 8, learning_rate: 1.0e-3, max_length: 512}
+  data: gapchat
+  max_repeated: 0.1
+  n_triplets: 1024
+  n_train: 1200
+  retriever_training: {epochs: 1, batch_size: 16, learning_rate: 1.0e-4, max_length: 128}
+  response_training: {epochs: 1, batch_size: 8, learning_rate: 1.0e-3, max_length: 512}
   n_dev: 150
 
 08_pi_retriever:
-  <<: *training
+  data: gapchat
+  max_repeated: 0.1
+  n_triplets: 1024
+  n_train: 1200
+  retriever_training: {epochs: 1, batch_size: 16, learning_rate: 1.0e-4, max_length: 128}
+  response_training: {epochs: 1, batch_size: 8, learning_rate: 1.0e-3, max_length: 512}
   n_pools: 500
   n_replies: 1000
   n_test: 200
@@ -78,15 +78,16 @@ all:
   n_wide: 320
 
 09_memory_modules:
-  <<: &memory
-    n_lessons: {extractor: 320, summariser: 32, responder: 400, selector: 1000}
-    training: {epochs: 1, batch_size: 4, learning_rate: 2.0e-3, max_length: 2048, schedule: cosine}
-    n_episodes: null
+  n_lessons: {extractor: 320, summariser: 32, responder: 400, selector: 1000}
+  training: {epochs: 1, batch_size: 4, learning_rate: 2.0e-3, max_length: 2048, schedule: cosine}
+  n_episodes: null
   n_first_sessions: 12
   n_replies: 1000
 
 10_memory_responses:
-  <<: *memory
+  n_lessons: {extractor: 320, summariser: 32, responder: 400, selector: 1000}
+  training: {epochs: 1, batch_size: 4, learning_rate: 2.0e-3, max_length: 2048, schedule: cosine}
+  n_episodes: null
   two_folds: true
   n_questions: 150  # in each fold
   n_generated: 120
@@ -98,7 +99,7 @@ all:
 # Only the sample has shared memories. It is small, so its modules see all of it, several times.
 11_multi_session:
   data: sample
-  assistant: &assistant HuggingFaceTB/SmolLM2-1.7B-Instruct
+  assistant: HuggingFaceTB/SmolLM2-1.7B-Instruct
   forms: {summariser: prompted}
   n_lessons: {}
   training: {epochs: 3, batch_size: 4, learning_rate: 2.0e-3, max_length: 2048, schedule: cosine}
@@ -114,17 +115,16 @@ all:
 
 13_build_dataset:
   data: sample_screenplay
-  assistant: *assistant
+  assistant: HuggingFaceTB/SmolLM2-1.7B-Instruct
 
 14_speed:
   n_turns: 3
   n_memories: 20
   n_pairs: 40
-  n_oracle: 3
   repeats: 3
 
 15_leaderboard:
-  systems: &systems [random, dense, bm25, hybrid, mem0, evidence]
+  systems: [random, dense, bm25, hybrid, mem0, evidence]
   n_questions: 600
   curve_budgets: [64, 256]
   n_curve: 100
@@ -132,11 +132,9 @@ all:
   sessions: [2, 3, 4, 5, 6, 7, 8, 9, 10]
 
 16_validity:
-  systems: *systems
-  n_choosing: 300
+  systems: [random, dense, bm25, hybrid, mem0, evidence]
   n_questions: 600
   n_second: 300
   n_written: 100
-  n_padded: 200
   n_judged: 500
   max_tokens: 20

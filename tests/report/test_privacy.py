@@ -99,3 +99,29 @@ def test_a_chat_that_is_called_as_one_of_our_words_changes_no_column_or_group():
     assert privacy.table(rows).equals(rows.assign(episode=["episode-1", "episode-2"]))
     wide = privacy.table(rows.pivot_table("pi", "group", "episode"))
     assert list(wide) == ["episode-1", "episode-2"]
+
+
+def test_short_bits_of_a_chat_stay_private_wherever_they_stand(start, tmp_path):
+    said = ["My scan came back positive, call 07700 900456", "I want a divorce"]
+    table = {"episode": "447700900123", "speaker": ["Petra Yonder", "Olaf"], "text": said}
+    pd.DataFrame(table).to_csv(path := tmp_path / "Chat with Wilhelmina.csv", index=False)
+    asked = pd.DataFrame({"question": "Who?", "answer": "Olaf", "category": ["of Maria", "health"]})
+    run = start()
+    lt.load(path, questions=asked)
+    columns = {
+        "clipped": [text[:22] for text in said],
+        "word": ["scan", "900456"],
+        "who": ["Petra", "Yonder"],
+        "episode": 447700900123,
+        "category": asked["category"],
+        "condition": ["recalls Wilhelmina", "bm25"],
+        said[1]: 1,
+    }
+    run.table("t", pd.DataFrame(columns))
+    (ax := plt.subplots()[1]).barh(said, [1, 2])
+    run.figure("bars", ax)
+    run.finding(f"The worst reply is: {said[1]}")
+    run.finish()
+    shown = published(run) + " ".join(text.get_text() for text in ax.figure.findobj(Text))
+    secrets = ["scan", "divorce", "900456", "900123", "Petra", "Yonder", "Maria", "Wilhelmina"]
+    assert [secret for secret in secrets if secret in shown] == [] and "health" in shown

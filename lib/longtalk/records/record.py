@@ -24,7 +24,7 @@ class Record:
         self._outcome, self._notebook, self._namespace = outcome, notebook, namespace
         self._names = parameters.names_in(notebook.history, namespace)
         self._facts: dict[str, Any] = {"corpora": [], "models": [], "plugins": [], "failed": []}
-        self.privacy, self._commit = Privacy(), provenance.commit()
+        self.privacy, self._commit = Privacy(notebook.history), provenance.commit()
         self.named_models: list[str] = []
         self.results: list[dict[str, Any]] = []
         self.origin: Path | None = None
