@@ -17,6 +17,7 @@ from typer.testing import CliRunner
 import longtalk as lt
 from longtalk.cli import app
 from longtalk.corpora import checksum, list_chats, to_json_lines
+from longtalk.corpora.reading import LIMITS
 from longtalk.errors import LongtalkWarning
 
 pytestmark = pytest.mark.filterwarnings("ignore::longtalk.errors.LongtalkWarning")
@@ -549,7 +550,7 @@ def test_exports_that_share_a_conversation_are_one_with_its_longer_copy(tmp_path
         assert sessions(lt.load(tmp_path)) == [["abc", "de", "fg"], ["yz"]]
 
 
-def test_the_privacy_portals_parts_are_one_episode_for_each_account(tmp_path):
+def test_the_privacy_portals_parts_are_one_episode_for_each_account(tmp_path, monkeypatch):
     def part(text, hour, id):
         talk = conversation(chatgpt, hours(f"user:{text}:{hour}", f"assistant:.:{hour}"))
         return zipped(tmp_path / id, {"conversations-000.json": [talk]})
@@ -565,6 +566,9 @@ def test_the_privacy_portals_parts_are_one_episode_for_each_account(tmp_path):
         for path in parts:
             archive.write(path, f"User Online Activity/{path.name}")
     assert sessions(lt.load(portal)) == [["a.", "b."], ["c."]]
+    monkeypatch.setitem(LIMITS, "bytes", 1500)  # more than each part, and less than all
+    with pytest.raises(lt.LongtalkError, match=r"conversations-000\.json.* over the limit"):
+        lt.load(portal)
 
 
 def test_metas_edits_replace_the_senders_last_message_only_if_alike(tmp_path):
@@ -614,3 +618,12 @@ def test_messages_sent_to_several_chats_at_once_do_not_join_them(tmp_path):
         talk = lines("A:Happy new year", "A:to you all", f"{name}:Thanks")
         (tmp_path / f"{name}.txt").write_text(whatsapp(talk)["_chat.txt"])
     assert [e.speakers for e in lt.load(tmp_path)] == [("A", "Bo"), ("A", "Cy")]
+
+
+def test_a_title_that_several_chats_share_chooses_none(tmp_path):
+    for folder, name in zip("ab", ("Bo", "Cy"), strict=True):
+        (tmp_path / folder).mkdir()
+        talk = lines(f"A:Hello {name}", f"{name}:Hi")
+        (tmp_path / folder / "Sam.txt").write_text(whatsapp(talk)["_chat.txt"])
+    with pytest.raises(lt.LongtalkError, match="Several chats have the title 'sam'"):
+        lt.load(tmp_path, chats="sam")

@@ -1,5 +1,6 @@
 """Folders, archives and workbooks, and files of no known shape."""
 
+import gzip
 import json
 import zipfile
 from datetime import date, datetime, time
@@ -10,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import longtalk as lt
-from longtalk.corpora import reading
+from longtalk.corpora.reading import LIMITS
 from longtalk.errors import LongtalkWarning
 
 pytestmark = pytest.mark.filterwarnings("ignore::longtalk.errors.LongtalkWarning")
@@ -114,17 +115,37 @@ def test_a_member_that_was_added_again_is_read_once(tmp_path):
 
 
 def test_an_archive_is_measured_unpacked_and_without_its_media(tmp_path, monkeypatch):
-    monkeypatch.setattr(reading, "MAX_BYTES", 10_000)
+    monkeypatch.setitem(LIMITS, "bytes", 10_000)
     assert lt.load(zipped(tmp_path / "a.zip", {"a.csv": TABLE, "a.mp4": "x" * 20_000}))
     book = workbook(tmp_path / "a.xlsx", [["speaker", "text"], ["A", "a" * 20_000]])
-    for path in (zipped(tmp_path / "b.zip", {"a.csv": TABLE + "A,a\n" * 3000}), book):
+    half = TABLE + "A,a\n" * 1500
+    halves = zipped(tmp_path / "b.zip", dict.fromkeys(["a.csv", "b.csv"], half))
+    gzipped = dict.fromkeys(["a.csv.gz", "b.csv.gz"], gzip.compress(half.encode()))
+    for path in (halves, zipped(tmp_path / "c.zip", gzipped), book):
         with pytest.raises(lt.LongtalkError, match="unpacked, is over the limit of 10,000 bytes"):
             lt.load(path)
 
 
+def test_a_workbook_is_measured_by_its_cells(tmp_path, monkeypatch):
+    path = workbook(tmp_path / "a.xlsx", [["speaker", "text"], *[["A", *[None] * 999, "a"]] * 20])
+    monkeypatch.setitem(LIMITS, "bytes", 100_000)
+    assert sum(member.file_size for member in zipfile.ZipFile(path).infolist()) < 100_000
+    with pytest.raises(lt.LongtalkError, match="unpacked, is over the limit"):
+        lt.load(path)
+
+
+def test_archives_may_lie_three_deep(tmp_path):
+    path = zipped(tmp_path / "1.zip", {"a.csv": TABLE})
+    for depth in (2, 3, 4):
+        assert texts(lt.load(path)) == ["a", "b"]
+        path = zipped(tmp_path / f"{depth}.zip", {path.name: path.read_bytes()})
+    with pytest.raises(lt.LongtalkError, match="limit of 3 nested archives"):
+        lt.load(path)
+
+
 def test_an_archive_that_cannot_be_read_names_the_cause(tmp_path):
-    path = zipped(tmp_path / "a.zip", {"a.csv": TABLE}, zipfile.ZIP_LZMA)
-    assert texts(lt.load(path)) == ["a", "b"]
+    with pytest.raises(lt.LongtalkError, match="unusual compression: unpack it"):
+        lt.load(zipped(path := tmp_path / "a.zip", {"a.csv": TABLE}, zipfile.ZIP_LZMA))
     path.write_bytes(path.read_bytes()[:-30])
     with pytest.raises(lt.LongtalkError, match=r"a\.zip cannot be read as a ZIP archive"):
         lt.load(path)

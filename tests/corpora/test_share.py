@@ -174,6 +174,7 @@ def test_films_with_the_same_pair_survive_writing(tmp_path, pair, films, text):
     [
         ("A", (), "A", "holds pairs"),
         ("ABC", (), "A", "holds pairs"),
+        ("AB", ("Sings.",), "A", "no memory so far"),
         ("AB", (), None, "neither speaker"),
     ],
 )

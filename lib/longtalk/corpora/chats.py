@@ -193,6 +193,9 @@ def choose(
 
 def _matching(chats: list[ExportedChat], word: str) -> list[ExportedChat]:
     found = [chat for chat in chats if word.casefold() in (chat.id, chat.title.casefold())]
+    if len(found) > 1:
+        ids = ", ".join(chat.id for chat in found)
+        raise LongtalkError(f"Several chats have the title {word!r}. Choose by id: {ids}.")
     if not found and word in ("pairs", "groups"):
         found = [c for c in chats if (c.speakers == 2 if word == "pairs" else c.speakers > 2)]
     if not found:

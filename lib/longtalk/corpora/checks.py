@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import chain, groupby, pairwise
 
 from longtalk.corpora.languages import detect_language
-from longtalk.corpora.reading import Repairs
+from longtalk.corpora.reading import Repairs, require_within
 from longtalk.dialogue import Episode, Utterance
 from longtalk.errors import LongtalkError, warn
 from longtalk.usage import announce
@@ -18,6 +18,9 @@ _FEW = 10  # replies, which are no sign of anything
 
 def checked(episode: Episode, corpus: str, repairs: Repairs) -> Episode:
     """The episode with its corpus, and with its language detected unless its reader named one."""
+    if longest := max(episode.utterances, key=lambda u: len(u.text), default=None):
+        where = f"{corpus}: utterance {longest.id} of {episode.id}"
+        require_within("characters", len(longest.text), where)
     if len(episode.speakers) > 2:
         repairs.note("episodes of more than two speakers, kept", episode.id)
     dates = [session.date.replace(tzinfo=None) for session in episode.sessions if session.date]

@@ -19,8 +19,10 @@ from longtalk.corpora.reading import (
     LacksColumns,
     Repairs,
     UnknownFormat,
+    gunzipped,
     reading_as,
     require_size,
+    require_within,
 )
 from longtalk.corpora.sources import (
     EXCEL,
@@ -62,6 +64,7 @@ class Contents:
         self.episodes: list[Episode] = []
         self.chats: list[ExportedChat] = []  # of an export: they become episodes once chosen
         self.questions: list[tuple[File, str]] = []  # each table, with the episode that it is for
+        self._unzipped = 0  # bytes, of the archive being read and of those within it
 
     def read_frame(self, frame: object) -> None:
         source = Source(Path("DataFrame"), self.options, self.repairs, "DataFrame")
@@ -113,7 +116,7 @@ class Contents:
         Those files are often made from them, and would be read twice. Beside an export an archive
         is read, since it may be another chat, and a copy is recognised.
         """
-        files = list(_data_files(folder, self.repairs))
+        files = list(self._data_files(folder))
         packed = [file for file in files if suffix(file.path) in (".zip", *EXCEL)]
         attempts = [self._attempt(file, root) for file in files if file not in packed]
         formats = {attempt.format for attempt in attempts if attempt.parts}
@@ -130,6 +133,51 @@ class Contents:
             else:
                 self.repairs.note("archives and workbooks beside a corpus, skipped", file.path.name)
         return attempts
+
+    def _data_files(self, folder: File) -> Iterator[File]:
+        """Those of a folder or an archive, by name with 10 after 9, without hidden ones."""
+        if folder.path.is_dir():
+            found = [File(path) for path in folder.path.rglob("*") if not path.is_dir()]
+        else:
+            found = list(self._members(folder))
+        for file in sorted(found, key=lambda file: _natural_order(file.path)):
+            parts = file.path.relative_to(folder.path).parts
+            # Office keeps a lock file beside a workbook that is open.
+            if any(part.startswith((".", "~$")) for part in parts):
+                continue
+            if suffix(file.path) in (*SUFFIXES, ".zip") and not _IGNORED.fullmatch(file.path.name):
+                yield file
+            else:
+                self.repairs.note("files of another type, skipped", file.path.name)
+
+    def _members(self, file: File) -> Iterator[File]:
+        """Each is unpacked into memory when it is read. Media never are, so they do not count."""
+
+        def count(size: int, path: Path) -> None:
+            self._unzipped += size
+            require_size(self._unzipped, f"With {path}, the archive")
+
+        def unzip(member: zipfile.ZipInfo, path: Path) -> bytes:
+            # zipfile stops at the stated size only with these two methods, which all services use.
+            if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                raise LongtalkError(f"{path} has an unusual compression: unpack it first.")
+            require_size(member.file_size, path)
+            with reading_as("part of a ZIP archive", path), archive.open(member.filename) as stream:
+                content = gunzipped(stream.read(member.file_size), path)
+            count(len(content) - member.file_size, path)
+            return content
+
+        depth = sum(part.lower().endswith((".zip", ".zip.gz")) for part in file.path.parts)
+        require_within("nested archives", depth, file.path)
+        self._unzipped = self._unzipped if file.unzip else 0
+        with reading_as("a ZIP archive", file.path):  # It closes with the last of its members.
+            archive = zipfile.ZipFile(io.BytesIO(file.unzip()) if file.unzip else file.path)
+        for name in dict.fromkeys(archive.namelist()):  # An updated member may be listed twice.
+            if not name.endswith("/"):
+                path = file.path / name.replace("\\", "/").lstrip("/")
+                member = archive.getinfo(name)
+                count(member.file_size if suffix(path) in SUFFIXES else 0, path)
+                yield File(path, partial(unzip, member, path))
 
     def _gather(self, attempts: list[_Attempt]) -> None:
         by_format = defaultdict[str, list[Any]](list)
@@ -162,38 +210,6 @@ def _is_archive(path: Path) -> bool:
     """Whether it is a ZIP archive and no workbook. A phone may share one without its suffix."""
     unnamed = suffix(path) not in (*SUFFIXES, *WORKBOOKS) and path.is_file()
     return suffix(path) == ".zip" or (unnamed and zipfile.is_zipfile(path))
-
-
-def _data_files(folder: File, repairs: Repairs) -> Iterator[File]:
-    """Those of a folder or an archive, by name with 10 after 9, without hidden ones."""
-    if folder.path.is_dir():
-        found = [File(path) for path in folder.path.rglob("*") if not path.is_dir()]
-    else:
-        found = list(_members(folder))
-    for file in sorted(found, key=lambda file: _natural_order(file.path)):
-        # Office keeps a lock file beside a workbook that is open.
-        if any(part.startswith((".", "~$")) for part in file.path.relative_to(folder.path).parts):
-            continue
-        if suffix(file.path) in (*SUFFIXES, ".zip") and not _IGNORED.fullmatch(file.path.name):
-            yield file
-        else:
-            repairs.note("files of another type, skipped", file.path.name)
-
-
-def _members(file: File) -> Iterator[File]:
-    """Each is unpacked into memory when it is read. The archive closes with the last of them."""
-
-    def unzip(name: str, path: Path) -> bytes:
-        require_size(archive.getinfo(name).file_size, path)
-        with reading_as("part of a ZIP archive", path):
-            return archive.read(name)
-
-    with reading_as("a ZIP archive", file.path):
-        archive = zipfile.ZipFile(io.BytesIO(file.unzip()) if file.unzip else file.path)
-    for name in dict.fromkeys(archive.namelist()):  # An updated member may be listed twice.
-        if not name.endswith("/"):
-            path = file.path / name.replace("\\", "/").lstrip("/")
-            yield File(path, partial(unzip, name, path))
 
 
 def _natural_order(path: Path) -> list[str]:

@@ -1,5 +1,6 @@
-"""What all readers share: the limit on size, a file's text, records, and the count of repairs."""
+"""What all readers share: the limits on size, a file's text, records, and the count of repairs."""
 
+import gzip
 import io
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -13,7 +14,15 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from longtalk.dialogue import one_line
 from longtalk.errors import LongtalkError, warn
 
-MAX_BYTES = 1_000_000_000  # of a file, once unpacked
+# Each is far above real use.
+LIMITS = {
+    "bytes": 1_000_000_000,  # of a file or an archive, once unpacked
+    "bytes of YAML": 20_000_000,  # the parser is slow
+    "lines": 20_000_000,
+    "nested levels": 200,  # as in the JSON parser
+    "nested archives": 3,
+    "characters": 1_000_000,  # of an utterance
+}
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 UNREADABLE = "records that cannot be read, skipped"
 Schema = TypeVar("Schema", bound=BaseModel)
@@ -98,9 +107,14 @@ def reading_as(kind: str, where: object) -> Iterator[None]:
         raise LongtalkError(f"{where} cannot be read as {kind}: {one_line(str(error))}") from error
 
 
+def require_within(unit: str, amount: float, where: object) -> None:
+    """Refuse an `amount` that is over the limit for this `unit` of `LIMITS`."""
+    if amount > LIMITS[unit]:
+        raise LongtalkError(f"{where} is over the limit of {LIMITS[unit]:,} {unit}.")
+
+
 def require_size(size: int, where: object) -> None:
-    if size > MAX_BYTES:
-        raise LongtalkError(f"{where}, unpacked, is over the limit of {MAX_BYTES:,} bytes.")
+    require_within("bytes", size, f"{where}, unpacked,")
 
 
 @dataclass(frozen=True)
@@ -122,7 +136,16 @@ class Text:
 def read_bytes(path: Path) -> bytes:
     with reading_as("a file", path):
         require_size(path.stat().st_size, path)
-        return path.read_bytes()
+        return gunzipped(path.read_bytes(), path)
+
+
+def gunzipped(content: bytes, path: Path) -> bytes:
+    """The content, unpacked if it is gzipped."""
+    if content.startswith(b"\x1f\x8b"):
+        with reading_as("gzip", path), gzip.open(io.BytesIO(content)) as stream:
+            content = stream.read(LIMITS["bytes"] + 1)
+        require_size(len(content), path)
+    return content
 
 
 def as_text(content: bytes, name: str, encoding: str | None = None) -> Text:
@@ -131,6 +154,7 @@ def as_text(content: bytes, name: str, encoding: str | None = None) -> Text:
 
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise LongtalkError(f"{name} is a workbook: save it as CSV UTF-8. Unpack an archive.")
+    require_within("lines", max(content.count(b"\n"), content.count(b"\r")), name)
     if not encoding:
         escaped = ["hz", "utf-7"]  # In a chat, "~{" or "+AG-" is no escape into another script.
         guess = chardet.detect(content, max_bytes=len(content) or 1, exclude_encodings=escaped)

@@ -1,7 +1,5 @@
 """One file as a reader gets it: as plain text, or parsed into records."""
 
-import gzip
-import io
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -13,8 +11,15 @@ import yaml
 from jiter import from_json
 from pydantic import Field
 
-from longtalk.corpora import reading
-from longtalk.corpora.reading import Records, Repairs, Text, as_text, read_bytes, reading_as
+from longtalk.corpora.reading import (
+    Records,
+    Repairs,
+    Text,
+    as_text,
+    read_bytes,
+    reading_as,
+    require_within,
+)
 from longtalk.corpora.spreadsheet import Columns, parquet_records, sheet_records
 from longtalk.corpora.times import ORDERS
 from longtalk.dialogue import GAP_HOURS
@@ -119,10 +124,6 @@ def open_source(
     path, unzip = file if isinstance(file, File) else File(file)
     source = Source(path, options or Options(), repairs)
     content = unzip() if unzip else read_bytes(path)
-    if content.startswith(b"\x1f\x8b"):
-        with reading_as("gzip", path), gzip.open(io.BytesIO(content)) as stream:
-            content = stream.read(reading.MAX_BYTES + 1)
-        reading.require_size(len(content), path)
     if columns and suffix(path) in EXCEL:
         return source.with_records(sheet_records(content, str(path), columns, repairs))
     if content.startswith(b"PAR1"):
@@ -132,6 +133,7 @@ def open_source(
         repairs.note(f"files that are not UTF-8, taken for {text.encoding}", path.name)
     if suffix(path) in YAML:
         with reading_as("YAML", path):
+            _measure_yaml(text)
             return source.with_document(yaml.load(text.open().read(), _UniqueKeyLoader))
     if suffix(path) not in JSON and not re.match(r'\s*(\[\s*)*\{\s*"', text.open().read(1000)):
         return replace(source, text=text)
@@ -189,3 +191,24 @@ class _UniqueKeyLoader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: 
             if first.setdefault(key.value, key) is not key:
                 raise ValueError(f"line {key.start_mark.line + 1}: {key.value!r} is given twice.")
         return super().construct_mapping(node, deep)
+
+
+def _measure_yaml(text: Text) -> None:
+    """Aliases of aliases multiply, and deep nesting overflows the C parser's stack."""
+    require_within("bytes of YAML", len(text.content), text.name)
+    size, sizes, opened = 0.0, dict[str | None, float](), list[tuple[str | None, float]]()
+    for event in yaml.parse(text.open().read(), _UniqueKeyLoader):
+        if isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, size))
+            sizes[event.anchor] = float("inf")  # for an alias within it
+            size += 2
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, start = opened.pop()
+            sizes[anchor] = size - start
+        elif isinstance(event, yaml.ScalarEvent):
+            sizes[event.anchor] = len(event.value) + 1
+            size += sizes[event.anchor]
+        elif isinstance(event, yaml.AliasEvent):
+            size += sizes.get(event.anchor, 0)
+        require_within("nested levels", len(opened), text.name)
+        require_within("bytes of YAML", size, f"{text.name}, once its aliases are spelt out,")

@@ -12,11 +12,21 @@ from contextlib import suppress
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from longtalk.corpora import reading
-from longtalk.corpora.reading import Records, Repairs, Text, reading_as, require_size
+from longtalk.corpora.reading import (
+    Records,
+    Repairs,
+    Text,
+    reading_as,
+    require_size,
+    require_within,
+)
 from longtalk.errors import LongtalkError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 SUFFIXES = (".csv", ".tsv", ".txt")
 DELIMITERS = (",", ";", "\t")
@@ -130,7 +140,7 @@ def read_table(path: Path, required: Collection[str], optional: Collection[str] 
 
 def read_delimited(text: Text, columns: Columns, repairs: Repairs) -> tuple[list[str], Records]:
     """The header, and the rows below it by heading. A short row lacks the last headings."""
-    csv.field_size_limit(reading.MAX_BYTES)
+    csv.field_size_limit(reading.LIMITS["bytes"])
     choices = [_csv_rows(text, delimiter) for delimiter in DELIMITERS]
     chosen, above = _find_header(choices, columns, text.name)
     rows = _csv_rows(text, DELIMITERS[chosen])
@@ -232,7 +242,12 @@ def _sheet_rows(sheet: Any, name: str) -> Rows:
     from openpyxl.utils.escape import unescape  # Excel spells a carriage return as _x000D_.
 
     sheet.reset_dimensions()  # Some programs state a wrong size, which would cut rows off.
+    size = 0
     for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
+        # A workbook stores a text once, however many cells hold it.
+        size += sum(len(value) + 8 if isinstance(value, str) else 8 for value in values)
+        require_size(size, name)
+        require_within("lines", number, name)
         cells = [unescape(as_cell(value, "a cell", name)).replace("\r\n", "\n") for value in values]
         if any(cells):
             yield f"{name}, sheet {sheet.title!r}, row {number}", cells
@@ -254,11 +269,31 @@ def frame_records(frame: Any, name: str) -> Records:
 
 
 def parquet_records(content: bytes, name: str) -> Records:
+    """A few bytes can stand for a long run of rows, or one long text in each, so it is measured."""
     import pyarrow.parquet as pq  # slow to import
 
     with reading_as("Parquet", name):
         file = pq.ParquetFile(io.BytesIO(content))
-        groups = map(file.metadata.row_group, range(file.num_row_groups))
-        require_size(sum(group.total_byte_size for group in groups), name)
+        groups = [file.metadata.row_group(n) for n in range(file.num_row_groups)]
+        require_within("lines", sum(group.num_rows for group in groups), name)
+        chunks = (group.column(n) for group in groups for n in range(group.num_columns))
+        require_size(sum(max(c.total_uncompressed_size, 8 * c.num_values) for c in chunks), name)
+        # Read so, a text that many rows share is held once.
+        packed = pq.ParquetFile(io.BytesIO(content), read_dictionary=range(len(file.schema)))
+        columns = (c for n in range(len(groups)) for c in packed.read_row_group(n).columns)
+        require_size(sum(_unpacked_size(chunk) for c in columns for chunk in c.chunks), name)
         records = (record for batch in file.iter_batches(4096) for record in batch.to_pylist())
         yield from ((f"{name}, row {number}", record) for number, record in enumerate(records, 1))
+
+
+def _unpacked_size(array: "pa.Array") -> int:
+    import pyarrow.compute as pc
+    from pyarrow import types
+
+    if types.is_struct(array.type):
+        return sum(map(_unpacked_size, array.flatten()))
+    if types.is_nested(array.type):
+        return _unpacked_size(array.values)
+    if types.is_dictionary(array.type):
+        return pc.sum(pc.binary_length(array.dictionary).take(array.indices)).as_py() or 0
+    return array.nbytes

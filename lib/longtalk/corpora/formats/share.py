@@ -166,6 +166,7 @@ def write(episodes: Iterable[Episode], path: str | PathLike[str]) -> None:
 
 
 def _records(episode: Episode, pair: tuple[str, ...]) -> Iterator[dict[str, object]]:
+    known = set[str]()
     for number, session in enumerate(episode.sessions, start=1):
         titles = [name + end for end in OWN.values() for name in pair] + list(JOINT.values())
         lists: dict[str, list[str]] = {title: [] for title in titles}
@@ -173,6 +174,9 @@ def _records(episode: Episode, pair: tuple[str, ...]) -> Iterator[dict[str, obje
             if m.kind in OWN and m.owner not in pair:
                 raise LongtalkError(f"{episode.id}: the memory {m.text!r} is of neither speaker.")
             lists[JOINT.get(m.kind) or f"{m.owner}{OWN[m.kind]}"].append(m.text)
+            known.add(m.text)
+        if stray := [label for u in session.utterances for label in u.labels if label not in known]:
+            raise LongtalkError(f"{episode.id}: the label {stray[0]!r} is no memory so far.")
         lines = [
             {"speaker": u.speaker, "text": u.text, "label": u.labels or [NO_MEMORY], "utterance": n}
             for n, u in enumerate(session.utterances, start=1)
