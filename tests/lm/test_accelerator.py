@@ -10,10 +10,10 @@ from torch.overrides import TorchFunctionMode
 
 import longtalk as lt
 from longtalk.errors import LongtalkWarning
-from longtalk.lm.engine import devices, kernels
-from longtalk.lm.engine.attention import Pass, Path, Slots
+from longtalk.lm.engine import attention, devices, kernels
+from longtalk.lm.engine.attention import Pass, Slots
 from longtalk.lm.engine.scorer import report_rounding, score_batched, score_plain, score_shared
-from longtalk.lm.engine.tree import Request
+from longtalk.lm.engine.tree import PrefixTree, Request
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 PAIRS = [("a b c " * 80, " d e"), ("a b c " * 70, " f g"), ("h", " i")]
@@ -40,8 +40,8 @@ class Calls(TorchFunctionMode):
 
 @pytest.fixture
 def lm(tiny_model, monkeypatch):
-    monkeypatch.setattr(devices, "LARGE_CALLS_ON_CPU", True)
-    monkeypatch.setattr(kernels, "_uses_onednn", lambda: False)
+    monkeypatch.setattr(attention, "CPU_BLOCK", attention.GPU_BLOCK)
+    monkeypatch.setattr(kernels, "ONEDNN", False)
     lm = lt.LanguageModel(tiny_model("llama"), device="cpu", cache=False)
     assert lm.shares_prefixes
     return lm
@@ -95,24 +95,23 @@ def test_plain_generation_waits_as_often_for_many_rows_as_for_two(tiny_model, lm
 
 def test_layers_may_lie_on_different_devices(monkeypatch):
     """The meta device stands in for a second GPU. It has no values to wait for."""
-    monkeypatch.setattr(devices, "LARGE_CALLS_ON_CPU", True)
 
-    def layers(tree_pass, nodes):
+    def feed(_model, feeder, tokens, *_):
         for device in ("cpu", "meta"):
-            query, key, value = (torch.ones(n, nodes, 8, device=device) for n in (4, 2, 2))
-            output = tree_pass.attend(query, key, value, 3, None)
-            assert (output.shape, output.device.type) == ((nodes, 4, 8), device)
-        return tree_pass
+            query, key, value = (torch.ones(n, len(tokens), 8, device=device) for n in (4, 2, 2))
+            output = feeder.attend(query, key, value, 3, None)
+            assert (output.shape, output.device.type) == ((len(tokens), 4, 8), device)
 
-    first = layers(Pass(Path(), np.arange(4), 2), 4)
-    second = layers(Pass(first.after, np.array([2, 3, 2]), 0, [1, 2]), 3)
-    slots = Slots(2, 9)
-    for path in second.ends:
-        slots.add(path)
-    assert slots.advance() == [4, 3]
-    layers(slots, 2).free(0)
-    assert slots.advance() == [4]
-    layers(slots, 1)
+    monkeypatch.setattr(attention, "_feed", feed)
+    tree, current, slots = PrefixTree(requests(1, 2, 3, 3)), None, Slots(2, 9)
+    for _ in range(2):
+        current = Pass(tree, current, 4)
+        current.run(None, current.nodes)
+    for leaf in (5, 6):
+        slots.add(current.path(leaf))
+    slots.run(None, [1, 2])
+    slots.free(0)
+    slots.run(None, [1])
 
 
 @pytest.fixture
@@ -126,7 +125,8 @@ def matmul():
 @pytest.mark.parametrize(("dtype", "usual"), [("tf32", "none"), ("float32", "tf32")])
 def test_tf32_is_on_for_its_own_passes_alone(lm, matmul, dtype, usual):
     matmul.fp32_precision, seen = usual, []
-    model, asked = devices.set_precision(lm.model, dtype), requests(1, 4, 1, 4)
+    model, asked = lm.model, requests(1, 4, 1, 4)
+    devices.set_precision(model, dtype)
     model.register_forward_pre_hook(lambda *_: seen.append(matmul.fp32_precision))
     for score in (score_shared, score_batched):
         for _ in score(model, asked, 512):

@@ -75,17 +75,20 @@ def test_a_shape_is_checked_in_half_precision_and_its_figures_are_written(tmp_pa
 
 
 def test_a_yardstick_too_large_for_the_device_is_no_failure(folder, monkeypatch):
-    size = weights.weight_bytes(tf.AutoConfig.from_pretrained(folder), "bfloat16")
+    size = (folder / "model.safetensors").stat().st_size
     monkeypatch.setattr(weights, "capacity", lambda device: size)
     record = checked(folder, "dtype", dtype="bfloat16")
     assert record["passed"] and record["trials"]["dtype"]["says"].startswith("Not measured")
 
 
 @pytest.mark.parametrize(("shape", "millions"), [("135M", 135), ("1B", 1236), ("8B", 8030)])
-def test_a_shape_has_its_real_models_size(shape, millions):
+def test_a_shape_has_its_real_models_size(shape, millions, tmp_path, monkeypatch):
+    made = []
+    monkeypatch.setattr(tf.LlamaForCausalLM, "save_pretrained", lambda own, _: made.append(own))
+    monkeypatch.setattr(check, "byte_tokenizer", lambda _: byte_tokenizer(300))
     with torch.device("meta"):
-        model = tf.LlamaForCausalLM(check.shape_config(shape))
-    assert round(model.num_parameters() / 1e6) == millions
+        random_model(shape, tmp_path)
+    assert round(made[0].num_parameters() / 1e6) == millions
 
 
 @pytest.mark.parametrize("dtype", ["float32", "bfloat16"])

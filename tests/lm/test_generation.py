@@ -11,7 +11,7 @@ from longtalk.core.prompts import build_prompt
 from longtalk.errors import LongtalkError, LongtalkWarning
 from longtalk.lm import Decoding, Generator, LanguageModel, Prompt
 from longtalk.lm.decoding import Refused
-from longtalk.lm.engine import devices
+from longtalk.lm.engine import kernels
 from longtalk.lm.engine.draft import Draft, grow
 
 PROMPTS = [
@@ -97,8 +97,8 @@ def test_replies_to_shared_prefixes_equal_plain_passes(
     # They end at different steps, so that slots are taken over.
     decoding = replace(GREEDY, stop=[whole[0][8:12], whole[2][1:5], whole[4][14:18]])
     assert lm.shares_prefixes
-    for large_calls in (False, True):
-        monkeypatch.setattr(devices, "LARGE_CALLS_ON_CPU", large_calls)
+    for onednn in {kernels.ONEDNN, False}:
+        monkeypatch.setattr(kernels, "ONEDNN", onednn)
         replies = lm.generate(prompts, decoding, batch_size=batch_size)
         assert replies == list(map(decoding.cut, whole))
 
@@ -221,7 +221,7 @@ def test_a_sample_depends_on_its_seed_and_prompt_alone(llama):
 @pytest.mark.parametrize("stop", ["\n", "tea, ", "ea", "and 🙂"])
 def test_a_draft_ends_with_the_token_that_completes_a_stop(llama, stop):
     ids = llama.tokens.tokenizer.encode(" Some tea, cake and 🙂 for\nyou all")
-    draft = Draft(np.array([1]), Decoding(stop=[stop]), llama.tokens, set())
+    draft = Draft(np.array([1]), Decoding(stop=[stop]), llama.tokens, set(), "")
     while not draft.ended:
         draft.add(ids.pop(0))
     assert stop in llama.tokens.decode(draft.written)
@@ -232,11 +232,13 @@ def test_a_batch_draws_what_torch_draws_for_each_row_alone(llama):
     logits = torch.randn(40, 300, generator=torch.Generator().manual_seed(0)) * 2
     decoding = replace(GREEDY, temperature=0.5)
     drafts, twins = (
-        [Draft(np.array([row]), decoding, llama.tokens, set()) for row in range(40)] for _ in "ab"
+        [Draft(np.array([row]), decoding, llama.tokens, set(), "") for row in range(40)]
+        for _ in "ab"
     )
     seeds = [torch.Generator().manual_seed(int(twin.random.integers(2**63))) for twin in twins]
-    assert grow(drafts, logits) == [
-        int(torch.multinomial(row.softmax(-1), 1, generator=seed))
+    grow(drafts, logits)
+    assert [draft.written for draft in drafts] == [
+        torch.multinomial(row.softmax(-1), 1, generator=seed).tolist()
         for row, seed in zip(logits / 0.5, seeds, strict=True)
     ]
 

@@ -2,10 +2,10 @@
 
 import re
 from dataclasses import replace
-from weakref import WeakSet
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -15,7 +15,7 @@ from longtalk.errors import LongtalkError, LongtalkWarning
 from longtalk.lm import Decoding, Prompt
 from longtalk.lm.cache import digest
 from longtalk.lm.decoding import GENERATOR_VERSION
-from longtalk.lm.engine.draft import Draft, Guide
+from longtalk.lm.engine.draft import Draft
 from longtalk.memory import Choice, PromptedExtractor, PromptedLabeller, PromptedSplitter
 from longtalk.memory.extract import extraction_examples
 from made_up import Scripted, episode
@@ -61,19 +61,13 @@ def test_a_reply_that_runs_out_of_tokens_in_its_first_line_is_counted_too(tiny):
             assert tiny.generate([held("5{13}"), held("5{12}")], SAMPLED) == ["5" * 12] * 2
 
 
-def test_only_the_replies_in_hand_hold_a_guide(tiny, monkeypatch):
-    alive, counts, begin = WeakSet(), [], Guide.__init__
-
-    def counted(guide, *arguments):
-        begin(guide, *arguments)
-        alive.add(guide)
-        counts.append(len(alive))
-
-    monkeypatch.setattr(Guide, "__init__", counted)
-    # They differ, since equal prompts are read at once.
-    prompts = [replace(held(f"{n}!"), body=f"Say {n}.\n") for n in range(12)]
-    assert tiny.generate(prompts, batch_size=2) == [prompt.pattern for prompt in prompts]
-    assert len(counts) == 12 and max(counts) <= 4
+def test_a_reply_holds_its_matcher_only_while_it_is_written(tiny):
+    draft = Draft(np.array([1]), SAMPLED, tiny.tokens, {0}, "12")
+    assert "_matcher" not in vars(draft)
+    for token in tiny.tokens.replies(["12"])[0].tolist():
+        assert draft._matcher
+        draft.add(token)
+    assert draft.ended and draft._matcher is None
 
 
 def test_a_wrong_pattern_is_named(tiny):
@@ -82,10 +76,14 @@ def test_a_wrong_pattern_is_named(tiny):
 
 
 def follows(lm, pattern, text):
-    guide = Draft(np.array([1]), SAMPLED, lm.tokens, {0}, pattern).guide
-    for token in lm.tokens.replies([text])[0].tolist():
-        guide.take(token)
-    return not guide.forbidden(1)[0]
+    draft = Draft(np.array([1]), Decoding(max_tokens=9999, stop=()), lm.tokens, {0}, pattern)
+    for token in [*lm.tokens.replies([text])[0].tolist(), 0]:
+        if draft.ended:
+            return token == 0
+        if draft.constrain(torch.zeros(lm.config.vocab_size))[token] < 0:
+            return False
+        draft.add(token)
+    return True
 
 
 def pattern_for(session):

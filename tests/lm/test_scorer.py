@@ -12,7 +12,7 @@ import longtalk as lt
 from longtalk.core.prompts import build_prompt
 from longtalk.errors import LongtalkWarning
 from longtalk.lm import continuation
-from longtalk.lm.engine import attention, devices, kernels
+from longtalk.lm.engine import attention, kernels
 from longtalk.lm.engine.scorer import score_batched, score_plain, score_shared
 from longtalk.lm.engine.tree import PrefixTree, Request
 
@@ -66,8 +66,7 @@ def test_the_tree_equals_plain_passes(tiny_model, kind, requests, batch_tokens, 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(attention, "CPU_BLOCK", block)
         in_blocks = shared(lm.model, requests, batch_tokens)
-        patch.setattr(devices, "LARGE_CALLS_ON_CPU", True)
-        patch.setattr(attention, "GPU_BLOCK", block)
+        patch.setattr(kernels, "ONEDNN", False)
         fused = shared(lm.model, requests, batch_tokens)
     padded = shared(lm.model, requests, batch_tokens, score_batched)
     for request, *results in zip(requests, in_blocks, fused, padded, strict=True):
@@ -77,7 +76,7 @@ def test_the_tree_equals_plain_passes(tiny_model, kind, requests, batch_tokens, 
 @given(request_trees())
 def test_each_distinct_prefix_is_one_node(requests):
     prefixes = {tuple(r.ids[:n]) for r in requests for n in range(1, len(r.ids))}
-    assert len(PrefixTree.of(requests).tokens) == len(prefixes)
+    assert len(PrefixTree(requests).tokens) == len(prefixes)
 
 
 def test_smollm2_equals_plain_passes_in_float32(smol, sample):
@@ -104,7 +103,8 @@ def test_a_model_that_cannot_share_says_so_once_and_takes_plain_batches(tiny_mod
     assert [warning.category for warning in caught].count(LongtalkWarning) == 1
     lm.model.register_forward_pre_hook(lambda _, inputs: shapes.append(inputs[0].shape))
     lm.loglikelihood(pairs)
-    assert not lm.shares_prefixes and shapes == [(2, 4), (1, 1)]
+    alone = [(1, 4), (1, 3), (1, 1)]  # A dynamic rotation depends on the length of the pass.
+    assert not lm.shares_prefixes and shapes == (alone if kind == "dynamic_rope" else [(3, 4)])
 
 
 @pytest.mark.parametrize("error", [torch.OutOfMemoryError("No room"), ValueError("No support")])
@@ -116,7 +116,7 @@ def test_a_failed_trial_ends_sharing_unless_memory_ran_out(tiny_model, error):
 
     with lm.model.register_forward_pre_hook(fail):
         if isinstance(error, ValueError):
-            with pytest.warns(LongtalkWarning, match="ValueError: No support"):
+            with pytest.warns(LongtalkWarning, match="ValueError.*No support"):
                 assert not lm.shares_prefixes
             return
         with pytest.raises(lt.LongtalkError, match="Out of memory"):
@@ -189,7 +189,7 @@ def test_the_batch_shrinks_when_memory_runs_out(tiny_model, score, error):
 
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
 def test_onednn_gives_torchs_product(monkeypatch):
-    monkeypatch.setattr(kernels, "_uses_onednn", lambda: True)
+    monkeypatch.setattr(kernels, "ONEDNN", True)
     torch.manual_seed(0)
     layer, x = torch.nn.Linear(8, 5), torch.randn(3, 2, 8).transpose(0, 1)
     with torch.inference_mode():

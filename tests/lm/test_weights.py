@@ -155,14 +155,13 @@ def test_a_second_model_makes_the_first_go_only_where_both_would_crowd(
     tiny_model, loads, monkeypatch
 ):
     first, second, third = (opened(tiny_model(kind)) for kind in ("llama", "mistral", "neox"))
-    size = weights.weight_bytes(first.config, "float32")
-    assert size == sum(weight.nbytes for weight in first.model.parameters())
+    size = sum(weight.nbytes for weight in first.model.parameters())
     monkeypatch.setattr(weights, "capacity", lambda _: 3 * size)
     before = first.loglikelihood(PAIRS)
     second.loglikelihood(PAIRS)
     assert loads[0]() and loads[1]()
     third.loglikelihood(PAIRS)
-    assert not loads[0]() and loads[1]() and first.loglikelihood(PAIRS) == before
+    assert not loads[0]() and loads[2]() and first.loglikelihood(PAIRS) == before
 
 
 @pytest.mark.parametrize(
@@ -170,7 +169,6 @@ def test_a_second_model_makes_the_first_go_only_where_both_would_crowd(
     [
         torch.OutOfMemoryError("CUDA out of memory."),
         OSError(12, "Cannot allocate memory"),
-        RuntimeError("We encountered some issues during automatic conversion of the weights."),
     ],
 )
 def test_a_model_that_does_not_fit_gives_its_size_and_the_remedy(tiny_model, monkeypatch, error):
@@ -180,8 +178,8 @@ def test_a_model_that_does_not_fit_gives_its_size_and_the_remedy(tiny_model, mon
     lm = opened(tiny_model())
     lm.config, lm.device = LLAMA_8B, "cuda"
     monkeypatch.setattr(tf.AutoModelForCausalLM, "from_pretrained", fail)
-    told = r"29\.9 GB in float32 on cuda.*'bfloat16' \(15 GB, lossy\).*'nf4' \(5\.31 GB.*'auto'"
-    for gigabytes in (24, 48):  # The first is refused before it loads.
+    for gigabytes, cause in [(24, r"29\.9 GB"), (48, "Out of memory")]:  # The first never loads.
+        told = f"{cause}.*'auto'.*lossy.*'bfloat16'.*'nf4'"
         monkeypatch.setattr(weights, "capacity", lambda _, size=gigabytes: size * 2**30)
         with pytest.raises(lt.LongtalkError, match=told) as caught:
             lm.loglikelihood(PAIRS)
@@ -214,7 +212,7 @@ def test_spreading_never_leaves_layers_off_the_gpus(tiny):
     # Where there are too few GPUs, as where there is none, transformers falls back to the CPU.
     if torch.cuda.is_available():
         pytest.skip("needs a machine without a GPU")
-    with pytest.raises(lt.LongtalkError, match="Out of memory while loading"):
+    with pytest.raises(lt.LongtalkError, match="Out of memory loading"):
         weights.load(tiny.checkpoint, tiny.config, "auto", "float32")
 
 

@@ -1,11 +1,6 @@
-"""Attention over a prefix tree, plugged into a model through transformers' attention interface.
+"""Attention over a prefix tree, plugged into a model through transformers' attention interface."""
 
-The tree is fed in passes. Between them only the keys and values of the path to the next node are
-kept, so memory depends on the longest request and not on how many there are.
-"""
-
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 from functools import cache, partial
 
 import numpy as np
@@ -13,118 +8,114 @@ import torch
 from torch import Tensor
 from transformers import AttentionInterface, PreTrainedModel
 
-from longtalk.lm.engine.devices import Numbers, accelerated, running, send
-from longtalk.lm.engine.kernels import linear
-from longtalk.lm.engine.tree import ancestors, visibility
+from longtalk.lm.engine.devices import Numbers, running, send
+from longtalk.lm.engine.kernels import linear, uses_onednn
+from longtalk.lm.engine.tree import PrefixTree
 
 NAME = "longtalk_tree"
 # Nodes attend in blocks, each over its own ancestors, so that no mask spans the tree. A CPU's
 # blocks fit its cache, and a GPU wants few large calls.
 CPU_BLOCK, GPU_BLOCK = 128, 2048
-Block = tuple[slice | Tensor, Tensor]
-"""The nodes that a block may attend to, and what to add to the scores of the last of those."""
-
-
-@dataclass
-class Path:
-    """Each layer's keys and values for the ancestors of the next node."""
-
-    length: int = 0
-    layers: list[tuple[Tensor, Tensor]] = field(default_factory=list)
 
 
 class Pass:
-    """One forward pass over consecutive nodes. It leaves `before` whole, so it can be retried.
+    """A forward pass over the next `size` nodes. It leaves `before` whole, so it can be retried.
 
-    `after` is the path to the next node, and `ends` are those that end in each of the `leaves`.
+    Only these nodes' ancestors are taken over, so memory depends on the longest request alone.
     """
 
-    def __init__(
-        self, before: Path, depths: np.ndarray, next_depth: int, leaves: Iterable[int] = ()
-    ) -> None:
-        self._before = before
-        self._depths = np.concatenate([np.arange(before.length, dtype=depths.dtype), depths])
-        kept = [ancestors(self._depths, next_depth)]
-        kept += [ancestors(self._depths[: before.length + i + 1], depths[i] + 1) for i in leaves]
-        self.after, *self.ends = (Path(len(nodes)) for nodes in kept)
-        self._kept = cache(partial(send, np.concatenate(kept)))  # once for each device
-        self.plans: dict[tuple[int | None, torch.device], list[Block]] = {}
+    def __init__(self, tree: PrefixTree, before: "Pass | None", size: int) -> None:
+        self._tree, self.start = tree, before.stop if before else 0
+        self.stop: int = min(self.start + size, len(tree.tokens))
+        earlier = before.nodes if before else np.arange(0)
+        ancestors = np.flatnonzero(tree.sees(self.start, earlier))
+        self.nodes: np.ndarray = np.append(earlier[ancestors], np.arange(self.start, self.stop))
+        self.states: list[Tensor] = []
+        """Each layer's keys for the `nodes`, and then its values."""
+        self.plans: dict[tuple[int | None, torch.device], list[tuple[Tensor, Tensor]]] = {}
         """By the sliding window and the device of the layers that have attended."""
+        self._earlier = list(before.states) if before else []
+        self._ancestors = cache(partial(send, ancestors))  # once for each device
+
+    def has(self, nodes: np.ndarray) -> np.ndarray:
+        """The indices of those nodes that this pass feeds."""
+        return np.flatnonzero((self.start <= nodes) & (nodes < self.stop))
+
+    def run(self, model: PreTrainedModel, wanted: np.ndarray) -> Tensor:
+        """The logits at the `wanted` nodes."""
+        tokens, depths = (x[self.start : self.stop] for x in (self._tree.tokens, self._tree.depths))
+        return _feed(model, self, tokens, depths, wanted - self.start)
+
+    def path(self, node: int) -> list[Tensor]:
+        """The `states` of a node and its ancestors."""
+        places = cache(partial(send, np.flatnonzero(self._tree.sees(node, self.nodes))))
+        return [x.index_select(1, places(x.device)) for x in self.states]
 
     def attend(
         self, query: Tensor, key: Tensor, value: Tensor, window: int | None, softcap: float | None
     ) -> Tensor:
         """Tensors are (heads, nodes, size), and the result is (nodes, heads, size)."""
-        if self._before.length:
-            old_key, old_value = self._before.layers[len(self.after.layers)]
-            key, value = torch.cat([old_key, key], 1), torch.cat([old_value, value], 1)
-        paths = [self.after, *self.ends]
-        lengths = [path.length for path in paths]
-        parts = (_take(x, self._kept(x.device)).split(lengths, 1) for x in (key, value))
-        for path, keys, values in zip(paths, *parts, strict=True):
-            path.layers.append((keys, values))
-
-        size = GPU_BLOCK if accelerated(query.device) else CPU_BLOCK
+        if self._earlier:
+            key, value = (
+                torch.cat([self._earlier.pop(0).index_select(1, self._ancestors(x.device)), x], 1)
+                for x in (key, value)
+            )
+        self.states += [key, value]
+        size = CPU_BLOCK if query.is_cpu else GPU_BLOCK
         if (kind := (window, query.device)) not in self.plans:
             self.plans[kind] = list(self._plan(size, window, query))
         outputs = [
-            _attend_block(block, _take(key, seen), _take(value, seen), mask, softcap)
-            for block, (seen, mask) in zip(query.split(size, 1), self.plans[kind], strict=True)
+            _attend_block(q, key.index_select(1, seen), value.index_select(1, seen), mask, softcap)
+            for q, (seen, mask) in zip(query.split(size, 1), self.plans[kind], strict=True)
         ]
         return torch.cat([output.transpose(0, 1) for output in outputs])
 
-    def _plan(self, size: int, window: int | None, like: Tensor) -> Iterator[Block]:
-        for start in range(self._before.length, len(self._depths), size):
-            block = np.arange(start, min(start + size, len(self._depths)))
-            seen = np.concatenate([ancestors(self._depths[:start], self._depths[start]), block])
-            depths = self._depths[seen]
-            hidden = ~visibility(depths, len(block))
+    def _plan(self, size: int, window: int | None, like: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
+        """For each block, the places of the nodes that it attends to, and its mask."""
+        for start in range(self.start, self.stop, size):
+            block = np.arange(start, min(start + size, self.stop))[:, None]
+            visible = self._tree.sees(block, self.nodes)
             if window:
-                hidden |= self._depths[block, None] - depths >= window
-            if not accelerated(like.device):  # A history that all can see needs no mask.
-                hidden = hidden[:, min([*np.flatnonzero(hidden.any(0))[:1], len(seen) - 1]) :]
-            # A slice saves copying a long history.
-            unbroken = seen[-1] - seen[0] == len(seen) - 1
-            nodes = slice(seen[0], seen[-1] + 1) if unbroken else send(seen, like.device)
-            yield nodes, _as_mask(send(hidden, like.device, bool), like)
+                visible &= self._tree.depths[block] - self._tree.depths[self.nodes] < window
+            seen = np.flatnonzero(visible.any(0))
+            hidden = send(~visible[:, seen], like.device, bool)
+            yield send(seen, like.device), _as_mask(hidden, like)
 
 
 class Slots:
-    """Stands in for a `Pass` whose nodes are the next token of each reply that is being written.
+    """The keys and values of the replies that are being written, each in a slot of `width` tokens.
 
-    Each reply's keys and values lie in a slot of `width` tokens, which the next one takes over.
-    transformers' own cache would copy everything that it holds at each step.
+    transformers' own cache would copy all that it holds at each step, and takes in no new reply.
     """
 
     def __init__(self, size: int, width: int) -> None:
         self.size, self._width = size, width
         self._lengths: list[int] = []
-        self._stores: list[Tensor] = []  # each layer's keys, and then its values
+        self._stores: list[Tensor] = []
 
-    def add(self, path: Path) -> None:
-        """Put a prompt in the next free slot."""
-        states = [x for layer in path.layers for x in layer]
+    def add(self, path: list[Tensor]) -> None:
+        """Put a prompt's states in the next free slot."""
         if not self._stores:
-            self._stores = [x.new_zeros(self.size, len(x), self._width, x.shape[2]) for x in states]
-        for store, x in zip(self._stores, states, strict=True):
-            store[len(self._lengths), :, : path.length] = x
-        self._lengths.append(path.length)
+            self._stores = [x.new_zeros(self.size, len(x), self._width, x.shape[2]) for x in path]
+        for store, x in zip(self._stores, path, strict=True):
+            store[len(self._lengths), :, : x.shape[1]] = x
+        self._lengths.append(path[0].shape[1])
 
     def free(self, slot: int) -> None:
         """The last reply moves into this slot, so that no other is copied."""
-        length = self._lengths.pop()
-        if slot < (last := len(self._lengths)):
-            self._lengths[slot] = length
-            for store in self._stores:
-                store[slot, :, :length] = store[last, :, :length]
+        self._lengths[slot] = self._lengths[-1]
+        self._lengths.pop()
+        for store in self._stores:
+            store[slot] = store[len(self._lengths)]
 
-    def advance(self) -> list[int]:
-        """Make room for one more token of each reply, and give those tokens' positions."""
-        positions, self._lengths = self._lengths, [length + 1 for length in self._lengths]
-        self._places = cache(partial(send, np.array([range(len(positions)), positions])))
+    def run(self, model: PreTrainedModel, tokens: list[int]) -> Tensor:
+        """The logits after one more token of each reply."""
+        rows, positions = range(len(tokens)), self._lengths
+        self._lengths = [length + 1 for length in positions]
+        self._places = cache(partial(send, np.array([rows, positions])))
         self._masks: dict[tuple[int | None, torch.device], Tensor] = {}
         self._unused = iter(self._stores)
-        return positions
+        return _feed(model, self, tokens, positions, rows)
 
     def attend(
         self, query: Tensor, key: Tensor, value: Tensor, window: int | None, softcap: float | None
@@ -140,10 +131,6 @@ class Slots:
         return _attend_batch(grouped, keys, values, self._masks[kind], softcap).flatten(1, 2)
 
 
-def _take(states: Tensor, nodes: slice | Tensor) -> Tensor:
-    return states[:, nodes] if isinstance(nodes, slice) else states.index_select(1, nodes)
-
-
 def _as_mask(hidden: Tensor, like: Tensor) -> Tensor:
     """What to add to the scores. Torch would convert a mask of booleans anew for each layer."""
     return like.new_zeros(hidden.shape).masked_fill_(hidden, -torch.inf)
@@ -152,33 +139,21 @@ def _as_mask(hidden: Tensor, like: Tensor) -> Tensor:
 def _attend_block(
     query: Tensor, key: Tensor, value: Tensor, mask: Tensor, softcap: float | None
 ) -> Tensor:
-    if accelerated(query.device):
-        key, value = (x.repeat_interleave(len(query) // len(x), 0) for x in (key, value))
-        return _attend_batch(query[None], key[None], value[None], mask, softcap)[0]
-    # On a CPU, two products through `linear` are up to twice as fast as the fused kernel.
-    heads = zip(query.unflatten(0, (len(key), -1)), key, value, strict=True)
-    return torch.cat(
-        [
-            linear(_softmax(linear(q, k.contiguous()), mask, softcap), v.contiguous().T)
-            for q, k, v in heads
-        ]
-    )
+    if uses_onednn(query) and not softcap:  # Under a long history this beats the fused kernel.
+        heads = zip(query.unflatten(0, (len(key), -1)), key, value, strict=True)
+        return torch.cat([linear(linear(q, k).add_(mask).softmax(-1), v.T) for q, k, v in heads])
+    key, value = (x.repeat_interleave(len(query) // len(x), 0) for x in (key, value))
+    return _attend_batch(query[None], key[None], value[None], mask, softcap)[0]
 
 
 def _attend_batch(
     query: Tensor, key: Tensor, value: Tensor, mask: Tensor, softcap: float | None
 ) -> Tensor:
     """Tensors are (batch, heads, rows, size). The fused kernel cannot cap its scores."""
-    if accelerated(query.device) and not softcap:
+    if not softcap:
         return torch.nn.functional.scaled_dot_product_attention(query, key, value, mask, scale=1)
-    return _softmax(query @ key.mT, mask, softcap) @ value
-
-
-def _softmax(scores: Tensor, mask: Tensor, softcap: float | None) -> Tensor:
-    if softcap:
-        scores = torch.tanh(scores / softcap) * softcap
-    scores[..., -mask.shape[-1] :] += mask
-    return scores.softmax(-1, dtype=torch.float32).to(scores.dtype)
+    scores = torch.tanh(query @ key.mT / softcap) * softcap + mask
+    return scores.softmax(-1, dtype=torch.float32).to(value.dtype) @ value
 
 
 def _forward(
@@ -188,7 +163,7 @@ def _forward(
     value: Tensor,
     attention_mask: None,
     *,
-    tree_pass: Pass | Slots,
+    feeder: Pass | Slots,
     scaling: float | None = None,
     sliding_window: int | None = None,
     softcap: float | None = None,
@@ -196,37 +171,24 @@ def _forward(
 ) -> tuple[Tensor, None]:
     if others.get("s_aux") is not None or others.get("position_bias") is not None:
         raise NotImplementedError("attention sinks and position biases")
-    scaled = query[0] * (query.shape[-1] ** -0.5 if scaling is None else scaling)
-    return tree_pass.attend(scaled, key[0], value[0], sliding_window, softcap)[None], None
+    scaled = query[0] * (scaling or query.shape[-1] ** -0.5)
+    return feeder.attend(scaled, key[0], value[0], sliding_window, softcap)[None], None
 
 
 AttentionInterface.register(NAME, _forward)
 
 
-def feed(
-    model: PreTrainedModel,
-    tree_pass: Pass | Slots,
-    tokens: Numbers,
-    positions: Numbers,
-    wanted: Numbers,
+def _feed(
+    model: PreTrainedModel, own: Pass | Slots, tokens: Numbers, positions: Numbers, wanted: Numbers
 ) -> Tensor:
-    """The logits at the `wanted` of these tokens, which attend as `tree_pass` has it."""
-    ids, places, kept = (send(values, model.device) for values in (tokens, positions, wanted))
+    """The logits at the `wanted` of these tokens, which attend as their `own` pass has it."""
+    ids, places = send(tokens, model.device)[None], send(positions, model.device)[None]
     # On several GPUs a tensor would be moved to the first, though it picks from the last.
-    picked = np.array(wanted, np.int64) if hasattr(model, "hf_device_map") else kept
-    usual = model.config._attn_implementation
-    model.config._attn_implementation = NAME
+    kept = np.array(wanted) if hasattr(model, "hf_device_map") else send(wanted, model.device)
+    usual, model.config._attn_implementation = model.config._attn_implementation, NAME
     try:
         with running(model):
-            logits = model(
-                ids[None],
-                position_ids=places[None],
-                logits_to_keep=picked,
-                use_cache=False,
-                tree_pass=tree_pass,
-            ).logits[0]
+            out = model(ids, position_ids=places, logits_to_keep=kept, use_cache=False, feeder=own)
     finally:
         model.config._attn_implementation = usual
-    if len(logits) != len(wanted):
-        raise NotImplementedError("this model ignores logits_to_keep")
-    return logits
+    return out.logits[0]

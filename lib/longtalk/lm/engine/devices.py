@@ -1,10 +1,9 @@
 """Where and in what precision a model runs."""
 
 import os
-import sys
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 
 import numpy as np
 import psutil
@@ -17,21 +16,8 @@ DTYPES = ("float32", "tf32", "bfloat16", "float16", "nf4")
 """tf32 rounds the inputs of products to 10 bits of mantissa. bfloat16 has 7 bits, and float16 has
 10 but a range that some models overflow. nf4 holds weights in 4 bits, and computes in bfloat16."""
 Numbers = np.ndarray | Sequence[int]
-EXACT = 2e-3  # This many nats is more than float32 rounding does to a token.
-LARGE_CALLS_ON_CPU = False
-"""Set it to run an accelerator's branch of the engine on a CPU."""
 # What CUDA, its libraries, MPS, Linux, Windows and C++ say when an allocation fails.
-_MEMORY_SIGNS = (
-    "out of memory",
-    "alloc_failed",
-    "allocation_failed",
-    "invalid buffer size",
-    "can't allocate memory",
-    "cannot allocate memory",
-    "not enough memory",
-    "bad_alloc",
-    "bad allocation",
-)
+_NO_MEMORY = r"out of memory|alloc\w*_failed|invalid buffer size|(allocate|enough) memory|bad.alloc"
 
 
 def chosen_device(device: str | None = None) -> str:
@@ -65,10 +51,9 @@ def choose(device: str | None, dtype: str | None) -> tuple[str, str]:
     return "auto" if spread and cuda else device, dtype
 
 
-def set_precision(model: torch.nn.Module, dtype: str) -> torch.nn.Module:
+def set_precision(model: torch.nn.Module, dtype: str) -> None:
     """Note on a model whether the engine's passes through it use TF32. Its weights do not say."""
     vars(model)["uses_tf32"] = dtype == "tf32"
-    return model
 
 
 @contextmanager
@@ -88,12 +73,7 @@ def running(model: torch.nn.Module) -> Iterator[None]:
 
 def tolerance(model: PreTrainedModel) -> float:
     """By how much rounding alone may shift a log-probability between two ways to compute it."""
-    return EXACT if model.dtype == torch.float32 and not getattr(model, "uses_tf32", False) else 0.5
-
-
-def accelerated(device: torch.device) -> bool:
-    """Whether to work in few large calls, as a GPU needs, or in blocks that fit a CPU's cache."""
-    return device.type != "cpu" or LARGE_CALLS_ON_CPU
+    return 2e-3 if model.dtype == torch.float32 and not getattr(model, "uses_tf32", False) else 0.5
 
 
 def send(values: Numbers, device: torch.device, dtype: type = np.int64) -> torch.Tensor:
@@ -119,26 +99,10 @@ def capacity(device: str) -> int:
     return torch.mps.recommended_max_memory() if device == "mps" else psutil.virtual_memory().total
 
 
-def peak_memory(device: str) -> int | None:
-    """The most bytes that this process has held on a device. MPS keeps no such count."""
-    if device == "auto":
-        return sum(map(torch.cuda.max_memory_allocated, range(torch.cuda.device_count())))
-    if device != "cpu":
-        return torch.cuda.max_memory_allocated(device) if device.startswith("cuda") else None
-    if sys.platform == "linux":  # where a process's ru_maxrss starts at its parent's
-        return 1024 * int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
-    if sys.platform == "win32":
-        return None
-    import resource
-
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-
-
 def is_out_of_memory(error: BaseException) -> bool:
     """Whether an allocation failed, on any device."""
-    if isinstance(error, MemoryError | torch.OutOfMemoryError):
-        return True
-    return any(sign in str(error).lower() for sign in _MEMORY_SIGNS)
+    known = isinstance(error, MemoryError | torch.OutOfMemoryError)
+    return known or bool(re.search(_NO_MEMORY, str(error), re.IGNORECASE))
 
 
 def smaller_batch(size: int, error: BaseException) -> int:

@@ -14,7 +14,7 @@ from longtalk.lm.engine.devices import send
 from longtalk.lm.tokens import Tokens
 
 if TYPE_CHECKING:
-    from llguidance import LLTokenizer
+    from llguidance import LLMatcher, LLTokenizer
 
 
 class Draft:
@@ -25,25 +25,14 @@ class Draft:
     """
 
     def __init__(
-        self,
-        prompt: np.ndarray,
-        decoding: Decoding,
-        tokens: Tokens,
-        ends: set[int],
-        pattern: str = "",
+        self, prompt: np.ndarray, decoding: Decoding, tokens: Tokens, ends: set[int], pattern: str
     ) -> None:
         self.prompt, self.decoding = prompt, decoding
         self.written: list[int] = []
-        self.ended = False
+        self.ended = self._cut_back = False
         self.random = np.random.default_rng(list(decoding.seed_for(prompt.tobytes())))
         self._tokens, self._ends, self._pattern = tokens, ends, pattern
-        self._cut_back = False
-
-    @cached_property
-    def guide(self) -> "Guide | None":
-        """It takes megabytes, so only a reply that is being written has one."""
-        vocabulary = self._pattern and _vocabulary(self._tokens.tokenizer, *sorted(self._ends))
-        return Guide(self._pattern, vocabulary) if vocabulary else None
+        self._whole_lines: int | None = None  # in tokens, when they last matched the pattern
 
     @property
     def ids(self) -> np.ndarray:
@@ -54,22 +43,47 @@ class Draft:
         """As it is cached. `max_tokens` may end a reply inside a character."""
         return self.decoding.cut(self._text().rstrip("\ufffd")).encode() + CUT_BACK * self._cut_back
 
+    def constrain(self, logits: torch.Tensor) -> torch.Tensor:
+        """The next token's logits, with repeats penalised and what leaves the pattern ruled out."""
+        if (penalty := self.decoding.repetition_penalty) != 1:
+            seen = send(self.ids[None], logits.device)
+            logits = RepetitionPenaltyLogitsProcessor(penalty)(seen, logits[None])[0]
+        if not self._matcher:
+            return logits
+        allowed = np.frombuffer(self._matcher.compute_logit_bias(), np.uint8)[: len(logits)]
+        if self._matcher.is_error():  # It never raises; after a fault it would only end the reply.
+            cause = " ".join(self._matcher.get_error().split())
+            raise LongtalkError(f"Cannot follow the pattern {self._pattern!r:.80}: {cause:.300}")
+        # A model may have more logits than its tokenizer has tokens.
+        allowed = np.pad(allowed, (0, len(logits) - len(allowed)))
+        return logits.where(send(allowed, logits.device, bool), -torch.inf)
+
     def add(self, token: int) -> None:
-        if token in self._ends:
-            self.ended, self.guide = True, None
-            return
-        self.written.append(token)
-        stopped = self.decoding.stops(self._text())
-        if self.guide:
-            self.guide.take(token)
-            stopped = stopped or self.guide.finished
-        self.ended = stopped or len(self.written) == self.decoding.max_tokens
-        if self.ended and not stopped and self.guide:
-            self._cut_back = True
-            if self.guide.whole_lines:
-                del self.written[self.guide.whole_lines :]
+        """Write a token, and note whether the reply has `ended` with it."""
+        self.ended = token in self._ends
+        if not self.ended:
+            self.written.append(token)
+            self.ended = self.decoding.stops(text := self._text())
+        if self._matcher and not self.ended:
+            self._matcher.consume_token(token)
+            self.ended = self._matcher.is_stopped() and not self._matcher.is_error()
+            if text.endswith("\n") and self._matcher.is_accepting():
+                self._whole_lines = len(self.written)
+        if not self.ended and len(self.written) == self.decoding.max_tokens:
+            self.ended, self._cut_back = True, bool(self._matcher)
+            self.written = self.written[: self._whole_lines]
         if self.ended:
-            self.guide = None
+            self._matcher = None
+
+    @cached_property
+    def _matcher(self) -> "LLMatcher | None":
+        """It takes megabytes, so only a reply that is being written has one."""
+        vocabulary = self._pattern and _vocabulary(self._tokens.tokenizer, *sorted(self._ends))
+        if not vocabulary:
+            return None
+        from llguidance import LLMatcher
+
+        return LLMatcher(vocabulary, LLMatcher.grammar_from_regex(self._pattern), log_level=0)
 
     def _text(self) -> str:
         text = self._tokens.tokenizer.decode(
@@ -77,46 +91,6 @@ class Draft:
         )
         # In a plain transcript, what follows a leading line break is the next speaker's line.
         return text.lstrip() if self._tokens.chat else text
-
-
-class Guide:
-    """Follows one reply through its pattern. An end token is allowed only after a whole match."""
-
-    def __init__(self, pattern: str, vocabulary: "LLTokenizer") -> None:
-        from llguidance import LLMatcher
-
-        self._pattern, self._vocabulary = pattern, vocabulary
-        self._matcher = LLMatcher(vocabulary, LLMatcher.grammar_from_regex(pattern), log_level=0)
-        self._taken = 0
-        self.whole_lines = 0
-        """How many tokens had been taken when the text last matched and ended in a line break."""
-        self._check()
-
-    @property
-    def finished(self) -> bool:
-        """Whether the pattern allows no more text."""
-        return self._matcher.is_stopped()
-
-    def forbidden(self, width: int) -> np.ndarray:
-        """For each of a model's logits, whether its token would leave the pattern."""
-        allowed = np.frombuffer(self._matcher.compute_logit_bias(), np.uint8)[:width]
-        self._check()
-        # A model may have more logits than its tokenizer has tokens.
-        return np.pad(allowed, (0, width - len(allowed))) == 0
-
-    def take(self, token: int) -> None:
-        """Move on by the token that was written."""
-        self._matcher.consume_token(token)
-        self._check()
-        self._taken += 1
-        if self._vocabulary.decode_bytes([token]).endswith(b"\n") and self._matcher.is_accepting():
-            self.whole_lines = self._taken
-
-    def _check(self) -> None:
-        """The matcher never raises; after a fault it would only end the reply."""
-        if self._matcher.is_error():
-            cause = " ".join(self._matcher.get_error().split())
-            raise LongtalkError(f"Cannot follow the pattern {self._pattern!r:.80}: {cause:.300}")
 
 
 @lru_cache(4)
@@ -131,38 +105,24 @@ def _vocabulary(tokenizer: PreTrainedTokenizerBase, *ends: int) -> "LLTokenizer 
         return None
 
 
-def grow(drafts: Sequence[Draft], logits: torch.Tensor) -> list[int]:
+def grow(drafts: Sequence[Draft], logits: torch.Tensor) -> None:
     """Give each draft a token by its row of logits, with one wait for the device."""
-    scores = _scores(drafts, logits.float())
+    if not drafts:
+        return
+    decoding, rows = drafts[0].decoding, zip(drafts, logits.float(), strict=True)
+    scores = torch.stack([draft.constrain(row) for draft, row in rows])
+    if decoding.temperature:
+        scores = scores / decoding.temperature
+        if decoding.top_p < 1:
+            scores = TopPLogitsWarper(decoding.top_p)(None, scores)
+        # This is how `torch.multinomial` draws, but that takes one seed for the whole batch.
+        noise, generator = torch.empty_like(scores), torch.Generator(scores.device)
+        for draft, row in zip(drafts, noise, strict=True):
+            row.exponential_(generator=generator.manual_seed(int(draft.random.integers(2**63))))
+        scores = scores.softmax(-1) / noise
     finite = logits.amax(-1).isfinite() & ~scores.amax(-1).isnan()
     tokens = scores.argmax(-1).masked_fill(~finite, -1).tolist()
     if -1 in tokens:
         raise LongtalkError("The model gave logits that are not finite. Try dtype='float32'.")
     for draft, token in zip(drafts, tokens, strict=True):
         draft.add(token)
-    return tokens
-
-
-def _scores(drafts: Sequence[Draft], logits: torch.Tensor) -> torch.Tensor:
-    """Each row's highest is the token to write."""
-    decoding = drafts[0].decoding
-    if decoding.repetition_penalty != 1:
-        rows = [draft.ids for draft in drafts]
-        width = max(map(len, rows))
-        # A row is padded with its own tokens, so that no other is penalised.
-        seen = send(np.stack([np.resize(ids, width) for ids in rows]), logits.device)
-        logits = RepetitionPenaltyLogitsProcessor(decoding.repetition_penalty)(seen, logits)
-    if any(draft.guide for draft in drafts):
-        free = np.zeros(logits.shape[-1], bool)
-        masks = np.stack([d.guide.forbidden(len(free)) if d.guide else free for d in drafts])
-        logits = logits.masked_fill(torch.from_numpy(masks).to(logits.device), -torch.inf)
-    if decoding.temperature == 0:
-        return logits
-    logits = logits / decoding.temperature
-    if decoding.top_p < 1:
-        logits = TopPLogitsWarper(decoding.top_p)(None, logits)
-    # This is how `torch.multinomial` draws, but that takes one seed for the whole batch.
-    noise, generator = logits.new_empty(logits.shape), torch.Generator(logits.device)
-    for draft, row in zip(drafts, noise, strict=True):
-        row.exponential_(generator=generator.manual_seed(int(draft.random.integers(2**63))))
-    return logits.softmax(-1) / noise

@@ -5,6 +5,7 @@ to the next. transformers' `generate` does neither, and serves the other models.
 """
 
 from collections.abc import Iterator, Sequence
+from unittest.mock import patch
 
 import numpy as np
 import torch
@@ -12,11 +13,10 @@ from transformers import GenerationConfig, PreTrainedModel
 
 from longtalk.bars import tqdm
 from longtalk.lm.decoding import Decoding
-from longtalk.lm.engine.attention import Pass, Path, Slots, feed
+from longtalk.lm.engine.attention import Pass, Slots
 from longtalk.lm.engine.devices import running, send, smaller_batch
 from longtalk.lm.engine.draft import Draft, grow
 from longtalk.lm.engine.kernels import packed_weights
-from longtalk.lm.engine.scorer import rope_switch
 from longtalk.lm.engine.tree import PrefixTree, Request
 from longtalk.lm.tokens import Tokens
 
@@ -24,6 +24,7 @@ from longtalk.lm.tokens import Tokens
 PASSES_HELD = 24
 
 
+@torch.inference_mode()
 def generate_batches(
     model: PreTrainedModel,
     tokens: Tokens,
@@ -75,53 +76,40 @@ def generate_batches(
                     batch_tokens = smaller_batch(batch_tokens, error)
 
 
-@torch.inference_mode()
 def _write_shared(
     model: PreTrainedModel, drafts: list[Draft], slots: Slots, batch_tokens: int
 ) -> Iterator[list[Draft]]:
-    """The drafts that each step ends. As one ends, the next takes its slot."""
-    begun = _read_prompts(model, drafts, slots.size, batch_tokens)
+    """The drafts as they end. Prompts are read until the slots are full, and replies then grow."""
     going: list[Draft] = []
-    while True:
-        while len(going) < slots.size and (read := next(begun, None)):
-            draft, path = read
-            if draft.ended:
-                yield [draft]
-            else:
-                slots.add(path)
-                going.append(draft)
-        if not going:
-            return
-        last = [draft.written[-1] for draft in going]
-        grow(going, feed(model, slots, last, slots.advance(), range(len(going))))
-        yield [draft for draft in going if draft.ended]
-        for slot in reversed([slot for slot, draft in enumerate(going) if draft.ended]):
+
+    def step() -> list[Draft]:
+        grow(going, slots.run(model, [draft.written[-1] for draft in going]))
+        ended = [draft for draft in going if draft.ended]
+        for slot in map(going.index, ended):
             slots.free(slot)
             going[slot] = going[-1]
             going.pop()
+        return ended
 
-
-def _read_prompts(
-    model: PreTrainedModel, drafts: list[Draft], most: int, batch_tokens: int
-) -> Iterator[tuple[Draft, Path]]:
-    """Each draft with its first token, and its prompt's path; up to `most` from one pass."""
     # The 0 stands for the reply's first token, which is never read.
-    tree = PrefixTree.of([Request(np.pad(draft.prompt, (0, 1)), 1) for draft in drafts])
-    leaves = np.concatenate(tree.predictors)
-    order, path, start = np.argsort(leaves), Path(), 0
-    while len(order):
-        stop = min(start + batch_tokens, leaves[order[:most][-1]] + 1)
-        due, order = np.split(order, [np.searchsorted(leaves[order], stop)])
-        depths, wanted = tree.depths[start:stop], leaves[due] - start
-        tree_pass = Pass(path, depths, tree.depth(stop), wanted)
-        logits = feed(model, tree_pass, tree.tokens[start:stop], depths, wanted)
-        if read := [drafts[index] for index in due]:
-            grow(read, logits)
-        yield from zip(read, tree_pass.ends, strict=True)
-        path, start = tree_pass.after, stop
+    tree = PrefixTree([Request(np.pad(draft.prompt, (0, 1)), 1) for draft in drafts])
+    leaves, current = np.concatenate(tree.predictors), Pass(tree, None, 0)
+    while current.stop < len(tree.tokens):
+        current = Pass(tree, current, batch_tokens)
+        due = current.has(leaves)
+        read = [drafts[index] for index in due]
+        grow(read, current.run(model, leaves[due]))
+        yield [draft for draft in read if draft.ended]
+        for draft, leaf in zip(read, leaves[due], strict=True):
+            if not draft.ended:
+                slots.add(current.path(leaf))
+                going.append(draft)
+            while len(going) == slots.size:
+                yield step()
+    while going:
+        yield step()
 
 
-@torch.inference_mode()
 def _write_plain(model: PreTrainedModel, drafts: list[Draft]) -> Iterator[list[Draft]]:
     """Some models are disturbed by padding, so there is none: all rows begin at the shortest
     prompt's length, and a longer one is fed the rest of its own. The drafts choose the tokens.
@@ -129,32 +117,24 @@ def _write_plain(model: PreTrainedModel, drafts: list[Draft]) -> Iterator[list[D
 
     def dictate(so_far: torch.Tensor, logits: torch.Tensor) -> torch.Tensor:
         place = so_far.shape[1]
-        if due := [row for row, d in enumerate(drafts) if not d.ended and len(d.ids) == place]:
-            grow([drafts[row] for row in due], logits[send(due, logits.device)])
+        due = [row for row, d in enumerate(drafts) if not d.ended and len(d.ids) == place]
+        grow([drafts[row] for row in due], logits[send(due, logits.device)])
         tokens = send([draft.ids[: place + 1][-1] for draft in drafts], logits.device)
         return torch.zeros_like(logits).scatter_(1, tokens[:, None], 1)
 
     def ended(*_: object, **__: object) -> torch.Tensor:
         return send([draft.ended for draft in drafts], model.device, bool)
 
+    rope = getattr(model.config.get_text_config(), "rope_parameters", None) or {}
     while drafts:
         width = min(len(draft.ids) for draft in drafts)
         stop = max(len(draft.prompt) + draft.decoding.max_tokens for draft in drafts)
-        if width <= (switch := rope_switch(model) or 0):
-            stop = min(stop, switch + 1)  # Past it, the keys so far must be made anew.
+        if "long_factor" in rope and width <= (switch := rope["original_max_position_embeddings"]):
+            stop = min(stop, switch + 1)  # Past it Phi-3 rotates otherwise, so keys are made anew.
         ids = send(np.stack([draft.ids[:width] for draft in drafts]), model.device)
+        hooks = {"logits_processor": [dictate], "stopping_criteria": [ended]}
         # `generate` would fill every unset option from the checkpoint's own.
-        usual, model.generation_config = model.generation_config, GenerationConfig()
-        try:
-            with running(model):
-                model.generate(
-                    ids,
-                    attention_mask=torch.ones_like(ids),
-                    max_new_tokens=stop - width,
-                    logits_processor=[dictate],
-                    stopping_criteria=[ended],
-                )
-        finally:
-            model.generation_config = usual
+        with running(model), patch.object(model, "generation_config", GenerationConfig()):
+            model.generate(ids, attention_mask=torch.ones_like(ids), max_length=stop, **hooks)
         yield [draft for draft in drafts if draft.ended]
         drafts = [draft for draft in drafts if not draft.ended]

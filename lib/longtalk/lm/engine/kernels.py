@@ -14,9 +14,12 @@ from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor
+from torch.backends import cpu, mkldnn
 from transformers.pytorch_utils import Conv1D
 
 Model = TypeVar("Model", bound=torch.nn.Module)
+# Torch's own library, MKL, leaves AVX-512 unused on AMD, at less than half of oneDNN's speed.
+ONEDNN = mkldnn.is_available() and cpu.get_cpu_capability() == "AVX512"
 PACKED_BYTES = 1 << 30
 """The most memory to spend on a second copy of the weights."""
 LOOK_SECONDS, YIELD_SECONDS = 0.2, 3.0
@@ -26,33 +29,15 @@ CROWDED = 0.2
 _packed: WeakKeyDictionary["_Fast", tuple[float, Tensor]] = WeakKeyDictionary()
 
 
-@cache
-def _uses_onednn() -> bool:
-    """Torch's own library, MKL, leaves AVX-512 unused on AMD, at less than half the speed."""
-    values = torch.arange(96, dtype=torch.float32, device="cpu").sin()
-    x, weight, bias = values[:48].view(2, 3, 8), values[48:88].view(5, 8), values[88:93]
-    expected = torch.nn.functional.linear(x, weight, bias)
-    # These calls are private to torch, so any release may drop or change them.
-    with suppress(Exception):
-        layouts = weight, weight.T.contiguous().T, _pack(weight)
-        works = all(torch.allclose(_onednn(x, w, bias), expected, atol=1e-5) for w in layouts)
-        return works and torch.backends.cpu.get_cpu_capability() == "AVX512"
-    return False
-
-
-def _onednn(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-    return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
-
-
-def _pack(weight: Tensor) -> Tensor:
-    return torch.ops.mkldnn._reorder_linear_weight(weight, 512)
+def uses_onednn(x: Tensor) -> bool:
+    """Whether products with this tensor go through oneDNN, which computes no gradients."""
+    return ONEDNN and x.is_cpu and x.dtype == torch.float32 and not torch.is_grad_enabled()
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`torch.nn.functional.linear`, by the fastest kernel."""
-    plain = x.is_cpu and x.dtype == weight.dtype == torch.float32 and x.numel() > 0
-    if weight.is_mkldnn or (plain and not torch.is_grad_enabled() and _uses_onednn()):
-        return _onednn(x, weight, bias)
+    if weight.is_mkldnn or (uses_onednn(x) and x.dtype == weight.dtype and x.numel()):
+        return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
     return torch.nn.functional.linear(x, weight, bias)
 
 
@@ -97,16 +82,14 @@ def packed_weights(model: torch.nn.Module) -> Iterator[None]:
 
     The copies are kept until another model is run, and made anew if someone has changed a weight.
     """
-    layers = [module for module in model.modules() if isinstance(module, _Fast)]
-    fit = all(layer.weight.is_cpu and layer.weight.dtype == torch.float32 for layer in layers)
-    small = sum(layer.weight.nbytes for layer in layers) <= PACKED_BYTES
+    layers = [m for m in model.modules() if isinstance(m, _Fast) and uses_onednn(m.weight)]
     for other in set(_packed).difference(layers):
         del _packed[other]
     try:
-        for layer in layers if fit and small and _uses_onednn() else ():
-            total = float(layer.weight.detach().sum())
+        for layer in layers if sum(m.weight.nbytes for m in layers) <= PACKED_BYTES else ():
+            total = float(layer.weight.sum())
             if layer not in _packed or _packed[layer][0] != total:
-                _packed[layer] = total, _pack(layer.matrix.detach())
+                _packed[layer] = total, torch.ops.mkldnn._reorder_linear_weight(layer.matrix, 512)
             layer.packed = _packed[layer][1]
         yield
     finally:

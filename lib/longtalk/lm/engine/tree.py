@@ -1,11 +1,6 @@
-"""Requests as a prefix tree, in which each distinct token prefix is one node.
-
-Nodes are listed depth first. In that order their depths alone describe the tree: a node's depth is
-its token's position, and its descendants are the deeper nodes that follow it without a break.
-"""
+"""Requests as a prefix tree, in which each distinct token prefix is one node."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -18,59 +13,38 @@ class Request(NamedTuple):
     scored: int
 
 
-@dataclass(frozen=True)
 class PrefixTree:
-    tokens: np.ndarray
-    depths: np.ndarray
-    predictors: list[np.ndarray]
-    """For each request, the nodes whose logits predict its reply's tokens."""
+    """Nodes are numbered depth first, so a node's descendants follow it without a break.
 
-    @classmethod
-    def of(cls, requests: Sequence[Request]) -> "PrefixTree":
+    Each node has one of the `tokens`, that token's position in `depths`, and in `ends` the first
+    node past its descendants. Each request's `predictors` are the nodes that predict its reply.
+    """
+
+    def __init__(self, requests: Sequence[Request]) -> None:
         # A request's last token is only predicted, never read.
         inputs = [request.ids[:-1] for request in requests]
-        path = np.empty(max(map(len, inputs)), dtype=np.int64)
-        predictors = [path] * len(requests)
-        tokens, depths, size = [], [], 0
-        for index, shared in depth_first(inputs):
-            ids = inputs[index]
-            tokens.append(ids[shared:])
-            depths.append(np.arange(shared, len(ids), dtype=np.int32))
-            path[shared : len(ids)] = np.arange(size, size + len(ids) - shared)
-            predictors[index] = path[len(ids) - requests[index].scored : len(ids)].copy()
-            size += len(ids) - shared
-        return cls(np.concatenate(tokens), np.concatenate(depths), predictors)
+        walk = list(depth_first(inputs))
+        self.tokens = np.concatenate([inputs[index][shared:] for index, shared in walk])
+        self.depths = np.concatenate([np.arange(shared, len(inputs[i])) for i, shared in walk])
+        self.ends = np.empty_like(self.depths)
+        path, size = self.depths[:0], 0
+        self.predictors = [path] * len(requests)
+        for index, shared in walk:
+            start, size = size, size + len(inputs[index]) - shared
+            path = np.concatenate([path[:shared], np.arange(start, size)])
+            self.ends[path] = size
+            self.predictors[index] = path[-requests[index].scored :].copy()
 
-    def depth(self, node: int) -> int:
-        """0 past the last node, as if a new root followed."""
-        return int(self.depths[node]) if node < len(self.depths) else 0
+    def sees(self, node: int | np.ndarray, others: np.ndarray) -> np.ndarray:
+        """Which of the others are this node or its ancestors."""
+        return (others <= node) & (node < self.ends[others])
 
 
 def depth_first(sequences: Sequence[np.ndarray]) -> Iterator[tuple[int, int]]:
     """Each sequence's index, and how many tokens it begins with that the one before has too."""
     previous = sequences[0][:0]
     for index in sorted(range(len(sequences)), key=lambda i: sequences[i].tobytes()):
-        yield index, _common_length(previous, sequences[index])
-        previous = sequences[index]
-
-
-def ancestors(depths: np.ndarray, depth: int) -> np.ndarray:
-    """Which of these nodes are ancestors of a node at `depth` that follows them all."""
-    shallowest_after = np.minimum.accumulate(np.append(depths, depth)[::-1])[::-1][1:]
-    return np.flatnonzero(depths < shallowest_after)
-
-
-def visibility(depths: np.ndarray, n: int) -> np.ndarray:
-    """For each of the last `n` nodes, which nodes are it or its ancestors.
-
-    The nodes before those `n` must be the ancestors of the first of them.
-    """
-    rows, columns = np.arange(len(depths) - n, len(depths))[:, None], np.arange(len(depths))
-    after = np.where(rows > columns, depths[rows], np.iinfo(depths.dtype).max)
-    return (rows >= columns) & (depths < np.minimum.accumulate(after, axis=0))
-
-
-def _common_length(a: np.ndarray, b: np.ndarray) -> int:
-    length = min(len(a), len(b))
-    differences = np.flatnonzero(a[:length] != b[:length])
-    return int(differences[0]) if len(differences) else length
+        ids = sequences[index]
+        same = ids[: len(previous)] == previous[: len(ids)]
+        yield index, len(same) if same.all() else int(same.argmin())
+        previous = ids

@@ -16,6 +16,10 @@ from longtalk.lm.engine.devices import capacity, is_out_of_memory, tolerance
 
 # The share of a device that several models' weights may fill. The rest is for their passes.
 MOST_FOR_WEIGHTS = 0.75
+_TOO_LARGE = (
+    "That is too much for the device. Use a smaller model, several GPUs (device='auto' or "
+    "LONGTALK_DEVICE=auto), or a lossy dtype: 'bfloat16' takes half of float32, and 'nf4' a sixth."
+)
 
 
 class Borrower(Protocol):
@@ -61,22 +65,23 @@ def borrow(lm: Borrower, private: bool = False) -> PreTrainedModel:
         model = load(lm.checkpoint, lm.config, lm.device, lm.dtype)
         copy = _Copy(model, key, _sums(model))
     borrowed[lm] = copy
-    return copy.model if private else _with_same_weights(copy.model)
+    # Its layers are its own, so that peft may replace them, but their tensors are shared.
+    tensors = (*copy.model.parameters(), *copy.model.buffers())
+    return copy.model if private else deepcopy(copy.model, {id(x): x for x in tensors})
 
 
 def _make_room(lm: Borrower) -> None:
-    """Unload other models, the earliest first, until there is room for this one."""
-    with lm.checkpoint.explained():
-        size = weight_bytes(lm.config, lm.dtype)
+    """Unload the device's other models, if this one would crowd it."""
+    with lm.checkpoint.explained(), torch.device("meta"):  # Nothing is downloaded or allocated.
+        parameters = AutoModelForCausalLM.from_config(deepcopy(lm.config)).num_parameters()
+    size = parameters * (0.5 if lm.dtype == "nf4" else arithmetic(lm.dtype).itemsize)
     if size > capacity(lm.device):  # Linux would end the process without an error.
-        raise LongtalkError(too_large(lm.checkpoint.name, lm.config, lm.device, lm.dtype))
-    most = MOST_FOR_WEIGHTS * capacity(lm.device) - size
-    users = [user for user in borrowed if user.device == lm.device]
-    while (
-        users
-        and sum(c.model.get_memory_footprint() for c in {*map(borrowed.get, users)} if c) > most
-    ):
-        users.pop(0).unload()
+        raise LongtalkError(f"{lm.checkpoint.name} takes {size / 2**30:.3g} GB. {_TOO_LARGE}")
+    others = [user for user in borrowed if user.device == lm.device]
+    held = sum(copy.model.get_memory_footprint() for copy in {borrowed[user] for user in others})
+    if held + size > MOST_FOR_WEIGHTS * capacity(lm.device):
+        for user in others:
+            user.unload()
         gc.collect()  # Hooks tie a model's layers in cycles.
         torch.cuda.empty_cache()
 
@@ -86,8 +91,7 @@ def _sums(model: PreTrainedModel) -> list[float]:
 
 
 def load(found: Checkpoint, config: PreTrainedConfig, device: str, dtype: str) -> PreTrainedModel:
-    """A new transformers model, checked to be complete and causal. If it does not fit, the error
-    gives its size in each smaller dtype."""
+    """A new transformers model, checked to be complete and causal."""
     # The fused kernel leaves out Gemma-2's cap on attention scores.
     capped = getattr(config.get_text_config(), "attn_logit_softcapping", None)
     with found.loading():
@@ -105,60 +109,17 @@ def load(found: Checkpoint, config: PreTrainedConfig, device: str, dtype: str) -
             # What the GPUs cannot hold would be fetched again for every pass.
             if device == "auto" and any(p.is_meta or p.is_cpu for p in model.parameters()):
                 raise MemoryError
-            _require_causal(model.eval(), found.name, sorted(loading["missing_keys"]))
         except (RuntimeError, MemoryError, OSError) as error:
             if is_out_of_memory(error):
-                cause = "Out of memory while loading"
-            elif "during automatic conversion" in str(error):  # transformers only logs the cause.
-                cause = "The weights could not be converted, most often for lack of memory"
-            else:
-                raise
-            advice = too_large(found.name, config, device, dtype)
-            raise LongtalkError(f"{cause}. {advice}") from error
+                raise LongtalkError(f"Out of memory loading {found.name}. {_TOO_LARGE}") from error
+            raise
+    _require_causal(model.eval(), found.name, sorted(loading["missing_keys"]))
     return model
 
 
 def arithmetic(dtype: str) -> torch.dtype:
     """The type of a model's activations, keys and values."""
     return getattr(torch, {"nf4": "bfloat16", "tf32": "float32"}.get(dtype, dtype))
-
-
-def weight_bytes(config: PreTrainedConfig, dtype: str) -> int:
-    """Worked out on the meta device, so that nothing is downloaded or allocated."""
-    with torch.device("meta"):
-        model = AutoModelForCausalLM.from_config(deepcopy(config))
-    if dtype != "nf4":
-        return model.num_parameters() * arithmetic(dtype).itemsize
-    # The embeddings and the head keep 16 bits, and the other weights' scales add an eighth of one.
-    ends = {model.get_input_embeddings().weight, model.get_output_embeddings().weight}
-    return sum(p.numel() * (128 if p in ends else 33) for p in model.parameters()) // 64
-
-
-def too_large(name: str, config: PreTrainedConfig, device: str, dtype: str) -> str:
-    """A model's size, and the ways to make it fit."""
-
-    def size(dtype: str) -> str:
-        return f"{weight_bytes(config, dtype) / 2**30:.3g} GB"
-
-    smaller = {4: ["bfloat16", "nf4"], 2: ["nf4"] * (dtype != "nf4")}
-    ways = [f"dtype={d!r} ({size(d)}, lossy)" for d in smaller[arithmetic(dtype).itemsize]]
-    ways += ["several GPUs (device='auto' or LONGTALK_DEVICE=auto)"] * device.startswith("cuda")
-    return (
-        f"{name}'s weights take {size(dtype)} in {dtype} on {device}. Free that much, or use "
-        f"{' or '.join([*ways, 'a smaller model'])}."
-    )
-
-
-def _with_same_weights(model: PreTrainedModel) -> PreTrainedModel:
-    """A model with layers of its own, which peft may replace, over the same memory."""
-    # Some quantised models keep their weights in buffers.
-    kept: dict[int, object] = {id(buffer): buffer.detach() for buffer in model.buffers()}
-    for weight in model.parameters():
-        if type(weight) is torch.nn.Parameter:
-            kept[id(weight)] = torch.nn.Parameter(weight.data, weight.requires_grad)
-        else:  # A quantised weight comes with its scales.
-            kept |= {id(part): part for part in (weight, *vars(weight).values())}
-    return deepcopy(model, kept)
 
 
 def changes_its_base(adapter: Checkpoint) -> bool:
