@@ -31,8 +31,7 @@ from workloads import Pairs
 
 import longtalk as lt
 from longtalk.lm.check import SHAPES, random_model
-from longtalk.lm.engine import devices
-from longtalk.lm.engine.kernels import packed_weights, speed_up
+from longtalk.lm.engine import attention, devices, kernels
 from longtalk.lm.engine.scorer import score_batched, score_shared
 from longtalk.lm.engine.tree import PrefixTree
 from longtalk.lm.engine.weights import arithmetic
@@ -76,7 +75,7 @@ def needed_flop(lm: lt.LanguageModel, pairs: Pairs) -> float:
     layers = (m for m in model.modules() if isinstance(m, torch.nn.Linear | Conv1D))
     head = model.get_output_embeddings().weight.numel()
     body = sum(layer.weight.numel() for layer in layers) - head
-    config, tree = lm.config.get_text_config(), PrefixTree.of(lm.requests(pairs))
+    config, tree = lm.config.get_text_config(), PrefixTree(lm.requests(pairs))
     heads = config.num_attention_heads
     width = heads * (getattr(config, "head_dim", None) or config.hidden_size // heads)
     attention = 2 * config.num_hidden_layers * width * int((tree.depths + 1).sum())
@@ -85,20 +84,15 @@ def needed_flop(lm: lt.LanguageModel, pairs: Pairs) -> float:
 
 
 def peak_rate(device: str, dtype: str) -> float:
-    """In FLOP/s, the fastest of many large square products, by torch's kernel or by ours."""
+    """In FLOP/s, the fastest of many large square products."""
     device = "cuda" if device == "auto" else device  # a spread model uses one GPU at a time
     size, best = 2048 if device == "cpu" else 8192, np.inf
-    a, b = torch.randn(2, size, size, device=device, dtype=arithmetic(dtype))
-    ours = speed_up(torch.nn.Linear(size, size, False, device, a.dtype))
-    products: list[Any] = [ours, partial(torch.nn.functional.linear, weight=b)]
-    with (
-        torch.inference_mode(),
-        packed_weights(ours),
-        devices.running(devices.set_precision(ours, dtype)),
-    ):
-        for product in products * 10:
+    layer = torch.nn.Linear(size, size, False, device, arithmetic(dtype))
+    devices.set_precision(layer, dtype)
+    with torch.inference_mode(), devices.running(layer):
+        for _ in range(20):
             start = time.perf_counter()
-            float(product(a)[0, 0])  # waits for a GPU
+            float(layer(layer.weight)[0, 0])  # waits for a GPU
             best = min(best, time.perf_counter() - start)
     return 2 * size**3 / best
 
@@ -151,7 +145,7 @@ def session(lm: lt.LanguageModel, pairs: Pairs, timed: Timer) -> None:
     plain = {size: partial(losses, lm, pairs, score_batched, size) for size in PLAIN_SIZES}
     seconds, (best, size) = timed(ours), min((timed(plain[size]), size) for size in plain)
     requests = lm.requests(pairs)
-    tokens = {"tree": len(PrefixTree.of(requests).tokens)}
+    tokens = {"tree": len(PrefixTree(requests).tokens)}
     tokens["plain"] = sum(len(request.ids) - 1 for request in requests)
     print(f"  Session, times as fast as plain batches: {verdict(best / seconds, SESSION_TARGET)}")
     print(f"    tree: {tokens['tree']:,} tokens in {seconds:.3f} s")
@@ -162,7 +156,7 @@ def session(lm: lt.LanguageModel, pairs: Pairs, timed: Timer) -> None:
 
 def unrelated(lm: lt.LanguageModel, pairs: Pairs, timed: Timer, peak: float) -> None:
     ours = partial(losses, lm, pairs, score_shared, lm.batch_tokens)
-    seconds, tokens = timed(ours), len(PrefixTree.of(lm.requests(pairs)).tokens)
+    seconds, tokens = timed(ours), len(PrefixTree(lm.requests(pairs)).tokens)
     share = needed_flop(lm, pairs) / seconds / peak
     print(f"  Unrelated pairs, share of the matrix rate: {verdict(share, RATE_TARGET)}")
     print(f"    {len(pairs):,} pairs, {tokens:,} tokens in {seconds:.3f} s")
@@ -212,7 +206,7 @@ def main() -> None:
     device, dtype = devices.choose(None, options.dtype)
     if device == "cpu" and {"1B", "8B"} & set(options.shapes):
         parser.error("there is no GPU, and these shapes would take hours; try --shapes tiny")
-    devices.LARGE_CALLS_ON_CPU = True
+    kernels.ONEDNN, attention.CPU_BLOCK = False, attention.GPU_BLOCK  # as on a GPU
 
     # The session is that of 14_speed's reference profile.
     episodes = lt.load(options.data)
