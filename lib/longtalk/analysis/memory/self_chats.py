@@ -34,7 +34,7 @@ def carry_on(episodes: Sequence[Episode], systems: Iterable[Any], responder: Res
 
     systems: memory systems and stores, as `measure` takes them.
     """
-    chats = {}
+    chats: Chats = {}
     for name, condition in resolve(systems).items():
         if isinstance(condition, SharedSystem):
             chats |= _talk(episodes, name, condition.system, responder)
