@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import longtalk as lt
@@ -109,7 +109,11 @@ rows = st.fixed_dictionaries(
 
 @given(st.lists(rows, min_size=1, max_size=8))
 def test_converting_and_loading_again_changes_nothing(load, rows):
-    episodes = load(json.dumps(rows).encode())
+    try:
+        episodes = load(json.dumps(rows).encode())
+    except lt.LongtalkError as error:
+        assume("would hold the future" not in str(error))
+        raise
     converted = "".join(to_json_lines(episodes))
     assert len(converted.splitlines()) == sum(len(episode.utterances) for episode in episodes)
     assert load(converted.encode()) == episodes

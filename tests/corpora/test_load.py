@@ -4,6 +4,7 @@ import pytest
 
 import longtalk as lt
 from longtalk.corpora import checksum, share
+from longtalk.corpora.registry import CORPORA
 from longtalk.files import bundled
 
 
@@ -74,15 +75,18 @@ def test_wrong_names_and_empty_folders_are_refused(tmp_path):
         lt.load("sample", format="locomo")
 
 
-def test_sessions_out_of_date_order_are_reported(tmp_path):
+def test_sessions_out_of_date_order_are_refused_unless_published(tmp_path, monkeypatch):
     sessions = [
         {"date": f"2024-0{month}-01", "utterances": [{"id": month, "speaker": "A", "text": "Hi"}]}
         for month in "51"
     ]
     path = tmp_path / "talk.json"
     path.write_text(json.dumps({"id": "e", "speakers": ["A"], "sessions": sessions}))
-    with pytest.warns(UserWarning, match="not in date order"):
+    with pytest.raises(lt.LongtalkError, match="would hold the future"):
         lt.load(path)
+    monkeypatch.setitem(CORPORA, "published", lambda: [path])
+    with pytest.warns(UserWarning, match="not in date order"):
+        lt.load("published")
 
 
 def test_a_folder_skips_notes_and_names_episodes_after_their_files(tmp_path):

@@ -198,12 +198,21 @@ def test_a_repeated_key_is_refused(load, name, content, message):
         ("S10,,b\nS9,,a", ["a", "b"]),
         ("walk,,a\ncall,,b", ["a", "b"]),
         ("4821,2024-01-01,a\n307,2024-02-01,b", ["a", "b"]),
-        ("2,2024-01-01,b\n1,2024-02-01,a", ["a", "b"]),
+        ("2,2024-01-01,b\n1,2024-01-01,a", ["a", "b"]),
+        ("2,2024-01-01,b\n1,2024-02-01,a\n3,,c", ["a", "b", "c"]),
     ],
 )
 def test_sessions_go_by_their_count_or_time_or_place(load, rows, order):
     content = "session,time,text,speaker\n" + "".join(f"{row},A\n" for row in rows.split())
     assert texts(load(content)[0]) == order
+
+
+def test_numbers_against_dates_are_refused_with_ways_out_that_work(load):
+    content = "session,time,speaker,text\n1,2024-03-01,A,a\n2,2024-01-01,A,b\n"
+    with pytest.raises(lt.LongtalkError, match=r"2024-03-01 \S+ comes before one of 2024-01-01"):
+        load(content)
+    assert texts(load(content, columns={"session": None})[0]) == ["b", "a"]
+    assert texts(load(content, columns={"time": None, "date": None})[0]) == ["a", "b"]
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from datetime import timedelta
 from itertools import chain, groupby, pairwise
 
 from longtalk.corpora.languages import detect_language
@@ -16,15 +17,27 @@ _MANY_CONTINUE, _MUCH_OF_ONE_TEXT = 0.25, 0.03
 _FEW = 10  # replies, which are no sign of anything
 
 
-def checked(episode: Episode, corpus: str, repairs: Repairs) -> Episode:
-    """The episode with its corpus, and with its language detected unless its reader named one."""
+def checked(episode: Episode, corpus: str, repairs: Repairs, trust_order: bool) -> Episode:
+    """The episode with its corpus, and with its language detected unless its reader named one.
+
+    Sessions that go against their dates are refused, unless some have none or with `trust_order`.
+    """
     if longest := max(episode.utterances, key=lambda u: len(u.text), default=None):
         where = f"{corpus}: utterance {longest.id} of {episode.id}"
         require_within("characters", len(longest.text), where)
     if len(episode.speakers) > 2:
         repairs.note("episodes of more than two speakers, kept", episode.id)
-    dates = [session.date.replace(tzinfo=None) for session in episode.sessions if session.date]
-    if dates != sorted(dates):
+    stated = (session.date for session in episode.sessions if session.date)
+    dates = [date.replace(tzinfo=None) - (date.utcoffset() or timedelta()) for date in stated]
+    if back := next(((a, b) for a, b in pairwise(dates) if a > b), None):
+        if len(dates) == len(episode.sessions) and not trust_order:
+            raise LongtalkError(
+                f"{corpus}: in episode {episode.id!r}, a session of {back[0]} comes before one of "
+                f"{back[1]}, whose past would hold the future. Put the sessions in order, or give "
+                "date_order if day and month are swapped. In a table or log, "
+                "columns={'session': None} goes by the times alone, and "
+                "columns={'time': None, 'date': None} by the numbers."
+            )
         repairs.note("episodes whose sessions are not in date order, kept as listed", episode.id)
     language = detect_language(episode) if episode.language == "en" else episode.language
     return replace(episode, corpus=corpus, language=language)

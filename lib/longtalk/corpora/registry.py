@@ -101,7 +101,9 @@ def load(
     if is_export := all(services):
         name = f"{' and '.join(services)} export"
     checks.require_unique_ids(episodes)
-    episodes = [checks.checked(episode, name, repairs) for episode in episodes]
+    is_named = isinstance(source, str) and source in CORPORA
+    # An export is in the order in which it was written, even if the phone's clock went back.
+    episodes = [checks.checked(e, name, repairs, is_named or is_export) for e in episodes]
     if tables := found.questions if questions is None else [(questions, "")]:
         episodes = with_questions(episodes, tables, options, repairs, left_out)
     joining = is_export if join_bursts == "auto" else bool(join_bursts)
@@ -111,8 +113,7 @@ def load(
     if is_export:
         repairs.examples.clear()  # They may name someone.
     repairs.report(name)
-    is_published = isinstance(source, str) and source in CORPORA and questions is None
-    announce("published" if is_published else "episodes", episodes)
+    announce("published" if is_named and questions is None else "episodes", episodes)
     return episodes
 
 

@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import lru_cache
-from itertools import groupby, pairwise
+from itertools import accumulate, groupby, pairwise
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -16,6 +16,7 @@ from longtalk.dialogue import Episode, Session, Utterance
 from longtalk.errors import LongtalkError
 
 SHORTEST_COPY = 200  # characters; two pairs may well say the same shorter thing by chance
+_PASSAGE = 40  # characters; a stock phrase is shorter
 _NUMBERED = re.compile(r"(\D*)(\d{1,18}|\d{4}-\d\d-\d\d)(\D*)")
 # A spreadsheet takes a text such as "- sure" for a formula, and saves the result.
 _CELL_ERRORS = {"#NAME?", "#VALUE!", "#REF!", "#N/A", "#ERROR!"}
@@ -143,7 +144,7 @@ def without_repeats(parts: Iterable[Iterable[Message]]) -> list[list[Message]]:
 def find_copies(talks: Sequence[Sequence[Message | Utterance]]) -> set[int]:
     """The places of the talks that repeat an earlier one, or only begin a longer one.
 
-    Case and the shape of apostrophes do not count, since editors change them.
+    Case, spacing and the shape of apostrophes do not count, since editors change them.
     """
     by_opening, copies = defaultdict[str, list[int]](list), set()
     for place, talk in enumerate(talks):
@@ -156,7 +157,38 @@ def find_copies(talks: Sequence[Sequence[Message | Utterance]]) -> set[int]:
 
 
 def _wording(said: Message | Utterance) -> str:
-    return (said.text + said.caption).casefold().replace("’", "'")
+    return " ".join((said.text + said.caption).casefold().replace("’", "'").split())
+
+
+def _copied(messages: Sequence[Message], earlier: set[int]) -> int:
+    """How many messages to drop from a session's start: none, unless it is mostly a copy.
+
+    A message is old if its passage is in `earlier`, to which this session's are then added. Its
+    passage is its wording, and for a short one also enough of what follows to be no stock phrase.
+    """
+    wordings = [_wording(message) + "\n" for message in messages]
+    whole, bounds = "".join(wordings), pairwise(accumulate(map(len, wordings), initial=0))
+    passages = [whole[start : max(end, start + _PASSAGE)] for start, end in bounds]
+    old = [n for n, text in enumerate(passages) if len(text) >= _PASSAGE and hash(text) in earlier]
+    copied = 0
+    if _are_most_of([messages[n] for n in old], messages):
+        # What was said after the copied part stays, unless it is a last message that was edited.
+        new = (n for n in range(old[-1] + 1, len(messages) - 1) if hash(wordings[n]) not in earlier)
+        copied = next(new, len(messages))
+    earlier.update(map(hash, passages + wordings))
+    return copied
+
+
+def _are_most_of(some: Sequence[Message], messages: Sequence[Message]) -> bool:
+    """Of the text as a whole, and of each side's, since a bot may well repeat its own lines."""
+    if is_greeting(some):
+        return False
+    part, whole = Counter[str](), Counter[str]()
+    for lengths, said in ((part, some), (whole, messages)):
+        for message in said:
+            lengths[message.speaker] += len(message.text)
+    sides = sum(2 * part[speaker] > length for speaker, length in whole.items())
+    return 2 * part.total() > max(whole.total(), SHORTEST_COPY) and sides >= min(2, len(whole))
 
 
 def is_greeting(said: Sequence[Message | Utterance]) -> bool:
@@ -246,16 +278,23 @@ def _said_once(sessions: list[RawSession], repairs: Repairs) -> list[RawSession]
 
 
 def to_episode(name: str, ordered: Sequence[RawSession], repairs: Repairs) -> Episode:
-    """The sessions as one episode, without placeholders. No session's past holds later text."""
+    """The sessions as one episode, without placeholders or copies. No past holds later text."""
     ids = [message.id for session in ordered for message in session.messages]
     own_ids = all(ids) and len(set(ids)) == len(ids)
     if any(ids) and not own_ids:
         repairs.note("episodes whose utterance ids repeat or are missing, numbered anew", name)
     sessions, times = list[Session](), list[list[datetime]]()
+    passages = set[int]()
     for number, session in enumerate(ordered, 1):
         # Placeholders count in the ids, as they do for someone who cites a row as evidence.
         rows = enumerate(session.messages, 1)
         typed = [(n, m) for n, m in rows if m.caption or not is_placeholder(m.text)]
+        dropped = len(session.messages) - len(typed)
+        repairs.note("placeholders for media and deleted messages, dropped", times=dropped)
+        if copied := _copied([m for _, m in typed], passages):
+            what = "messages of sessions that mostly repeat earlier ones, dropped"
+            repairs.note(what, session.where, times=copied)
+            del typed[:copied]
         said = tuple(
             Utterance(m.id if own_ids else utterance_id(number, n), m.speaker, m.text, m.caption)
             for n, m in typed
@@ -263,8 +302,6 @@ def to_episode(name: str, ordered: Sequence[RawSession], repairs: Repairs) -> Ep
         if said:
             sessions.append(Session(len(sessions) + 1, said, session.date))
             times.append([m.time for _, m in typed])
-    dropped = len(ids) - sum(map(len, times))
-    repairs.note("placeholders for media and deleted messages, dropped", times=dropped)
     if len(sessions) == 1:
         repairs.note("episodes of one session, which have no reply with a past", name)
     pieces = _disentangled(sessions, times)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
+from longtalk.corpora import overlaps
 from longtalk.corpora.chats import SERVICES
 from longtalk.corpora.formats import (
     annotated,
@@ -44,7 +45,7 @@ def _having(*fields: str) -> Callable[[Source], bool]:
 
 # The first that recognises a file reads it.
 FORMATS = {
-    "whatsapp": Format(whatsapp.recognises, whatsapp.read),
+    "whatsapp": Format(whatsapp.recognises, whatsapp.read, overlaps.aligned),
     "telegram": Format(telegram.recognises, telegram.read),
     "meta": Format(meta.recognises, meta.read),
     "discord": Format(discord.recognises, discord.read),
