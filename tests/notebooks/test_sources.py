@@ -32,7 +32,8 @@ def test_a_source_has_no_outputs_and_no_cell_overwrites_a_parameter(name):
     assert not any(cell.get("outputs") or cell.get("execution_count") for cell in cells(name))
     first, *rest = (cell.source for cell in cells(name) if cell.cell_type == "code")
     assert not names([first], ast.Store) & names(rest, ast.Store)
-    assert "profile" not in names(rest, ast.Load)
+    # Profiles differ in parameters only. The one that gathers runs finds them by it.
+    assert "profile" not in names(rest, ast.Load) or name == "17_side_by_side"
 
 
 @pytest.mark.parametrize("profile", ["quick", "reference", "paper"])
