@@ -5,7 +5,7 @@ import pytest
 
 import longtalk as lt
 from longtalk.core import recall, resolve
-from longtalk.core.plugins import CONDITIONS
+from longtalk.core.resolving import CONDITIONS
 from longtalk.corpora import sample_replies
 from made_up import episode, numbered
 

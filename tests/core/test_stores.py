@@ -122,7 +122,7 @@ def test_the_same_system_is_honest_as_a_class_or_if_it_starts_clean(sample):
     for system in (KeepsNotes, StartsClean()):
         for found in recalled(system, sample[:4]):
             said = [u.text for s in found.reply.past for u in s.utterances]
-            assert list(found.notes[: len(said)]) == said  # A short placebo is then filled up.
+            assert list(found.pieces[: len(said)]) == said  # A short placebo is then filled up.
 
 
 @pytest.mark.parametrize("ahead", [0, 1])

@@ -3,7 +3,6 @@
 import importlib
 import json
 import os
-import shutil
 import subprocess
 import sys
 from dataclasses import replace
@@ -12,12 +11,10 @@ from datetime import datetime
 import pytest
 
 import longtalk as lt
-from longtalk.core import recall, resolve
 from longtalk.errors import LongtalkError
 from longtalk.memory.langgraph import LangGraph
 from longtalk.memory.mem0 import Mem0, Mem0Infer
 from longtalk.retrieval.dense import DEFAULT_ENCODER
-from made_up import numbered
 from servers import asked, completion, free_port
 
 both = pytest.mark.parametrize("kind", [Mem0, LangGraph])
@@ -76,22 +73,6 @@ def test_it_keeps_repeated_lines_gives_fifty_and_shares_nothing(kind, make):
     store.add(session(3, *(f"Number {i}." for i in range(60))))
     assert len(store.search("Which number?")) == 50
     assert store.embedder._model is other.embedder._model
-
-
-def test_recalls_are_reused_until_the_encoder_changes(tiny_encoder, tmp_path, monkeypatch):
-    encoder = shutil.copytree(tiny_encoder, tmp_path / "encoder")
-    episodes, fed, add = [numbered("a", 2, 2)], [], LangGraph.add
-    monkeypatch.setattr(LangGraph, "add", lambda self, s: fed.append(s) or add(self, s))
-    setup = lt.Setup(encoder=str(encoder), cache=tmp_path / "cache", placebo=False)
-
-    def sessions_fed():
-        assert recall(lt.sample_replies(episodes), resolve(["langgraph"], setup), setup)[0].text
-        return len(fed)
-
-    assert [sessions_fed(), sessions_fed()] == [1, 1]
-    with (encoder / "config.json").open("a") as config:
-        config.write("\n")
-    assert sessions_fed() == 2
 
 
 def test_the_language_chooses_the_encoder(monkeypatch, tiny_encoder):

@@ -36,8 +36,8 @@ class Hoarder:
 def test_a_system_recalls_from_the_past_alone_and_its_placebo_from_a_strangers():
     replies, strangers = sample_replies(EPISODES)[::-1], Strangers(EPISODES)
     for found in recall(replies, resolve({"own": Hoarder()}), lt.Setup(strangers=strangers)):
-        assert list(found.notes) == [u.text for s in found.reply.past for u in s.utterances]
-        own = {note[0] == found.reply.episode for note in found.notes}
+        assert list(found.pieces) == [u.text for s in found.reply.past for u in s.utterances]
+        own = {note[0] == found.reply.episode for note in found.pieces}
         assert own == {found.condition == "own"}
 
 

@@ -63,7 +63,7 @@ def evidence_recall(
     for found in recall(asked, conditions, setup, episodes):
         row = item_columns(found.reply) | {"condition": found.condition, "oracle": False}
         for k in ks:
-            top = replace(found, passages=found.passages[:k], notes=found.notes[:k])
+            top = replace(found, pieces=found.pieces[:k])
             rows.append(row | {"k": k, "recall": evidence_share(top)})
     return pd.DataFrame(rows)
 

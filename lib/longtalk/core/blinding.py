@@ -2,13 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import chain, pairwise
+from itertools import chain, islice, pairwise
 from typing import Any
 
-from longtalk.core.conditions import PLACEBO
+from longtalk.core.conditions import PLACEBO, Pieces
 from longtalk.dialogue import Episode, Item, Opening, Session, Turn, Utterance
 from longtalk.errors import LongtalkError
 from longtalk.words import content_words
@@ -78,7 +78,16 @@ class Leaks:
         """All that a condition may have read, with each session's episode, by the session's id."""
         self._quotes: dict[str, set[str]] = {}
 
-    def check(self, condition: str, item: Item, texts: Iterable[str]) -> None:
+    def checked(self, condition: str, item: Item, pieces: Pieces) -> Pieces:
+        """The same pieces. All texts are checked, since a leak may rank too low to be shown."""
+        rest: Iterator[Any] = iter(pieces)
+        first = list(islice(rest, 1))
+        if first and isinstance(first[0], str):
+            self._check(condition, item, texts := [*first, *rest])
+            return texts
+        return (self._checked_turn(condition, item, turn) for turn in chain(first, rest))
+
+    def _check(self, condition: str, item: Item, texts: Iterable[str]) -> None:
         """Raise an error if a text holds a quote that the item's past could not have given."""
         past, target = set(map(id, item.past)), item.utterance
         own_reply = item.task == "replies" and not condition.endswith(PLACEBO)
@@ -95,14 +104,14 @@ class Leaks:
                 if words and _new_words(target.text, item) == words:
                     raise _leak(condition, item, f"utterance {target.id} of {item.episode}")
 
-    def checked_turn(self, condition: str, item: Item, turn: Turn) -> Turn:
+    def _checked_turn(self, condition: str, item: Item, turn: Turn) -> Turn:
         """The turn, once it is known to hold nothing that the item's past and context lack."""
         for u in turn.utterances:
             sources = self._sources.get(u.line)
             elsewhere = sources and not any(id(session) in sources for session in item.past)
             if elsewhere and all(u.line != said.line for said in item.context):
                 raise _leak(condition, item, next(iter(self._sources[u.line].values()))[0])
-        self.check(condition, item, (u.line for u in turn.utterances))
+        self._check(condition, item, (u.line for u in turn.utterances))
         return turn
 
     def _quotes_in(self, text: str) -> set[str]:

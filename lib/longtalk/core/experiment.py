@@ -1,18 +1,17 @@
 """`measure`, and its twin `generate`: items and conditions in, one tidy table out."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import pandas as pd
 
-from longtalk.core.conditions import Condition, ConditionFailed
-from longtalk.core.held_out import held_out, refuse_own_picks
-from longtalk.core.placebo import Strangers
+from longtalk.core.conditions import PLACEBO, Condition
+from longtalk.core.held_out import held_out
 from longtalk.core.questions import sample_questions
-from longtalk.core.recalls import Recall, recall, report_failure
+from longtalk.core.recalls import Recall, recall
 from longtalk.core.resolving import Conditions, as_condition, resolve
 from longtalk.core.rows import score, setup_columns, write
 from longtalk.core.setup import Setup
@@ -25,7 +24,8 @@ from longtalk.lm.prompts import WORDING
 from longtalk.lm.scoring import Scorer
 
 TASKS = ("replies", "questions")
-MakeRows = Callable[[Sequence[Recall], Setup], pd.DataFrame]
+Draw = Callable[[Sequence[Episode], int], list[Item]]
+"""Draws items from episodes, with a seed."""
 
 
 def measure(
@@ -57,13 +57,7 @@ def measure(
     """
     setup = _setup(lm, settings)
     setup.model()
-    if items is None:
-        return _run_on_a_draw(score, task, n, conditions, setup, episodes)
-    given = _given(items, n, task)
-    if blank := sum(not item.utterance.text.strip() for item in given):
-        warn(f"{blank} items have no text to score, and are left out.")
-        given = _given((item for item in given if item.utterance.text.strip()), None, task)
-    return run(score, given, conditions, setup, as_episodes(episodes))
+    return run(score, _items(items, task, n, scored=True), conditions, setup, as_episodes(episodes))
 
 
 def generate(
@@ -86,83 +80,47 @@ def generate(
     """
     setup = _setup(lm, settings)
     setup.generator()
-    if items is None:
-        return _run_on_a_draw(write, task, n, conditions, setup, episodes)
-    return run(write, _given(items, n, task), conditions, setup, as_episodes(episodes))
+    chosen = _items(items, task, n, scored=False)
+    return run(write, chosen, conditions, setup, as_episodes(episodes))
 
 
 def run(
-    make_rows: MakeRows,
-    items: Sequence[Item],
+    make_rows: Callable[[Sequence[Recall], Setup], pd.DataFrame],
+    items: Sequence[Item] | Draw,
     conditions: Conditions,
     setup: Setup,
     episodes: Sequence[Episode] = (),
 ) -> pd.DataFrame:
     """The experiment itself: recall under every condition, then `score` or `write`."""
-    setup = setup.completed(episodes or items)
+    given = [] if callable(items) else items
+    setup = setup.completed(episodes or given)
     if setup.language not in WORDING:
         warn(
             f"The text's language is taken to be {setup.language!r}, and the few fixed words of "
             "its prompts are English. Use a model that knows the language: SmolLM2 is for English."
         )
     resolved = resolve(conditions, setup)
-    episodes, items = held_out(episodes, items, resolved.values(), setup)
+    # Training episodes go before any draw, so that it still has `n` items.
+    episodes, given = held_out(episodes, given, resolved.values(), setup)
+    items = items(episodes, setup.seed) if callable(items) else given
     items = [replace(item, language=setup.language or item.language) for item in items]
-    needs_random = False
-    if setup.placebo and any(condition.has_placebo for condition in resolved.values()):
-        strangers = setup.strangers or Strangers(episodes, setup.seed)
-        setup = replace(setup, strangers=strangers)
-        needs_random = "random" not in resolved and not any(map(strangers.can_lend_to, items))
-    by_model: dict[int, dict[str, Condition]] = defaultdict(dict)
-    for name, condition in resolved.items():
-        by_model[id(condition.lm)][name] = condition
-    tables: list[pd.DataFrame] = []
-    for nth, group in enumerate(by_model.values(), start=1):
-        model = next(iter(group.values())).lm
-        own = setup if model is None else replace(setup, lm=model, writer=None)
-        if make_rows is write:
-            refuse_own_picks(items, own.writer or own.lm)
-        try:
-            recalls = recall(items, group, own, episodes)
-        except ConditionFailed as failure:
-            if nth == len(by_model) and not tables:
-                raise
-            report_failure(list(group)[-1], failure)
-            continue
-        if needs_random and not tables:
-            recalls += recall(items, resolve(["random"], own), replace(own, placebo=False))
+
+    if not (recalls := recall(items, resolved, setup, episodes)):
+        raise LongtalkError("No condition recalled for any item.")
+    has_twins = any(found.condition.endswith(PLACEBO) for found in recalls)
+    wants_twins = setup.placebo and any(found.source.has_placebo for found in recalls)
+    if wants_twins and not has_twins and "random" not in resolved:
+        chance = resolve(["random"], setup)
+        chance["random"].lm = recalls[0].source.lm
+        recalls += recall(items, chance, replace(setup, placebo=False))
+
+    tables = []
+    for model in {id(found.source.lm): found.source.lm for found in recalls}.values():
         # All of a model's prompts go in one call, so that they share their prefixes.
-        stamp = setup_columns(setup, model, writes=make_rows is write)
-        tables.append(make_rows(recalls, own).assign(**stamp))
+        own = setup if model is None else replace(setup, lm=model, writer=None)
+        rows = make_rows([found for found in recalls if found.source.lm is model], own)
+        tables.append(rows.assign(**setup_columns(setup, model, writes=make_rows is write)))
     return pd.concat(tables, ignore_index=True)
-
-
-def _run_on_a_draw(
-    make_rows: MakeRows,
-    task: str,
-    n: int | None,
-    conditions: Conditions,
-    setup: Setup,
-    episodes: Sequence[Episode],
-) -> pd.DataFrame:
-    """Training episodes go before the draw, so that it still has `n` items."""
-    if task not in TASKS:
-        raise unknown("task", task, TASKS)
-    episodes = as_episodes(episodes)
-    setup = setup.completed(episodes)
-    resolved = resolve(conditions, setup)
-    episodes, _ = held_out(episodes, [], resolved.values(), setup)
-    if task == "replies":
-        items = sample_replies(episodes, n, seed=setup.seed)
-    else:
-        # A question without an answer has nothing to score, but can still be put to a writer.
-        items = sample_questions(episodes, n, seed=setup.seed, unanswerable=make_rows is write)
-        if not items:
-            raise LongtalkError(
-                "These episodes have no questions with an answer. Give your own as a table: "
-                "lt.load(conversations, questions='questions.csv')."
-            )
-    return run(make_rows, items, resolved, setup, episodes)
 
 
 @dataclass(frozen=True)
@@ -190,7 +148,14 @@ def _setup(lm: Scorer | Generator | Setup, settings: dict[str, Any]) -> Setup:
     return replace(lm, **settings) if isinstance(lm, Setup) else Setup(lm=lm, **settings)
 
 
-def _given(items: Iterable[Item], n: int | None, task: str) -> list[Item]:
+def _items(
+    items: Iterable[Item] | None, task: str, n: int | None, scored: bool
+) -> list[Item] | Draw:
+    """The items that were given, checked; or else how to draw them."""
+    if task not in TASKS:
+        raise unknown("task", task, TASKS)
+    if items is None:
+        return partial(_draw, task, n, scored)
     found = list(items) if isinstance(items, Iterable) else []
     if not found or not all(isinstance(item, Item) for item in found):
         raise LongtalkError(f"items must hold some replies or questions, but is {items!r:.60}.")
@@ -200,4 +165,22 @@ def _given(items: Iterable[Item], n: int | None, task: str) -> list[Item]:
         raise LongtalkError("items must all be of one task: measure replies and questions apart.")
     if task not in ("replies", found[0].task):
         raise LongtalkError(f"task is {task!r}, but items holds {found[0].task}.")
-    return found
+    if not (kept := [item for item in found if not scored or item.utterance.text.strip()]):
+        raise LongtalkError("items must hold some text to score, but all of them are blank.")
+    if blank := len(found) - len(kept):
+        warn(f"{blank} items have no text to score, and are left out.")
+    return kept
+
+
+def _draw(
+    task: str, n: int | None, scored: bool, episodes: Sequence[Episode], seed: int
+) -> list[Item]:
+    if task == "replies":
+        return sample_replies(episodes, n, seed=seed)
+    # A question without an answer has nothing to score, but can still be put to a writer.
+    if items := sample_questions(episodes, n, seed=seed, unanswerable=not scored):
+        return items
+    raise LongtalkError(
+        "These episodes have no questions with an answer. Give your own as a table: "
+        "lt.load(conversations, questions='questions.csv')."
+    )

@@ -66,23 +66,20 @@ class Strangers:
             f"dialogue raises it: compare each condition with `random`. {_WAY_OUT}"
         )
 
-    def can_lend_to(self, item: Item) -> bool:
-        """Whether an item has a placebo: its strangers must have said half as much as its past.
-
-        With less, the placebo would choose among a few turns that repeat, and inflate the net.
-        """
-        if item.episode not in self._lent:
-            self._lent[item.episode] = sum(len(e.utterances) for e in self.lenders(item.episode))
-        lent = self._lent[item.episode]
-        return lent > 0 and 2 * lent >= sum(len(session.utterances) for session in item.past)
-
     def twins(self, items: Sequence[Item], several: bool = True) -> dict[int, Item]:
-        """By each item's place, its `swap`. Items with no stranger have none, and are counted."""
-        twins = {
-            place: self.swap(item, several)
-            for place, item in enumerate(items)
-            if self._selects or self.can_lend_to(item)
-        }
+        """By each item's place, its `swap`. Items with no stranger have none, and are counted.
+
+        The strangers must have said half as much as the item's past. With less, the placebo would
+        choose among a few turns that repeat, and inflate the net.
+        """
+        twins = {}
+        for place, item in enumerate(items):
+            if item.episode not in self._lent:
+                lenders = self.lenders(item.episode)
+                self._lent[item.episode] = sum(len(lender.utterances) for lender in lenders)
+            said = sum(len(session.utterances) for session in item.past)
+            if self._selects or 2 * self._lent[item.episode] >= max(said, 1):
+                twins[place] = self.swap(item, several)
         if lacking := len(items) - len(twins):
             warn(
                 self.missing

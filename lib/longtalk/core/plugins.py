@@ -1,21 +1,17 @@
-"""Running a user's code: found by its name, as its files are now, and awaited if it is async.
+"""A user's code, found by its name, and as its files are now.
 
 This is plumbing, which no result depends on. Python keeps the code that it first imported, so
 files that have changed since are loaded again or refused.
 """
 
-import asyncio
-import atexit
 import hashlib
 import inspect
 import os
 import re
 import struct
 import sys
-import threading
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from functools import cache, lru_cache
+from collections.abc import Iterator
+from functools import lru_cache
 from importlib import import_module
 from importlib.machinery import SourceFileLoader
 from importlib.util import find_spec
@@ -28,27 +24,6 @@ from longtalk.dialogue import one_line
 from longtalk.errors import LongtalkError, unknown
 from longtalk.usage import announce
 
-# A bundled name is shorthand for an import path.
-CONDITIONS = {
-    "none": "longtalk.core.conditions:Nothing",
-    "history": "longtalk.core.conditions:History",
-    "random": "longtalk.retrieval.baselines:random",
-    "recent": "longtalk.retrieval.baselines:Recent",
-    "longest": "longtalk.retrieval.baselines:Longest",
-    "bm25": "longtalk.retrieval.lexical:bm25",
-    "bm25_content": "longtalk.retrieval.lexical:bm25_content",
-    "dense": "longtalk.retrieval.dense:dense",
-    "hybrid": "longtalk.retrieval.hybrid:hybrid",
-    "likelihood": "longtalk.retrieval.likelihood:likelihood",
-    "bow_oracle": "longtalk.retrieval.oracles:bow_oracle",
-    "bertscore_oracle": "longtalk.retrieval.oracles:bertscore_oracle",
-    "pi_oracle": "longtalk.retrieval.oracles:pi_oracle",
-    "shortlist_oracle": "longtalk.retrieval.likelihood:shortlist_oracle",
-    "evidence": "longtalk.retrieval.oracles:Evidence",
-    "mem0": "longtalk.memory.mem0:Mem0",
-    "mem0_infer": "longtalk.memory.mem0:Mem0Infer",
-    "langgraph": "longtalk.memory.langgraph:LangGraph",
-}
 _first_read: WeakKeyDictionary[ModuleType, tuple[object, bytes | None]] = WeakKeyDictionary()
 """Each module's spec, which a reload replaces, and its source; None if that was already lost."""
 
@@ -211,55 +186,3 @@ def _is_newer_than_bytecode(module: ModuleType) -> bool:
         return False
     by_hash, *stamp = struct.unpack_from("<4xIII", compiled.read_bytes())
     return not by_hash and stamp != [int(file.stat().st_mtime), file.stat().st_size]
-
-
-def call(function: Callable[..., Any], *arguments: object) -> Any:
-    """What the function returns, awaited if need be. It may also use `asyncio.run` itself."""
-    with _own_loop() as runner:
-        result = function(*arguments)
-        return runner.run(_awaited(result)) if inspect.isawaitable(result) else result
-
-
-def construct(make: Callable[[], object]) -> Any:
-    """What a class or a function makes. Some clients, as aiohttp's, need a running loop for it."""
-
-    async def within_the_loop() -> object:
-        return make()
-
-    try:
-        return call(make)
-    except RuntimeError as error:
-        if "no running event loop" not in str(error):
-            raise
-    return call(within_the_loop)
-
-
-async def _awaited(result: Awaitable[object]) -> object:
-    return await result
-
-
-@cache
-def _runner(thread: int) -> asyncio.Runner:
-    """One loop serves all of a thread's calls, since an async client is bound to its first loop."""
-    runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
-    atexit.register(runner.get_loop().close)
-    return runner
-
-
-@contextmanager
-def _own_loop() -> Iterator[asyncio.Runner]:
-    """Set aside any running loop, such as a kernel's, through asyncio's hooks for event loops.
-
-    A worker thread would be out of reach of Ctrl-C, and of the caller's SQLite connections.
-    """
-    runner = _runner(threading.get_ident())
-    with ExitStack() as restore:
-        if outer := asyncio._get_running_loop():
-            if task := asyncio.current_task():
-                asyncio._leave_task(outer, task)
-                restore.callback(asyncio._enter_task, outer, task)
-            asyncio._set_running_loop(None)
-            restore.callback(asyncio._set_running_loop, outer)
-            restore.callback(asyncio.set_event_loop, outer)
-        asyncio.set_event_loop(runner.get_loop())
-        yield runner

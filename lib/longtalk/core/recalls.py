@@ -4,15 +4,14 @@ import math
 import random
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import lru_cache
-from itertools import chain, groupby, islice, tee
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
+from itertools import chain, groupby, islice, tee, zip_longest
 
 import regex
 
 from longtalk.core.blinding import Leaks, blinded, letters
-from longtalk.core.conditions import PLACEBO, Condition, ConditionFailed, History, Pieces
+from longtalk.core.conditions import PLACEBO, Condition, ConditionFailed, History
 from longtalk.core.placebo import Strangers
 from longtalk.core.prompts import as_lines, build_prompt, dated, transcript
 from longtalk.core.questions import category_of
@@ -37,36 +36,44 @@ class Recall:
 
     reply: Item
     condition: str
-    passages: tuple[tuple[Utterance, ...], ...] = ()
-    age: int | None = None
-    """How many sessions back the best-ranked turn lies."""
+    pieces: tuple[Piece, ...] = ()
+    """All turns or all texts, best first."""
+    source: Condition = field(default_factory=Condition, compare=False, repr=False)
     budget: int | None = None
     limit: str = ""
     """`past` or `window`, where that ran out before the budget did."""
-    notes: tuple[str, ...] = ()
-    """Lines that the prompt shows in place of passages, such as a store's texts."""
-    oracle: bool = False
-
-    @classmethod
-    def of(cls, reply: Item, condition: str, turns: Sequence[Turn]) -> "Recall":
-        """The recall of these turns, best first. For a question, each is shown with its date."""
-        passages = tuple(turn.utterances for turn in turns)
-        notes = tuple(map(dated, turns)) if reply.task == "questions" else ()
-        return cls(reply, condition, passages, reply.age(turns[0]) if turns else None, notes=notes)
 
     @property
+    def turns(self) -> list[Turn]:
+        """Its turns in the order in which they are shown; none if it holds texts."""
+        turns = [piece for piece in self.pieces if isinstance(piece, Turn)]
+        return turns[::-1] if self.source.unbroken else turns
+
+    @property
+    def passages(self) -> list[tuple[Utterance, ...]]:
+        """Each turn's utterances, or each session's if the turns are one stretch of the past."""
+        if not self.source.unbroken:
+            return [turn.utterances for turn in self.turns]
+        sessions = groupby(self.turns, key=lambda turn: turn.session)
+        return [tuple(u for turn in turns for u in turn.utterances) for _, turns in sessions]
+
+    @cached_property
     def text(self) -> str:
-        """What the prompt shows."""
-        return as_lines(self.notes) or transcript(self.passages)
+        """What the prompt shows. For a question, each turn stands after its date."""
+        if not self.turns:
+            return as_lines(map(str, self.pieces))
+        if self.reply.task == "questions":
+            return as_lines(map(dated, self.turns))
+        return transcript(self.passages)
 
     def row(self) -> dict[str, object]:
         """The columns that say whose result this is. They hold no corpus text."""
-        item, answer = self.reply, self.reply.utterance.text
-        row = item_columns(item) | {"condition": self.condition, "oracle": self.oracle}
+        item, answer, oracle = self.reply, self.reply.utterance.text, bool(self.source.oracle)
+        row = item_columns(item) | {"condition": self.condition, "oracle": oracle}
         if self.budget is not None:
             row |= {"budget": self.budget, "limit": self.limit}
-        ids = " ".join("+".join(u.id for u in passage) for passage in self.passages)
-        row |= {"recalled": ids, "age": self.age}
+        row["recalled"] = " ".join("+".join(u.id for u in passage) for passage in self.passages)
+        row["age"] = item.age(self.turns[0]) if self.turns and not self.source.unbroken else None
         if item.task == "questions":
             overlap = answer_overlap(self.text, answer, item.language) if answer else math.nan
             row |= {"answer_overlap": overlap, "evidence_recall": evidence_share(self)}
@@ -94,38 +101,6 @@ def evidence_share(recall: Recall) -> float:
     return len(found) / len(marked) if marked else math.nan
 
 
-class _Taken(NamedTuple):
-    """As much of a condition's answer as `k` and one budget allow."""
-
-    pieces: list[Piece]
-    budget: int | None = None
-    limit: str = ""
-
-
-_TakenByPlace = dict[int, list[_Taken]]
-"""For an item's place, what is taken at each budget."""
-
-
-class _Budget:
-    """The setup's budgets, within the room that the model's window leaves beside each item."""
-
-    def __init__(self, setup: Setup, items: Sequence[Item]) -> None:
-        lm, self.sizes = setup.model(), setup.budgets
-        # The model's own `count` would keep every text that was tried.
-        self.count = lru_cache(2048)(lambda text: len(lm.tokens.encode([text])[0]))
-        # A session's items all get the least of their room, so that they can share one pass.
-        self._room: dict[tuple[str, int], int] = {}
-        prompts = lm.tokens.prompts([build_prompt(i, max_context=setup.max_context) for i in items])
-        for item, prompt in zip(items, prompts, strict=True):
-            taken = len(prompt) + self.count(item.utterance.line) + _LABEL_TOKENS
-            key, left = (item.episode, item.session), lm.window - taken - 2 * len(item.past)
-            self._room[key] = min(self._room.get(key, left), left)
-
-    def room(self, item: Item) -> int:
-        """How many recalled tokens fit in the window beside this item."""
-        return self._room[item.episode, item.session]
-
-
 def recall(
     items: Sequence[Item],
     conditions: Mapping[str, Condition],
@@ -136,36 +111,21 @@ def recall(
 
     `episodes` are the items' own. A condition that fails is left out and reported, unless all do.
     """
-    budget = _Budget(setup, items) if setup.budgets else None
     strangers, recalls, failures = setup.strangers, list[Recall](), 0
     for name, condition in conditions.items():
         twins = {}
         if setup.placebo and condition.has_placebo:
             strangers = strangers or Strangers(episodes, setup.seed)
             twins = strangers.twins(items, several=not condition.costly)
+        own = replace(setup, lm=condition.lm) if condition.lm else setup
         try:
-            real, placebos = _ask(name, condition, items, twins, setup.k, budget, episodes)
+            recalls += _ask(name, condition, items, twins, own, episodes)
         except ConditionFailed as failure:
             if (failures := failures + 1) == len(conditions):
                 raise
-            report_failure(name, failure)
-            continue
-        for place in sorted(real):
-            for nth, own in enumerate(real[place]):
-                recalls.append(_as_recall(items[place], name, own, condition))
-                if place in placebos:
-                    twin = placebos[place][nth]
-                    if not (condition.oracle or _picks_turns(condition)):
-                        count = budget.count if budget else len
-                        twin = _padded(twin, own, twins[place], condition, count)
-                    recalls.append(_as_recall(twins[place], name + PLACEBO, twin, condition))
+            announce("failures", {"condition": name, "error": str(failure)})
+            warn(f"{failure} It is left out, and the other conditions are kept.")
     return recalls
-
-
-def report_failure(name: str, failure: ConditionFailed) -> None:
-    """Tell the user and the run that this condition has no rows."""
-    announce("failures", {"condition": name, "error": str(failure)})
-    warn(f"{failure} It is left out, and the other conditions are kept.")
 
 
 def _ask(
@@ -173,42 +133,43 @@ def _ask(
     condition: Condition,
     items: Sequence[Item],
     twins: Mapping[int, Item],
-    k: int | None,
-    budget: _Budget | None,
+    setup: Setup,
     episodes: Sequence[Episode],
-) -> tuple[_TakenByPlace, _TakenByPlace]:
-    """What is taken of a condition's answers for the items, and for their twins."""
+) -> list[Recall]:
+    """One condition's recalls: for each item and budget the real one, and then any twin's."""
     asked, places = [*items, *twins.values()], [*range(len(items)), *twins]
-    real: _TakenByPlace = {}
-    placebos: _TakenByPlace = {}
     leaks = Leaks(episodes, asked)
-    most = k or (1 if condition.ranks and not budget else None)
+    budget = _Budget(setup, items) if setup.budgets else None
+    most = setup.k or (1 if condition.ranks and not budget else None)
+    # These only put an item's own past in order, and so can neither leak nor stay silent.
+    picks_turns = isinstance(condition, Ranked | History)
+    trusted = picks_turns or condition.oracle
     # PI is defined for one turn, and so that turn's twin is always one turn too.
-    several_turns = _picks_turns(condition) and not budget and most != 1
-    uneven = _uneven_pasts(items, twins) if several_turns else ()
+    uneven = _uneven_pasts(items, twins) if picks_turns and not budget and most != 1 else ()
+    real: dict[int, list[Recall]] = {}
+    placebos: dict[int, list[Recall]] = {}
     for nth, pieces in condition.recall_all(asked if condition.oracle else blinded(asked)):
-        item, place, is_twin = asked[nth], places[nth], nth >= len(items)
-        who = name + PLACEBO if is_twin else name
+        place, is_twin = places[nth], nth >= len(items)
+        empty = Recall(asked[nth], name + PLACEBO if is_twin else name, source=condition)
         if isinstance(pieces, str) or not isinstance(pieces, Iterable):
-            raise LongtalkError(f"{who} must recall a list of turns or texts, not {pieces!r:.60}.")
-        if not (condition.oracle or _picks_turns(condition)):
-            pieces = _without_leaks(pieces, leaks, who, item)
+            raise LongtalkError(f"{name} must recall a list of turns or texts, not {pieces!r:.60}.")
+        if not trusted:
+            pieces = leaks.checked(empty.condition, empty.reply, pieces)
         if budget:
-            taken = list(_at_each_budget(islice(pieces, most), item, condition, budget))
+            taken = list(budget.fill_each(empty, islice(pieces, most)))
         elif is_twin and place in uneven:
             # The real recall, which has come first, serves as the twin's budget.
-            length = _length_as_shown(item, condition, len)
-            size = length(real[place][0].pieces)
-            taken = [_Taken(fill(pieces, size, length, keep_end=condition.unbroken)[0])]
+            taken = [fill(empty, pieces, len(real[place][0].text), len)[0]]
         else:
-            taken = [_Taken(list(islice(pieces, most)))]
+            taken = [replace(empty, pieces=tuple(islice(pieces, most)))]
         (placebos if is_twin else real)[place] = taken
-    return real, placebos
-
-
-def _picks_turns(condition: Condition) -> bool:
-    """Whether it only puts an item's own past in order, and so can neither leak nor stay silent."""
-    return isinstance(condition, Ranked | History)
+    recalls = []
+    for place in sorted(real):
+        for own, twin in zip_longest(real[place], placebos.get(place, ())):
+            if twin and not trusted:
+                twin = _padded(twin, own, budget.count if budget else len)
+            recalls += [own, twin] if twin else [own]
+    return recalls
 
 
 def _uneven_pasts(items: Sequence[Item], twins: Mapping[int, Item]) -> set[int]:
@@ -222,89 +183,71 @@ def _uneven_pasts(items: Sequence[Item], twins: Mapping[int, Item]) -> set[int]:
     return {place for place, pair in pairs.items() if max(pair) > 2 * min(pair)}
 
 
-def _at_each_budget(
-    pieces: Iterator[Piece], item: Item, condition: Condition, budget: _Budget
-) -> Iterator[_Taken]:
-    length, room = _length_as_shown(item, condition, budget.count), budget.room(item)
-    for size, offered in zip(budget.sizes, tee(pieces, len(budget.sizes)), strict=True):
-        kept, overflowed = fill(offered, min(size, room), length, keep_end=condition.unbroken)
-        yield _Taken(kept, size, "past" if not overflowed else "window" if room < size else "")
-
-
-def _padded(
-    twin: _Taken, own: _Taken, item: Item, condition: Condition, count: Callable[[str], int]
-) -> _Taken:
+def _padded(twin: Recall, own: Recall, count: Callable[[str], int]) -> Recall:
     """A placebo that is shorter than its twin, filled up with random turns of the stranger's past.
 
     Otherwise a store could raise its net by saying little or nothing on a stranger's past.
     """
-    length = _length_as_shown(item, condition, count)
-    size = length(own.pieces)
-    if length(twin.pieces) >= size:
+    if count(twin.text) >= count(own.text):
         return twin
-    turns, said = item.candidates(), letters(_shown(item, twin.pieces, condition).text)
-    random.Random(" ".join(item.key)).shuffle(turns)
+    turns, said = twin.reply.candidates(), letters(twin.text)
+    random.Random(" ".join(twin.reply.key)).shuffle(turns)
     filler: Iterator[Piece] = (turn for turn in turns if letters(turn.text) not in said)
     if isinstance((twin.pieces or own.pieces)[0], str):
-        filler = (one_line(_shown(item, [turn], condition).text) for turn in filler)
-    return twin._replace(pieces=fill(chain(twin.pieces, filler), size, length)[0])
+        filler = (one_line(replace(twin, pieces=(turn,)).text) for turn in filler)
+    return fill(twin, chain(twin.pieces, filler), count(own.text), count)[0]
 
 
-def _without_leaks(pieces: Pieces, leaks: Leaks, name: str, item: Item) -> Pieces:
-    """All of a condition's texts are checked, since a leak may rank too low to be shown here."""
-    rest: Iterator[Any] = iter(pieces)
-    first = list(islice(rest, 1))
-    if first and isinstance(first[0], str):
-        leaks.check(name, item, texts := [*first, *rest])
-        return texts
-    return (leaks.checked_turn(name, item, turn) for turn in chain(first, rest))
+class _Budget:
+    """The setup's budgets, within the room that the model's window leaves beside each item."""
 
+    def __init__(self, setup: Setup, items: Sequence[Item]) -> None:
+        lm, self._sizes = setup.model(), setup.budgets
+        # The model's own `count` would keep every text that was tried.
+        self.count = lru_cache(2048)(lambda text: len(lm.tokens.encode([text])[0]))
+        # A session's items all get the least of their room, so that they can share one pass.
+        self._room: dict[tuple[str, int], int] = {}
+        prompts = lm.tokens.prompts([build_prompt(i, max_context=setup.max_context) for i in items])
+        for item, prompt in zip(items, prompts, strict=True):
+            taken = len(prompt) + self.count(item.utterance.line) + _LABEL_TOKENS
+            key, left = (item.episode, item.session), lm.window - taken - 2 * len(item.past)
+            self._room[key] = min(self._room.get(key, left), left)
 
-def _as_recall(item: Item, name: str, taken: _Taken, condition: Condition) -> Recall:
-    shown = _shown(item, taken.pieces, condition)
-    oracle = bool(condition.oracle)
-    return replace(shown, condition=name, budget=taken.budget, limit=taken.limit, oracle=oracle)
-
-
-def _shown(item: Item, pieces: list[Any], condition: Condition) -> Recall:
-    """Pieces, which are all texts or all turns, as a prompt shows them."""
-    if pieces and isinstance(pieces[0], str):
-        return Recall(item, "", notes=tuple(pieces))
-    if not condition.unbroken:
-        return Recall.of(item, "", pieces)
-    sessions = groupby(reversed(pieces), key=lambda turn: turn.session)
-    passages = tuple(tuple(u for turn in turns for u in turn.utterances) for _, turns in sessions)
-    return replace(Recall.of(item, "", pieces[::-1]), passages=passages, age=None)
-
-
-def _length_as_shown(
-    item: Item, condition: Condition, count: Callable[[str], int]
-) -> Callable[[list[Piece]], int]:
-    return lambda pieces: count(_shown(item, pieces, condition).text)
+    def fill_each(self, empty: Recall, pieces: Iterable[Piece]) -> Iterator[Recall]:
+        """The recall at each budget."""
+        room = self._room[empty.reply.episode, empty.reply.session]
+        for size, offered in zip(self._sizes, tee(pieces, len(self._sizes)), strict=True):
+            filled, overflowed = fill(empty, offered, min(size, room), self.count)
+            limit = "past" if not overflowed else "window" if room < size else ""
+            yield replace(filled, budget=size, limit=limit)
 
 
 def fill(
-    pieces: Iterable[Piece], size: int, length: Callable[[list[Piece]], int], keep_end: bool = False
-) -> tuple[list[Piece], bool]:
-    """The pieces in their order until their `length` is `size`, and whether any was cut or left.
+    recall: Recall, pieces: Iterable[Piece], size: int, count: Callable[[str], int]
+) -> tuple[Recall, bool]:
+    """The recall with these pieces, in order, until its text counts `size`; and if more was left.
 
-    The piece that overflows is cut to fit at a word's end, or with `keep_end` loses its opening
-    words. No later piece takes its place.
+    The piece that overflows is cut to fit at a word's end, or in an unbroken stretch loses its
+    opening words. No later piece takes its place.
     """
-    kept, estimate = list[Piece](), 0
+
+    def length(*pieces: Piece) -> int:
+        return count(replace(recall, pieces=pieces).text)
+
+    kept, estimate, keep_end = list[Piece](), 0, recall.source.unbroken
     for piece in pieces:
         kept.append(piece)
-        estimate += length([piece]) + 2  # and a blank line
-        if estimate > size and (estimate := length(kept)) > size:
+        estimate += length(piece) + 2  # and a blank line
+        if estimate > size and (estimate := length(*kept)) > size:
             break
     overflowed = False
-    while kept and length(kept) > size:
+    while kept and length(*kept) > size:
         last, overflowed = kept.pop(), True
         cuts = [n for n in _word_ends(last, keep_end) if n <= _MOST_CHARACTERS * size]
-        fitting = bisect_right(cuts, size, key=lambda n: length([*kept, _cut(last, n, keep_end)]))
+        fitting = bisect_right(cuts, size, key=lambda n: length(*kept, _cut(last, n, keep_end)))
         if fitting:
             kept.append(_cut(last, cuts[fitting - 1], keep_end))
-    return kept, overflowed
+    return replace(recall, pieces=tuple(kept)), overflowed
 
 
 def _said(piece: Piece) -> str:

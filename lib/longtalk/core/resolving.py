@@ -7,21 +7,36 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn, Protocol, runtime_checkable
 
+from longtalk.core.awaiting import call, construct
 from longtalk.core.conditions import PLACEBO, Condition, name_of
-from longtalk.core.plugins import (
-    CONDITIONS,
-    call,
-    construct,
-    import_named,
-    note_used,
-    require_unedited,
-)
+from longtalk.core.plugins import import_named, note_used, require_unedited
 from longtalk.core.ranking import Oracle, Ranked, Retriever
 from longtalk.core.setup import Setup
 from longtalk.core.stores import MemorySystem, PerConversationStore, SharedSystem, Store
 from longtalk.dialogue import one_line
 from longtalk.errors import LongtalkError, unknown
 
+# A bundled name is shorthand for an import path.
+CONDITIONS = {
+    "none": "longtalk.core.conditions:Nothing",
+    "history": "longtalk.core.conditions:History",
+    "random": "longtalk.retrieval.baselines:random",
+    "recent": "longtalk.retrieval.baselines:Recent",
+    "longest": "longtalk.retrieval.baselines:Longest",
+    "bm25": "longtalk.retrieval.lexical:bm25",
+    "bm25_content": "longtalk.retrieval.lexical:bm25_content",
+    "dense": "longtalk.retrieval.dense:dense",
+    "hybrid": "longtalk.retrieval.hybrid:hybrid",
+    "likelihood": "longtalk.retrieval.likelihood:likelihood",
+    "bow_oracle": "longtalk.retrieval.oracles:bow_oracle",
+    "bertscore_oracle": "longtalk.retrieval.oracles:bertscore_oracle",
+    "pi_oracle": "longtalk.retrieval.oracles:pi_oracle",
+    "shortlist_oracle": "longtalk.retrieval.likelihood:shortlist_oracle",
+    "evidence": "longtalk.retrieval.oracles:Evidence",
+    "mem0": "longtalk.memory.mem0:Mem0",
+    "mem0_infer": "longtalk.memory.mem0:Mem0Infer",
+    "langgraph": "longtalk.memory.langgraph:LangGraph",
+}
 Conditions = Iterable[object] | Mapping[str, object]
 """Names, paths, classes, instances or functions that make one; in a mapping, by their names."""
 
@@ -66,7 +81,7 @@ def as_condition(given: Any, setup: Setup) -> Condition:
     if isinstance(given, type) or not isinstance(given, _INSTANCES):
         make = partial(given, setup=setup) if _takes_setup(given) else given
         if isinstance(given, type) and issubclass(given, Store | MemorySystem):
-            return PerConversationStore(name_of(given), given, make, setup)
+            return PerConversationStore(name_of(given), given, make)
         # A function shows what it is only by what it makes.
         made = _make(given, make)
         require_unedited(made)

@@ -1,31 +1,31 @@
 """From recalls to rows: scored by their perplexity improvement, or answered by a generator."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import PureWindowsPath
+from typing import cast
 
 import pandas as pd
 
 from longtalk.core.comparison import SETUP
 from longtalk.core.conditions import PLACEBO
+from longtalk.core.held_out import refuse_own_picks
 from longtalk.core.prompts import build_prompt, shown_context
 from longtalk.core.recalls import Recall
 from longtalk.core.scoring import ItemWithTexts, contexts_that_fit, score_cases
 from longtalk.core.setup import Setup
-from longtalk.dialogue import Item, one_line
+from longtalk.dialogue import Question, one_line
 from longtalk.errors import LongtalkError, warn
 from longtalk.evaluation.answers import answer_f1
 from longtalk.lm.cache import digest
 from longtalk.lm.decoding import Decoding, Refused
 from longtalk.lm.model import LanguageModel
-from longtalk.lm.prompts import continuation
+from longtalk.lm.prompts import Prompt, continuation
 
 TEXT_COLUMNS = ["recalled_text", "prompt", "target", "generated"]
 """These quote the corpus or may do so. No other column does."""
 _OVERLAPS = ["rouge1", "rouge2", "rougeL", "bleu1", "bleu2", "bleu3", "bleu4"]
-_Write = Callable[[Sequence[tuple[Item, str]]], list[str]]
-"""Generates a text for each item after its recalled text."""
 
 
 def score(recalls: Sequence[Recall], setup: Setup) -> pd.DataFrame:
@@ -65,30 +65,29 @@ def write(recalls: Sequence[Recall], setup: Setup) -> pd.DataFrame:
 
     Its index is the recall's place. Where a server refused to write, the measures are empty.
     """
-    if not recalls:
-        raise LongtalkError("There is nothing to generate for: no condition recalled for any item.")
+    refuse_own_picks((recall.reply for recall in recalls), setup.generator())
     contexts = _contexts_for_writing(recalls, setup)
-    recalls = [recalls[place] for place in contexts]
-    shown = {id(recall.reply): n for recall, n in zip(recalls, contexts.values(), strict=True)}
-    prompt = partial(build_prompt, layout=setup.layout)
-    refused: set[tuple[int, str]] = set()
+    kept = [recalls[place] for place in contexts]
 
-    def texts_after(cases: Sequence[tuple[Item, str]]) -> list[str]:
-        prompts = [prompt(item, text, max_context=shown[id(item)]) for item, text in cases]
-        texts = setup.generator().generate(prompts, setup.decoding)
-        for (item, recalled), text in zip(cases, texts, strict=True):
-            if isinstance(text, Refused):
-                refused.add((id(item), recalled))
-        return texts
+    def prompt(place: int, text: str) -> Prompt:
+        item = recalls[place].reply
+        return build_prompt(item, text, max_context=contexts[place], layout=setup.layout)
 
-    rows = pd.DataFrame(recall.row() | {"recalled_text": recall.text} for recall in recalls)
-    rated = _rated_answers if recalls[0].reply.task == "questions" else _rated_replies
-    written = rated(recalls, texts_after)
-    # A measure may also rest on what was written with nothing recalled.
-    missing = [any((id(r.reply), text) in refused for text in (r.text, "")) for r in recalls]
-    if any(missing):
-        written.loc[missing, written.columns != "generated"] = None
-    return rows.join(written).set_axis(list(contexts))
+    # Where the replier speaks in the recall, a second reply is written with nothing recalled.
+    controls = {p: prompt(p, "") for p in contexts if _said_by_the_replier(recalls[p])}
+    prompts = [prompt(place, recalls[place].text) for place in contexts]
+    texts = setup.generator().generate([*prompts, *controls.values()], setup.decoding)
+    generated, by_place = texts[: len(kept)], dict(zip(controls, texts[len(kept) :], strict=True))
+    unaided = [by_place.get(place, "") for place in contexts]
+
+    if kept[0].reply.task == "questions":
+        measures = pd.DataFrame({"f1": list(map(_f1, kept, generated))})
+    else:
+        measures = _overlaps(kept, generated, unaided)
+    both = zip(generated, unaided, strict=True)
+    measures.loc[[any(isinstance(text, Refused) for text in own) for own in both]] = None
+    rows = pd.DataFrame(recall.row() | {"recalled_text": recall.text} for recall in kept)
+    return rows.assign(generated=generated).join(measures).set_axis(list(contexts))
 
 
 def setup_columns(setup: Setup, own_model: object, writes: bool) -> dict[str, str]:
@@ -151,40 +150,28 @@ def _contexts_for_writing(recalls: Sequence[Recall], setup: Setup) -> dict[int, 
     return dict(sorted(contexts.items()))
 
 
-def _rated_answers(recalls: Sequence[Recall], write: _Write) -> pd.DataFrame:
-    """For each recall, the `generated` answer and LoCoMo's `f1` of it."""
-    answers = write([(recall.reply, recall.text) for recall in recalls])
-    questions = [recall.reply.question for recall in recalls if recall.reply.question]
-    f1 = [
-        answer_f1(answer, question.answer, question.category, recalls[0].reply.language)
-        for answer, question in zip(answers, questions, strict=True)
-    ]
-    return pd.DataFrame({"generated": answers, "f1": f1})
+def _f1(recall: Recall, answer: str) -> float:
+    """LoCoMo's F1 of an answer to a recall's question."""
+    asked = cast(Question, recall.reply.question)
+    return answer_f1(answer, asked.answer, asked.category, recall.reply.language)
 
 
-def _rated_replies(recalls: Sequence[Recall], write: _Write) -> pd.DataFrame:
-    """For each recall, the `generated` reply and its overlap with the real one.
+def _overlaps(recalls: list[Recall], generated: list[str], unaided: list[str]) -> pd.DataFrame:
+    """Each generated reply's overlap with the real one.
 
     The `consistency_` columns hold its overlap with what the replier says in the recalled turns,
-    and are empty where that is nothing. `consistency_gain` is `consistency_rouge1` less that of a
-    reply written with nothing recalled, which overlaps somewhat with any text.
+    and are empty where that is nothing. `consistency_gain` is `consistency_rouge1` less that of the
+    reply written `unaided`, which overlaps somewhat with any text.
     """
     from longtalk.evaluation.text import text_metrics  # slow to import, and scoring needs none
 
-    known = [_said_by_the_replier(recall) for recall in recalls]
-    aided = [(recall.reply, recall.text) for recall in recalls]
-    controls = [(recall.reply, "") for recall, said in zip(recalls, known, strict=True) if said]
-    texts, language = write(aided + controls), recalls[0].reply.language
-    generated, rest = texts[: len(aided)], iter(texts[len(aided) :])
-    unaided = [next(rest) if said else "" for said in known]
-    real = [one_line(recall.reply.utterance.text) for recall in recalls]
+    language, known = recalls[0].reply.language, list(map(_said_by_the_replier, recalls))
     consistency = text_metrics(generated, known, language)[_OVERLAPS]
-    by_chance = text_metrics(unaided, known, language)["rouge1"]
-    consistency["gain"] = consistency["rouge1"] - by_chance
+    consistency["gain"] = consistency["rouge1"] - text_metrics(unaided, known, language)["rouge1"]
     consistency.loc[[not said for said in known]] = None
+    real = [one_line(recall.reply.utterance.text) for recall in recalls]
     similarity = text_metrics(generated, real, language)[_OVERLAPS]
-    parts = [similarity, consistency.add_prefix("consistency_")]
-    return pd.DataFrame({"generated": generated}).join(parts)
+    return similarity.join(consistency.add_prefix("consistency_"))
 
 
 def _said_by_the_replier(recall: Recall) -> str:

@@ -36,7 +36,7 @@ class Setup:
     decoding: how `generate` writes. By default greedily, to the end of the line.
     encoder: for `dense`. `hybrid` keeps the one that its weights were fitted with.
     bertscore_model: for `bertscore_oracle`.
-    cache: for embeddings and recalls. By default the model's own.
+    cache: for embeddings. By default the model's own.
     folder: where stores may keep their files. By default the system's temporary folder.
     """
 

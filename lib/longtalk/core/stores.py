@@ -1,28 +1,22 @@
 """Stores and memory systems as conditions: each is asked when it holds exactly an item's past."""
 
-import inspect
-import json
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, nullcontext
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
+from longtalk.core.awaiting import call, construct
 from longtalk.core.blinding import bare, bare_session
 from longtalk.core.conditions import Condition, ConditionFailed, name_of
-from longtalk.core.plugins import call, construct, modules_behind, source_of
-from longtalk.core.setup import Setup
+from longtalk.core.plugins import modules_behind
 from longtalk.dialogue import Item, Session, Utterance, one_line
 from longtalk.errors import LongtalkError, warn
-from longtalk.lm.cache import ResultCache, digest
 
-# Part of the key of every cached recall. Raise it with any correction to how a store is fed.
-FEEDER_VERSION = 2
-Answers = dict[int, tuple[str, ...]]
-"""What was recalled, by the item's place."""
+Texts = tuple[str, ...]
 
 
 @runtime_checkable
@@ -52,6 +46,9 @@ class MemorySystem(Protocol):
         """The lines to put before `speaker`'s next reply, which it never sees."""
 
 
+_Opener = Callable[[], AbstractContextManager[MemorySystem]]
+
+
 class Cue(NamedTuple):
     """The arguments of a system's `recall`."""
 
@@ -78,69 +75,40 @@ class _Conversation:
     sessions: tuple[Session, ...] = ()
     asked: dict[int, list[int]] = field(default_factory=dict)
 
-    @property
-    def places(self) -> list[int]:
-        return [place for places in self.asked.values() for place in places]
-
 
 class PerConversationStore(Condition):
     """A store or a memory system, which `make` makes for each conversation.
 
-    `example` is its class, or one that was made. Only a bundled store's recalls are cached, under
-    its `cache_key(setup)`: a user's may depend on other modules, files of prompts or a server.
+    `example` is its class, or one that was made. It is fed again in each run, since its recalls
+    may depend on other modules, files of prompts or a server.
     """
 
     costly = True
 
-    def __init__(
-        self, name: str, example: object, make: Callable[[], object], setup: Setup | None = None
-    ) -> None:
-        kind: Any = example if isinstance(example, type) else type(example)
-        self.name, self.kind, self._make = name, kind, make
-        self.ranks = isinstance(example, Store)
-        self._setup = setup if _is_bundled(kind) and getattr(kind, "cache_key", None) else None
-        self.timings: dict[bytes, Timing] = {}
+    def __init__(self, name: str, example: object, make: Callable[[], object]) -> None:
+        self.kind = example if isinstance(example, type) else type(example)
+        self.name, self.ranks, self._make = name, isinstance(example, Store), make
+        self.timings: list[Timing] = []
 
     def open(self, episode: str) -> AbstractContextManager["OpenStore"]:
         """A new one for this episode, as a memory system. It is closed when the block ends."""
         return closing(OpenStore(self.name, episode, self._make))
 
-    def recall_all(self, items: Sequence[Item]) -> Iterator[tuple[int, Sequence[str]]]:
+    def recall_all(self, items: Sequence[Item]) -> Iterator[tuple[int, Texts]]:
+        _probe(self.name, self.kind, partial(self.open, "a made-up chat"), items)
         recalled = False
-        with _probed(self.name, self.kind, partial(self.open, "a made-up chat"), items):
-            for talk in _conversations(items):
-                answers = self._answers(talk, items)
-                recalled = recalled or any(answers)
-                yield from zip(talk.places, answers, strict=True)
-            if self.ranks and not recalled and any(item.past for item in items):
-                raise ConditionFailed(
-                    f"{self.name} recalled nothing for any item. Its `add` must have stored a "
-                    "session by the time that it returns, and `search` must then find it."
-                )
-        modules_behind(self.kind)  # This notes what it imported while running, before any edit.
-
-    def _answers(self, talk: _Conversation, items: Sequence[Item]) -> list[Sequence[str]]:
-        """The recall for each of a conversation's places. Its timing is kept on the way."""
-        cache = ResultCache(self._setup.cache or False if self._setup else False)
-        key = self._cache_key(talk, items)
-        if stored := cache.read([key]).get(key):
-            answers, timing = json.loads(stored)
-        else:
+        for talk in _conversations(items):
             with self.open(talk.episode) as store:
-                by_place = _feed(store, [talk], items)[0]
-            answers, timing = [by_place[place] for place in talk.places], store.timing()
-            cache.write({key: json.dumps([answers, timing]).encode()})
-        self.timings[key] = Timing(*timing)
-        return answers
-
-    def _cache_key(self, talk: _Conversation, items: Sequence[Item]) -> bytes:
-        """The store's code and settings, all that it is fed, and when it is asked what."""
-        code = source_of(inspect.getmodule(self.kind)).decode() if self._setup else ""
-        store = [self.kind.__name__, code, self._setup and self.kind.cache_key(self._setup)]
-        fed = [(s.number, str(s.date), [u.line for u in s.utterances]) for s in talk.sessions]
-        asked = (items[place] for place in talk.places)
-        queries = [(len(item.past), [u.content for u in item.context[-1:]]) for item in asked]
-        return digest("recalls", FEEDER_VERSION, talk.episode, store, fed, queries)
+                answers = _feed(store, [talk], items)[0]
+            self.timings.append(store.timing())
+            recalled = recalled or any(answers.values())
+            yield from answers.items()
+        modules_behind(self.kind)  # This notes what it imported while running, before any edit.
+        if self.ranks and not recalled and any(item.past for item in items):
+            raise ConditionFailed(
+                f"{self.name} recalled nothing for any item. Its `add` must have stored a "
+                "session by the time that it returns, and `search` must then find it."
+            )
 
 
 class SharedSystem(Condition):
@@ -151,29 +119,23 @@ class SharedSystem(Condition):
     def __init__(self, name: str, system: MemorySystem) -> None:
         self.name, self.system = name, system
 
-    def recall_all(self, items: Sequence[Item]) -> Iterator[tuple[int, Sequence[str]]]:
+    def recall_all(self, items: Sequence[Item]) -> Iterator[tuple[int, Texts]]:
+        _probe(self.name, type(self.system), partial(nullcontext, self.system), items)
         talks = _conversations(items)
-        batches = [talks] if hasattr(self.system, "remember_many") else [[t] for t in talks]
-        first: tuple[Answers, dict[int, Cue]] | None = None
-        with _probed(self.name, type(self.system), lambda: nullcontext(self.system), items):
-            for batch in batches:
-                fed = _feed(self.system, batch, items)
-                first = first or fed
-                yield from fed[0].items()
-            if first and self._has_drifted(talks[0], items, *first):
-                raise _shared_memory(self.name, "its recalls change with later sessions")
-
-    def _has_drifted(
-        self, talk: _Conversation, items: Sequence[Item], old: Answers, cues: dict[int, Cue]
-    ) -> bool:
-        """Whether it now answers its first conversation otherwise, as one that keeps state does."""
-        places = talk.places[:8]
+        first, *rest = [talks] if hasattr(self.system, "remember_many") else [[t] for t in talks]
+        answers, cues = _feed(self.system, first, items)
+        yield from answers.items()
+        for batch in rest:
+            yield from _feed(self.system, batch, items)[0].items()
+        # One that keeps state in itself would now answer its first conversation otherwise.
+        places = [place for due in talks[0].asked.values() for place in due][:8]
         ask = partial(recall, self.system, [cues[place] for place in places])
-        now = ask()
-        # It may also draw at random, or start clean at each first session. Both are honest.
-        if now == [old[place] for place in places] or any(ask() != now for _ in range(8)):
-            return False
-        return not _feed(self.system, [talk], items)[0].items() <= old.items()
+        drifted = (now := ask()) != [answers[place] for place in places]
+        # But it may also draw at random, or start clean at each first session. Both are honest.
+        if not drifted or any(ask() != now for _ in range(8)):
+            return
+        if not _feed(self.system, talks[:1], items)[0].items() <= answers.items():
+            raise _shared_memory(self.name, "its recalls change with later sessions")
 
 
 def _conversations(items: Sequence[Item]) -> list[_Conversation]:
@@ -187,15 +149,16 @@ def _conversations(items: Sequence[Item]) -> list[_Conversation]:
             own.append(talk := _Conversation(item.episode))
         talk.sessions = past
         talk.asked.setdefault(len(past), []).append(place)
-    return sorted((talk for own in found.values() for talk in own), key=lambda t: min(t.places))
+    talks = (talk for own in found.values() for talk in own)
+    return sorted(talks, key=lambda talk: min(map(min, talk.asked.values())))
 
 
 def _feed(
     system: MemorySystem, talks: Sequence[_Conversation], items: Sequence[Item]
-) -> tuple[Answers, dict[int, Cue]]:
+) -> tuple[dict[int, Texts], dict[int, Cue]]:
     """Go through the conversations side by side. Returns each item's recall, and its cue."""
     memories: dict[int, Any] = dict.fromkeys(range(len(talks)))
-    answers: Answers = {}
+    answers: dict[int, Texts] = {}
     cues: dict[int, Cue] = {}
     for done in range(max(len(talk.sessions) for talk in talks) + 1):
         due = {
@@ -227,7 +190,7 @@ def remember(system: MemorySystem, ended: Sequence[tuple[Any, Session]]) -> list
     return memories
 
 
-def recall(system: MemorySystem, cues: Sequence[Cue]) -> list[tuple[str, ...]]:
+def recall(system: MemorySystem, cues: Sequence[Cue]) -> list[Texts]:
     """A system's checked lines. It is not asked before it has remembered a session."""
     given = [
         Cue(deepcopy(memory), bare(context), speaker)
@@ -242,7 +205,7 @@ def recall(system: MemorySystem, cues: Sequence[Cue]) -> list[tuple[str, ...]]:
     return [() if c.memory is None else _checked_texts(method, next(answers, None)) for c in cues]
 
 
-def _checked_texts(method: str, answer: object) -> tuple[str, ...]:
+def _checked_texts(method: str, answer: object) -> Texts:
     """The texts that a method gave, less any blank ones."""
     if not isinstance(answer, list | tuple) or not all(isinstance(line, str) for line in answer):
         raise LongtalkError(f"{method} must give a list of texts, but gave {answer!r:.80}.")
@@ -297,32 +260,24 @@ class OpenStore:
             self._seconds[doing] += time.perf_counter() - start
 
 
-@contextmanager
-def _probed(
-    name: str,
-    kind: type,
-    open_one: Callable[[], AbstractContextManager[MemorySystem]],
-    items: Sequence[Item],
-) -> Iterator[None]:
+def _probe(name: str, kind: type, open_one: _Opener, items: Sequence[Item]) -> None:
     """Before a user's store or system runs, refuse it if its conversations share a memory."""
-    example, failure = next((item for item in items if item.past), None), None
+    example = next((item for item in items if item.past), None)
+    if example is None or kind.__module__.startswith("longtalk."):
+        return
     try:
-        shares = example and not _is_bundled(kind) and _passes_on_a_name(open_one, example)
-    except Exception as error:  # If it fails on real conversations too, those tell why.
-        shares, failure = False, error
+        shares = _passes_on_a_name(open_one, example)
+    except Exception as error:  # It may still read real conversations.
+        warn(
+            f"{name} raised {type(error.__cause__ or error).__name__} on a made-up chat, so only "
+            "its quotes can be checked for a memory that conversations share."
+        )
+        return
     if shares:
         raise _shared_memory(name, "a new conversation recalled a name that only another had said")
-    yield
-    if failure:
-        warn(
-            f"{name} raised {type(failure.__cause__ or failure).__name__} on a made-up chat, so "
-            "only its quotes could be checked for a memory that conversations share."
-        )
 
 
-def _passes_on_a_name(
-    open_one: Callable[[], AbstractContextManager[MemorySystem]], example: Item
-) -> bool:
+def _passes_on_a_name(open_one: _Opener, example: Item) -> bool:
     """Tell one conversation a made-up name, which outlasts rewording, and ask the next for it."""
     # A real chat's speakers and date, since a store may keep its users apart by those alone.
     speakers, date = (example.speakers * 2)[:2], example.past[0].date
@@ -353,7 +308,3 @@ def _shared_memory(name: str, sign: str) -> LongtalkError:
         f"{name} leaks: {sign}. Each conversation needs a memory that starts empty. Give a class, "
         "not an instance, and have each one make a database, folder or user id of its own."
     )
-
-
-def _is_bundled(kind: type) -> bool:
-    return kind.__module__.startswith("longtalk.")

@@ -1,7 +1,6 @@
 """LangGraph's store with a semantic index. Each utterance is a memory."""
 
 import os
-from importlib import metadata
 from importlib.util import find_spec
 
 from longtalk.core.prompts import stamp
@@ -21,11 +20,6 @@ class LangGraph:
     """LangGraph's `InMemoryStore`. `setup` gives the language and the encoder."""
 
     name = "langgraph"
-
-    @classmethod
-    def cache_key(cls, setup: Setup) -> list[str]:
-        """What its recalls depend on, beside this file."""
-        return [metadata.version("langgraph-checkpoint"), for_a_store(setup).identity().hex()]
 
     def __init__(self, setup: Setup | None = None) -> None:
         # LangSmith reads the second name before any other, LANGCHAIN_TRACING_V2 included.

@@ -5,7 +5,6 @@ import os
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import partial
-from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -37,11 +36,6 @@ class Mem0:
     """
 
     name = "mem0"
-
-    @classmethod
-    def cache_key(cls, setup: Setup) -> list[str]:
-        """What its recalls depend on, beside this file."""
-        return [metadata.version("mem0ai"), for_a_store(setup).identity().hex()]
 
     def __init__(self, setup: Setup | None = None, writer: Endpoint | None = None) -> None:
         self.infer = writer is not None
@@ -94,7 +88,6 @@ class Mem0Infer(Mem0):
     """mem0 whose writer is the model LONGTALK_MEM0_MODEL at OPENAI_BASE_URL."""
 
     name = "mem0_infer"
-    cache_key = None  # type: ignore[assignment]  # The served model's name may get other weights.
 
     def __init__(self, setup: Setup | None = None) -> None:
         if not (model := os.environ.get(MODEL_VARIABLE)):

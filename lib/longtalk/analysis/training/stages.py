@@ -170,7 +170,7 @@ def label_pools(
         for place, ((reply, turn), text) in enumerate(zip(pairs, texts, strict=True)):
             if text:
                 saying = replace(reply, utterance=replace(reply.utterance, text=text))
-                recalls[kind, place] = Recall.of(saying, kind, [turn])
+                recalls[kind, place] = Recall(saying, kind, (turn,))
     # In one call, since a pair's targets all follow the same prompt.
     keys, scored = list(recalls), score(list(recalls.values()), setup)["pi"] if recalls else {}
     pi = {keys[row]: float(value) for row, value in scored.items()}

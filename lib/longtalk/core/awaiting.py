@@ -1,0 +1,62 @@
+"""Calling a user's code that may be async, alike in a script and in a notebook's kernel."""
+
+import asyncio
+import atexit
+import inspect
+import threading
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from typing import Any
+
+
+def call(function: Callable[..., Any], *arguments: object) -> Any:
+    """What the function returns, awaited if need be. It may also use `asyncio.run` itself."""
+    with _own_loop() as runner:
+        result = function(*arguments)
+        return runner.run(_awaited(result)) if inspect.isawaitable(result) else result
+
+
+def construct(make: Callable[[], object]) -> Any:
+    """What a class or a function makes. Some clients, as aiohttp's, need a running loop for it."""
+
+    async def within_the_loop() -> object:
+        return make()
+
+    try:
+        return call(make)
+    except RuntimeError as error:
+        if "no running event loop" not in str(error):
+            raise
+    return call(within_the_loop)
+
+
+async def _awaited(result: Awaitable[object]) -> object:
+    return await result
+
+
+@cache
+def _runner(thread: int) -> asyncio.Runner:
+    """One loop serves all of a thread's calls, since an async client is bound to its first loop."""
+    runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
+    atexit.register(runner.get_loop().close)
+    return runner
+
+
+@contextmanager
+def _own_loop() -> Iterator[asyncio.Runner]:
+    """Set aside any running loop, such as a kernel's, through asyncio's hooks for event loops.
+
+    A worker thread would be out of reach of Ctrl-C, and of the caller's SQLite connections.
+    """
+    runner = _runner(threading.get_ident())
+    with ExitStack() as restore:
+        if outer := asyncio._get_running_loop():
+            if task := asyncio.current_task():
+                asyncio._leave_task(outer, task)
+                restore.callback(asyncio._enter_task, outer, task)
+            asyncio._set_running_loop(None)
+            restore.callback(asyncio._set_running_loop, outer)
+            restore.callback(asyncio.set_event_loop, outer)
+        asyncio.set_event_loop(runner.get_loop())
+        yield runner
