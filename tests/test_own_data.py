@@ -67,9 +67,8 @@ def figures(tmp_path_factory, tiny_model, texts):
     settings = {"data": f"{name}.zip", "model": str(tiny_model("llama")), "max_tokens": 2}
     settings |= {"second_model": str(tiny_model("gpt2")), "retrievers": ["bm25"], "n_replies": 2}
     settings |= {"oracles": ["pi_oracle"], "n_sessions": 1, "span": 16}
-    settings |= {"n_examples": {"extractor": 2, "selector": 4}}
-    counts = {name: {"n_examples": 1} for name in ("05_locomo_select", "08_pi_retriever")}
-    return run(folder, {"all": settings, **counts}, "--all")
+    settings |= {"n_lessons": {"extractor": 2, "selector": 4}}
+    return run(folder, {"all": settings}, "--all")
 
 
 def test_each_notebook_finishes_or_says_what_is_lacking(figures):
@@ -96,8 +95,11 @@ def test_no_message_or_name_reaches_the_figures(figures, texts):
 
 
 def test_the_report_says_what_one_chat_cannot_show(figures):
-    warnings = " ".join(records(figures)["02"]["warnings"])
-    assert "does not show memory" in warnings and "fewer than 5 sessions" in warnings
+    assert "does not show memory" in (figures.parents[1] / "runs/tiny/report.html").read_text(
+        "utf-8"
+    )
+    assert pd.read_csv(figures / "02_pi_histograms/overall.csv")["net"].isna().all()
+    assert (figures / "02_pi_histograms/histograms.pdf").exists()
 
 
 def test_a_russian_table_gets_no_net_and_keeps_its_names_to_itself(tmp_path, tiny_model):
@@ -113,9 +115,9 @@ def test_a_russian_table_gets_no_net_and_keeps_its_names_to_itself(tmp_path, tin
     run(tmp_path, {"12_human_evaluation": {"sheets": str(study)}}, "12")
     assert not leaks(figures, secrets)
     found = records(figures)
-    assert all("no placebo and no net" in found[n]["reason"] for n in ("02", "03", "04"))
-    assert pd.read_csv(figures / "02_pi_histograms/raw.csv")["net"].isna().all()
-    assert "Differences in raw PI" in (tmp_path / "runs/tiny/report.html").read_text("utf-8")
+    assert all("no placebo and no net" in found[n]["reason"] for n in ("03", "04"))
+    assert pd.read_csv(figures / "02_pi_histograms/overall.csv")["net"].isna().all()
+    assert "Differences are raw" in (tmp_path / "runs/tiny/report.html").read_text("utf-8")
     assert len(pd.read_csv(figures / "02_pi_histograms/pairs.csv")) == 1
 
 
