@@ -159,7 +159,7 @@ def test_nothing_waits_for_ever_for_a_worker(monkeypatch):
         with distributed.Client(address, set_as_default=False) as client:
             monkeypatch.setattr(cluster, "PATIENCE_SECONDS", 0.1)
             with pytest.warns(LongtalkWarning), pytest.raises(LongtalkError, match="No worker"):
-                next(cluster._finished(client, address, [client.submit(os.getpid)]))
+                cluster._result(client.submit(os.getpid))
 
 
 def test_a_worker_with_other_weights_is_refused(scheduler, tiny_model, tmp_path):

@@ -103,8 +103,7 @@ def test_a_model_that_cannot_share_says_so_once_and_takes_plain_batches(tiny_mod
     assert [warning.category for warning in caught].count(LongtalkWarning) == 1
     lm.model.register_forward_pre_hook(lambda _, inputs: shapes.append(inputs[0].shape))
     lm.loglikelihood(pairs)
-    alone = [(1, 4), (1, 3), (1, 1)]  # A dynamic rotation depends on the length of the pass.
-    assert not lm.shares_prefixes and shapes == (alone if kind == "dynamic_rope" else [(3, 4)])
+    assert not lm.shares_prefixes and shapes == [(3, 4)]
 
 
 @pytest.mark.parametrize("error", [torch.OutOfMemoryError("No room"), ValueError("No support")])

@@ -161,7 +161,7 @@ def test_a_second_model_makes_the_first_go_only_where_both_would_crowd(
     second.loglikelihood(PAIRS)
     assert loads[0]() and loads[1]()
     third.loglikelihood(PAIRS)
-    assert not loads[0]() and loads[2]() and first.loglikelihood(PAIRS) == before
+    assert not loads[0]() and loads[1]() and first.loglikelihood(PAIRS) == before
 
 
 @pytest.mark.parametrize(
@@ -169,6 +169,7 @@ def test_a_second_model_makes_the_first_go_only_where_both_would_crowd(
     [
         torch.OutOfMemoryError("CUDA out of memory."),
         OSError(12, "Cannot allocate memory"),
+        RuntimeError("We encountered some issues during automatic conversion of the weights."),
     ],
 )
 def test_a_model_that_does_not_fit_gives_its_size_and_the_remedy(tiny_model, monkeypatch, error):

@@ -14,6 +14,7 @@ import torch
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors
 from transformers import AutoModelForCausalLM, LlamaConfig, TokenizersBackend
 
+from longtalk import __version__
 from longtalk.dialogue import one_line
 from longtalk.errors import LongtalkError, LongtalkWarning, unknown
 from longtalk.lm.decoding import Decoding
@@ -70,7 +71,8 @@ def check(
     name = f"the {shape} shape" if shape else str(model or "HuggingFaceTB/SmolLM2-135M")
     record: dict[str, Any] = {"format": CHECK_FORMAT, "model": name, "revision": None}
     record |= {"device": device, "hardware": devices.hardware(device), "dtype": dtype, "trials": {}}
-    record["packages"] = {p: version(p) for p in ("longtalk", "torch", "transformers", "peft")}
+    packages = {package: version(package) for package in ("torch", "transformers", "peft")}
+    record["packages"] = {"longtalk": __version__, **packages}
     failed: list[str] = []
 
     with TemporaryDirectory(prefix="longtalk-", ignore_cleanup_errors=True) as folder:

@@ -6,24 +6,21 @@ on it, and token ids give away the text, so one on another machine must have TLS
 """
 
 import json
-import os
 import threading
 import warnings
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache, partial
 from pathlib import Path
-from queue import Empty, SimpleQueue
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
-from unittest.mock import patch
 from urllib.parse import urlsplit
 
 import numpy as np
 
 from longtalk.bars import tqdm
-from longtalk.errors import LongtalkError, LongtalkWarning, require_count, warn
+from longtalk.errors import LongtalkError, LongtalkWarning, warn
 from longtalk.lm.engine.tree import depth_first
 
 if TYPE_CHECKING:
@@ -62,8 +59,7 @@ def shards(sequences: Sequence[np.ndarray], workers: int, most: int) -> list[lis
 def ask(scheduler: str, function: Callable[..., Any], *arguments: Any) -> Any:
     """The function's result on any one worker."""
     with connect(scheduler) as client:
-        [future] = _finished(client, scheduler, [client.submit(function, *arguments, pure=False)])
-        return future.result()
+        return _result(client.submit(function, *arguments, pure=False))
 
 
 def spread(
@@ -74,54 +70,41 @@ def spread(
     items: Sequence[tuple[np.ndarray, object]],
     most: int,
 ) -> Iterator[dict[int, bytes]]:
-    """`lm.method(items, **settings)`, shard by shard, as they arrive.
+    """`lm.method(items, **settings)`, shard by shard.
 
     `model` is a function that opens `lm`, and its arguments. An item begins with its token ids, and
     a shard has about `most` tokens. Dask hands the shard of a worker that dies to another.
     """
-    bar = tqdm(total=len(items), desc="On the cluster", unit="request", delay=2, leave=False)
-    with bar, connect(scheduler) as client:
+    with connect(scheduler) as client:
+        groups = shards([ids for ids, _ in items], max(1, len(client.nthreads())), most)
         work = partial(_work, model, method, settings)
-        groups = {
-            client.submit(work, [items[i] for i in group], pure=False): group
-            for group in shards([ids for ids, _ in items], max(1, len(client.nthreads())), most)
-        }
-        for future in _finished(client, scheduler, list(groups)):
-            results, messages = future.result()
-            group = groups.pop(future)
+        futures = [  # Their results are cached in this order, so they should be done in it.
+            client.submit(work, [items[i] for i in group], pure=False, priority=-number)
+            for number, group in enumerate(groups)
+        ]
+        for group in tqdm(groups, desc="On the cluster", unit="shard", delay=2, leave=False):
+            results, messages = _result(futures.pop(0))
             for message in messages:
                 warn(message)
             yield {group[index]: result for index, result in results.items()}
-            bar.update(len(group))
 
 
-def _finished(
-    client: "Client", scheduler: str, futures: Collection["Future"]
-) -> Iterator["Future"]:
-    """The futures as they finish. Dask's own `as_completed` would outwait the last worker."""
-    done: SimpleQueue[Future] = SimpleQueue()
-    for future in futures:
-        future.add_done_callback(done.put)
-    left = len(futures)
-    while left:
-        try:
-            future = done.get(timeout=PATIENCE_SECONDS)
-        except Empty:
-            _require_worker(client, scheduler)
-        else:
-            left -= 1
-            yield future
+def _result(future: "Future") -> Any:
+    """Dask's own wait would outlast the last worker."""
+    while not future.done():
+        _require_worker(future.client)
+        with suppress(TimeoutError):
+            future.exception(timeout=PATIENCE_SECONDS)
+    return future.result()
 
 
-def _require_worker(client: "Client", scheduler: str) -> None:
+def _require_worker(client: "Client") -> None:
     try:
         if not client.nthreads():
-            warn(f"Waiting up to {WORKER_SECONDS} seconds for a worker to join {scheduler}.")
+            warn(f"Waiting up to {WORKER_SECONDS} seconds for a worker to join the cluster.")
             client.wait_for_workers(1, timeout=WORKER_SECONDS)
     except TimeoutError as error:
-        raise LongtalkError(
-            f"No worker joined {scheduler} in {WORKER_SECONDS} seconds. See the workers' logs."
-        ) from error
+        raise LongtalkError("No worker joined the cluster. See the workers' logs.") from error
     except (OSError, RuntimeError) as error:
         raise CancelledError from error
 
@@ -138,11 +121,6 @@ def _work(
 
 @lru_cache(maxsize=_MODELS_HELD)
 def _held(opener: Callable[..., Any], *arguments: Any) -> Any:
-    import torch
-    from threadpoolctl import threadpool_limits
-
-    # Dask imports NumPy before it sets a worker's environment, too early for its thread count.
-    threadpool_limits(torch.get_num_threads(), "blas")
     return opener(*arguments)
 
 
@@ -168,7 +146,7 @@ def connect(scheduler: str) -> Iterator["Client"]:
 
     For TLS, it takes its certificates from Dask's own configuration.
     """
-    dask, address = _dask(), private_address(scheduler)
+    dask, address = import_dask(), private_address(scheduler)
     # A client that fails to start must be closed too. If the garbage collector did that while the
     # next one started, each would wait for the other for ever.
     client = dask.Client.__new__(dask.Client)
@@ -182,7 +160,7 @@ def connect(scheduler: str) -> Iterator["Client"]:
             "certificates in DASK_DISTRIBUTED__COMM__TLS__*."
         ) from error
     try:
-        _require_worker(client, scheduler)
+        _require_worker(client)
         yield client
     except dask.KilledWorker as error:
         raise LongtalkError(
@@ -194,55 +172,8 @@ def connect(scheduler: str) -> Iterator["Client"]:
         client.close()
 
 
-@contextmanager
-def local_workers(n: int) -> Iterator[str]:
-    """The loopback address of `n` new workers, which share out this machine's GPUs and cores.
-
-    They admit only the holders of a throwaway key: this process, and those that it starts.
-    """
-    import torch
-
-    require_count("workers", n)
-    dask = _dask()
-    from dask import config
-
-    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    gpus = [visible.split(",")[i] if visible else str(i) for i in range(torch.cuda.device_count())]
-    quiet = {"TQDM_DISABLE": "1", "TRANSFORMERS_VERBOSITY": "error", "HF_HUB_VERBOSITY": "error"}
-    threads = {"OMP_NUM_THREADS": str(max(1, torch.get_num_threads() // n))}
-    keys = dask.Security.temporary()
-    local = {"host": "127.0.0.1", "protocol": "tls", "security": keys}
-    local |= {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-    # Dask would pause a worker whose model it takes for a leak.
-    options = local | {"nthreads": 1, "memory_limit": 0, "silence_logs": "CRITICAL"}
-    workers = {}
-    for index in range(n):
-        # The first GPU is given out last, since the notebook trains on it.
-        gpu = {"CUDA_VISIBLE_DEVICES": gpus[-1 - index % len(gpus)]} if gpus else {}
-        workers[index] = {"cls": dask.Nanny, "options": options | {"env": quiet | threads | gpu}}
-    scheduler = {"cls": dask.Scheduler, "options": local | {"port": 0}}
-    client = {
-        "DASK_DISTRIBUTED__COMM__TLS__CA_FILE": keys.tls_ca_file,
-        "DASK_DISTRIBUTED__COMM__TLS__CLIENT__CERT": keys.tls_client_cert,
-        "DASK_DISTRIBUTED__COMM__TLS__CLIENT__KEY": keys.tls_client_key,
-    }
-    settings = {
-        **{name.removeprefix("DASK_").lower(): value for name, value in client.items()},
-        # Dask would also set its own thread counts in this process, and so in every notebook.
-        "distributed.nanny.pre-spawn-environ": {},
-        # Its web pages ask for no key.
-        "distributed.scheduler.http.routes": [],
-        "distributed.worker.http.routes": [],
-    }
-    with (
-        config.set({name.replace("__", "."): value for name, value in settings.items()}),
-        patch.dict(os.environ, client),
-        dask.SpecCluster(workers, scheduler, security=keys, silence_logs="CRITICAL") as cluster,
-    ):
-        yield cluster.scheduler_address
-
-
-def _dask() -> ModuleType:
+def import_dask() -> ModuleType:
+    """`distributed`, or an error that names its extra."""
     try:
         import cryptography  # noqa: F401 (for TLS keys)
         import distributed

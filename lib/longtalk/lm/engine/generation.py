@@ -17,6 +17,7 @@ from longtalk.lm.engine.attention import Pass, Slots
 from longtalk.lm.engine.devices import running, send, smaller_batch
 from longtalk.lm.engine.draft import Draft, grow
 from longtalk.lm.engine.kernels import packed_weights
+from longtalk.lm.engine.scorer import rope_switch
 from longtalk.lm.engine.tree import PrefixTree, Request
 from longtalk.lm.tokens import Tokens
 
@@ -125,12 +126,11 @@ def _write_plain(model: PreTrainedModel, drafts: list[Draft]) -> Iterator[list[D
     def ended(*_: object, **__: object) -> torch.Tensor:
         return send([draft.ended for draft in drafts], model.device, bool)
 
-    rope = getattr(model.config.get_text_config(), "rope_parameters", None) or {}
     while drafts:
         width = min(len(draft.ids) for draft in drafts)
         stop = max(len(draft.prompt) + draft.decoding.max_tokens for draft in drafts)
-        if "long_factor" in rope and width <= (switch := rope["original_max_position_embeddings"]):
-            stop = min(stop, switch + 1)  # Past it Phi-3 rotates otherwise, so keys are made anew.
+        if width <= (switch := rope_switch(model)):
+            stop = min(stop, switch + 1)  # Past it, the keys so far must be made anew.
         ids = send(np.stack([draft.ids[:width] for draft in drafts]), model.device)
         hooks = {"logits_processor": [dictate], "stopping_criteria": [ended]}
         # `generate` would fill every unset option from the checkpoint's own.

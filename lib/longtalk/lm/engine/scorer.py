@@ -20,9 +20,11 @@ from longtalk.lm.engine.tree import PrefixTree, Request
 
 Batches = Iterator[dict[int, np.ndarray]]
 """Results as they are finished, by the index of their request."""
-_ATTENTION = {"full_attention", "sliding_attention"}
 # Any other kind of layer, such as one that compresses runs of keys, may count padding as places.
-_BLIND_TO_PADDING = _ATTENTION | {"linear_attention", "conv", "hybrid", "moe", "mlp"}
+_BLIND_TO_PADDING = {
+    *("full_attention", "sliding_attention", "chunked_attention"),
+    *("linear_attention", "conv", "hybrid", "hybrid_sliding", "moe", "mlp"),
+}
 # Past these, Llama 4 scales its queries, and DeepSeek-V3.2 and Doge pick their keys, by the row.
 _THRESHOLDS = ("attention_chunk_size", "floor_scale", "index_topk", "keep_window_size")
 _progress = partial(tqdm, desc="Scoring", unit="token", unit_scale=True, delay=2, leave=False)
@@ -61,11 +63,11 @@ def score_batched(
     """Ordinary passes over requests of like length, at most `batch_tokens` or one at a time."""
     # Longest first, so that a lack of memory shows at once.
     waiting = sorted(range(len(requests)), key=lambda index: -len(requests[index].ids))
-    batch_tokens = 1 if _depends_on_length(model) else batch_tokens
+    limit = _padding_limit(model)
     with _progress(total=sum(len(ids) for ids, _ in requests)) as progress:
         while waiting:
             width = len(requests[waiting[0]].ids)
-            batch = waiting[: max(1, batch_tokens // width)]
+            batch = waiting[: max(1, batch_tokens // width) if width <= limit else 1]
             try:
                 rows = _run_padded(model, [requests[index] for index in batch])
             except (RuntimeError, MemoryError) as error:
@@ -125,9 +127,10 @@ def _obstacle(model: PreTrainedModel) -> str | None:
     """The configuration rules out what would differ only on long inputs; a trial does the rest."""
     config = model.config.get_text_config()
     kinds = set(getattr(config, "layer_types", None) or ())
-    if not model.is_backend_compatible() or not kinds <= _ATTENTION:
+    if not model.is_backend_compatible() or not kinds <= {"full_attention", "sliding_attention"}:
         return "it is recurrent, or its attention cannot be replaced"
-    if _depends_on_length(model):
+    rope = str(getattr(config, "rope_parameters", ""))
+    if "dynamic" in rope or "longrope" in rope or _padding_limit(model) < np.inf:
         return "its attention depends on the length of the whole pass"
     stem = np.random.default_rng(0).integers(config.vocab_size, size=18, dtype=np.int32)
     trial = [Request(np.concatenate([stem[:3], stem[i : i + 5]]), 4) for i in (3, 8, 13)]
@@ -141,13 +144,20 @@ def _obstacle(model: PreTrainedModel) -> str | None:
     return None if np.abs(gaps).max() <= tolerance(model) else "a trial gave other scores"
 
 
-def _depends_on_length(model: PreTrainedModel) -> bool:
-    """Whether a token's result may depend on how many others follow it in a long pass."""
+def _padding_limit(model: PreTrainedModel) -> float:
+    """The length past which a row's results may depend on its padding, which no trial reaches."""
     config = model.config.get_text_config()
-    kinds = set(getattr(config, "layer_types", None) or ())
-    rope = str(getattr(config, "rope_parameters", ""))
-    threshold = any(getattr(config, name, None) for name in _THRESHOLDS)
-    return threshold or "dynamic" in rope or "longrope" in rope or not kinds <= _BLIND_TO_PADDING
+    kinds = set(getattr(config, "layer_types", None) or ()) - _BLIND_TO_PADDING
+    if kinds and not (kinds == {"indexed_attention"} and getattr(config, "index_topk", None)):
+        return 0
+    limits = [rope_switch(model), *(getattr(config, name, None) for name in _THRESHOLDS)]
+    return min(filter(None, limits), default=np.inf)
+
+
+def rope_switch(model: PreTrainedModel) -> int:
+    """The length past which a model such as Phi-3 gives a whole batch other rotations, or 0."""
+    rope = getattr(model.config.get_text_config(), "rope_parameters", None) or {}
+    return rope["original_max_position_embeddings"] if rope.get("rope_type") == "longrope" else 0
 
 
 def report_rounding(

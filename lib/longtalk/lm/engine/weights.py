@@ -71,17 +71,18 @@ def borrow(lm: Borrower, private: bool = False) -> PreTrainedModel:
 
 
 def _make_room(lm: Borrower) -> None:
-    """Unload the device's other models, if this one would crowd it."""
+    """Unload other models, the earliest first, until there is room for this one."""
     with lm.checkpoint.explained(), torch.device("meta"):  # Nothing is downloaded or allocated.
         parameters = AutoModelForCausalLM.from_config(deepcopy(lm.config)).num_parameters()
     size = parameters * (0.5 if lm.dtype == "nf4" else arithmetic(lm.dtype).itemsize)
     if size > capacity(lm.device):  # Linux would end the process without an error.
         raise LongtalkError(f"{lm.checkpoint.name} takes {size / 2**30:.3g} GB. {_TOO_LARGE}")
     others = [user for user in borrowed if user.device == lm.device]
-    held = sum(copy.model.get_memory_footprint() for copy in {borrowed[user] for user in others})
-    if held + size > MOST_FOR_WEIGHTS * capacity(lm.device):
-        for user in others:
-            user.unload()
+    while others:
+        held = sum(copy.model.get_memory_footprint() for copy in {borrowed[o] for o in others})
+        if held + size <= MOST_FOR_WEIGHTS * capacity(lm.device):
+            break
+        others.pop(0).unload()
         gc.collect()  # Hooks tie a model's layers in cycles.
         torch.cuda.empty_cache()
 
@@ -110,7 +111,8 @@ def load(found: Checkpoint, config: PreTrainedConfig, device: str, dtype: str) -
             if device == "auto" and any(p.is_meta or p.is_cpu for p in model.parameters()):
                 raise MemoryError
         except (RuntimeError, MemoryError, OSError) as error:
-            if is_out_of_memory(error):
+            # transformers only logs why a conversion failed, which is most often this.
+            if is_out_of_memory(error) or "during automatic conversion" in str(error):
                 raise LongtalkError(f"Out of memory loading {found.name}. {_TOO_LARGE}") from error
             raise
     _require_causal(model.eval(), found.name, sorted(loading["missing_keys"]))

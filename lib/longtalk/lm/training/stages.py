@@ -17,21 +17,13 @@ import torch
 from filelock import FileLock
 from pydantic import Field, StrictBool
 from safetensors import SafetensorError
-from transformers import (
-    PrinterCallback,
-    Trainer,
-    TrainerCallback,
-    TrainerControl,
-    TrainerState,
-    TrainingArguments,
-    set_seed,
-)
+from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments, set_seed
 
 from longtalk.bars import tqdm
 from longtalk.corpora.splits import training_record
-from longtalk.dialogue import Episode, Item
+from longtalk.dialogue import Episode, Item, one_line
 from longtalk.errors import LongtalkError, warn
-from longtalk.files import recover_folder, replacing_folder
+from longtalk.files import replacing_folder
 from longtalk.lm.cache import digest
 from longtalk.lm.checkpoint import RECORD, RECORD_FORMAT, read_record
 from longtalk.lm.engine.devices import is_out_of_memory, running
@@ -42,9 +34,6 @@ TRAINER_VERSION = 1
 SCHEDULES = ("linear", "cosine", "constant_with_warmup")
 # The settings that cannot change what is learnt, and so are in no fingerprint.
 _NEUTRAL = ("checkpoint_seconds", "gradient_checkpointing")
-_STATES = "checkpoint-*/trainer_state.json"
-# How Python, torch and safetensors each report a write that failed.
-_WRITE_ERRORS = (OSError, RuntimeError, SafetensorError)
 Arguments = TypeVar("Arguments", bound=TrainingArguments)
 
 
@@ -88,27 +77,30 @@ class Training:
         size = self.divisor(self.micro_batch or micro_batch)
         cuda = device.startswith(("cuda", "auto"))
         bfloat16 = cuda and torch.cuda.is_bf16_supported(False)
-        settings = {
-            "num_train_epochs": self.epochs,
-            "per_device_train_batch_size": size,
-            "gradient_accumulation_steps": self.batch_size // size,
-            "learning_rate": self.learning_rate,
-            "lr_scheduler_type": self.schedule,
-            "warmup_steps": self.warmup,
-            "seed": self.seed,
-            "use_cpu": device == "cpu",
-            "bf16": bfloat16,
-            "fp16": cuda and not bfloat16,
-            "dataloader_pin_memory": cuda,
-            "remove_unused_columns": False,
-            "logging_steps": 1,
-            "logging_nan_inf_filter": False,
-            "save_strategy": "no",  # `_Watch` saves by the clock
-            "save_total_limit": 2,
-            "disable_tqdm": True,
-            "report_to": "none",
-        }
-        made = kind(str(folder), **settings, **more)
+        recompute = self.gradient_checkpointing
+        made = kind(
+            str(folder),
+            num_train_epochs=self.epochs,
+            per_device_train_batch_size=size,
+            gradient_accumulation_steps=self.batch_size // size,
+            activation_checkpointing=device != "cpu" if recompute is None else recompute,
+            learning_rate=self.learning_rate,
+            lr_scheduler_type=self.schedule,
+            warmup_steps=self.warmup,
+            seed=self.seed,
+            use_cpu=device == "cpu",
+            bf16=bfloat16,
+            fp16=cuda and not bfloat16,
+            dataloader_pin_memory=cuda,
+            remove_unused_columns=False,
+            logging_steps=1,
+            logging_nan_inf_filter=False,
+            save_strategy="no",  # `_Watch` saves by the clock
+            save_total_limit=2,
+            disable_tqdm=True,
+            report_to="none",
+            **more,
+        )
         # The libraries have no option for the device: they take the first GPU, and let each
         # further one enlarge the batch.
         made._n_gpu = min(made.n_gpu, 1)
@@ -139,67 +131,65 @@ def run_stage(
     record |= {"examples": len(examples), **training_record(episodes)}
     # A second run that wants the same stage waits for it, and then finds it finished.
     with FileLock(folder.with_name(f".{folder.name}.lock")):
-        recover_folder(folder)
-        earlier = read_record(folder)
-        if earlier.get("fingerprint") == fingerprint:
+        if (earlier := read_record(folder).get("fingerprint")) == fingerprint:
             return folder
         if not examples:
             raise LongtalkError(f"There is nothing to train {folder.name} on.")
         if not earlier and (folder.is_file() or any(folder.glob("*"))):
             raise LongtalkError(f"{folder} holds something that longtalk did not train. Move it.")
+        # A model is saved beside the folder and then renamed, so a kill at no point loses one.
+        if not read_record(wanted := _beside(folder, fingerprint)):
+            checkpoints = folder.with_name(f".{folder.name}.checkpoints") / fingerprint[:16]
+            _train(partial(make_trainer, checkpoints), folder.name, training, wanted, record)
+            shutil.rmtree(checkpoints, ignore_errors=True)
+            with suppress(OSError):  # It may hold those of an unfinished run with other settings.
+                checkpoints.parent.rmdir()
+            gc.collect()  # A trainer's cycles would keep the weights in memory.
         if earlier:
-            aside = _copy(folder, _kept(folder, earlier["fingerprint"]))
+            shutil.rmtree(aside := _beside(folder, earlier), ignore_errors=True)  # a copy of it
+            folder.rename(aside)
             warn(f"{folder.name} came from other data or settings, and is kept as {aside.name}.")
-        if read_record(_kept(folder, fingerprint)).get("fingerprint") == fingerprint:
-            return _copy(_kept(folder, fingerprint), folder)
-
-        checkpoints = folder.with_name(f".{folder.name}.checkpoints") / fingerprint[:16]
-        trainer = _trained(partial(make_trainer, checkpoints), folder.name, training)
-        record["losses"] = [entry["loss"] for entry in trainer.state.log_history if "loss" in entry]
-        mixed = "bfloat16" if trainer.args.bf16 else "float16" if trainer.args.fp16 else None
-        record["mixed_precision"] = mixed
-        try:
-            with replacing_folder(folder) as new:
-                trainer.model.save_pretrained(str(new))
-                (new / "README.md").unlink(missing_ok=True)  # a generated card, mostly placeholders
-                (new / RECORD).write_text(json.dumps(record, indent=1) + "\n")
-        except _WRITE_ERRORS as error:
-            raise _unsaved(folder.name, error) from error
-        # The states go first, so that a half-deleted checkpoint cannot pass for a whole one.
-        for state in checkpoints.glob(_STATES):
-            state.unlink()
-        shutil.rmtree(checkpoints, ignore_errors=True)
-        with suppress(OSError):  # It may hold those of an unfinished run with other settings.
-            checkpoints.parent.rmdir()
-    del trainer
-    gc.collect()  # a trainer's cycles would keep the weights in memory
-    return folder
+        elif folder.exists():
+            folder.rmdir()
+        return wanted.rename(folder)
 
 
-def _kept(folder: Path, fingerprint: str) -> Path:
+def _beside(folder: Path, fingerprint: str) -> Path:
     return folder.with_name(f"{folder.name}.earlier-{fingerprint[:8]}")
 
 
-def _copy(source: Path, target: Path) -> Path:
-    try:
-        with replacing_folder(target) as new:
-            shutil.copytree(source, new, dirs_exist_ok=True)
-    except OSError as error:
-        raise _unsaved(target.name, error) from error
-    return target
-
-
-def _trained(make_trainer: Callable[[Training], Trainer], name: str, training: Training) -> Trainer:
-    """If memory runs out, training goes on from its last checkpoint with smaller passes."""
+def _train(
+    make_trainer: Callable[[Training], Trainer],
+    name: str,
+    training: Training,
+    target: Path,
+    record: dict[str, Any],
+) -> None:
+    """Train from the last checkpoint, again with smaller passes if memory runs out, and save."""
     while True:
         set_seed(training.seed)
         trainer = make_trainer(training)
+        # Our losses are means over examples, which the trainer must average when it accumulates.
+        trainer.model_accepts_loss_kwargs = False
+        modules = trainer.model.modules()
+        if not any(getattr(m, "supports_gradient_checkpointing", False) for m in modules):
+            if training.gradient_checkpointing:
+                raise LongtalkError(f"The model of {name} does not support gradient_checkpointing.")
+            trainer.args.activation_checkpointing = False
+        trainer.remove_callback(PrinterCallback)
         try:
-            _train(trainer, name, training)
-            return trainer
-        except (*_WRITE_ERRORS, MemoryError) as error:
+            bar = tqdm(desc=f"Training {name}", unit="step", delay=2, leave=False)
+            with bar, running(trainer.model):
+                trainer.add_callback(_Watch(bar, training.checkpoint_seconds))
+                trainer.train(resume_from_checkpoint=_latest(Path(trainer.args.output_dir)))
+            trainer.control.should_save = True  # so that a failure from here on is one to save
+            return _save(trainer, target, record)
+        except (OSError, RuntimeError, MemoryError, SafetensorError) as error:
             if trainer.control.should_save:
-                raise _unsaved(f"A checkpoint of {name}", error) from error
+                raise LongtalkError(
+                    f"A checkpoint of {name} cannot be saved ({one_line(str(error)):.200}). Check "
+                    "that its disk has space, then run again to go on from the last one."
+                ) from error
             if not is_out_of_memory(error):
                 raise
             if (size := trainer.args.per_device_train_batch_size) == 1:
@@ -208,39 +198,19 @@ def _trained(make_trainer: Callable[[Training], Trainer], name: str, training: T
                     "the LoRA rank, set gradient_checkpointing, or use a smaller dtype or model."
                 ) from error
         training = replace(training, micro_batch=training.divisor(size // 2))
-        warn(
-            f"Training ran out of memory, and goes on with {training.micro_batch} examples a pass."
-        )
+        warn(f"Training ran out of memory; it goes on with {training.micro_batch} examples a pass.")
         del trainer
         gc.collect()
 
 
-def _train(trainer: Trainer, name: str, training: Training) -> None:
-    """Train from the latest checkpoint, if there is one."""
-    # Our losses are means over examples, which the trainer must average when it accumulates.
-    trainer.model_accepts_loss_kwargs = False
-    able = any(
-        getattr(m, "supports_gradient_checkpointing", False) for m in trainer.model.modules()
-    )
-    wanted = training.gradient_checkpointing
-    if wanted and not able:
-        raise LongtalkError(f"The model of {name} does not support gradient_checkpointing.")
-    trainer.args.activation_checkpointing = (
-        able and not trainer.args.use_cpu if wanted is None else wanted
-    )
-    trainer.remove_callback(PrinterCallback)
-    with tqdm(desc=f"Training {name}", unit="step", delay=2, leave=False) as bar:
-        trainer.add_callback(_Watch(bar, training.checkpoint_seconds))
-        with running(trainer.model):
-            trainer.train(resume_from_checkpoint=_latest(Path(trainer.args.output_dir)))
-
-
-def _unsaved(what: str, error: Exception) -> LongtalkError:
-    detail = str(error).strip().partition("\n")[0]
-    return LongtalkError(
-        f"{what} cannot be saved ({detail}). Check that its disk has space, then run again to "
-        "go on from the last checkpoint."
-    )
+def _save(trainer: Trainer, target: Path, record: dict[str, Any]) -> None:
+    losses = [entry["loss"] for entry in trainer.state.log_history if "loss" in entry]
+    mixed = "bfloat16" if trainer.args.bf16 else "float16" if trainer.args.fp16 else None
+    record = record | {"losses": losses, "mixed_precision": mixed}
+    with replacing_folder(target) as new:
+        trainer.model.save_pretrained(str(new))
+        (new / "README.md").unlink(missing_ok=True)  # a generated card, mostly placeholders
+        (new / RECORD).write_text(json.dumps(record, indent=1) + "\n")
 
 
 def loss_curves(folders: Mapping[str, str | Path]) -> pd.DataFrame:
@@ -255,28 +225,25 @@ def loss_curves(folders: Mapping[str, str | Path]) -> pd.DataFrame:
 def _latest(checkpoints: Path) -> str | None:
     """The last whole checkpoint. Its state is written last, so a kill leaves none, or half."""
     steps = {}
-    for state in checkpoints.glob(_STATES):
+    for state in checkpoints.glob("checkpoint-*/trainer_state.json"):
         with suppress(ValueError):
             steps[json.loads(state.read_text())["global_step"]] = str(state.parent)
     return steps[max(steps)] if steps else None
 
 
 class _Watch(TrainerCallback):
+    """Shows progress, saves by the clock, and stops at a loss that is not finite."""
+
     def __init__(self, bar: tqdm, seconds: float) -> None:
         self._bar, self._seconds, self._saved = bar, seconds, time.monotonic()
 
-    def on_step_end(
-        self, args: object, state: TrainerState, control: TrainerControl, **_: object
-    ) -> None:
+    def on_step_end(self, args: object, state: Any, control: Any, **_: object) -> None:
         self._bar.total = state.max_steps
         self._bar.update(state.global_step - self._bar.n)
         if time.monotonic() - self._saved >= self._seconds:
             control.should_save, self._saved = True, time.monotonic()
 
-    def on_log(self, args: object, state: TrainerState, control: object, **more: Any) -> None:
-        if "loss" in (logs := more["logs"]):
-            if not math.isfinite(logs["loss"]):
-                raise LongtalkError(
-                    f"The loss is not finite at step {state.global_step}. Lower learning_rate."
-                )
-            self._bar.set_postfix(loss=f"{logs['loss']:.3f}", refresh=False)
+    def on_log(self, args: object, state: Any, control: object, **more: Any) -> None:
+        if not math.isfinite(loss := more["logs"].get("loss", 0)):
+            raise LongtalkError("The loss is not finite. Lower learning_rate.")
+        self._bar.set_postfix(loss=f"{loss:.3f}", refresh=False)
