@@ -53,7 +53,7 @@ def _local_workers(n: int) -> Iterator[str]:
         "distributed.comm.tls.client.key": keys.tls_client_key,
     }
     inherited = {f"DASK_{name.upper().replace('.', '__')}": pem for name, pem in client.items()}
-    settings = {
+    settings: dict[str, object] = {
         # Dask would also set its own thread counts in this process, and so in every notebook.
         "distributed.nanny.pre-spawn-environ": {},
         # Its web pages ask for no key.

@@ -137,7 +137,8 @@ def _obstacle(model: PreTrainedModel) -> str | None:
     first = Pass(PrefixTree(trial), None, 1)
     first.run(model, first.nodes)
     slides = "sliding_attention" in kinds if kinds else bool(getattr(config, "sliding_window", 0))
-    if slides != any(window for window, _ in first.plans):
+    slid = any(window for window, _ in first.plans)
+    if len(first.states) != 2 * config.num_hidden_layers or slides != slid:
         return "its layers do not attend as its configuration says"
     shared = {i: row for batch in score_shared(model, trial, 9) for i, row in batch.items()}
     gaps = [shared[index] - plain for index, plain in enumerate(score_plain(model, trial))]
