@@ -14,7 +14,7 @@ from command import run
 SPEAKERS = ["<script>$x$ Annika", "=1+1 50%_& Bartholomew"]
 TIMES = [datetime(2024, 3, 1) + timedelta(days=n // 8, minutes=n) for n in range(200)]
 SKIPPED = {
-    **dict.fromkeys(["00", "03", "04", "05"], "no placebo and no net"),
+    "05": "need a stranger",
     "06": "no questions",
     "07": "four groups of episodes",
     "08": "four groups of episodes",
@@ -105,6 +105,7 @@ def test_the_report_says_what_one_chat_cannot_show(figures):
 def test_a_russian_table_gets_no_net_and_keeps_its_names_to_itself(tmp_path, tiny_model):
     """Unlike an export's, a table's name and id are its file's, and warnings quote it."""
     said = ["Вчера у меня украли велосипед", "Сегодня хорошая погода", "Что с велосипедом?"] * 8
+    said = [f"{text} {n}" for n, text in enumerate(said)]
     table = {"time": TIMES[:24], "speaker": ["Аня", "Борис"] * 11 + ["Аня", "Вера"], "text": said}
     pd.DataFrame(table).to_csv(tmp_path / "Чат с Аня.csv", index=False, encoding="cp1251")
     settings = {"data": "Чат с Аня.csv", "model": str(tiny_model()), "max_tokens": 2}
@@ -114,8 +115,7 @@ def test_a_russian_table_gets_no_net_and_keeps_its_names_to_itself(tmp_path, tin
     assert not leaks(figures, secrets := ["Аня", "Борис", "Вера", *said])
     run(tmp_path, {"12_human_evaluation": {"sheets": str(study)}}, "12")
     assert not leaks(figures, secrets)
-    found = records(figures)
-    assert all("no placebo and no net" in found[n]["reason"] for n in ("03", "04"))
+    assert {record["status"] for record in records(figures).values()} == {"finished"}
     assert pd.read_csv(figures / "02_pi_histograms/overall.csv")["net"].isna().all()
     assert "Differences are raw" in (tmp_path / "runs/tiny/report.html").read_text("utf-8")
     assert len(pd.read_csv(figures / "02_pi_histograms/pairs.csv")) == 1
@@ -126,4 +126,4 @@ def test_a_corpus_of_one_session_is_described_and_otherwise_skipped(tmp_path, ti
     figures = run(tmp_path, {"all": {"data": "$my_50%$.csv", "model": str(tiny_model())}}, "1", "2")
     found = records(figures)
     assert found["01"]["status"] == "finished" and "second session" in found["02"]["reason"]
-    assert r"\$my\_50\%\$" in (figures / "01_corpus/statistics.tex").read_text("utf-8")
+    assert "private corpus" in (figures / "01_corpus/statistics.csv").read_text("utf-8")
