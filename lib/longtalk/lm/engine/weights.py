@@ -115,6 +115,10 @@ def load(found: Checkpoint, config: PreTrainedConfig, device: str, dtype: str) -
             if is_out_of_memory(error) or "during automatic conversion" in str(error):
                 raise LongtalkError(f"Out of memory loading {found.name}. {_TOO_LARGE}") from error
             raise
+    # On some CPUs bitsandbytes would repack 4-bit weights into a layout that spoils gradients.
+    for module in model.modules():
+        if hasattr(module, "support_avx512bf16_for_cpu"):
+            vars(module)["support_avx512bf16_for_cpu"] = False
     _require_causal(model.eval(), found.name, sorted(loading["missing_keys"]))
     return model
 
