@@ -12,9 +12,8 @@ from typing import Any
 
 INTRODUCTION = """# The supported API
 
-These are the names to build on, after `import longtalk as lt`. Other names that a release has
-exported keep working, but they serve the notebooks and may be replaced by better ones.
-`docs/make_api.py` writes this page from the docstrings.
+These are the names to build on, after `import longtalk as lt`. A name that the manual does not show
+may move or go. `docs/make_api.py` writes this page from the docstrings.
 """
 SUPPORTED = {
     "Conversations": "load corpora.list_chats sample_replies sample_questions "
@@ -22,7 +21,10 @@ SUPPORTED = {
     "Models": "LanguageModel LanguageModel.loglikelihood LanguageModel.generate Endpoint Decoding",
     "The experiment": "measure generate Setup Condition Condition.recall",
     "Statistics": "compare head_to_head core.net core.estimate text_metrics evaluation.answer_f1",
-    "Results": "load_rows examples report.redraw report.names.rename Run LongtalkError",
+    "Results": "load_rows examples LongtalkError",
+    "Figures": "report.plots.panels report.plots.forest report.plots.curves report.names.rename",
+    "A notebook's run": "Run Run.load Run.use Run.rows Run.read Run.figure Run.table Run.finding "
+    "Run.answer Run.finish report.verdicts",
 }
 
 
@@ -54,7 +56,8 @@ def call(definition: Any) -> str:
     for node in ast.walk(definition.args):
         if isinstance(node, ast.arg):
             node.annotation = None
-    return f"`{definition.name}({ast.unparse(definition.args).removeprefix('self, ')})`"
+    arguments = re.sub(r"^self\b(, )?", "", ast.unparse(definition.args))
+    return f"`{definition.name}({arguments})`"
 
 
 def as_markdown(paragraph: str) -> str:

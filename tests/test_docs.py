@@ -1,16 +1,20 @@
 """The manual: its examples run, its commands fit the notebooks, and its links lead somewhere."""
 
 import ast
+import csv
+import inspect
 import re
 import runpy
 import shlex
 
+import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
 import longtalk as lt
 from echo_server import echoing
 from longtalk import cli, runner
+from longtalk.analysis import ratings
 from longtalk.files import checkout
 from longtalk.report import names
 from servers import completion, mock, no_settings_from_outside  # noqa: F401
@@ -20,8 +24,8 @@ PAGES = {
     path.relative_to(ROOT).as_posix(): path.read_text("utf-8")
     for path in [ROOT / "README.md", ROOT / "data/README.md", *sorted(ROOT.glob("docs/*.md"))]
 }
-# By test_own_system.py.
-RUN_ELSEWHERE = ("docs/own-system.md",)
+# By test_own_system.py, and by a test of its own below.
+RUN_ELSEWHERE = ("docs/own-system.md", "docs/human-evaluation.md")
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
@@ -73,13 +77,38 @@ def test_a_pages_examples_run_in_order(page, sample, tiny, tiny_model, mock, tmp
     literals = {"locomo": "sample", "gapchat": "sample", "http://localhost:8000/v1": mock.url}
     literals |= {"HuggingFaceTB/SmolLM2-135M": model, "runs/quick/adapters/proposed": model}
     literals |= {"runs/quick/retrievers/proposed": "bm25"}
-    for path in re.findall(r'"(figures/reference[./].*?)"', PAGES[page]):
-        literals[path] = str(ROOT / path)
     rows = lt.measure(sample, tiny, ["random", "bm25"], n=6, budget=96, max_context=1)
     scope = {"lt": lt, "episodes": sample, "lm": tiny, "rows": rows, "MyStore": MyStore}
-    monkeypatch.setattr(names, "_given", {})  # Some examples rename things.
+    monkeypatch.setattr(names, "given", {})  # Some examples rename things.
     for example in examples(page):
         exec(made_small(example, literals), scope)
+
+
+def test_the_example_of_rating_sheets_reads_what_raters_wrote(tmp_path, monkeypatch):
+    table = pd.DataFrame(
+        {"episode": f"e{n}", "reply": "D2:2", "condition": name}
+        | {"context": f"Ann: Line {n}.", "generated": f"By {name}."}
+        for n in range(6)
+        for name in ("none", "bm25")
+    )
+    write_sheets = ratings.write_sheets
+
+    # The example writes blank sheets and reads them back, so raters step in at that point.
+    def write_and_rate(*arguments, **options):
+        folder = write_sheets(*arguments, **options)
+        for sheet in (folder / "sheets").glob("*.csv"):
+            header, *rows = csv.reader(sheet.read_text("utf-8-sig").splitlines())
+            filled = [[*row[:3], *[4 if "bm25" in row[2] else 2] * 3, "yes"] for row in rows]
+            with sheet.open("w", encoding="utf-8", newline="") as file:
+                csv.writer(file).writerows([header, *filled])
+        return folder
+
+    monkeypatch.setattr(ratings, "write_sheets", write_and_rate)
+    monkeypatch.chdir(tmp_path)
+    [example], scope = examples("docs/human-evaluation.md"), {"table": table}
+    exec(example, scope)
+    means = ratings.statistics.rating_means(scope["kept"])
+    assert list(means.query("condition == 'bm25'")["net"]) == [2] * 3
 
 
 @pytest.mark.parametrize("arguments", list(commands()), ids=" ".join)
@@ -87,7 +116,7 @@ def test_a_command_names_real_notebooks_options_and_parameters(arguments, tmp_pa
     planned = []
     monkeypatch.setattr(runner, "run_jobs", lambda jobs, _: planned.extend(jobs) or [])
     # The user's own files and machines are not here to be opened.
-    monkeypatch.setattr("longtalk.report.conditions.checked", lambda _, value, *__: value)
+    monkeypatch.setitem(runner.plan.__globals__, "_found_conditions", lambda _, value, *__: value)
     monkeypatch.setitem(runner.plan.__globals__, "read_corpus", lambda *_: [])
     monkeypatch.chdir(tmp_path)
     if any(argument.startswith("mine/") for argument in arguments):
@@ -116,9 +145,10 @@ def test_the_api_page_is_what_the_docstrings_give():
     script = runpy.run_path(str(ROOT / "docs/make_api.py"))
     assert PAGES["docs/api.md"] == script["page"](), "Run python docs/make_api.py"
     listed = " ".join(script["SUPPORTED"].values()).split()
-    assert set(lt.__all__) <= set(listed)
+    modules = {name for name in lt.__all__ if inspect.ismodule(getattr(lt, name))}
+    assert set(lt.__all__) - modules <= set(listed)
     assert all(script["supported"](name).__doc__ for name in listed)
 
 
 def test_the_readme_is_short():
-    assert len(PAGES["README.md"].replace("|", " ").split()) <= 900
+    assert len(PAGES["README.md"].replace("|", " ").split()) <= 800
