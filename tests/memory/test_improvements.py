@@ -11,7 +11,7 @@ from longtalk import memory
 from longtalk.dialogue import Memory, Session, Utterance
 from longtalk.errors import LongtalkError, LongtalkWarning
 from longtalk.memory import Choice, PiSelector
-from longtalk.memory.entailment import Inference
+from longtalk.memory.entailment import EntailmentModel
 from longtalk.retrieval import Dense
 from made_up import episode
 
@@ -75,7 +75,7 @@ def test_a_bank_keeps_the_date_and_only_a_dated_system_shows_it(dated, date, lin
 def test_a_memory_that_its_source_does_not_entail_gives_way_to_the_source():
     [session] = episode("e", ["Ann: I have a cat called Miso.", "Bob: I live in Oslo."]).sessions
     wrong = [Memory(f"Bob {how} Oslo.", "persona", "Bob") for how in ("has never seen", "burnt")]
-    checked = memory.CheckedExtractor(Fixed(POOL[0], *wrong), Inference())
+    checked = memory.CheckedExtractor(Fixed(POOL[0], *wrong), EntailmentModel())
     assert checked.extract([session]) == [
         [POOL[0], Memory("Bob: I live in Oslo.", "persona", "Bob", ("D1:2",))]
     ]

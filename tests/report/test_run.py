@@ -183,14 +183,14 @@ def test_a_replay_has_its_origins_rows_and_parameters_and_names_it(start, measur
         (measured.folder, "second"),
         (measured.folders.root / "figures/second", "t"),
     ]:
-        run = start(profile=profile, budget=128, replay=str(origin))
+        run = start(profile=profile, budget=128, later=1, replay=str(origin))
         assert run.has("overall") and not run.has("other")
         run.figure("f", plt.figure(), run.read("overall"))
         run.finish()
         facts = record(run)
         assert facts["replay"]["folder"] == "first/nb"
         assert facts["replay"]["started"] == record(measured)["started"]
-        assert facts["parameters"]["budget"] == 64
+        assert facts["parameters"]["budget"] == 64 and "later" not in facts["parameters"]
         assert facts["results"][1]["stamp"].endswith("(model-written) · org/model")
         assert lt.load_rows(run.folder, "overall").equals(lt.load_rows(measured.folder, "overall"))
     assert "replay" not in record(measured)

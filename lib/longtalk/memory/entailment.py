@@ -26,7 +26,7 @@ _COMPARED = 2  # entries for each new memory
 _BEFORE = " Before that: "
 
 
-class Inference:
+class EntailmentModel:
     """For each (premise, hypothesis), the probabilities of entailment and of contradiction."""
 
     def __init__(self, model: str = DEFAULT_MODEL, cache: CacheChoice = True) -> None:
@@ -78,7 +78,7 @@ class EntailmentUpdater:
     """
 
     encoder: Dense = field(default_factory=Dense)
-    infer: Inference = field(default_factory=Inference)
+    infer: EntailmentModel = field(default_factory=EntailmentModel)
     related: float = 0.3
     alike: float = 0.4
 

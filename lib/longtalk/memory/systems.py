@@ -40,7 +40,7 @@ _REWRITE = Task(
 )
 
 
-class Batched:
+class BatchedSystem:
     """A memory system that works on many conversations at once."""
 
     def remember_many(self, ended: Sequence[tuple[Any, Session]]) -> list[Any]:
@@ -74,7 +74,7 @@ def dated(memory: Memory) -> str:
 
 
 @dataclass(frozen=True)
-class Framework(Batched):
+class Framework(BatchedSystem):
     """Extracts and updates after a session, and selects before a reply. Its memory is a `Bank`.
 
     Without an updater, memories accumulate. `offers` says which of them a speaker may draw on.
@@ -139,7 +139,7 @@ def summary_examples(sessions: Iterable[Session]) -> Iterator[tuple[Prompt, str]
 
 
 @dataclass(frozen=True)
-class _OneSummary(Batched):
+class _OneSummary(BatchedSystem):
     summariser: Summariser
 
     @property

@@ -15,7 +15,7 @@ from longtalk.records.privacy import HIDDEN, PRIVATE_CORPUS, Privacy
 _OF_THE_MEASURING = ("started", "seconds", "commit", "packages", "hardware", "warnings", "notes")
 
 
-class Record:
+class RunRecord:
     """Gathers the facts of one run, and words them so that they can be published."""
 
     def __init__(
@@ -78,7 +78,8 @@ class Record:
             for option in {"chats", "columns", "questions"}.intersection(given.get("reader") or ()):
                 given["reader"] = given["reader"] | {option: HIDDEN}
         if self.origin:
-            given["replay"] = self._facts["replay"]["folder"]
+            output = {name: given[name] for name in parameters.OF_THE_OUTPUT if name in given}
+            given = self._measured_with | output | {"replay": self._facts["replay"]["folder"]}
         return {
             "format": FORMAT,
             "notebook": outcome.notebook,
@@ -109,6 +110,7 @@ class Record:
         if not any(folder.glob("rows/*.parquet")):
             raise LongtalkError(f"{folder} has no rows to replay. {origin.get('reason', '')}")
         self.origin, self._namespace["replay"] = folder, str(folder)
+        self._measured_with: dict[str, Any] = origin["parameters"]
         for name in set(self._names).difference(parameters.OF_THE_OUTPUT):
             self._namespace[name] = origin["parameters"].get(name, self._namespace[name])
         self._facts = {kind: origin.get(kind, []) for kind in self._facts}

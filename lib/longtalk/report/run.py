@@ -22,7 +22,7 @@ from longtalk.errors import LongtalkError, unknown, warn
 from longtalk.records import parameters
 from longtalk.records.folders import Folders, Outcome, plain_name
 from longtalk.records.notebook import RunningNotebook
-from longtalk.records.record import Record
+from longtalk.records.record import RunRecord
 from longtalk.records.rows import load_rows, to_parquet
 from longtalk.report import figures, names, style, tables
 from longtalk.report.display import SMALL, Notices, caution, show, stop
@@ -48,7 +48,7 @@ class Run:
         self.folder = self.folders.figures / notebook
         files.recover_folder(self.folder)
         self._outcome = Outcome(notebook, started=datetime.now(UTC).isoformat())
-        self._record = Record(self._outcome, self._cells, namespace)
+        self._record = RunRecord(self._outcome, self._cells, namespace)
         self._privacy, usage.listener = self._record.privacy, self._record.hear
         self._rows: dict[str, pd.DataFrame] = {}
         self._files: dict[str, bytes] = {}

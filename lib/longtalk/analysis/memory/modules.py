@@ -24,7 +24,7 @@ from longtalk.lm.model import LanguageModel
 from longtalk.lm.scoring import Pair
 from longtalk.lm.training import Lora, Training, train_adapter
 from longtalk.memory.chat import response_example
-from longtalk.memory.entailment import Inference
+from longtalk.memory.entailment import EntailmentModel
 from longtalk.memory.extract import extraction_examples
 from longtalk.memory.prompted import Prompted, warn_unless_english
 from longtalk.memory.selectors import Selector, selection_example
@@ -95,7 +95,9 @@ class Modules:
         self._sessions = [session for episode in self.splits.train for session in episode.sessions]
         warn_unless_english(self.episodes)
         cache = self.lm.cache.path or False
-        self._entailment = memory.EntailmentUpdater(Dense(cache=cache), Inference(cache=cache))
+        self._entailment = memory.EntailmentUpdater(
+            Dense(cache=cache), EntailmentModel(cache=cache)
+        )
         self.encoder = self._entailment.encoder
 
     def systems(self, systems: Iterable[Any]) -> list[Any]:
