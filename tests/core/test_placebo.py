@@ -223,6 +223,18 @@ def test_a_lone_chat_gets_no_placebo_and_no_net_but_random(tiny, language):
         select_replies([chat], tiny)
 
 
+@pytest.mark.parametrize("others", [[], ["random"]])
+def test_a_lone_chats_random_is_as_long_as_a_system_that_says_much(tiny, others):
+    class Rambles(lt.Condition):
+        def recall(self, item):
+            return ["Ann: What a lot of words there are."] * 3
+
+    with pytest.warns(LongtalkWarning, match="only one episode"):
+        rows = lt.measure([numbered("a", 20, 20, 4)], tiny, [Rambles(), *others], n=4)
+    lengths = rows["recalled_text"].str.len().groupby(rows["condition"]).mean()
+    assert 0.85 * lengths["Rambles"] < lengths["random"] <= lengths["Rambles"]
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_a_lone_chats_draw_spreads_over_its_sessions(seed):
     chat = numbered("a", 4, 400, *[4] * 8)

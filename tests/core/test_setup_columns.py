@@ -29,6 +29,18 @@ def test_joined_runs_are_refused_by_the_setting_that_differs(tiny, other, name):
         lt.compare(pd.concat([first, unlike]))
 
 
+def test_unlike_runs_are_refused_on_different_items_too_and_by_estimate(tiny):
+    def run(name, episodes=EPISODES, **settings):
+        return lt.measure(EPISODES, tiny, [name], items=lt.sample_replies(episodes), **settings)
+
+    halves = [run("recent", EPISODES[:2], budget=8), run("recent", EPISODES[2:], budget=64)]
+    with pytest.raises(lt.LongtalkError, match="budget: recent has 8, and recent has 64"):
+        lt.compare(pd.concat(halves))
+    joined = pd.concat([run("recent"), run("random", k=2)])
+    with pytest.raises(lt.LongtalkError, match="differ in k"):
+        lt.core.estimate(joined, lambda p: lt.core.net(p, "recent") - lt.core.net(p, "random"))
+
+
 def test_a_system_with_its_own_model_is_comparable_against_a_shared_baseline(tiny, other):
     conditions = ["recent", System("theirs", other, "recent")]
     rows = lt.measure(EPISODES, tiny, conditions, n=5, baseline=tiny)

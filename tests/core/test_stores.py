@@ -235,6 +235,15 @@ def test_what_is_edited_is_what_is_recalled(
     assert said(name) == "new"
 
 
+def test_a_named_file_reads_its_data_again_and_may_be_named_twice(mine):
+    top = "WORD = pathlib.Path('prompt.txt').read_text()"
+    mine.write_text(SAYS.format(top=top, inside="", word="WORD"))
+    for word in ("old", "new"):
+        mine.with_name("prompt.txt").write_text(word)
+        both = resolve({"one": "mine.py:Mine", "other": "mine.py:Mine"})
+        assert [said(condition) for condition in both.values()] == [word, word]
+
+
 def test_a_file_may_use_what_was_just_added_to_its_helper(mine):
     for word in ("first", "second"):
         mine.with_name("helper.py").write_text(f"{word} = {word!r}")
@@ -314,14 +323,14 @@ def test_a_function_may_put_a_store_together_from_two_methods():
     assert [r.text for r in recalled(make)] == [r.text for r in recalled(OneUser)]
 
 
-def test_a_store_that_cannot_read_the_made_up_chat_is_still_measured():
+def test_a_store_that_cannot_read_the_trial_chat_fails():
     class Strict(OneUser):
         def add(self, session):
             assert session.utterances[0].text.startswith("e")
             super().add(session)
 
-    with pytest.warns(UserWarning, match="Strict raised AssertionError on a made-up chat"):
-        assert [r.text for r in recalled(Strict)] == [r.text for r in recalled(OneUser)]
+    with pytest.raises(ConditionFailed, match="Strict failed on a trial chat while adding"):
+        recalled(Strict)
 
 
 def test_a_store_cannot_tell_its_placebo_by_the_ids():
@@ -468,7 +477,7 @@ def test_in_a_kernel_a_store_may_use_the_callers_sqlite_connection():
     database.close()
 
 
-def test_a_store_that_never_recalls_anything_fails_but_a_system_may_choose_nothing():
+def test_a_store_or_system_that_never_recalls_anything_fails():
     class Silent(OneUser):
         def search(self, query):
             return [" "]
@@ -477,9 +486,68 @@ def test_a_store_that_never_recalls_anything_fails_but_a_system_may_choose_nothi
         def recall(self, memory, context, speaker):
             return []
 
-    with pytest.raises(ConditionFailed, match="Silent recalled nothing for any item"):
-        recalled(Silent)
-    assert {r.text for r in recalled(Choosy)} == {""}
+    for kind in (Silent, Choosy, Choosy()):
+        with pytest.raises(ConditionFailed, match="recalled nothing for any item"):
+            recalled(kind)
+
+
+def test_a_system_or_a_function_that_raises_leaves_the_other_conditions(tiny):
+    class Boom(Honest):
+        def recall(self, memory, context, speaker):
+            return {"Ann": ["Nothing."]}[speaker]
+
+    def connect():
+        raise ConnectionError("no database")
+
+    with pytest.warns(UserWarning) as warned:
+        rows = lt.measure(EPISODES, tiny, [Boom(), connect, "bm25"], n=4)
+    said = " ".join(str(warning.message) for warning in warned)
+    assert "Boom failed" in said and "connect cannot be made. ConnectionError: no data" in said
+    assert set(rows["condition"]) == {"bm25", "bm25_placebo"}
+
+
+class Later(OneUser):
+    """Its `add` leaves the work to a task, which leaves it to another."""
+
+    async def add(self, session):
+        self.task = asyncio.create_task(self.store(session, depth=2))
+
+    async def store(self, session, depth):
+        for _ in range(5):
+            await asyncio.sleep(0)
+        if depth:
+            self.task = asyncio.create_task(self.store(session, depth - 1))
+        else:
+            OneUser.add(self, session)
+
+
+def test_the_tasks_that_add_starts_are_awaited_and_their_errors_are_the_stores():
+    class Fails(Later):
+        async def store(self, session, depth):
+            await asyncio.sleep(0.001)
+            raise OSError("disk full")
+
+    assert [r.text for r in recalled(Later)] == [r.text for r in recalled(OneUser)]
+    with pytest.raises(ConditionFailed, match=r"while adding\. OSError: disk full"):
+        recalled(Fails)
+
+
+def test_a_task_that_never_ends_is_waited_for_once(monkeypatch):
+    class Beats(OneUser):
+        async def beat(self):
+            await asyncio.Event().wait()
+
+        async def add(self, session):
+            self.task = getattr(self, "task", None) or asyncio.create_task(self.beat())
+            super().add(session)
+
+        async def close(self):
+            self.task.cancel()
+
+    monkeypatch.setattr("longtalk.core.awaiting._PATIENCE", 0.01)
+    with pytest.warns(UserWarning, match="Beats.beat is still running") as warned:
+        assert [r.text for r in recalled(Beats)] == [r.text for r in recalled(OneUser)]
+    assert len(warned) == 1
 
 
 class Rewords(OneUser):
@@ -503,7 +571,19 @@ class GivesOne(Rewords):
         return super().search(query)[:1]
 
 
-@pytest.mark.parametrize("kind", [Rewords, KeyedBySpeakers, GivesOne])
+class NeedsMuch(Rewords):
+    def search(self, query):
+        found = super().search(query)
+        return [found[place] for place in range(5)]
+
+
+class SkipsShort(Rewords):
+    def add(self, session):
+        if len(session.utterances) >= 4:
+            super().add(session)
+
+
+@pytest.mark.parametrize("kind", [Rewords, KeyedBySpeakers, GivesOne, NeedsMuch, SkipsShort])
 def test_stores_that_share_a_database_are_refused_even_if_they_reword_everything(sample, kind):
     with pytest.raises(lt.LongtalkError, match=f"{kind.__name__} leaks"):
         recalled(partial(kind, {}), sample[:4])

@@ -44,7 +44,7 @@ def test_a_system_recalls_from_the_past_alone_and_its_placebo_from_a_strangers()
 def test_each_session_is_remembered_once_and_without_its_gold(sample):
     system = Hoarder()
     recall(sample_replies(sample[:1]), resolve([system]), lt.Setup(placebo=False))
-    # The first four are the made-up ones that test it for a shared memory.
+    # The first four are the trial chats that test it for a shared memory.
     assert [session.number for session in system.sessions[4:]] == [1, 2, 3, 4, 5]
     assert not any(session.memories or session.summary for session in system.sessions)
     seen = [*system.context, *(u for session in system.sessions for u in session.utterances)]

@@ -6,8 +6,14 @@ import inspect
 import threading
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cache
+from functools import cache, partial
 from typing import Any
+
+from longtalk.errors import warn
+
+_PATIENCE = 60.0  # seconds
+_endless: set[str] = set()
+"""The coroutines that outlasted `_PATIENCE` and have not ended since, like a client's heartbeat."""
 
 
 def call(function: Callable[..., Any], *arguments: object) -> Any:
@@ -15,6 +21,30 @@ def call(function: Callable[..., Any], *arguments: object) -> Any:
     with _own_loop() as runner:
         result = function(*arguments)
         return runner.run(_awaited(result)) if inspect.isawaitable(result) else result
+
+
+def call_and_wait(function: Callable[..., Any], *arguments: object) -> Any:
+    """As `call`, once the tasks that the function started have ended too. Their errors are its."""
+    loop = _runner(threading.get_ident()).get_loop()
+    before, result = asyncio.all_tasks(loop), call(function, *arguments)
+    deadline = loop.time() + _PATIENCE
+    while started := [t for t in asyncio.all_tasks(loop) - before if _runs(t) not in _endless]:
+        done, pending = call(partial(asyncio.wait, started, timeout=deadline - loop.time()))
+        for task in done:
+            if not task.cancelled():
+                task.result()
+        for task in pending:
+            _endless.add(_runs(task))
+            task.add_done_callback(lambda t: t.cancelled() or _endless.discard(_runs(t)))
+            warn(
+                f"{_runs(task)} is still running after {_PATIENCE:.0f} s, and is taken for a "
+                "background task. If it stores the session, await it in `add`."
+            )
+    return result
+
+
+def _runs(task: asyncio.Task[Any]) -> str:
+    return getattr(task.get_coro(), "__qualname__", "A task")
 
 
 def construct(make: Callable[[], object]) -> Any:

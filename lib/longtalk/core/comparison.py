@@ -2,9 +2,10 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ import pandas as pd
 from longtalk.core.conditions import PLACEBO
 from longtalk.core.jackknife import (
     ALPHA,
+    SETUP,
     UNBOUNDED,
     Bounds,
     Clusters,
@@ -21,6 +23,7 @@ from longtalk.core.jackknife import (
     items_needed,
     jackknife_mean,
     require_columns,
+    require_same_setup,
     unit_of,
     warn_of_few_episodes,
 )
@@ -36,12 +39,11 @@ _HIGHER = re.compile(
     r"|(net_)?share|consistency|coherence|engagingness|closeness|reflectiveness"
     r"|(\w+_)?(rouge|bleu|bertscore|distinct|recall(?!ed)|ndcg)[-\w@]*"
 )
-SETUP = "setup_"
-"""The prefix of the columns that say how a row was made."""
 _ROUNDING = 0.2  # The most by which bfloat16 moves an item's loss.
 
 
-class _Aligned(NamedTuple):
+@dataclass
+class _Aligned:
     """One metric in one group of rows, on the items that have it under every condition."""
 
     group: dict[str, object]
@@ -49,6 +51,15 @@ class _Aligned(NamedTuple):
     items: pd.DataFrame
     values: dict[str, np.ndarray]
     """By condition, item for item."""
+
+    @cached_property
+    def clusters(self) -> Clusters:
+        return find_clusters(self.items)
+
+    def basis(self) -> dict[str, object]:
+        """The columns that say what an interval rests on."""
+        counts = {"n": len(self.items), "clusters": len(self.clusters.sizes)}
+        return self.group | counts | {"metric": self.metric, "clustered_by": self.clusters.level}
 
 
 def compare(
@@ -76,16 +87,13 @@ def compare(
     """
     metrics, by = _as_names(metric), _as_names(by)
     columns = ["condition", "metric", *MEANS, "clusters", "clustered_by"]
-    parts = _clustered(table, metrics, by, columns, against is not None)
+    parts = _aligned(table, metrics, by, columns, crosswise=against is not None)
+    warn_of_few_episodes([part.clusters for part in parts])
     conditions = pd.Index(table["condition"].unique())
     if against is not None and len(table) and against not in conditions:
         raise unknown("condition", against, map(str, conditions))
     ranges = {name: bounds or _range_of(table[name]) for name in metrics}
-    rows = [
-        _basis(part, clusters) | row
-        for part, clusters in parts
-        for row in _means(part, clusters, against, ranges[part.metric])
-    ]
+    rows = [p.basis() | row for p in parts for row in _means(p, against, ranges[p.metric])]
     types = dict.fromkeys(MEANS, float) | {"n": int, "clusters": int}
     result = pd.DataFrame(rows, columns=[*by, *columns]).astype(types)
     if "oracle" in table:
@@ -116,10 +124,11 @@ def head_to_head(
     >>> lt.head_to_head(rows)[["condition", "against", "difference", "p_holm", "needed"]]
     """
     by, columns = _as_names(by), ["condition", *PAIRS, "basis", "clusters", "clustered_by"]
-    parts = _clustered(rows, [metric], by, columns, True)
+    parts = _aligned(rows, [metric], by, columns, crosswise=True)
+    warn_of_few_episodes([part.clusters for part in parts])
     sign = -1 if (direction(metric) < 0 if lower_is_better is None else lower_is_better) else 1
     bounds = _range_of(rows[metric])
-    found = [_basis(*part) | pair for part in parts for pair in _pairs(*part, sign, bounds)]
+    found = [part.basis() | pair for part in parts for pair in _pairs(part, sign, bounds)]
     if not found:
         raise LongtalkError("head_to_head needs two conditions or more, besides placebos.")
     table = with_holm(pd.DataFrame(found, columns=[*by, *columns]))
@@ -159,24 +168,6 @@ def holm(p: pd.Series) -> pd.Series:
     return corrected.reindex(range(len(p))).set_axis(p.index)
 
 
-def _clustered(
-    table: pd.DataFrame, metrics: list[str], by: list[str], columns: list[str], crosswise: bool
-) -> list[tuple[_Aligned, Clusters]]:
-    """The checked values. `crosswise`, conditions will be tested against each other."""
-    if clashes := [name for name in by if name in columns]:
-        raise LongtalkError(f"Cannot group by {clashes[0]!r}: the result has such a column.")
-    parts = [(part, find_clusters(part.items)) for part in _aligned(table, metrics, by)]
-    _require_same_setup(table, by, same_baseline=crosswise and "pi" in metrics)
-    warn_of_few_episodes([clusters for _, clusters in parts])
-    return parts
-
-
-def _basis(part: _Aligned, clusters: Clusters) -> dict[str, object]:
-    """The columns that say what an interval rests on."""
-    counts = {"n": len(part.items), "clusters": len(clusters.sizes)}
-    return part.group | counts | {"metric": part.metric, "clustered_by": clusters.level}
-
-
 def _range_of(column: pd.Series) -> Bounds:
     values = column.to_numpy(dtype=float, na_value=np.nan)
     return (0, 1) if column.name != "pi" and not ((values < 0) | (values > 1)).any() else UNBOUNDED
@@ -195,10 +186,8 @@ def _gains(part: _Aligned, condition: str, other: str) -> list[np.ndarray]:
     return [own - part.values[other], *([own] if capped else [])]
 
 
-def _means(
-    part: _Aligned, clusters: Clusters, against: str | None, bounds: Bounds
-) -> Iterator[dict[str, object]]:
-    values, span = part.values, bounds[1] - bounds[0]
+def _means(part: _Aligned, against: str | None, bounds: Bounds) -> Iterator[dict[str, object]]:
+    values, clusters, span = part.values, part.clusters, bounds[1] - bounds[0]
     # Distinct over a corpus is one number copied into every row. Its lack of spread is no
     # evidence of precision: only `estimate`, which sees the texts, can give it an interval.
     copied = "distinct" in part.metric and all((own == own[0]).all() for own in values.values())
@@ -220,11 +209,9 @@ def _means(
         yield row
 
 
-def _pairs(
-    part: _Aligned, clusters: Clusters, sign: int, bounds: Bounds
-) -> Iterator[dict[str, object]]:
+def _pairs(part: _Aligned, sign: int, bounds: Bounds) -> Iterator[dict[str, object]]:
     """One net beats another if each of its own `_gains` beats some one of the other's."""
-    values = part.values
+    values, clusters = part.values, part.clusters
     for pair in combinations((name for name in values if not name.endswith(PLACEBO)), 2):
         twinned = all(name + PLACEBO in values for name in pair)
         gains = {n: _gains(part, n, n + PLACEBO) if twinned else [values[n]] for n in pair}
@@ -253,8 +240,19 @@ def _pairs(
         }
 
 
-def _aligned(table: pd.DataFrame, metrics: list[str], by: list[str]) -> list[_Aligned]:
-    """The table's values, ready for paired tests. A warning counts what that leaves out."""
+def _aligned(
+    table: pd.DataFrame,
+    metrics: list[str],
+    by: list[str],
+    taken: Container[str] = (),
+    crosswise: bool = False,
+) -> list[_Aligned]:
+    """The table's checked values, ready for paired tests. A warning counts what that leaves out.
+
+    `taken` are the result's columns. `crosswise`, conditions will be tested against each other.
+    """
+    if clashes := [name for name in by if name in taken]:
+        raise LongtalkError(f"Cannot group by {clashes[0]!r}: the result has such a column.")
     unit = unit_of(table)
     if not metrics:
         raise LongtalkError("Name at least one metric.")
@@ -270,6 +268,8 @@ def _aligned(table: pd.DataFrame, metrics: list[str], by: list[str]) -> list[_Al
     parts, losses = [], []
     for key, rows in table.groupby(by, sort=False, dropna=False) if by else [((), table)]:
         group = dict(zip(by, key, strict=True))
+        require_same_setup(rows, with_budget=True)
+        _require_same_baseline(rows, crosswise and "pi" in metrics)
         for name in metrics:
             items, values = _side_by_side(rows, unit, name)
             common = values.notna().all(axis="columns").to_numpy()
@@ -291,32 +291,16 @@ def _aligned(table: pd.DataFrame, metrics: list[str], by: list[str]) -> list[_Al
     return parts
 
 
-def _require_same_setup(table: pd.DataFrame, by: list[str], same_baseline: bool) -> None:
-    """Refuse rows in which, within a group of `by`, one item was measured under two setups.
-
-    `same_baseline` also asks for the same loss with nothing recalled, as a difference of PIs does.
-    """
-    table = table.reset_index(drop=True)
-    item = table.groupby(_as_names([*by, "episode", unit_of(table)]), dropna=False).ngroup()
-    # A missing budget says that there was none. Any other missing setting is only unknown.
-    budgets = table.filter(["budget"]).astype(object).fillna("none")
-    settings = table.filter(regex=f"^{SETUP}")
-    for column, values in [*budgets.items(), *settings.items()]:
-        if len(unlike := item[values.groupby(item).transform("nunique") > 1]):
-            sides = table["condition"].groupby(values[item == unlike.iloc[0]], sort=False).first()
-            listed = ", and ".join(f"{name} has {value!r}" for value, name in sides.items())
-            raise LongtalkError(
-                f"These conditions differ in {str(column).removeprefix(SETUP)}: {listed}. "
-                f"Measure them alike, or compare them apart with by={column!r}."
-            )
-    mixed = settings.isna().all(axis="columns").groupby(item).transform("nunique") > 1
-    if "budget" in table and table["budget"][mixed].notna().any():
+def _require_same_baseline(rows: pd.DataFrame, crosswise: bool) -> None:
+    """Refuse what rows that state no setup, or a difference of two PIs, would hide."""
+    mixed = rows.filter(regex=f"^{SETUP}").isna().all(axis="columns").nunique() > 1
+    if mixed and "budget" in rows and rows["budget"].notna().any():
         raise LongtalkError(
             "Some of these rows do not state their setup, like those of longtalk 0.2, which "
             "filled a budget by another rule. Measure their conditions again."
         )
-    if "base_loss" in table and (same_baseline or mixed.any()):
-        losses = table["base_loss"].groupby(item)
+    if "base_loss" in rows and (crosswise or mixed):
+        losses = rows.groupby(["episode", unit_of(rows)])["base_loss"]
         if (losses.max() - losses.min() > _ROUNDING).any():
             raise LongtalkError(
                 "These conditions were scored with different models, contexts or items: an item's "

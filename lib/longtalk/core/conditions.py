@@ -1,8 +1,9 @@
 """A condition is whatever turns an item's past into text."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
-from longtalk.dialogue import Item, Turn, single_utterances
+from longtalk.dialogue import Item, Turn, one_line, single_utterances
 from longtalk.errors import LongtalkError
 from longtalk.lm.decoding import Generator
 from longtalk.lm.scoring import Scorer
@@ -15,6 +16,18 @@ Pieces = Iterable[Turn] | Iterable[str]
 
 class ConditionFailed(LongtalkError):
     """One condition cannot go on, as when a store raises. The others can go on without it."""
+
+
+@contextmanager
+def failing_as(what: str) -> Iterator[None]:
+    """Turn whatever a user's code raises into `ConditionFailed`, which first says `what`."""
+    try:
+        yield
+    except ConditionFailed:
+        raise
+    except Exception as error:
+        cause = one_line(f"{type(error).__name__}: {error}")
+        raise ConditionFailed(f"{what}. {cause}") from error
 
 
 class Condition:

@@ -11,7 +11,7 @@ import pandas as pd
 from longtalk.core.conditions import PLACEBO, Condition
 from longtalk.core.held_out import held_out
 from longtalk.core.questions import sample_questions
-from longtalk.core.recalls import Recall, recall
+from longtalk.core.recalls import Recall, recall, with_random_padded
 from longtalk.core.resolving import Conditions, as_condition, resolve
 from longtalk.core.rows import score, setup_columns, write
 from longtalk.core.setup import Setup
@@ -109,10 +109,12 @@ def run(
         raise LongtalkError("No condition recalled for any item.")
     has_twins = any(found.condition.endswith(PLACEBO) for found in recalls)
     wants_twins = setup.placebo and any(found.source.has_placebo for found in recalls)
-    if wants_twins and not has_twins and "random" not in resolved:
-        chance = resolve(["random"], setup)
-        chance["random"].lm = recalls[0].source.lm
-        recalls += recall(items, chance, replace(setup, placebo=False))
+    if wants_twins and not has_twins:
+        if "random" not in resolved:
+            chance = resolve(["random"], setup)
+            chance["random"].lm = recalls[0].source.lm
+            recalls += recall(items, chance, replace(setup, placebo=False))
+        recalls = with_random_padded(recalls, setup)
 
     tables = []
     for model in {id(found.source.lm): found.source.lm for found in recalls}.values():

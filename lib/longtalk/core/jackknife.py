@@ -13,6 +13,8 @@ from longtalk.errors import LongtalkError, unknown, warn
 Bounds = tuple[float, float]
 ALPHA, POWER, MIN_CLUSTERS = 0.05, 0.8, 5
 UNBOUNDED = (-math.inf, math.inf)
+SETUP = "setup_"
+"""The prefix of the columns that say how a row was made."""
 # Skewed clusters move a mean's true bound outwards on the side of their long tail, by this share
 # of the margin for each unit of skewness over the root of their number (Edgeworth's first term).
 _SKEW_WIDENS = 0.74
@@ -59,6 +61,7 @@ def estimate(
     """`statistic(table)` with a 95% interval and a test against 0, made as in `compare`.
 
     table: rows with `episode` and `reply` (or `question`). An item may have several.
+        They must share their `setup_` columns. To contrast two setups on purpose, drop that column.
     statistic: a smooth function of rows, like a pooled perplexity or a ratio of means or nets.
         A median or a maximum is not smooth.
     bounds: the least and the most that it can be. By default none, but one that is 0 or 1
@@ -69,6 +72,7 @@ def estimate(
     >>> mean, low, high, n = lt.core.estimate(rows, lambda part: part.pi.sum() / part.loss.sum())
     """
     clusters = find_clusters(table, _MOST_EVALUATIONS)
+    require_same_setup(table)
     warn_of_few_episodes([clusters])
     found = Inference(float(statistic(table)) if len(table) else math.nan)
     if (count := len(clusters.sizes)) >= MIN_CLUSTERS:
@@ -106,6 +110,22 @@ def require_columns(table: pd.DataFrame, names: Iterable[str], filled: bool = Fa
             raise unknown("column", name, map(str, table.columns))
         if filled and (gaps := table[name].isna().sum()):
             raise LongtalkError(f"Column {name!r} is empty in {gaps} of {len(table)} rows.")
+
+
+def require_same_setup(rows: pd.DataFrame, with_budget: bool = False) -> None:
+    """Refuse rows that were measured under two setups, or `with_budget` at two budgets."""
+    # A missing budget says that there was none. Any other missing setting is only unknown.
+    budgets = rows.filter(["budget"] if with_budget else []).astype(object).fillna("none")
+    for column, values in [*budgets.items(), *rows.filter(regex=f"^{SETUP}").items()]:
+        if values.nunique() > 1:
+            first = rows[(values.notna() & ~values.duplicated()).to_numpy()]
+            names = first.get("condition", ["a row"] * len(first))
+            sides = zip(names, values.dropna().unique().tolist(), strict=True)
+            listed = ", and ".join(f"{name} has {value!r}" for name, value in sides)
+            raise LongtalkError(
+                f"These conditions differ in {str(column).removeprefix(SETUP)}: {listed}. "
+                f"Measure them alike, or compare them apart with by={column!r}."
+            )
 
 
 def unit_of(table: pd.DataFrame) -> str:

@@ -66,23 +66,19 @@ def _import(module: str) -> ModuleType:
 
 
 def _run_file(path: Path) -> ModuleType:
-    """Each version of a file is a module of its own, so an edit takes effect without a restart."""
+    """A file is run again each time, since it may read other files as it is imported."""
     path = path.expanduser().resolve()
     if not path.is_file():
         raise LongtalkError(f"There is no file {path.name} in {path.parent}.")
     source = path.read_bytes()
+    # Each version is a module of its own, so what an earlier one made is known to be stale.
     name = f"{path.stem.replace('.', '_')}_{_sha256(bytes(path) + source)[:12]}"
     _forget_edited(name, source)
-    if name not in sys.modules:
-        _look_in(path.parent)
-        sys.modules[name] = module = ModuleType(name)
-        module.__file__ = str(path)
-        try:
-            exec(compile(source, path, "exec"), vars(module))
-        except BaseException:
-            del sys.modules[name]
-            raise
-    return sys.modules[name]
+    _look_in(path.parent)
+    sys.modules[name] = module = ModuleType(name)
+    module.__file__ = str(path)
+    exec(compile(source, path, "exec"), vars(module))
+    return module
 
 
 def _look_in(folder: Path) -> None:
@@ -112,7 +108,8 @@ def require_unedited(*things: object) -> None:
     for kind in (thing if isinstance(thing, type) else type(thing) for thing in things):
         home = sys.modules.get(kind.__module__)
         latest = getattr(home, kind.__qualname__, kind)
-        if home and _is_users(home) and latest is not kind and repr(latest) == repr(kind):
+        imported = home and home.__spec__ and _is_users(home)  # not a file that `_run_file` ran
+        if home and imported and latest is not kind and repr(latest) == repr(kind):
             stale.append(home)  # It was imported again, and this class is from before.
     if stale:
         raise LongtalkError(

@@ -141,9 +141,7 @@ def _ask(
     leaks = Leaks(episodes, asked)
     budget = _Budget(setup, items) if setup.budgets else None
     most = setup.k or (1 if condition.ranks and not budget else None)
-    # These only put an item's own past in order, and so can neither leak nor stay silent.
-    picks_turns = isinstance(condition, Ranked | History)
-    trusted = picks_turns or condition.oracle
+    picks_turns, trusted = isinstance(condition, Ranked | History), _is_trusted(condition)
     # PI is defined for one turn, and so that turn's twin is always one turn too.
     uneven = _uneven_pasts(items, twins) if picks_turns and not budget and most != 1 else ()
     real: dict[int, list[Recall]] = {}
@@ -170,6 +168,22 @@ def _ask(
                 twin = _padded(twin, own, budget.count if budget else len)
             recalls += [own, twin] if twin else [own]
     return recalls
+
+
+def _is_trusted(condition: Condition) -> bool:
+    """Whether it is an oracle, or only orders the past and so can neither leak nor stay silent."""
+    return condition.oracle or isinstance(condition, Ranked | History)
+
+
+def with_random_padded(recalls: Sequence[Recall], setup: Setup) -> list[Recall]:
+    """Where `random` stands in for all placebos, it is padded as the longest of them would be."""
+    count = setup.model().tokens.count if setup.budgets else len
+    rivals = sorted((r for r in recalls if not _is_trusted(r.source)), key=lambda r: count(r.text))
+    longest = {(id(rival.reply), rival.budget): rival for rival in rivals}
+    return [
+        _padded(r, longest.get((id(r.reply), r.budget), r), count) if r.condition == "random" else r
+        for r in recalls
+    ]
 
 
 def _uneven_pasts(items: Sequence[Item], twins: Mapping[int, Item]) -> set[int]:

@@ -8,30 +8,31 @@ from pathlib import Path
 from typing import Any, NoReturn, Protocol, runtime_checkable
 
 from longtalk.core.awaiting import call, construct
-from longtalk.core.conditions import PLACEBO, Condition, name_of
+from longtalk.core.conditions import PLACEBO, Condition, failing_as, name_of
 from longtalk.core.plugins import import_named, note_used, require_unedited
 from longtalk.core.ranking import Oracle, Ranked, Retriever
 from longtalk.core.setup import Setup
 from longtalk.core.stores import MemorySystem, PerConversationStore, SharedSystem, Store
-from longtalk.dialogue import one_line
+from longtalk.dialogue import Item
 from longtalk.errors import LongtalkError, unknown
 
-# A bundled name is shorthand for an import path.
+# A bundled name is shorthand for an import path. It is made with what it takes of `_SETTINGS`.
+_SETTINGS = ("lm", "language", "seed", "max_context", "layout", "cache")
 CONDITIONS = {
     "none": "longtalk.core.conditions:Nothing",
     "history": "longtalk.core.conditions:History",
-    "random": "longtalk.retrieval.baselines:random",
+    "random": "longtalk.retrieval.baselines:Random",
     "recent": "longtalk.retrieval.baselines:Recent",
     "longest": "longtalk.retrieval.baselines:Longest",
-    "bm25": "longtalk.retrieval.lexical:bm25",
-    "bm25_content": "longtalk.retrieval.lexical:bm25_content",
+    "bm25": "longtalk.retrieval.baselines:BM25",
+    "bm25_content": "longtalk.retrieval.baselines:bm25_content",
     "dense": "longtalk.retrieval.dense:dense",
-    "hybrid": "longtalk.retrieval.hybrid:hybrid",
-    "likelihood": "longtalk.retrieval.likelihood:likelihood",
-    "bow_oracle": "longtalk.retrieval.oracles:bow_oracle",
+    "hybrid": "longtalk.retrieval.hybrid:Hybrid",
+    "likelihood": "longtalk.retrieval.likelihood:Likelihood",
+    "bow_oracle": "longtalk.retrieval.oracles:BowOracle",
     "bertscore_oracle": "longtalk.retrieval.oracles:bertscore_oracle",
-    "pi_oracle": "longtalk.retrieval.oracles:pi_oracle",
-    "shortlist_oracle": "longtalk.retrieval.likelihood:shortlist_oracle",
+    "pi_oracle": "longtalk.retrieval.likelihood:PIOracle",
+    "shortlist_oracle": "longtalk.retrieval.likelihood:ShortlistOracle",
     "evidence": "longtalk.retrieval.oracles:Evidence",
     "mem0": "longtalk.memory.mem0:Mem0",
     "mem0_infer": "longtalk.memory.mem0:Mem0Infer",
@@ -44,6 +45,17 @@ Conditions = Iterable[object] | Mapping[str, object]
 @runtime_checkable
 class _Convertible(Protocol):
     def as_condition(self, setup: Setup) -> Condition: ...
+
+
+class _Unmade(Condition):
+    """One that raised while it was made. It fails in its turn, so that the others are measured."""
+
+    def __init__(self, name: str, error: Exception) -> None:
+        self.name, self._error = name, error
+
+    def recall(self, item: Item) -> NoReturn:
+        with failing_as(f"{self.name} cannot be made"):
+            raise self._error
 
 
 _INSTANCES = (Condition, Retriever, Oracle, MemorySystem, _Convertible)
@@ -83,7 +95,12 @@ def as_condition(given: Any, setup: Setup) -> Condition:
         if isinstance(given, type) and issubclass(given, Store | MemorySystem):
             return PerConversationStore(name_of(given), given, make)
         # A function shows what it is only by what it makes.
-        made = _make(given, make)
+        try:
+            made = construct(make)
+        except LongtalkError:
+            raise
+        except Exception as error:  # It is the user's code, and may raise anything.
+            return _Unmade(_own_name(given), error)
         require_unedited(made)
         if isinstance(made, Store | MemorySystem):
             call(getattr(made, "close", lambda: None))
@@ -105,7 +122,8 @@ def locate(name: str) -> Any:
     """What a name or a path stands for, without making it."""
     path = Path(name).expanduser()
     if name in CONDITIONS:
-        return import_named(CONDITIONS[name])
+        make = import_named(CONDITIONS[name])
+        return make if _takes_setup(make) else partial(_with_settings, make)
     if (path / "modules.json").is_file():
         return partial(import_named("longtalk.retrieval.dense:trained"), path)
     if path.suffix == ".jsonl":
@@ -153,14 +171,9 @@ def _takes_setup(make: Callable[..., object]) -> bool:
     return "setup" in inspect.signature(make).parameters
 
 
-def _make(given: object, make: Callable[[], object]) -> object:
-    try:
-        return construct(make)
-    except LongtalkError:
-        raise
-    except Exception as error:  # It is the user's code, and may raise anything.
-        cause = one_line(f"{type(error).__name__}: {error}")
-        raise LongtalkError(f"{_own_name(given)} cannot be made. {cause}") from error
+def _with_settings(make: Callable[..., object], setup: Setup) -> object:
+    setup, taken = setup.completed(), inspect.signature(make).parameters.keys() & _SETTINGS
+    return make(**{name: setup.model() if name == "lm" else getattr(setup, name) for name in taken})
 
 
 def _refuse(given: object) -> NoReturn:

@@ -8,9 +8,9 @@ from typing import cast
 
 import pandas as pd
 
-from longtalk.core.comparison import SETUP
 from longtalk.core.conditions import PLACEBO
 from longtalk.core.held_out import refuse_own_picks
+from longtalk.core.jackknife import SETUP
 from longtalk.core.prompts import build_prompt, shown_context
 from longtalk.core.recalls import Recall
 from longtalk.core.scoring import ItemWithTexts, contexts_that_fit, score_cases

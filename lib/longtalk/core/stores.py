@@ -1,5 +1,6 @@
 """Stores and memory systems as conditions: each is asked when it holds exactly an item's past."""
 
+import math
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -7,16 +8,25 @@ from contextlib import AbstractContextManager, closing, nullcontext
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import cycle
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
-from longtalk.core.awaiting import call, construct
+from longtalk.core.awaiting import call, call_and_wait, construct
 from longtalk.core.blinding import bare, bare_session
-from longtalk.core.conditions import Condition, ConditionFailed, name_of
+from longtalk.core.conditions import Condition, ConditionFailed, failing_as, name_of
 from longtalk.core.plugins import modules_behind
-from longtalk.dialogue import Item, Session, Utterance, one_line
-from longtalk.errors import LongtalkError, warn
+from longtalk.dialogue import Item, Session, Utterance
+from longtalk.errors import LongtalkError
 
 Texts = tuple[str, ...]
+_TRIAL = "a trial chat"
+_TRIAL_SESSIONS, _TRIAL_UTTERANCES = 5, 12  # the most real sessions; the least in the made-up one
+_SECRET, _QUESTION = "Zorvantiq", "What is the dog from Ulmbrevik called?"
+_NEWS = [  # Each holds the name, since a store may keep or return only one.
+    f"I have adopted a dog from Ulmbrevik, and I call him {_SECRET}.",
+    f"My dog from Ulmbrevik is called {_SECRET}, and I walk {_SECRET} every day.",
+    f"I love {_SECRET}, the dog from Ulmbrevik.",
+]
 
 
 @runtime_checkable
@@ -46,9 +56,6 @@ class MemorySystem(Protocol):
         """The lines to put before `speaker`'s next reply, which it never sees."""
 
 
-_Opener = Callable[[], AbstractContextManager[MemorySystem]]
-
-
 class Cue(NamedTuple):
     """The arguments of a system's `recall`."""
 
@@ -76,14 +83,78 @@ class _Conversation:
     asked: dict[int, list[int]] = field(default_factory=dict)
 
 
-class PerConversationStore(Condition):
+class _Fed(Condition):
+    """What a store and a memory system share: the checks before and after they are fed."""
+
+    costly = True
+    kind: type
+
+    def open(self, episode: str) -> AbstractContextManager[MemorySystem]:
+        """What serves this episode, for as long as the block lasts."""
+        raise NotImplementedError
+
+    def _answers(self, items: Sequence[Item]) -> Iterator[dict[int, Texts]]:
+        """The recalls by their items' places, for one or several conversations at a time."""
+        raise NotImplementedError
+
+    def recall_all(self, items: Sequence[Item]) -> Iterator[tuple[int, Texts]]:
+        is_users = not self.kind.__module__.startswith("longtalk.")
+        # The shortest past, so that the trial gives away no item's future.
+        example = min(items, key=lambda item: len(item.past) or math.inf)
+        recalled = False
+        if is_users and example.past and self._passes_on_a_name(example):
+            raise self._leak("a new conversation recalled a name that only another had said")
+        for answers in self._answers(items):
+            recalled = recalled or any(answers.values())
+            yield from answers.items()
+        modules_behind(self.kind)  # This notes what it imported while running, before any edit.
+        # A bundled system's selector may rightly choose nothing.
+        if example.past and not recalled and (is_users or self.ranks):
+            raise ConditionFailed(
+                f"{self.name} recalled nothing for any item. It must have stored a session by the "
+                "time that `add` or `remember` returns, and must then find it."
+            )
+
+    def _passes_on_a_name(self, example: Item) -> bool:
+        """Tell one conversation a made-up name, which outlasts rewording, and ask the next for it.
+
+        Both begin as a real one does: a store may need much text to search, pass over short
+        sessions, or keep its users apart by their names alone.
+        """
+        past = example.past[:_TRIAL_SESSIONS]
+        speakers, number = (example.speakers * 2)[:2], past[-1].number + 1
+        size = max(_TRIAL_UTTERANCES, *(len(session.utterances) for session in past))
+        told = tuple(
+            Utterance(f"{number}:{n + 1}", speakers[n % 2], f"{news} This is day {n + 1}.")
+            for n, news in zip(range(size), cycle(_NEWS))
+        )
+        question = Utterance(f"{number}:1", speakers[0], _QUESTION)
+        # The first is asked as well, which shows a place that is kept from one run to the next.
+        for _ in range(2):
+            with failing_as(f"{self.name} failed on {_TRIAL}"), self.open(_TRIAL) as system:
+                memory = None
+                for session in past:
+                    [memory] = remember(system, [(memory, session)])
+                [texts] = recall(system, [Cue(memory, [question], speakers[1])])
+                if _SECRET.casefold() in " ".join(texts).casefold():
+                    return True
+                remember(system, [(memory, Session(number, told, past[-1].date))])
+        return False
+
+    def _leak(self, sign: str) -> LongtalkError:
+        return LongtalkError(
+            f"{self.name} leaks: {sign}. Each conversation needs a memory that starts empty. Give "
+            "a class, not an instance, and have each one make a database, folder or user id of "
+            "its own."
+        )
+
+
+class PerConversationStore(_Fed):
     """A store or a memory system, which `make` makes for each conversation.
 
     `example` is its class, or one that was made. It is fed again in each run, since its recalls
     may depend on other modules, files of prompts or a server.
     """
-
-    costly = True
 
     def __init__(self, name: str, example: object, make: Callable[[], object]) -> None:
         self.kind = example if isinstance(example, type) else type(example)
@@ -91,51 +162,44 @@ class PerConversationStore(Condition):
         self.timings: list[Timing] = []
 
     def open(self, episode: str) -> AbstractContextManager["OpenStore"]:
-        """A new one for this episode, as a memory system. It is closed when the block ends."""
         return closing(OpenStore(self.name, episode, self._make))
 
-    def recall_all(self, items: Sequence[Item]) -> Iterator[tuple[int, Texts]]:
-        _probe(self.name, self.kind, partial(self.open, "a made-up chat"), items)
-        recalled = False
+    def _answers(self, items: Sequence[Item]) -> Iterator[dict[int, Texts]]:
         for talk in _conversations(items):
             with self.open(talk.episode) as store:
                 answers = _feed(store, [talk], items)[0]
             self.timings.append(store.timing())
-            recalled = recalled or any(answers.values())
-            yield from answers.items()
-        modules_behind(self.kind)  # This notes what it imported while running, before any edit.
-        if self.ranks and not recalled and any(item.past for item in items):
-            raise ConditionFailed(
-                f"{self.name} recalled nothing for any item. Its `add` must have stored a "
-                "session by the time that it returns, and `search` must then find it."
-            )
+            yield answers
 
 
-class SharedSystem(Condition):
+class SharedSystem(_Fed):
     """One memory system that serves every conversation, through the values that it returns."""
 
-    costly, ranks = True, False
+    ranks = False
 
     def __init__(self, name: str, system: MemorySystem) -> None:
-        self.name, self.system = name, system
+        self.name, self.kind, self.system = name, type(system), system
 
-    def recall_all(self, items: Sequence[Item]) -> Iterator[tuple[int, Texts]]:
-        _probe(self.name, type(self.system), partial(nullcontext, self.system), items)
+    def open(self, episode: str) -> AbstractContextManager[MemorySystem]:
+        return nullcontext(self.system)
+
+    def _answers(self, items: Sequence[Item]) -> Iterator[dict[int, Texts]]:
         talks = _conversations(items)
         first, *rest = [talks] if hasattr(self.system, "remember_many") else [[t] for t in talks]
-        answers, cues = _feed(self.system, first, items)
-        yield from answers.items()
-        for batch in rest:
-            yield from _feed(self.system, batch, items)[0].items()
-        # One that keeps state in itself would now answer its first conversation otherwise.
-        places = [place for due in talks[0].asked.values() for place in due][:8]
-        ask = partial(recall, self.system, [cues[place] for place in places])
-        drifted = (now := ask()) != [answers[place] for place in places]
-        # But it may also draw at random, or start clean at each first session. Both are honest.
-        if not drifted or any(ask() != now for _ in range(8)):
-            return
-        if not _feed(self.system, talks[:1], items)[0].items() <= answers.items():
-            raise _shared_memory(self.name, "its recalls change with later sessions")
+        with failing_as(f"{self.name} failed"):
+            answers, cues = _feed(self.system, first, items)
+            yield answers
+            yield from (_feed(self.system, batch, items)[0] for batch in rest)
+            # One that keeps state in itself would now answer its first conversation otherwise.
+            places = [place for due in talks[0].asked.values() for place in due][:8]
+            ask = partial(recall, self.system, [cues[place] for place in places])
+            now = ask()
+            # But it may also draw at random, or start clean at each first session. Both are honest.
+            if now == [answers[place] for place in places] or any(ask() != now for _ in range(8)):
+                return
+            again = _feed(self.system, talks[:1], items)[0]
+        if not again.items() <= answers.items():
+            raise self._leak("its recalls change with later sessions")
 
 
 def _conversations(items: Sequence[Item]) -> list[_Conversation]:
@@ -179,11 +243,11 @@ def remember(system: MemorySystem, ended: Sequence[tuple[Any, Session]]) -> list
     """Each memory after its session. The system sees no annotation, and changes only a copy."""
     given = [(deepcopy(memory), bare_session(session)) for memory, session in ended]
     if hasattr(system, "remember_many"):
-        memories = call(system.remember_many, given)
+        memories = call_and_wait(system.remember_many, given)
     else:
-        memories = [call(system.remember, *pair) for pair in given]
+        memories = [call_and_wait(system.remember, *pair) for pair in given]
     if any(memory is None for memory in memories):
-        raise LongtalkError(
+        raise ConditionFailed(
             f"{name_of(system)}.remember must return the new memory. Kept in the system itself, it "
             "would leak from one conversation into another, and from the future into the past."
         )
@@ -208,7 +272,7 @@ def recall(system: MemorySystem, cues: Sequence[Cue]) -> list[Texts]:
 def _checked_texts(method: str, answer: object) -> Texts:
     """The texts that a method gave, less any blank ones."""
     if not isinstance(answer, list | tuple) or not all(isinstance(line, str) for line in answer):
-        raise LongtalkError(f"{method} must give a list of texts, but gave {answer!r:.80}.")
+        raise ConditionFailed(f"{method} must give a list of texts, but gave {answer!r:.80}.")
     return tuple(line for line in answer if line.strip())
 
 
@@ -237,7 +301,7 @@ class OpenStore:
             return self._call("searching", self._made.recall, memory, context, speaker)
         query = context[-1].content if context else ""
         found = self._call("searching", self._made.search, query)
-        return self._call("searching", _checked_texts, f"{self.name}.search", found)
+        return _checked_texts(f"{self.name}.search", found)
 
     def close(self) -> None:
         if hasattr(self._made, "close"):
@@ -249,62 +313,7 @@ class OpenStore:
 
     def _call(self, doing: str, method: Callable[..., Any], *arguments: object) -> Any:
         start = time.perf_counter()
-        try:
-            return call(method, *arguments)
-        except Exception as error:
-            cause = one_line(f"{type(error).__name__}: {error}")
-            raise ConditionFailed(
-                f"{self.name} failed on {self._episode} while {doing}. {cause}"
-            ) from error
-        finally:
-            self._seconds[doing] += time.perf_counter() - start
-
-
-def _probe(name: str, kind: type, open_one: _Opener, items: Sequence[Item]) -> None:
-    """Before a user's store or system runs, refuse it if its conversations share a memory."""
-    example = next((item for item in items if item.past), None)
-    if example is None or kind.__module__.startswith("longtalk."):
-        return
-    try:
-        shares = _passes_on_a_name(open_one, example)
-    except Exception as error:  # It may still read real conversations.
-        warn(
-            f"{name} raised {type(error.__cause__ or error).__name__} on a made-up chat, so only "
-            "its quotes can be checked for a memory that conversations share."
-        )
-        return
-    if shares:
-        raise _shared_memory(name, "a new conversation recalled a name that only another had said")
-
-
-def _passes_on_a_name(open_one: _Opener, example: Item) -> bool:
-    """Tell one conversation a made-up name, which outlasts rewording, and ask the next for it."""
-    # A real chat's speakers and date, since a store may keep its users apart by those alone.
-    speakers, date = (example.speakers * 2)[:2], example.past[0].date
-    secret, question = "Zorvantiq", "What is the dog from Ulmbrevik called?"
-    news = [  # Each holds the name, since a store may keep or return only one.
-        f"I have adopted a dog from Ulmbrevik, and I call him {secret}.",
-        f"My dog from Ulmbrevik is called {secret}, and I walk {secret} every day.",
-        f"I love {secret}, the dog from Ulmbrevik.",
-    ]
-
-    def session(number: int, *texts: str) -> Session:
-        said = (Utterance(f"{number}:{n + 1}", speakers[n % 2], t) for n, t in enumerate(texts))
-        return Session(number, tuple(said), date)
-
-    # The first is asked as well, which shows a place that is kept from one run to the next.
-    for _ in range(2):
-        with open_one() as system:
-            [memory] = remember(system, [(None, session(1, "I like tea.", "I prefer coffee."))])
-            cue = Cue(memory, session(2, question).utterances, speakers[1])
-            if secret.casefold() in " ".join(recall(system, [cue])[0]).casefold():
-                return True
-            remember(system, [(memory, session(2, *news))])
-    return False
-
-
-def _shared_memory(name: str, sign: str) -> LongtalkError:
-    return LongtalkError(
-        f"{name} leaks: {sign}. Each conversation needs a memory that starts empty. Give a class, "
-        "not an instance, and have each one make a database, folder or user id of its own."
-    )
+        with failing_as(f"{self.name} failed on {self._episode} while {doing}"):
+            result = (call_and_wait if doing == "adding" else call)(method, *arguments)
+        self._seconds[doing] += time.perf_counter() - start
+        return result

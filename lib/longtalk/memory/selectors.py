@@ -17,9 +17,9 @@ from longtalk.lm.prompts import Prompt
 from longtalk.lm.scoring import Scorer
 from longtalk.memory.bank import Entry
 from longtalk.memory.prompted import Prompted, Task, lines, numbered
+from longtalk.retrieval.baselines import BM25
 from longtalk.retrieval.dense import Dense
 from longtalk.retrieval.hybrid import SIGNALS, signals
-from longtalk.retrieval.lexical import BM25
 from longtalk.retrieval.weighted import fit_weights
 from longtalk.words import FUNCTION_WORDS
 

@@ -1,9 +1,8 @@
-from .baselines import Longest, Random, Recent
+from .baselines import BM25, Longest, Random, Recent
 from .dense import Dense
 from .hybrid import Hybrid
-from .lexical import BM25
-from .likelihood import Likelihood, ShortlistOracle
-from .oracles import BertScoreOracle, BowOracle, PIOracle
+from .likelihood import Likelihood, PIOracle, ShortlistOracle
+from .oracles import BertScoreOracle, BowOracle
 from .weighted import Weighted, fit_weighted
 
 __all__ = [

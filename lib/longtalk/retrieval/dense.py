@@ -92,7 +92,7 @@ class Dense(Batched):
             self._warn_of_cuts("Some texts")  # a store embeds a few at a time, so has no total
         return vectors
 
-    def identity(self, query: bool = False) -> bytes:
+    def _identity(self, query: bool) -> bytes:
         """A digest of all that the vectors of queries, or else of passages, depend on."""
         kind = versioned("embedding", EMBEDDING_VERSION)
         found = digest(kind, self.checkpoint.revision, self.prefixes, query)
@@ -144,7 +144,7 @@ class Dense(Batched):
         )
         if new:
             self.checkpoint.require_unchanged()
-            encoder = self.identity(query)
+            encoder = self._identity(query)
             keys = [digest(encoder, text) for text in new]
             stored = self._cache.fetch(keys, new, lambda missing: self._encode(missing, query))
             for text, value in zip(new, stored, strict=True):

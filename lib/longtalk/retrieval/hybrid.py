@@ -12,8 +12,8 @@ from longtalk.core.ranking import Query, Ranked, score_candidates
 from longtalk.core.setup import Setup
 from longtalk.dialogue import Item, Turn
 from longtalk.lm.cache import CacheChoice
+from longtalk.retrieval.baselines import BM25
 from longtalk.retrieval.dense import Dense, encoder_for
-from longtalk.retrieval.lexical import BM25
 from longtalk.retrieval.weighted import Linear, fit_weights, z_scores
 from longtalk.words import content_words, split_words
 
@@ -123,10 +123,6 @@ class HeldOut(Ranked):
         held_out = self._by_episode if items and items[0].task in self.tasks else {}
         runs = groupby(items, key=lambda item: held_out.get(item.episode, self.ranker))
         return [scores for hybrid, run in runs for scores in score_candidates(hybrid, list(run))]
-
-
-def hybrid(setup: Setup) -> Hybrid:
-    return Hybrid(language=setup.language or "en", cache=setup.cache or False)
 
 
 def signals(query: str, turns: Sequence[Turn], cosines: np.ndarray, bm25: BM25) -> np.ndarray:

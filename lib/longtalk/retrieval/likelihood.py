@@ -7,7 +7,6 @@ import numpy as np
 
 from longtalk.core.ranking import Batched, Query, candidates_of, ranking
 from longtalk.core.scoring import score_cases
-from longtalk.core.setup import Setup
 from longtalk.dialogue import Item, Reply, Turn, Utterance
 from longtalk.errors import require_count
 from longtalk.lm.prompts import continuation
@@ -24,6 +23,25 @@ _RARITY = 0.55
 Gram = tuple[int, ...]
 
 
+class PIOracle:
+    """PI itself, over the whole past: no single turn does better."""
+
+    name = "pi_oracle"
+
+    def __init__(
+        self, lm: Scorer, *, max_context: int | None = None, layout: str = "before_context"
+    ) -> None:
+        self.lm, self.max_context, self.layout = lm, max_context, layout
+
+    def scores_in_hindsight(self, replies: Sequence[Item]) -> list[np.ndarray]:
+        return self.improvements(list(zip(replies, candidates_of(replies), strict=True)))
+
+    def improvements(self, cases: Sequence[tuple[Item, Sequence[Turn]]]) -> list[np.ndarray]:
+        """For each reply, the PI of each of these turns. If it cannot fit the window, all tie."""
+        found = turn_improvements(self.lm, cases, self.max_context, self.layout)
+        return [np.nan_to_num(pi) for pi in found]
+
+
 class Likelihood(Batched):
     """The PI that each turn gives the last observed utterance. It costs a pass for each turn."""
 
@@ -37,20 +55,14 @@ class Likelihood(Batched):
         layout: str = "before_context",
         language: str = "en",
     ) -> None:
-        self.lm, self.max_context, self.layout = lm, max_context, layout
-        self.language = language
+        self._pi, self.language = PIOracle(lm, max_context=max_context, layout=layout), language
 
     def scores_many(self, queries: Sequence[Query]) -> list[np.ndarray]:
-        cases = [
-            (last_observed(context, turns, self.language), turns) for context, turns in queries
-        ]
-        return [
-            np.nan_to_num(pi)  # with nothing to go by, all turns tie
-            for pi in turn_improvements(self.lm, cases, self.max_context, self.layout)
-        ]
+        cases = [(last_observed(said, turns, self.language), turns) for said, turns in queries]
+        return self._pi.improvements(cases)
 
 
-class ShortlistOracle:
+class ShortlistOracle(PIOracle):
     """For long pasts: the turn with the highest PI, among the `verified` that `estimates` favours.
 
     A score is the exact PI for those turns. The others follow in the order of their estimates.
@@ -66,8 +78,9 @@ class ShortlistOracle:
         max_context: int | None = None,
         layout: str = "before_context",
     ) -> None:
+        super().__init__(lm, max_context=max_context, layout=layout)
         require_count("verified", verified)
-        self.lm, self.verified, self.max_context, self.layout = lm, verified, max_context, layout
+        self.verified = verified
         self._grams_in = lru_cache(maxsize=20_000)(self._grams_in_turn)
 
     def scores_in_hindsight(self, replies: Sequence[Item]) -> list[np.ndarray]:
@@ -77,9 +90,8 @@ class ShortlistOracle:
             (reply, [turns[place] for place in best])
             for reply, turns, best in zip(replies, candidates_of(replies), shortlists, strict=True)
         ]
-        exact = turn_improvements(self.lm, cases, self.max_context, self.layout)
         results = []
-        for guess, best, pi in zip(guesses, shortlists, map(np.nan_to_num, exact), strict=True):
+        for guess, best, pi in zip(guesses, shortlists, self.improvements(cases), strict=True):
             scores = guess - guess.max() + pi.min() - 1
             scores[best] = pi
             results.append(scores)
@@ -118,15 +130,6 @@ class ShortlistOracle:
     def _grams_in_turn(self, text: str) -> set[Gram]:
         ids = self.lm.tokens.encode([text])[0].tolist()
         return {tuple(ids[at : at + n]) for n in (1, 2, 3) for at in range(len(ids) - n + 1)}
-
-
-def shortlist_oracle(setup: Setup) -> ShortlistOracle:
-    return ShortlistOracle(setup.model(), max_context=setup.max_context, layout=setup.layout)
-
-
-def likelihood(setup: Setup) -> Likelihood:
-    view = {"layout": setup.layout, "language": setup.language or "en"}
-    return Likelihood(setup.model(), max_context=setup.max_context, **view)
 
 
 def last_observed(context: Sequence[Utterance], candidates: Sequence[Turn], language: str) -> Reply:

@@ -1,4 +1,4 @@
-"""Rankers that see the reply."""
+"""Rankers that see the reply, and go by its words or its marked evidence."""
 
 from collections.abc import Iterator, Sequence
 
@@ -10,9 +10,7 @@ from longtalk.core.setup import Setup
 from longtalk.dialogue import Item, Reply, Turn
 from longtalk.evaluation.bertscore import BertScore
 from longtalk.lm.cache import CacheChoice
-from longtalk.lm.scoring import Scorer
-from longtalk.retrieval.lexical import BM25
-from longtalk.retrieval.likelihood import turn_improvements
+from longtalk.retrieval.baselines import BM25
 from longtalk.words import FUNCTION_WORDS, split_words
 
 
@@ -59,22 +57,6 @@ class BertScoreOracle:
         return np.split(f1, np.cumsum([len(own) for own in answers])[:-1])
 
 
-class PIOracle:
-    """PI itself, over the whole past: no single turn does better."""
-
-    name = "pi_oracle"
-
-    def __init__(
-        self, lm: Scorer, *, max_context: int | None = None, layout: str = "before_context"
-    ) -> None:
-        self.lm, self.max_context, self.layout = lm, max_context, layout
-
-    def scores_in_hindsight(self, replies: Sequence[Reply]) -> list[np.ndarray]:
-        cases = [(reply, reply.candidates()) for reply in replies]
-        improvements = turn_improvements(self.lm, cases, self.max_context, self.layout)
-        return [np.nan_to_num(pi) for pi in improvements]
-
-
 class Evidence(Condition):
     """A stranger's past has no marks, so the placebo takes as many of its turns: those that are
     most like the question with its answer."""
@@ -100,16 +82,8 @@ def _marked(item: Item) -> set[str]:
     return set(item.question.evidence if item.question else item.utterance.callbacks)
 
 
-def bow_oracle(setup: Setup) -> BowOracle:
-    return BowOracle(language=setup.language or "en")
-
-
 def bertscore_oracle(setup: Setup) -> BertScoreOracle:
     return BertScoreOracle(setup.bertscore_model, setup.language or "en", setup.cache or False)
-
-
-def pi_oracle(setup: Setup) -> PIOracle:
-    return PIOracle(setup.model(), max_context=setup.max_context, layout=setup.layout)
 
 
 def _answer(turn: Turn) -> str:

@@ -16,7 +16,7 @@ from longtalk.core.ranking import Batched, Query, Retriever, score_queries
 from longtalk.corpora.splits import training_record
 from longtalk.dialogue import Item, Reply, Turn, Utterance
 from longtalk.errors import LongtalkError, require_number, unknown
-from longtalk.retrieval.lexical import BM25
+from longtalk.retrieval.baselines import BM25
 from longtalk.words import FUNCTION_WORDS, content_words, split_words
 
 SIGNALS = ("dense", "bm25", "like_cue", "typical", "length", "answered", "latest", "same_place")
