@@ -35,12 +35,18 @@ def call_and_wait(function: Callable[..., Any], *arguments: object) -> Any:
                 task.result()
         for task in pending:
             _endless.add(_runs(task))
-            task.add_done_callback(lambda t: t.cancelled() or _endless.discard(_runs(t)))
+            task.add_done_callback(_note_its_end)
             warn(
                 f"{_runs(task)} is still running after {_PATIENCE:.0f} s, and is taken for a "
                 "background task. If it stores the session, await it in `add`."
             )
     return result
+
+
+def _note_its_end(task: asyncio.Task[Any]) -> None:
+    """One that ends by itself was only slow, so its like are waited for again."""
+    if not task.cancelled():
+        _endless.discard(_runs(task))
 
 
 def _runs(task: asyncio.Task[Any]) -> str:
