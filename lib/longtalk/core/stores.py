@@ -99,6 +99,8 @@ class _Fed(Condition):
 
     def recall_all(self, items: Sequence[Item]) -> Iterator[tuple[int, Texts]]:
         is_users = not self.kind.__module__.startswith("longtalk.")
+        if not items:
+            return
         # The shortest past, so that the trial gives away no item's future.
         example = min(items, key=lambda item: len(item.past) or math.inf)
         recalled = False
