@@ -36,9 +36,12 @@ def test_unlike_runs_are_refused_on_different_items_too_and_by_estimate(tiny):
     halves = [run("recent", EPISODES[:2], budget=8), run("recent", EPISODES[2:], budget=64)]
     with pytest.raises(lt.LongtalkError, match="budget: recent has 8, and recent has 64"):
         lt.compare(pd.concat(halves))
-    joined = pd.concat([run("recent"), run("random", k=2)])
-    with pytest.raises(lt.LongtalkError, match="differ in k"):
-        lt.core.estimate(joined, lambda p: lt.core.net(p, "recent") - lt.core.net(p, "random"))
+    for name in ("k", "budget"):
+        joined = pd.concat([run("recent"), run("random", **{name: 9})])
+        with pytest.raises(lt.LongtalkError, match=f"differ in {name}"):
+            lt.core.estimate(joined, lambda p: lt.core.net(p, "recent") - lt.core.net(p, "random"))
+    curve = run("recent", budget=[8, 64])
+    assert lt.core.estimate(curve, lambda p: p.groupby("budget")["pi"].mean().diff()[64]).n == 10
 
 
 def test_a_system_with_its_own_model_is_comparable_against_a_shared_baseline(tiny, other):

@@ -72,7 +72,9 @@ def estimate(
     >>> mean, low, high, n = lt.core.estimate(rows, lambda part: part.pi.sum() / part.loss.sum())
     """
     clusters = find_clusters(table, _MOST_EVALUATIONS)
-    require_same_setup(table)
+    # A condition at several budgets is a contrast made on purpose.
+    kinds = table.filter(["condition", "budget"]).drop_duplicates()
+    require_same_setup(table, with_budget="condition" in kinds and kinds["condition"].is_unique)
     warn_of_few_episodes([clusters])
     found = Inference(float(statistic(table)) if len(table) else math.nan)
     if (count := len(clusters.sizes)) >= MIN_CLUSTERS:
@@ -112,7 +114,7 @@ def require_columns(table: pd.DataFrame, names: Iterable[str], filled: bool = Fa
             raise LongtalkError(f"Column {name!r} is empty in {gaps} of {len(table)} rows.")
 
 
-def require_same_setup(rows: pd.DataFrame, with_budget: bool = False) -> None:
+def require_same_setup(rows: pd.DataFrame, with_budget: bool) -> None:
     """Refuse rows that were measured under two setups, or `with_budget` at two budgets."""
     # A missing budget says that there was none. Any other missing setting is only unknown.
     budgets = rows.filter(["budget"] if with_budget else []).astype(object).fillna("none")
