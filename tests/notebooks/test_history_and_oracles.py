@@ -1,5 +1,6 @@
 """Notebooks 00, 01, 03 and 04: on tiny models, and on rows whose truth is known."""
 
+import re
 import shutil
 
 import numpy as np
@@ -56,6 +57,45 @@ def test_replies_are_generated_after_the_turns_that_the_oracle_picked(figures):
 def test_the_pi_oracle_agrees_with_pi(figures):
     rows = lt.load_rows(figures / "04_oracles", "ranking").query("condition == 'pi_oracle'")
     assert rows[["recall@1", "spearman"]].to_numpy() == pytest.approx(np.ones((4, 2)))
+
+
+def test_one_chat_alone_gets_raw_pi_beside_random(sample, models, tmp_path):
+    said = [utterance.text[:40] for utterance in sample[0].utterances][:28]
+    lines = (
+        f"{13 + n // 4}/03/2024, 10:{n:02} - {['Ann', 'Bob'][n % 2]}: {text}\n"
+        for n, text in enumerate(said)
+    )
+    (tmp_path / "chat.txt").write_text("".join(lines), "utf-8")
+    shared = {"data": "chat.txt", "max_tokens": 2, "retrievers": ["bm25"], **models}
+    lengths = {"history_budgets": [16, 64], "retrieved_budgets": [16, 32], "second_budgets": [32]}
+    lengths |= {"context_sizes": [1], "generation_budgets": [0, 32], "generation_sizes": [1]}
+    oracles = {"oracles": [], "n_whole_past": 6, "n_checked": 1, "whole_past_retrievers": ["bm25"]}
+    profile = {"all": shared, "03_context_length": lengths, "04_oracles": oracles}
+    figures = run(tmp_path, profile, "0", "3", "4")
+
+    for folder in figures.glob("0*"):
+        (scratch := tmp_path / folder.name).mkdir()
+        check_run(folder, scratch)
+        texts = [
+            str(record(folder)["results"]),
+            *(f.read_text("utf-8") for f in folder.glob("*.tex")),
+        ]
+        assert "raw PI" in texts[0]
+        assert not re.search(r"(?i)\bnets?\b|placebo", " ".join(texts))
+        for table in folder.glob("*.csv"):
+            assert pd.read_csv(table).filter(like="net").isna().all(axis=None), table.name
+    for name in ("00_tour/retrievers", "03_context_length/retrieved", "04_oracles/ranking"):
+        table = pd.read_csv(figures / f"{name}.csv")
+        assert "random" in set(table["condition"]) and table["low"].notna().all(), name
+    points = pd.read_csv(figures / "03_context_length/retrieved.csv")
+    assert list(points.query("condition == 'random'")["budget"]) == [0, 16, 32, 64]
+
+    # A tiny model's oracle gains too little for a share to be given.
+    known = {"exhaustive": made_up({"bm25": 0.2, "random": 0.1, "pi_oracle": 0.5})}
+    folder = replayed_with(
+        figures / "04_oracles", tmp_path, known, ["whole_past", "shortlist_check"]
+    )
+    assert list(pd.read_csv(folder / "shares.csv")["mean"]) == pytest.approx([0.4, 0.2])
 
 
 def made_up(gains, **columns):

@@ -24,14 +24,17 @@ def turn_matrix(
     """A row for each reply, condition or placebo, and past `turn`, with its `score` and `pi`.
 
     The arguments are as for `measure`. A reply's turns stand in the order that the condition ranks
-    them. A store or a memory system ranks no turns, so it has no rows.
+    them. A store or a memory system ranks no turns, so it has no rows. Where there is no stranger,
+    `random` is added to compare with.
     """
     setup = setup.completed(episodes)
     lm, resolved = setup.model(), resolve(conditions, setup)
-    rankers = {name: own for name, own in resolved.items() if isinstance(own, Ranked)}
     episodes, kept = held_out(episodes, replies, resolved.values(), setup)
     kept = [replace(item, language=setup.language or item.language) for item in kept]
     twins = (setup.strangers or Strangers(episodes, setup.seed)).twins(kept).values()
+    if not twins and "random" not in resolved:
+        resolved |= resolve(["random"], setup)
+    rankers = {name: own for name, own in resolved.items() if isinstance(own, Ranked)}
     items, sides = [*kept, *twins], [""] * len(kept) + [PLACEBO] * len(twins)
     cases = list(zip(items, candidates_of(items), strict=True))
     # What `likelihood` scores lies on the same passes, so it is cached here at little cost.
