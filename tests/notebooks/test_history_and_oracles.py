@@ -41,6 +41,7 @@ def test_the_current_session_is_measured_against_no_context(figures):
     points = pd.read_csv(folder / "recent_history.csv").query("condition == 'context'")
     means = points.set_index(["metric", "budget"])["mean"]
     assert len(one) == 3
+    assert list(one["pi"]) == pytest.approx(none["loss"].to_numpy() - one["loss"].to_numpy())
     assert means["pi", 1] == pytest.approx(none["loss"].mean() - one["loss"].mean(), abs=1e-5)
     pooled = (one["loss"] * one["tokens"]).sum() / one["tokens"].sum()
     assert means["perplexity", 1] == pytest.approx(np.exp(pooled), rel=1e-5)
