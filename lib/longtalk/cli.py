@@ -173,7 +173,7 @@ def convert(
         reading: dict[str, Any] = {"date_order": date_order, "encoding": encoding}
         if list_chats:
             table = corpora.list_chats(file, format, **reading)
-            lines = [table.to_csv(sep="\t", index=False, lineterminator="\n")]
+            lines = iter([table.to_csv(sep="\t", index=False, lineterminator="\n")])
         else:
             reading |= {"columns": columns, "gap": gap, "join_bursts": join_bursts}
             lines = corpora.to_json_lines(corpora.load(file, format, chats=chat or None, **reading))
