@@ -235,6 +235,13 @@ def test_what_is_edited_is_what_is_recalled(
     assert said(name) == "new"
 
 
+def test_a_module_is_not_taken_from_an_earlier_plug_ins_folder(mine, tmp_path):
+    (other := tmp_path / "other").mkdir()
+    for folder, word in ((other, "'there'"), (tmp_path, "'here'")):
+        (folder / "mine.py").write_text(SAYS.format(top="", inside="", word=word))
+    assert [said("other/mine.py:Mine"), said("mine:Mine")] == ["there", "here"]
+
+
 def test_a_named_file_reads_its_data_again_and_may_be_named_twice(mine):
     top = "WORD = pathlib.Path('prompt.txt').read_text()"
     mine.write_text(SAYS.format(top=top, inside="", word="WORD"))

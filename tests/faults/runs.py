@@ -13,7 +13,7 @@ from longtalk.lm import ResultCache
 from longtalk.lm.decoding import Decoding
 from longtalk.lm.training.lora import train_adapter
 from longtalk.lm.training.stages import Training
-from longtalk.memory.entailment import Inference
+from longtalk.memory.entailment import EntailmentModel
 from longtalk.retrieval import Dense
 
 PAIRS = [(f"Ann: Is it {n}?\nBob:", " kite" + " up" * (n % 2)) for n in range(8)]
@@ -22,7 +22,7 @@ USES = {
     "language model": lambda name: lt.LanguageModel(name, cache=False).loglikelihood(PAIRS),
     "encoder": lambda name: Dense(name, cache=False).embed(["Hi"], query=True),
     "BERTScore": lambda name: BertScore(name, layer=1, cache=False).score(["Hi"], ["Ho"]),
-    "entailment": lambda name: Inference(name, cache=False)([("Hi", "Ho")]),
+    "entailment": lambda name: EntailmentModel(name, cache=False)([("Hi", "Ho")]),
 }
 
 

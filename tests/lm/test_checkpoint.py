@@ -31,6 +31,7 @@ def opened(tiny_model, tiny_encoder, tmp_path):
         else:
             shutil.copytree(tiny_model("llama") if kind == "model" else tiny_encoder, folder)
         if kind == "embedding":
+            dense._last_loaded.clear()
             encoder, texts = dense.Dense(str(folder), cache=False), iter(["Tea?", "Cake?"])
             return folder, lambda: encoder.embed([next(texts)], query=True)
         if kind == "bertscore":
@@ -38,7 +39,7 @@ def opened(tiny_model, tiny_encoder, tmp_path):
             scorer.score([], [])  # which opens the folder
             return folder, lambda: scorer.score(PAIR[:1], PAIR[1:])
         if kind == "inference":
-            infer = entailment.Inference(str(folder), cache=False)
+            infer = entailment.EntailmentModel(str(folder), cache=False)
             return folder, lambda: infer([PAIR])
         lm = lt.LanguageModel(folder, cache=False)
         return folder, lambda: lm.loglikelihood([PAIR])

@@ -26,6 +26,8 @@ from longtalk.usage import announce
 
 _first_read: WeakKeyDictionary[ModuleType, tuple[object, bytes | None]] = WeakKeyDictionary()
 """Each module's spec, which a reload replaces, and its source; None if that was already lost."""
+_folders: list[str] = []
+"""Those that were added to Python's path, the latest first."""
 
 
 def import_named(path: str) -> Any:
@@ -82,9 +84,10 @@ def _run_file(path: Path) -> ModuleType:
 
 
 def _look_in(folder: Path) -> None:
-    """Last on the path, so that nothing there hides an installed package."""
-    if os.fspath(folder) not in sys.path:
-        sys.path.append(os.fspath(folder))
+    """After installed packages, so that it hides none, but before earlier plug-ins' folders."""
+    if (place := os.fspath(folder)) in _folders or place not in sys.path:
+        _folders[:] = dict.fromkeys([place, *_folders])
+        sys.path[:] = [entry for entry in sys.path if entry not in _folders] + _folders
 
 
 def modules_behind(*things: object) -> list[ModuleType]:

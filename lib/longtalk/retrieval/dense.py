@@ -181,10 +181,11 @@ class Dense(Batched):
 
     @cached_property
     def _model(self) -> "SentenceTransformer":
+        from longtalk.lm.engine.devices import chosen_device
         from longtalk.lm.engine.kernels import speed_up
 
         # A store makes a `Dense` for each conversation, and loading takes longer than embedding.
-        key = digest(self.checkpoint.revision, self.splitting)
+        key = digest(self.checkpoint.revision, self.splitting, str(chosen_device()))
         if key not in _last_loaded:
             _last_loaded.clear()
             _last_loaded[key] = speed_up(self.load())
