@@ -63,7 +63,7 @@ class Privacy:
         self._alias("category", [name for name in categories if not self._is_ours(name)])
         self.aliases |= {episode.corpus: PRIVATE_CORPUS for episode in new if episode.corpus}
         # A first name may stand alone, and so may whoever the file is named after.
-        for name in {*speakers, *(episode.corpus for episode in new)}:
+        for name in dict.fromkeys([*speakers, *(episode.corpus for episode in new)]):
             for word in re.findall(r"[^\W\d_]{3,}", name):
                 if name in speakers or not self._is_ours(word):
                     self.aliases.setdefault(

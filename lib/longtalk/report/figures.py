@@ -3,6 +3,7 @@
 import io
 import warnings
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -61,6 +62,7 @@ def render(figure: Figure, stamp: str, public: Callable[[str], str]) -> dict[str
 
 
 def _reword(figure: Figure, public: Callable[[str], str]) -> None:
+    public = cache(public)  # Each text is sought in the whole corpus, and panels repeat theirs.
     # Tick labels are made anew at each drawing, so they are fixed first.
     for axis in figure.findobj(Axis):
         labels = [text.get_text() for text in axis.get_ticklabels()]

@@ -45,21 +45,24 @@ def _section(folders: Folders, notebook: str) -> dict[str, Any]:
     for item in record["results"]:
         # A link to a file would not work where JupyterLab shows the page, so each is embedded.
         for suffix in {"figure": ("png", "pdf"), "table": ("tex",)}.get(item["kind"], ()):
-            item[suffix] = base64.b64encode(
-                (folder / f"{item['name']}.{suffix}").read_bytes()
-            ).decode()
+            content = (folder / f"{item['name']}.{suffix}").read_bytes()
+            item[suffix] = base64.b64encode(content).decode()
         if item["kind"] == "table":
-            path, text = (
-                folder / f"{item['name']}.csv",
-                dict.fromkeys(["condition", "against"], str),
-            )
-            table = pd.read_csv(path, dtype=text, keep_default_na=False, na_values=[""])
-            table = table.rename(columns=lambda name: "" if name == "Unnamed: 0" else name)
-            names.given, ours = item.get("names", {}), names.given
-            item["html"], names.given = tables.to_html(table), ours
+            item["html"] = _table(folder / f"{item['name']}.csv", item.get("names", {}))
         elif item["kind"] == "example" and examples:
             item["html"] = examples.pop(0)
     reference = files.bundled("figures/reference") / notebook / "run.json"
     if folders.profile != "reference" and "replay" not in record and reference.is_file():
         record["reference"] = read_record(reference)
     return record
+
+
+def _table(path: Path, labels: dict[str, str]) -> str:
+    """A saved table as HTML, with the labels that it was shown with."""
+    text_columns = {"condition": str, "against": str}
+    table = pd.read_csv(path, dtype=text_columns, keep_default_na=False, na_values=[""])
+    current, names.given = names.given, labels
+    try:
+        return tables.to_html(table.rename(columns={"Unnamed: 0": ""}))
+    finally:
+        names.given = current
