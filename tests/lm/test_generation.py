@@ -448,3 +448,13 @@ def test_a_chat_model_answers_from_recalled_text():
     for name, reply in zip(names, lm.generate(prompts, Decoding(max_tokens=16)), strict=True):
         assert name in reply
         assert not any(stray in reply for stray in ("\n", "<|", "Bob:"))
+
+
+@pytest.mark.parametrize("stop", [(), ("\n",), (" for\nyou", "jam"), (", cake or",)])
+def test_a_streamed_reply_comes_in_pieces_that_make_up_what_generate_gives(llama, stop):
+    ids = llama.tokens.tokenizer.encode(" Some tea, cake and 🙂 for\nyou all")
+    decoding, pieces = Decoding(max_tokens=len(ids), stop=stop), []
+    dictate(llama, ids * 2)
+    reply = llama.stream("Ann:", decoding, on_text=pieces.append)
+    assert reply == "".join(pieces) == decoding.cut("Some tea, cake and 🙂 for\nyou all")
+    assert len(pieces) > 4 and all(pieces)

@@ -1,6 +1,6 @@
 """How a reply is generated and where it ends: what local models and endpoints have in common."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from typing import Annotated, Any, Protocol, runtime_checkable
 
@@ -65,6 +65,30 @@ class Decoding:
 
 class Refused(str):
     """A reply that was withheld, or is reasoning. It reads as empty, but is missing, not wrong."""
+
+
+class Relay:
+    """Hands a reply to `on_text` in pieces, each once it is sure to be part of the reply."""
+
+    def __init__(self, decoding: Decoding, on_text: Callable[[str], object]) -> None:
+        self._decoding, self._on_text, self._given = decoding, on_text, ""
+
+    def update(self, text: str) -> None:
+        """Take all that has been written so far. What may begin a stop string has to wait."""
+        text = text.rstrip("\ufffd")
+        if not self._decoding.stops(text):
+            starts = [stop[:n] for stop in self._decoding.stop for n in range(len(stop))]
+            text = text.removesuffix(max(filter(text.endswith, starts), key=len, default=""))
+        text = self._decoding.cut(text)
+        if not has_reasoning(text) and not any(start.startswith(text) for start in BLOCKS):
+            self.finish(text)
+
+    def finish(self, reply: str) -> str:
+        """Hand over the rest of the reply, and return it."""
+        if reply != self._given and reply.startswith(self._given):
+            self._on_text(reply.removeprefix(self._given))
+            self._given = reply
+        return reply
 
 
 @runtime_checkable

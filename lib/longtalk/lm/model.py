@@ -1,7 +1,7 @@
 """`LanguageModel`: any Hugging Face causal model, behind the result cache."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
@@ -13,7 +13,7 @@ from longtalk.errors import LongtalkError, require_count, warn
 from longtalk.lm import cluster, engine
 from longtalk.lm.cache import CacheChoice, ResultCache, digest
 from longtalk.lm.checkpoint import Checkpoint, adapter_base, read_record
-from longtalk.lm.decoding import GENERATOR_VERSION, Decoding, Generator, as_replies, checked
+from longtalk.lm.decoding import GENERATOR_VERSION, Decoding, Generator, Relay, as_replies, checked
 from longtalk.lm.engine.tree import Request
 from longtalk.lm.prompts import Prompt
 from longtalk.lm.scoring import Scorer, window_of
@@ -132,7 +132,31 @@ class LanguageModel(Scorer):
         Give all prompts in one call, in any order. `batch_size` is the most that run together: by
         default 32 on a CPU, else 64. It shrinks by itself if memory runs out.
         """
-        prompts, decoding = checked(prompts, decoding)
+        return self._replies(*checked(prompts, decoding), batch_size)
+
+    def stream(
+        self,
+        prompt: str | Prompt,
+        decoding: Decoding | None = None,
+        *,
+        on_text: Callable[[str], object],
+    ) -> str:
+        """What `generate` gives for one prompt. `on_text` gets it in pieces, as it is written.
+
+        A reply comes in one piece from the cache, from a cluster, or if its prompt has a pattern.
+        """
+        prompts, decoding = checked([prompt], decoding)
+        relay = Relay(decoding, on_text)
+        [reply] = self._replies(prompts, decoding, 1, None if self.scheduler else relay.update)
+        return relay.finish(reply)
+
+    def _replies(
+        self,
+        prompts: list[str | Prompt],
+        decoding: Decoding,
+        batch_size: int | None,
+        watch: Callable[[str], None] | None = None,
+    ) -> list[str]:
         if batch_size is None:
             batch_size = 32 if self._scoring_device == "cpu" else 64
         require_count("batch_size", batch_size)
@@ -154,7 +178,9 @@ class LanguageModel(Scorer):
         common = GENERATOR_VERSION, settings, self._identity
         # No pattern adds nothing to a key, so replies that were stored without one are found.
         keys = [digest(*common, ids.tobytes(), *[own] if own else []) for ids, own in asked]
-        compute = partial(self._compute, "_generate", decoding=decoding, batch_size=batch_size)
+        compute = partial(
+            self._compute, "_generate", decoding=decoding, batch_size=batch_size, watch=watch
+        )
         return as_replies(self.cache.fetch(keys, asked, compute), self.name)
 
     def with_adapter(self, folder: str | PathLike[str]) -> "LanguageModel":
@@ -232,12 +258,16 @@ class LanguageModel(Scorer):
             yield {index: row.astype("<f4").tobytes() for index, row in batch.items()}
 
     def _generate(
-        self, asked: list[tuple[np.ndarray, str]], decoding: Decoding, batch_size: int
+        self,
+        asked: list[tuple[np.ndarray, str]],
+        decoding: Decoding,
+        batch_size: int,
+        watch: Callable[[str], None] | None,
     ) -> Results:
         self._require_own_weights()
         sizes = batch_size, self.batch_tokens
         return engine.generation.generate_batches(
-            self.model, self.tokens, asked, decoding, *sizes, self.shares_prefixes
+            self.model, self.tokens, asked, decoding, *sizes, self.shares_prefixes, watch
         )
 
 

@@ -1,6 +1,6 @@
 """Choosing the replies' tokens, holding them to their patterns, and finding where each ends."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
@@ -25,8 +25,15 @@ class Draft:
     """
 
     def __init__(
-        self, prompt: np.ndarray, decoding: Decoding, tokens: Tokens, ends: set[int], pattern: str
+        self,
+        prompt: np.ndarray,
+        decoding: Decoding,
+        tokens: Tokens,
+        ends: set[int],
+        pattern: str,
+        watch: Callable[[str], None] | None = None,
     ) -> None:
+        self._watch = None if pattern else watch  # A pattern may take lines back.
         self.prompt, self.decoding = prompt, decoding
         self.written: list[int] = []
         self.ended = self._cut_back = False
@@ -64,6 +71,8 @@ class Draft:
         if not self.ended:
             self.written.append(token)
             self.ended = self.decoding.stops(text := self._text())
+            if self._watch:
+                self._watch(text)
         if self._matcher and not self.ended:
             self._matcher.consume_token(token)
             self.ended = self._matcher.is_stopped() and not self._matcher.is_error()

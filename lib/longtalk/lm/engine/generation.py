@@ -4,7 +4,7 @@ Where prefixes can be shared, prompts are read over the tree, and a reply that e
 to the next. transformers' `generate` does neither, and serves the other models.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from unittest.mock import patch
 
 import numpy as np
@@ -34,18 +34,21 @@ def generate_batches(
     batch_size: int,
     batch_tokens: int,
     shared: bool,
+    watch: Callable[[str], None] | None = None,
 ) -> Iterator[dict[int, bytes]]:
     """Replies as they are finished and as they are cached, by the index of their prompt.
 
     A prompt is its token ids and its `Prompt.pattern`. `shared` says that the model can share
     prefixes. `batch_size` counts replies, and `batch_tokens` the tokens of one pass; they halve
-    when memory runs out.
+    when memory runs out. `watch` is shown a reply's text after each token.
     """
     # Nothing else of a checkpoint's own generation settings is used.
     ends = {tokens.tokenizer.eos_token_id, *np.ravel(model.generation_config.eos_token_id).tolist()}
     # Longest first, so that a lack of memory shows at once.
     waiting = dict(sorted(enumerate(prompts), key=lambda pair: -len(pair[1][0])))
     bar = tqdm(total=len(prompts), desc="Generating", unit="reply", delay=2, leave=False)
+    if watch:  # It would be drawn into the text.
+        bar.close()
     with bar, packed_weights(model):
         while waiting:
             widths = np.array([len(ids) + decoding.max_tokens for ids, _ in waiting.values()])
@@ -56,7 +59,7 @@ def generate_batches(
             else:  # Each token by which their lengths differ takes a step.
                 size = count = int((widths[0] - widths[:size] <= decoding.max_tokens).sum())
             drafts = {
-                Draft(ids, decoding, tokens, ends - {None}, pattern): index
+                Draft(ids, decoding, tokens, ends - {None}, pattern, watch): index
                 for index, (ids, pattern) in list(waiting.items())[:count]
             }
             finished = (

@@ -4,7 +4,7 @@ import ctypes
 import os
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -14,12 +14,13 @@ from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor
-from torch.backends import cpu, mkldnn
+from torch.backends import mkldnn
 from transformers.pytorch_utils import Conv1D
 
 Model = TypeVar("Model", bound=torch.nn.Module)
-# Torch's own library, MKL, leaves AVX-512 unused on AMD, at less than half of oneDNN's speed.
-ONEDNN = mkldnn.is_available() and cpu.get_cpu_capability() == "AVX512"
+ONEDNN = mkldnn.is_available()
+FEW_ROWS = 4
+"""A product of up to this many rows waits for memory, and not for arithmetic."""
 PACKED_BYTES = 1 << 30
 """The most memory to spend on a second copy of the weights."""
 LOOK_SECONDS, YIELD_SECONDS = 0.2, 3.0
@@ -31,13 +32,41 @@ _packed: WeakKeyDictionary["_Fast", tuple[float, Tensor]] = WeakKeyDictionary()
 
 def uses_onednn(x: Tensor) -> bool:
     """Whether products with this tensor go through oneDNN, which computes no gradients."""
-    return ONEDNN and x.is_cpu and x.dtype == torch.float32 and not torch.is_grad_enabled()
+    if ONEDNN and x.is_cpu and x.dtype == torch.float32 and not torch.is_grad_enabled():
+        return _onednn_is_faster(1 if x.numel() <= FEW_ROWS * x.shape[-1] else 128)
+    return False
+
+
+@cache
+def _onednn_is_faster(rows: int) -> bool:
+    """Torch's own library, MKL, has half of oneDNN's speed on AMD's AVX-512, and more on Intel's.
+
+    A near tie goes to torch's, so that the choice, and a result's last digits, seldom vary.
+    """
+    x, weights = torch.ones(rows, 768), torch.ones(8 if rows == 1 else 1, 1024, 768)
+
+    def seconds(product: Callable[[Tensor, Tensor], Tensor]) -> float:
+        start = time.perf_counter()
+        for weight in weights:
+            product(x, weight)
+        return time.perf_counter() - start
+
+    rounds = [(seconds(_onednn), seconds(torch.nn.functional.linear)) for _ in range(8)]
+    onednn, own = map(min, zip(*rounds, strict=True))
+    return onednn < 0.85 * own
+
+
+def _onednn(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """`torch.nn.functional.linear`, by the fastest kernel."""
+    """`torch.nn.functional.linear`, by the kernel that is fastest on this machine.
+
+    The `weight` may be a transposed view. Where gradients are being recorded, it is torch's own.
+    """
     if weight.is_mkldnn or (uses_onednn(x) and x.dtype == weight.dtype and x.numel()):
-        return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
+        return _onednn(x, weight, bias)
     return torch.nn.functional.linear(x, weight, bias)
 
 
