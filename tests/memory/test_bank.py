@@ -85,6 +85,21 @@ def test_an_update_touches_its_target_alone_and_survives_saving(tmp_path_factory
     assert Bank.load(path) == bank
 
 
+def test_a_forgotten_entry_leaves_no_word_and_brings_nothing_back(bank, tmp_path):
+    again = [("Rome is home.", Decision("duplicate", 2)), ("Ann lives in Rome.", ADD)]
+    bank = bank.after(4, [(fact(text), decision) for text, decision in again])
+    bank.without(2).save(path := tmp_path / "bank.json")
+    assert "Rome" not in path.read_text() and "Oslo" not in path.read_text()
+    assert Bank.load(path).active == (bank.entries[1], bank.entries[3])
+    with pytest.raises(LongtalkError, match="no entry 2"):
+        Bank.load(path).without(2)
+
+
+def test_a_revision_keeps_the_evidence_of_both(bank):
+    moved = Memory("Ann has no cat.", "persona", "Ann", ("D4:2",))
+    assert bank.after(4, [(moved, Decision("revise", 1))]).active[-1].evidence == ("D1:1", "D4:2")
+
+
 ENTRY = {"text": "Ann sails.", "kind": "persona", "owner": "Ann", "evidence": ["D1:2"]}
 ENTRY |= {"id": 0, "session": 1, "replaces": None, "follows": None}
 CHANGE = {"session": 1, "operation": "add", "text": "Ann sails.", "target": None}

@@ -20,6 +20,8 @@ Operation = Literal["add", "link", "revise", "duplicate", "prune", "unreadable"]
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Entry(Memory):
+    """A memory in a bank. One that was forgotten keeps its place, with no text."""
+
     id: int
     """Its place in the bank, from 0."""
     session: int
@@ -60,7 +62,7 @@ class Bank:
     def active(self) -> tuple[Entry, ...]:
         """The entries in use, oldest first."""
         replaced = {entry.replaces for entry in self.entries}
-        return tuple(entry for entry in self.entries if entry.id not in replaced)
+        return tuple(entry for entry in self.entries if entry.text and entry.id not in replaced)
 
     def after(
         self,
@@ -83,12 +85,28 @@ class Bank:
                 about = memory.kind, memory.owner, memory.evidence
                 entry = Entry(memory.text, *about, id=len(entries), session=session, date=date)
                 if operation == "revise" or (aimed and merged):
-                    entry = replace(entry, text=merged or memory.text, replaces=target)
+                    text, evidence = merged or memory.text, entries[target or 0].evidence
+                    evidence += memory.evidence
+                    entry = replace(entry, text=text, evidence=evidence, replaces=target)
                     successors[target] = entry.id
                 elif operation == "link":
                     entry = replace(entry, follows=target)
                 entries.append(entry)
         return type(self)(tuple(entries), tuple(log))
+
+    def without(self, id: int) -> Self:
+        """The bank with no word left of this entry, its copies and its earlier versions."""
+        if id not in {entry.id for entry in self.active}:
+            raise LongtalkError(f"The memory has no entry {id}.")
+        gone = {entry.id for entry in self.active if entry.text == self.entries[id].text}
+        for entry in reversed(self.entries):
+            if entry.id in gone and entry.replaces is not None:
+                gone.add(entry.replaces)
+        texts = {self.entries[id].text for id in gone}
+        return type(self)(
+            tuple(replace(e, text="", evidence=()) if e.id in gone else e for e in self.entries),
+            tuple(c for c in self.log if c.target not in gone and c.text not in texts),
+        )
 
     def save(self, path: str | Path) -> None:
         record = {"format": FORMAT_VERSION, **asdict(self)}
