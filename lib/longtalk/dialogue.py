@@ -206,6 +206,8 @@ class Episode:
     """The screenplay that it was cut from, if any."""
     split: str = ""
     """`train`, `valid` or `test`, where its corpus comes divided."""
+    persona: frozenset[str] = field(default=frozenset(), repr=False)
+    """The facts that its speakers were given to play. No stranger has any of them."""
 
     @property
     def utterances(self) -> list[Utterance]:

@@ -1,8 +1,10 @@
 import hashlib
 import io
 import json
+import tarfile
 import threading
 import zipfile
+from contextlib import nullcontext
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from urllib.parse import urlsplit
@@ -13,7 +15,7 @@ import requests
 import longtalk as lt
 from faults.children import KILLED, Child, die_before, full_disk
 from longtalk.corpora import CorpusUnavailable, download
-from longtalk.corpora.formats import gapchat, real_persona_chat
+from longtalk.corpora.formats import gapchat, msc, real_persona_chat
 
 BODY = b"a corpus" * 1000
 
@@ -203,3 +205,18 @@ def test_the_real_files_packed_as_upstream_pass_the_pinned_checksum(request):
     server = request.getfixturevalue("server")  # only now, as it hides the real folders
     url = served(server, "all.zip", packed(**files, other=chat(0, "YY", "ZZ")))
     assert len(list(replace(archive, url=url).fetch().rglob("*.json"))) == 631
+
+
+@pytest.mark.parametrize("altered", [False, True])
+def test_a_tar_archive_is_checked_whole_and_keeps_its_folders(server, tmp_path, altered):
+    buffer, names = io.BytesIO(), ["a/session_1/test.txt", "b/session_1/test.txt"]
+    with tarfile.open(fileobj=buffer, mode="w:gz") as archive:
+        for name in [*names, "a/side.json"]:
+            archive.addfile(tarfile.TarInfo(f"msc/{name}"))
+    body = buffer.getvalue()
+    url = served(server, "all.tar.gz", body + b"\0" * altered)
+    corpus = replace(msc.DOWNLOAD, url=url, sha256=hashlib.sha256(body).hexdigest())
+    with pytest.raises(CorpusUnavailable, match="SHA256") if altered else nullcontext():
+        corpus.fetch()
+    files = sorted(found for found in tmp_path.rglob("*") if found.is_file())
+    assert files == ([] if altered else [tmp_path / "raw/msc/msc" / name for name in names])

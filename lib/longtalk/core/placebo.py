@@ -140,8 +140,9 @@ class Strangers:
     ) -> Iterator[Episode]:
         place = self._places[ours.id]
         for other in ((place + distance) % len(self._ring) for distance in distances):
-            known = strangers_only and self._people[other] & self._people[place]
             lender = self._ring[other]
+            known = strangers_only and self._people[other] & self._people[place]
+            known = known or lender.persona & ours.persona  # They may state our very facts.
             if not known and lender.id not in barred and lender.language == ours.language:
                 yield lender
 

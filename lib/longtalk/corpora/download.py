@@ -1,6 +1,7 @@
 """Finding a named corpus on disk, or fetching it from its pinned address."""
 
 import hashlib
+import os
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -40,16 +41,17 @@ class Download:
 
 @dataclass(frozen=True)
 class Archive:
-    """A corpus of many small files, which are taken from one ZIP file."""
+    """A corpus of many small files, which are taken from one archive."""
 
     path: str
     """Its folder within a corpus folder."""
     url: str
     sha256: str
-    """Of the kept files' `sha256sum` listing, since GitHub may pack a commit differently later."""
+    """Of the archive. With `keeps`, of the kept files' `sha256sum` listing instead, since GitHub
+    may pack a commit differently later."""
     members: str
     """A pattern for the ends of the wanted files' paths."""
-    keeps: Callable[[bytes], bool]
+    keeps: Callable[[bytes], bool] | None = None
     """Chooses among those by content."""
 
     def find(self) -> Path | None:
@@ -66,15 +68,20 @@ class Archive:
             place.mkdir(parents=True, exist_ok=True)
             # Staged outside the corpus's folder, where `find` cannot take a part for the whole.
             with tempfile.TemporaryDirectory(dir=place.parent, prefix=".") as staging:
-                paths = map(Path, _retrieve(self.url, Path(staging, "all.zip"), None, unzip=True))
-                wanted = sorted(path for path in paths if path.match(self.members))
-                for path in (path for path in wanted if not self.keeps(path.read_bytes())):
-                    path.unlink()
-                listing = "".join(f"{_sha256(p)}  {p.name}\n" for p in wanted if p.exists())
-                if hashlib.sha256(listing.encode()).hexdigest() != self.sha256:
+                pin = None if self.keeps else self.sha256
+                paths = map(Path, _retrieve(self.url, Path(staging, "all"), pin, unpack=True))
+                kept = sorted(filter(self._keep_or_delete, paths))
+                listing = "".join(f"{_sha256(path)}  {path.name}\n" for path in kept)
+                if not pin and hashlib.sha256(listing.encode()).hexdigest() != self.sha256:
                     raise ValueError("what arrived has the wrong checksum")
-                wanted[0].parent.replace(place / wanted[0].parent.name)
+                top = Path(os.path.commonpath([path.parent for path in kept]))
+                top.replace(place / top.name)
         return place
+
+    def _keep_or_delete(self, path: Path) -> bool:
+        if not path.match(self.members) or (self.keeps and not self.keeps(path.read_bytes())):
+            path.unlink()
+        return path.exists()
 
 
 @dataclass(frozen=True)
@@ -136,11 +143,11 @@ def _or_unavailable(path: str, address: str) -> Iterator[None]:
         ) from error
 
 
-def _retrieve(url: str, target: Path, sha256: str | None, unzip: bool = False) -> list[str]:
-    """The file gets its name only once it is verified. With `unzip`, returns what it holds."""
+def _retrieve(url: str, target: Path, sha256: str | None, unpack: bool = False) -> list[str]:
+    """The file gets its name only once it is verified. With `unpack`, returns what it holds."""
     import pooch  # it takes a while to import, and most runs download nothing
 
     pooch.get_logger().setLevel("WARNING")
     downloader = pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS, chunk_size=1 << 16)
-    processor = pooch.Unzip() if unzip else None
+    processor = (pooch.Unzip() if url.endswith(".zip") else pooch.Untar()) if unpack else None
     return pooch.retrieve(url, sha256, target.name, target.parent, processor, downloader)

@@ -12,7 +12,15 @@ from typing import TYPE_CHECKING, Literal
 from longtalk.corpora import checks
 from longtalk.corpora.chats import chat_episode, choose, service_of
 from longtalk.corpora.folders import Contents
-from longtalk.corpora.formats import FORMATS, gapchat, locomo, longmemeval, real_persona_chat, share
+from longtalk.corpora.formats import (
+    FORMATS,
+    gapchat,
+    locomo,
+    longmemeval,
+    msc,
+    real_persona_chat,
+    share,
+)
 from longtalk.corpora.questions import with_questions
 from longtalk.corpora.sources import Options
 from longtalk.dialogue import GAP_HOURS, Episode
@@ -30,6 +38,7 @@ CORPORA: dict[str, Callable[[], list[Path]]] = {
     "longmemeval": lambda: longmemeval.SMALL.fetch(),
     "longmemeval_s": lambda: longmemeval.SMALL.fetch(),
     "longmemeval_oracle": lambda: longmemeval.ORACLE.fetch(),
+    "msc": lambda: [msc.DOWNLOAD.fetch()],
     "share": lambda: share.fetch(),
     "sample": lambda: [bundled("data/sample")],
     "sample_screenplay": lambda: [bundled("data/screenplays")],

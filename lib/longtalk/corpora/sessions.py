@@ -142,21 +142,19 @@ def without_repeats(parts: Iterable[Iterable[Message]]) -> list[list[Message]]:
 
 
 def find_copies(talks: Sequence[Sequence[Message | Utterance]]) -> set[int]:
-    """The places of the talks that repeat an earlier one, or only begin a longer one.
-
-    Case, spacing and the shape of apostrophes do not count, since editors change them.
-    """
+    """The places of the talks that repeat an earlier one, or only begin a longer one."""
     by_opening, copies = defaultdict[str, list[int]](list), set()
     for place, talk in enumerate(talks):
-        by_opening[_wording(talk[0]) if talk else ""].append(place)
+        by_opening[wording(talk[0]) if talk else ""].append(place)
     for places in (places for places in by_opening.values() if len(places) > 1):
         # Sorted so, a talk stands straight before the one that it begins or repeats.
-        worded = sorted((tuple(map(_wording, talks[place])), -place) for place in places)
+        worded = sorted((tuple(map(wording, talks[place])), -place) for place in places)
         copies |= {-place for (a, place), (b, _) in pairwise(worded) if b[: len(a)] == a}
     return copies
 
 
-def _wording(said: Message | Utterance) -> str:
+def wording(said: Message | Utterance) -> str:
+    """Without case, spacing and the shape of apostrophes, since editors change them."""
     return " ".join((said.text + said.caption).casefold().replace("’", "'").split())
 
 
@@ -166,7 +164,7 @@ def _copied(messages: Sequence[Message], earlier: set[int]) -> int:
     A message is old if its passage is in `earlier`, to which this session's are then added. Its
     passage is its wording, and for a short one also enough of what follows to be no stock phrase.
     """
-    wordings = [_wording(message) + "\n" for message in messages]
+    wordings = [wording(message) + "\n" for message in messages]
     whole, bounds = "".join(wordings), pairwise(accumulate(map(len, wordings), initial=0))
     passages = [whole[start : max(end, start + _PASSAGE)] for start, end in bounds]
     old = [n for n, text in enumerate(passages) if len(text) >= _PASSAGE and hash(text) in earlier]

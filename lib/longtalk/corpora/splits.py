@@ -69,15 +69,22 @@ def split_episodes(
     usable = sorted((e for e in episodes if any(e.replies())), key=lambda episode: episode.id)
     random.Random(seed).shuffle(usable)
     marks = _marks(usable)
-    if {episode.split for episode in usable} == set(PARTS):
+    given = {episode.split for episode in usable}
+    if given == set(PARTS):
         warn("This corpus comes divided, so its own split is used, whatever the shares.")
         train, tuned, tested = ([e for e in usable if e.split == part] for part in PARTS)
         seen = {mark for episode in train for mark in marks[episode.id]}
         if tied := sum(not seen.isdisjoint(marks[episode.id]) for episode in tuned + tested):
             warn(f"{tied} of its held-out episodes share a speaker or a session with train.")
+    elif given in ({"train", "test"}, {"valid", "test"}):
+        warn("This corpus comes with its own test episodes, so only the others are split.")
+        tested, rest = (
+            [e for e in usable if (e.split == "test") == held] for held in (True, False)
+        )
+        tuned, train = _take(rest, dev * len(rest), marks)
     else:
-        if any(episode.split for episode in usable):
-            warn(f"Only a split into all of {', '.join(PARTS)} is kept; this corpus is split anew.")
+        if any(given):
+            warn("Only a split with test episodes and others is kept; this corpus is split anew.")
         tested, rest = _take(usable, test * len(usable), marks)
         tuned, train = _take(rest, dev * len(usable), marks)
     half_a, half_b = _take(train, len(train) / 2, marks)

@@ -61,7 +61,7 @@ FORMATS = {
     "longmemeval": Format(_having("haystack_sessions"), longmemeval.read),
     "share": Format(share.recognises, share.read, share.join),
     "annotated": Format(_having("speakers", "sessions"), annotated.read),
-    "msc": Format(_having("dialog", "previous_dialogs"), msc.read, msc.join),
+    "msc": Format(msc.recognises, msc.read, msc.join),
     "chat": Format(chat.recognises, chat.read, join),
     "table": Format(table.recognises, table.read, join),
     "screenplay": Format(screenplay.recognises, screenplay.read, share.join),
