@@ -65,6 +65,6 @@ def test_written_rows_must_share_their_decoding(tiny):
 def test_the_setup_holds_no_path_address_or_text(tiny):
     served = lt.Endpoint("/home/ann/model", "http://127.0.0.1:8000/v1")
     setup = Setup(lm=tiny, writer=served, decoding=Decoding(stop=("Ann:",)))
-    columns = setup_columns(setup, tiny, writes=True)
+    columns = setup_columns(setup, setup, tiny, writes=True)
     assert columns["setup_model"] == "model (served, chat)"
     assert not any(word in str(columns) for word in ("/", "127.0", "Ann"))

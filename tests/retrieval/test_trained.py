@@ -158,7 +158,7 @@ def test_a_killed_run_resumes_to_the_same_retriever(tiny_encoder, tmp_path, kill
 
 
 def test_a_trained_retrievers_bare_name_says_where_to_find_it():
-    with pytest.raises(lt.LongtalkError, match="runs/<profile>/retrievers/proposed"):
+    with pytest.raises(lt.LongtalkError, match="Notebooks 07 to 10 write those"):
         resolve(["proposed"])
 
 

@@ -1,7 +1,8 @@
 """A condition is whatever turns an item's past into text."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from types import MappingProxyType
 
 from longtalk.dialogue import Item, Turn, one_line, single_utterances
 from longtalk.errors import LongtalkError
@@ -45,6 +46,8 @@ class Condition:
     """It pays for each conversation that it reads, so one stranger serves a whole episode."""
     lm: Scorer | Generator | None = None
     """The model that scores and writes for it, if that is not the setup's."""
+    trained_for: Mapping[str, object] = MappingProxyType({})
+    """The fields of `Setup` that this model was trained with."""
 
     def recall(self, item: Item) -> Pieces:
         """What to put before this item's context, best first."""

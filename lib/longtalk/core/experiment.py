@@ -1,5 +1,6 @@
 """`measure`, and its twin `generate`: items and conditions in, one tidy table out."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
@@ -19,7 +20,7 @@ from longtalk.corpora.checks import as_episodes
 from longtalk.corpora.sampling import sample_replies
 from longtalk.dialogue import Episode, Item
 from longtalk.errors import LongtalkError, unknown, warn
-from longtalk.lm.decoding import Generator
+from longtalk.lm.decoding import Decoding, Generator
 from longtalk.lm.prompts import WORDING
 from longtalk.lm.scoring import Scorer
 
@@ -112,32 +113,47 @@ def run(
     if wants_twins and not has_twins:
         if "random" not in resolved:
             chance = resolve(["random"], setup)
-            chance["random"].lm = recalls[0].source.lm
+            first = recalls[0].source
+            chance["random"].lm, chance["random"].trained_for = first.lm, first.trained_for
             recalls += recall(items, chance, replace(setup, placebo=False))
         recalls = with_random_padded(recalls, setup)
 
+    # All of a model's prompts go in one call, so that they share their prefixes.
+    by_model: dict[object, list[Recall]] = defaultdict(list)
+    for found in recalls:
+        by_model[id(found.source.lm), *found.source.trained_for.items()].append(found)
     tables = []
-    for model in {id(found.source.lm): found.source.lm for found in recalls}.values():
-        # All of a model's prompts go in one call, so that they share their prefixes.
-        own = setup if model is None else replace(setup, lm=model, writer=None)
-        rows = make_rows([found for found in recalls if found.source.lm is model], own)
-        tables.append(rows.assign(**setup_columns(setup, model, writes=make_rows is write)))
+    for group in by_model.values():
+        own = setup.for_condition(group[0].source)
+        columns = setup_columns(setup, own, group[0].source.lm, writes=make_rows is write)
+        tables.append(make_rows(group, own).assign(**columns))
     return pd.concat(tables, ignore_index=True)
 
 
 @dataclass(frozen=True)
 class System:
-    """A condition with a model of its own, such as one that was trained to use what it recalls."""
+    """A condition with a model of its own, such as one that was trained to use what it recalls.
+
+    The last four fields are those of `Setup` that the model was trained for. Its layout always
+    holds, and the others do unless the setup gives them. `memory.save_system` makes it a folder.
+    """
 
     name: str
     lm: Scorer | Generator
     ranker: object = None
     """Any condition. None recalls nothing."""
+    layout: str | None = None
+    max_context: int | None = None
+    decoding: Decoding | None = None
+    language: str | None = None
 
     def as_condition(self, setup: Setup) -> Condition:
+        own, fields = Condition(), ("layout", "max_context", "decoding", "language")
+        own.name, own.lm = self.name, self.lm
+        own.trained_for = {f: getattr(self, f) for f in fields if getattr(self, f) is not None}
         inner = "none" if self.ranker is None else self.ranker
-        condition = copy(as_condition(inner, replace(setup, lm=self.lm)))
-        condition.name, condition.lm = self.name, self.lm
+        condition = copy(as_condition(inner, setup.for_condition(own)))
+        vars(condition).update(vars(own))
         return condition
 
     def recalls(self, replies: Sequence[Item]) -> list[Recall]:

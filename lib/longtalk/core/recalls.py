@@ -117,7 +117,7 @@ def recall(
         if setup.placebo and condition.has_placebo:
             strangers = strangers or Strangers(episodes, setup.seed)
             twins = strangers.twins(items, several=not condition.costly)
-        own = replace(setup, lm=condition.lm) if condition.lm else setup
+        own = setup.for_condition(condition)
         try:
             recalls += _ask(name, condition, items, twins, own, episodes)
         except ConditionFailed as failure:

@@ -38,6 +38,7 @@ CONDITIONS = {
     "mem0_infer": "longtalk.memory.mem0:Mem0Infer",
     "langgraph": "longtalk.memory.langgraph:LangGraph",
 }
+SYSTEM_FILE = "system.json"
 Conditions = Iterable[object] | Mapping[str, object]
 """Names, paths, classes, instances or functions that make one; in a mapping, by their names."""
 
@@ -124,6 +125,8 @@ def locate(name: str) -> Any:
     if name in CONDITIONS:
         make = import_named(CONDITIONS[name])
         return make if _takes_setup(make) else partial(_with_settings, make)
+    if (path / SYSTEM_FILE).is_file():
+        return partial(import_named("longtalk.memory.saved:load_system"), path)
     if (path / "modules.json").is_file():
         return partial(import_named("longtalk.retrieval.dense:trained"), path)
     if path.suffix == ".jsonl":
@@ -132,10 +135,12 @@ def locate(name: str) -> Any:
         return recalls
     if ":" in name:
         return import_named(name)
-    if path.name in ("keynext", "proposed", "reference_ablation"):
+    trained = path.name in ("keynext", "proposed", "reference_ablation", "episode")
+    if trained or path.is_dir() or (len(path.parts) > 1 and not path.suffix):
+        cause = f"it has no {SYSTEM_FILE} or modules.json" if path.exists() else "it does not exist"
         raise LongtalkError(
-            f"{name!r} is no trained retriever's folder. 08_pi_retriever writes those, as "
-            f"runs/<profile>/retrievers/{path.name}."
+            f"{name!r} is no trained system's or retriever's folder: {cause}. Notebooks 07 to 10 "
+            "write those, under runs/<profile>/systems/ and retrievers/."
         )
     error = unknown("condition", name, CONDITIONS)
     raise LongtalkError(f"{error} Name your own as mine.py:Name or package.module:Name.")

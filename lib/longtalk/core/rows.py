@@ -90,11 +90,22 @@ def write(recalls: Sequence[Recall], setup: Setup) -> pd.DataFrame:
     return rows.assign(generated=generated).join(measures).set_axis(list(contexts))
 
 
-def setup_columns(setup: Setup, own_model: object, writes: bool) -> dict[str, str]:
+def setup_columns(setup: Setup, own: Setup, own_model: object, writes: bool) -> dict[str, str]:
     """What rows must share to be compared, in words that are fit to publish.
 
-    A condition's `own_model` is part of what is compared, so it stands apart, as `system_model`.
+    A condition's `own_model` is part of what is compared, so it stands apart, as `system_model`,
+    with whatever else its `own` setup changes.
     """
+    shared, used = _settings(setup, writes), _settings(own, writes)
+    columns = {SETUP + name: value for name, value in shared.items()}
+    changed = [
+        f"{n}: {used[n]}" for n in used if n not in ("model", "baseline") and used[n] != shared[n]
+    ]
+    label = "; ".join([_model_label(own_model), *changed])
+    return columns | ({"system_model": label} if own_model else {})
+
+
+def _settings(setup: Setup, writes: bool) -> dict[str, str]:
     lm = (setup.writer or setup.lm) if writes else setup.lm
     settings = {
         "model": _model_label(lm),
@@ -108,8 +119,7 @@ def setup_columns(setup: Setup, own_model: object, writes: bool) -> dict[str, st
         settings["decoding"] = ", ".join(f"{name}={value}" for name, value in decoding.items())
     else:
         settings["baseline"] = _model_label(setup.baseline or lm)
-    columns = {SETUP + name: str(value) for name, value in settings.items()}
-    return columns | ({"system_model": _model_label(own_model)} if own_model else {})
+    return {name: str(value) for name, value in settings.items()}
 
 
 def without_text(rows: pd.DataFrame) -> pd.DataFrame:

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Self, cast
+from typing import Annotated, Any, Self, cast
 
 from pydantic import Field, SkipValidation
 
+from longtalk.core.conditions import Condition
 from longtalk.core.placebo import Strangers
 from longtalk.core.prompts import LAYOUTS
 from longtalk.corpora.languages import shared_language
@@ -77,6 +78,17 @@ class Setup:
         if not hasattr(found, "generate"):
             raise LongtalkError(f"lm must be a LanguageModel or an Endpoint, not {found!r:.60}.")
         return cast(Generator, found)
+
+    def for_condition(self, condition: Condition) -> Self:
+        """With a system's own model and layout, and its other settings where none is given."""
+        if condition.lm is None:
+            return self
+        own: dict[str, Any] = {
+            name: value
+            for name, value in condition.trained_for.items()
+            if name == "layout" or getattr(self, name) is None
+        }
+        return replace(self, lm=condition.lm, writer=None, **own)
 
     def completed(self, examples: Sequence[Episode] | Sequence[Item] = ()) -> Self:
         """With the language of these episodes or items, and the model's cache, unless set."""

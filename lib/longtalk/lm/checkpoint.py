@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 RECORD, RECORD_FORMAT = "longtalk.json", 1
 """The file, in a trained model's folder, that says how it was made."""
+HELD_BASE = ".base"
+"""In a saved system, an adapter's local base model lies in this folder, which no digest covers."""
 # What the loaders read: weights, configurations and vocabularies. A log beside them may change.
 _LOADED = (".safetensors", ".bin", ".json", ".txt", ".model")
 _CLOCK_TICK_SECONDS = 2  # of the coarsest file systems
@@ -57,6 +59,8 @@ def adapter_base(folder: Path) -> tuple[str, str | None] | None:
     path = folder / "adapter_config.json"
     if not path.is_file():
         return None
+    if held := next((folder / HELD_BASE).glob("*/config.json"), None):
+        return str(held.parent), None
     try:
         config = json.loads(path.read_bytes())
         return str(config["base_model_name_or_path"]), config.get("revision")
@@ -102,7 +106,7 @@ class Checkpoint:
         from transformers import AutoConfig
 
         with self.explained():
-            return AutoConfig.from_pretrained(self.source, **self.pin)
+            return AutoConfig.from_pretrained(self.source, trust_remote_code=False, **self.pin)
 
     def file(self, name: str) -> Path | None:
         """One of the model's files, fetched if need be; None if it has no such file."""

@@ -23,7 +23,9 @@ def open_tokenizer(found: Checkpoint) -> "PreTrainedTokenizerBase":
     with found.explained():
         if not find_spec("sentencepiece") and _has_only_sentencepiece(found):
             raise LongtalkError(f"{found.name}'s tokenizer needs sentencepiece: {_INSTALL}.")
-        tokenizer = AutoTokenizer.from_pretrained(found.source, **found.pin)
+        tokenizer = AutoTokenizer.from_pretrained(
+            found.source, trust_remote_code=False, **found.pin
+        )
         # transformers builds some classes by a fixed recipe: T5's drops line breaks and byte
         # fallback, whatever the vocabulary has. The general class follows the model's own files.
         if _kept(tokenizer) != (True, True):

@@ -5,6 +5,7 @@ from longtalk.memory.chat import Chat, Responder
 from longtalk.memory.entailment import EntailmentUpdater
 from longtalk.memory.extract import CheckedExtractor, PromptedExtractor, PromptedSplitter
 from longtalk.memory.recall_file import RecallFile
+from longtalk.memory.saved import load_system, save_system
 from longtalk.memory.selectors import (
     Choice,
     EncoderSelector,
@@ -37,4 +38,6 @@ __all__ = [
     "Responder",
     "Rsum",
     "Summariser",
+    "load_system",
+    "save_system",
 ]

@@ -103,6 +103,7 @@ def load(found: Checkpoint, config: PreTrainedConfig, device: str, dtype: str) -
                 device_map=device,
                 attn_implementation="eager" if capped else None,
                 output_loading_info=True,
+                trust_remote_code=False,
                 use_kernels=False,  # On CUDA it would download them.
                 quantization_config=_four_bits() if dtype == "nf4" else None,
                 **found.pin,
