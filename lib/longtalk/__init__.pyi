@@ -1,5 +1,14 @@
 from . import analysis, core, corpora, evaluation, lm, memory, report, retrieval
-from .core import Condition, Setup, compare, generate, head_to_head, measure, sample_questions
+from .core import (
+    Condition,
+    Setup,
+    compare,
+    generate,
+    head_to_head,
+    measure,
+    sample_questions,
+    store,
+)
 from .corpora import load, sample_replies
 from .dialogue import Episode, Item, Session, Turn, Utterance
 from .errors import LongtalkError
@@ -39,5 +48,6 @@ __all__ = [
     "retrieval",
     "sample_questions",
     "sample_replies",
+    "store",
     "text_metrics",
 ]

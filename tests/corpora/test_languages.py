@@ -47,7 +47,7 @@ def test_another_language_gets_the_multilingual_models_and_its_own_words(languag
     setup = lt.Setup().completed(lt.load(table(e=TALKS[language])))
     assert setup.language == language
     found = resolve(["bm25", "dense", "hybrid"], setup)
-    for encoder in (found["dense"].ranker, found["hybrid"].ranker._dense):
+    for encoder in (found["dense"].ranker, found["hybrid"].ranker._encoder):
         assert "multilingual" in encoder.checkpoint.name
     assert "multilingual" in DEFAULT_MODELS[language]
     hit, miss = found["bm25"].ranker.match(question, [bicycle, weather])

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from operator import itemgetter
 
 import numpy as np
 import pandas as pd
@@ -45,13 +46,11 @@ def turn_matrix(
     if all(np.isnan(pi).all() for pi in gains):
         raise LongtalkError(f"There is no reply that fits {lm.name}'s window of {lm.window}.")
     return pd.DataFrame(
-        item_columns(item)
-        | {"condition": name + side, "oracle": ranker.oracle, "turn": turns[place].id}
-        | {"score": scores[place], "pi": pi[place]}
+        item_columns(items[nth])
+        | {"condition": name + sides[nth], "oracle": ranker.oracle, "turn": turns[place].id}
+        | {"score": scores[place], "pi": gains[nth][place]}
         for name, ranker in rankers.items()
-        for (item, turns), side, pi, scores in zip(
-            cases, sides, gains, ranker.score_turns(items), strict=True
-        )
+        for nth, turns, scores in sorted(ranker.scored(items), key=itemgetter(0))
         for place in ranking(scores)
-        if not np.isnan(pi[place])
+        if not np.isnan(gains[nth][place])
     )

@@ -2,6 +2,7 @@ from .comparison import compare, direction, head_to_head, net
 from .conditions import PLACEBO, Condition, History, Nothing
 from .experiment import System, generate, measure
 from .jackknife import Estimate, estimate
+from .live import LiveStore, store
 from .placebo import Strangers
 from .prompts import build_prompt, transcript
 from .questions import sample_questions
@@ -16,6 +17,7 @@ __all__ = [
     "Condition",
     "Estimate",
     "History",
+    "LiveStore",
     "Nothing",
     "Recall",
     "Scored",
@@ -35,5 +37,6 @@ __all__ = [
     "resolve",
     "sample_questions",
     "score_cases",
+    "store",
     "transcript",
 ]

@@ -29,8 +29,9 @@ def bare(utterances: Iterable[Utterance]) -> tuple[Utterance, ...]:
 
 
 def bare_session(session: Session) -> Session:
-    """Without its gold memories, summary and annotations."""
-    return Session(session.number, bare(session.utterances), session.date)
+    """Without its gold memories, summary and annotations; the same object if it has none."""
+    stripped = Session(session.number, bare(session.utterances), session.date)
+    return session if stripped == session else stripped
 
 
 def bare_turn(turn: Turn) -> Turn:

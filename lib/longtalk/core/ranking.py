@@ -1,7 +1,10 @@
 """Retrievers and oracles, which rank past turns, as conditions."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from operator import is_
+from dataclasses import replace
+from itertools import chain, compress, groupby
+from operator import is_, itemgetter
 from typing import Protocol, runtime_checkable
 
 import numpy as np
@@ -9,13 +12,15 @@ from numpy.typing import ArrayLike
 
 from longtalk.core.blinding import blinded
 from longtalk.core.conditions import Condition, name_of
-from longtalk.dialogue import Item, Turn, Utterance
+from longtalk.dialogue import Item, Session, Turn, Utterance
 from longtalk.errors import LongtalkError
 
-# Items are ranked this many at a time, since all their scores together may not fit in memory.
-_AT_ONCE = 1000
+# The most past utterances in one batch of items, since all their scores may not fit in memory.
+_AT_ONCE = 500_000
 Query = tuple[Sequence[Utterance], Sequence[Turn]]
 """The current session so far, and the candidates."""
+CutSessions = dict[int, tuple[Session, dict[object, list[Turn]]]]
+"""By a session's id: the session, which so keeps that id, and its turns for each replier."""
 
 
 @runtime_checkable
@@ -36,6 +41,14 @@ class Oracle(Protocol):
         """For each reply, a number for each of its `candidates()`."""
 
 
+@runtime_checkable
+class Indexed(Protocol):
+    """A retriever that keeps something of each text, so that it reads none twice."""
+
+    def index_turns(self, turns: Sequence[Turn]) -> None:
+        """Read these now, so that no search has to."""
+
+
 Ranker = Retriever | Oracle
 
 
@@ -54,35 +67,72 @@ class Ranked(Condition):
 
     def __init__(self, ranker: Ranker) -> None:
         self.ranker, self.name, self.oracle = ranker, name_of(ranker), isinstance(ranker, Oracle)
+        self._cut: CutSessions = {}
 
-    def score_turns(self, items: Sequence[Item]) -> list[np.ndarray]:
-        """For each item, the scores of its candidates."""
-        return score_candidates(self.ranker, items)
+    def ranker_for(self, item: Item) -> Ranker:
+        """What ranks for this item, and for all others of its episode."""
+        return self.ranker
+
+    def scored(self, items: Sequence[Item]) -> Iterator[tuple[int, list[Turn], np.ndarray]]:
+        """Each item's place, candidates and their scores. Only an oracle is handed the item."""
+        items = items if self.oracle else blinded(items)
+        for places in _batches(items):
+            for ranker, run in groupby(places, key=lambda place: self.ranker_for(items[place])):
+                asked = {place: items[place] for place in run}
+                cases = list(asked.values())
+                turns = candidates_of(cases, self._cut)
+                if isinstance(ranker, Oracle):
+                    answers = ranker.scores_in_hindsight(list(compress(cases, turns)))
+                    scores = _checked(ranker, answers, list(map(len, turns)))
+                else:
+                    contexts = (item.context for item in cases)
+                    scores = score_queries(ranker, list(zip(contexts, turns, strict=True)))
+                yield from zip(asked, turns, scores, strict=True)
 
     def recall_all(self, items: Sequence[Item]) -> Iterator[tuple[int, Iterator[Turn]]]:
-        for first in range(0, len(items), _AT_ONCE):
-            some = items[first : first + _AT_ONCE]
-            scored = zip(candidates_of(some), self.score_turns(some), strict=True)
-            for place, (turns, scores) in enumerate(scored, first):
-                yield place, map(turns.__getitem__, ranking(scores))
+        for place, turns, scores in self.scored(items):
+            yield place, map(turns.__getitem__, ranking(scores))
 
 
-def candidates_of(items: Sequence[Item]) -> list[list[Turn]]:
-    """Each item's candidates. One speaker's items with the same past share one list."""
-    keys = [(item.episode, id(item.past), item.utterance.speaker) for item in items]
-    found = {key: item.candidates() for key, item in dict(zip(keys, items, strict=True)).items()}
-    return [found[key] for key in keys]
+def _batches(items: Sequence[Item]) -> Iterator[list[int]]:
+    """The items' places, with those whose pasts begin alike together."""
+    alike = defaultdict(list)
+    for place, item in enumerate(items):
+        alike[item.episode, id(item.past[0]) if item.past else 0].append(place)
+    batch, size = list[int](), 0
+    for place in chain.from_iterable(alike.values()):
+        batch.append(place)
+        if (size := size + sum(len(s.utterances) for s in items[place].past)) >= _AT_ONCE:
+            yield batch
+            batch, size = [], 0
+    yield batch
+
+
+def candidates_of(items: Sequence[Item], cut: CutSessions | None = None) -> list[list[Turn]]:
+    """Each item's candidates. One speaker's items with the same past share one list.
+
+    `cut` carries the turns over to the next call, which then cuts only the sessions that are new.
+    """
+    cut = {} if cut is None else cut
+    pasts = {id(item.past): item.past for item in items}
+    for stale in cut.keys() - {id(session) for past in pasts.values() for session in past}:
+        del cut[stale]
+    views = [(i.episode, i.utterance.speaker, i.utterance.speaker in i.speakers) for i in items]
+    found: dict[tuple[object, int], list[Turn]] = {}
+    for item, view in zip(items, views, strict=True):
+        if (view, id(item.past)) not in found:
+            turns = found[view, id(item.past)] = []
+            for session in item.past:
+                _, by_view = cut.setdefault(id(session), (session, {}))
+                if view not in by_view:
+                    by_view[view] = replace(item, past=(session,)).candidates()
+                turns += by_view[view]
+    return [found[view, id(item.past)] for item, view in zip(items, views, strict=True)]
 
 
 def score_candidates(ranker: Ranker, replies: Sequence[Item]) -> list[np.ndarray]:
-    """For each item, the scores of its candidates. Only an oracle is handed the item itself."""
-    if isinstance(ranker, Oracle):
-        sizes = [len(turns) for turns in candidates_of(replies)]
-        asked = [reply for reply, size in zip(replies, sizes, strict=True) if size]
-        return _checked(ranker, ranker.scores_in_hindsight(asked), sizes)
-    replies = blinded(replies)
-    contexts = [reply.context for reply in replies]
-    return score_queries(ranker, list(zip(contexts, candidates_of(replies), strict=True)))
+    """For each item, the scores of its candidates."""
+    return [scores for _, _, scores in sorted(Ranked(ranker).scored(replies), key=itemgetter(0))]
 
 
 def score_queries(retriever: Retriever, queries: Sequence[Query]) -> list[np.ndarray]:
@@ -109,7 +159,8 @@ def ranking(scores: np.ndarray) -> np.ndarray:
 
 def ranked_turns(ranker: Ranker, replies: Sequence[Item]) -> Iterator[list[Turn]]:
     """For each item, its candidates, best first."""
-    return (list(turns) for _, turns in Ranked(ranker).recall_all(replies))
+    ranked = dict(Ranked(ranker).recall_all(replies))
+    return (list(ranked[place]) for place in range(len(replies)))
 
 
 def _checked(ranker: object, answers: Sequence[ArrayLike], sizes: list[int]) -> list[np.ndarray]:

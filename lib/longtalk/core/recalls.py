@@ -25,6 +25,7 @@ from longtalk.words import UNSPACED
 
 Piece = Turn | str
 _LABEL_TOKENS = 16  # for the label above recalled text
+_MOST_MARGIN = 128  # tokens, at two for each past session
 _MOST_CHARACTERS = 20  # No token is longer on average.
 # A text is cut between these. Without spaces a character counts as a word, and so do 40 of a run.
 _WORD = regex.compile(rf"[{UNSPACED}]\p{{M}}*|[^\s{UNSPACED}]{{1,40}}\p{{M}}*")
@@ -139,11 +140,11 @@ def _ask(
     """One condition's recalls: for each item and budget the real one, and then any twin's."""
     asked, places = [*items, *twins.values()], [*range(len(items)), *twins]
     leaks = Leaks(episodes, asked)
-    budget = _Budget(setup, items) if setup.budgets else None
-    most = setup.k or (1 if condition.ranks and not budget else None)
+    limits = Limits(condition, setup, items)
     picks_turns, trusted = isinstance(condition, Ranked | History), _is_trusted(condition)
     # PI is defined for one turn, and so that turn's twin is always one turn too.
-    uneven = _uneven_pasts(items, twins) if picks_turns and not budget and most != 1 else ()
+    by_length = picks_turns and not setup.budgets and limits.k != 1
+    uneven = _uneven_pasts(items, twins) if by_length else ()
     real: dict[int, list[Recall]] = {}
     placebos: dict[int, list[Recall]] = {}
     for nth, pieces in condition.recall_all(asked if condition.oracle else blinded(asked)):
@@ -153,19 +154,17 @@ def _ask(
             raise LongtalkError(f"{name} must recall a list of turns or texts, not {pieces!r:.60}.")
         if not trusted:
             pieces = leaks.checked(empty.condition, empty.reply, pieces)
-        if budget:
-            taken = list(budget.fill_each(empty, islice(pieces, most)))
-        elif is_twin and place in uneven:
+        if is_twin and place in uneven:
             # The real recall, which has come first, serves as the twin's budget.
             taken = [fill(empty, pieces, len(real[place][0].text), len)[0]]
         else:
-            taken = [replace(empty, pieces=tuple(islice(pieces, most)))]
+            taken = limits.take(empty, pieces)
         (placebos if is_twin else real)[place] = taken
     recalls = []
     for place in sorted(real):
         for own, twin in zip_longest(real[place], placebos.get(place, ())):
             if twin and not trusted:
-                twin = _padded(twin, own, budget.count if budget else len)
+                twin = _padded(twin, own, limits.count)
             recalls += [own, twin] if twin else [own]
     return recalls
 
@@ -212,11 +211,16 @@ def _padded(twin: Recall, own: Recall, count: Callable[[str], int]) -> Recall:
     return fill(twin, chain(twin.pieces, filler), count(own.text), count)[0]
 
 
-class _Budget:
-    """The setup's budgets, within the room that the model's window leaves beside each item."""
+class Limits:
+    """The setup's `k` and budgets, within the room that the window leaves beside each item."""
 
-    def __init__(self, setup: Setup, items: Sequence[Item]) -> None:
-        lm, self._sizes = setup.model(), setup.budgets
+    def __init__(self, condition: Condition, setup: Setup, items: Sequence[Item]) -> None:
+        self._sizes = setup.budgets
+        self.k = setup.k or (1 if condition.ranks and not self._sizes else None)
+        self.count: Callable[[str], int] = len
+        if not self._sizes:
+            return
+        lm = setup.model()
         # The model's own `count` would keep every text that was tried.
         self.count = lru_cache(2048)(lambda text: len(lm.tokens.encode([text])[0]))
         # A session's items all get the least of their room, so that they can share one pass.
@@ -224,16 +228,20 @@ class _Budget:
         prompts = lm.tokens.prompts([build_prompt(i, max_context=setup.max_context) for i in items])
         for item, prompt in zip(items, prompts, strict=True):
             taken = len(prompt) + self.count(item.utterance.line) + _LABEL_TOKENS
-            key, left = (item.episode, item.session), lm.window - taken - 2 * len(item.past)
-            self._room[key] = min(self._room.get(key, left), left)
+            key, margin = (item.episode, item.session), min(2 * len(item.past), _MOST_MARGIN)
+            self._room[key] = min(self._room.get(key, lm.window), lm.window - taken - margin)
 
-    def fill_each(self, empty: Recall, pieces: Iterable[Piece]) -> Iterator[Recall]:
-        """The recall at each budget."""
-        room = self._room[empty.reply.episode, empty.reply.session]
+    def take(self, empty: Recall, pieces: Iterable[Piece]) -> list[Recall]:
+        """The recall with as much as is allowed: one for each budget, or one if there is none."""
+        pieces = islice(pieces, self.k)
+        if not self._sizes:
+            return [replace(empty, pieces=tuple(pieces))]
+        room, taken = self._room[empty.reply.episode, empty.reply.session], []
         for size, offered in zip(self._sizes, tee(pieces, len(self._sizes)), strict=True):
             filled, overflowed = fill(empty, offered, min(size, room), self.count)
             limit = "past" if not overflowed else "window" if room < size else ""
-            yield replace(filled, budget=size, limit=limit)
+            taken.append(replace(filled, budget=size, limit=limit))
+        return taken
 
 
 def fill(

@@ -83,7 +83,7 @@ class _Conversation:
     asked: dict[int, list[int]] = field(default_factory=dict)
 
 
-class _Fed(Condition):
+class Fed(Condition):
     """What a store and a memory system share: the checks before and after they are fed."""
 
     costly = True
@@ -151,7 +151,7 @@ class _Fed(Condition):
         )
 
 
-class PerConversationStore(_Fed):
+class PerConversationStore(Fed):
     """A store or a memory system, which `make` makes for each conversation.
 
     `example` is its class, or one that was made. It is fed again in each run, since its recalls
@@ -174,7 +174,7 @@ class PerConversationStore(_Fed):
             yield answers
 
 
-class SharedSystem(_Fed):
+class SharedSystem(Fed):
     """One memory system that serves every conversation, through the values that it returns."""
 
     ranks = False

@@ -1,8 +1,8 @@
 """The retrievers that need no model: chance, recency, length, and BM25 on the last utterance."""
 
 import math
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from array import array
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -11,6 +11,8 @@ from rank_bm25 import BM25Okapi
 from longtalk.dialogue import Turn, Utterance
 from longtalk.lm.cache import digest
 from longtalk.words import FUNCTION_WORDS, LUCENE_STOP_WORDS, content_words
+
+_KEPT = 120_000  # texts: both speakers' turns in a chat of 100,000 messages
 
 
 class Random:
@@ -51,50 +53,59 @@ class BM25:
         stop_words: Iterable[str] = LUCENE_STOP_WORDS,
         name: str = "bm25",
     ) -> None:
-        self.name, self.stop_words = name, frozenset(stop_words)
-        self.k1, self.b, self.language = k1, b, language
+        self.name, self.k1, self.b, self.language = name, k1, b, language
+        self.stop_words = frozenset(stop_words)
 
     def scores(self, context: Sequence[Utterance], candidates: Sequence[Turn]) -> np.ndarray:
         return self.match(context[-1].content, [turn.text for turn in candidates])
 
     def match(self, query: str, texts: Sequence[str]) -> np.ndarray:
-        index = _index(tuple(texts), self.k1, self.b, self.language, self.stop_words)
-        if index is None:
-            return np.zeros(len(texts))
-        return index.get_scores(content_words(query, self.language, self.stop_words))
+        """Each text's score. A pass over all their terms is so quick that no index is needed."""
+        terms_of = _term_reader(self.language, self.stop_words)
+        terms = np.frombuffer(b"".join(map(terms_of, texts)), np.int64)
+        lengths = self.lengths(texts)
+        owners, scores = np.repeat(np.arange(len(texts)), lengths), np.zeros(len(texts))
+        # The library would visit every text for each word, so it is given only those that hold it.
+        okapi = BM25Okapi([[""]], k1=self.k1, b=self.b)
+        okapi.avgdl = len(terms) / max(len(texts), 1)
+        for term in array("q", terms_of(query)):
+            holders, counts = np.unique(owners[terms == term], return_counts=True)
+            okapi.corpus_size, okapi.doc_len = len(holders), lengths[holders]
+            okapi.doc_freqs = [{term: count} for count in counts.tolist()]
+            # Okapi's own IDF is 0 or less for a word in half the texts, so that matching it hurts.
+            odds = (len(texts) - len(holders) + 0.5) / (len(holders) + 0.5)
+            okapi.idf = {term: math.log(1 + odds)}
+            scores[holders] += okapi.get_scores([term])
+        return scores
+
+    def lengths(self, texts: Sequence[str]) -> np.ndarray:
+        """How many content words each text has."""
+        terms = map(_term_reader(self.language, self.stop_words), texts)
+        return np.fromiter(map(len, terms), int, len(texts)) // 8
+
+    def index_turns(self, turns: Sequence[Turn]) -> None:
+        self.lengths([turn.text for turn in turns])
 
 
 def bm25_content(language: str) -> BM25:
     return BM25(language=language, stop_words=FUNCTION_WORDS, name="bm25_content")
 
 
-class _Index(BM25Okapi):
-    def __init__(self, documents: Sequence[Sequence[str]], k1: float, b: float) -> None:
-        super().__init__(documents, k1=k1, b=b)
-        self._lengths, self._holders = np.array(self.doc_len), defaultdict(list)
-        for place, words in enumerate(self.doc_freqs):
-            for word in words:
-                self._holders[word].append(place)
+@lru_cache(maxsize=4)
+def _term_reader(language: str, stop_words: frozenset[str]) -> Callable[[str], bytes]:
+    """What gives a text's content words, as an 8-byte hash for each.
 
-    def get_scores(self, query: Sequence[str]) -> np.ndarray:
-        """The library's formula, over only the texts that hold a word; it would visit them all."""
-        scores = np.zeros(self.corpus_size)
-        for word in query:
-            if holders := self._holders.get(word):
-                counts = np.array([self.doc_freqs[place][word] for place in holders])
-                damping = self.k1 * (1 - self.b + self.b * self._lengths[holders] / self.avgdl)
-                scores[holders] += self.idf[word] * (counts * (self.k1 + 1) / (counts + damping))
-        return scores
+    It keeps them for each text, and for each run of characters between spaces. So a stranger's
+    renamed past, or the other speaker's turns, cost a look-up for each word and no stemming.
+    """
 
-    def _calc_idf(self, nd: dict[str, int]) -> None:
-        """Okapi's own IDF is 0 or less for a word in half the texts, so that matching it hurts."""
-        n = self.corpus_size
-        self.idf = {word: math.log(1 + (n - k + 0.5) / (k + 0.5)) for word, k in nd.items()}
+    @lru_cache(_KEPT)
+    def of_run(run: str) -> bytes:
+        return array("q", map(hash, content_words(run, language, stop_words))).tobytes()
 
+    @lru_cache(_KEPT)
+    def of_text(text: str) -> bytes:
+        # MeCab's choice of words depends on what stands across a space.
+        return b"".join(map(of_run, [text] if language == "ja" else text.split()))
 
-@lru_cache(maxsize=8)
-def _index(
-    texts: tuple[str, ...], k1: float, b: float, language: str, stop_words: frozenset[str]
-) -> BM25Okapi | None:
-    documents = [content_words(text, language, stop_words) for text in texts]
-    return _Index(documents, k1=k1, b=b) if any(documents) else None
+    return of_text

@@ -92,6 +92,9 @@ class Dense(Batched):
             self._warn_of_cuts("Some texts")  # a store embeds a few at a time, so has no total
         return vectors
 
+    def index_turns(self, turns: Sequence[Turn]) -> None:
+        self._learn(list(map(self._key, turns)), query=False)
+
     def _identity(self, query: bool) -> bytes:
         """A digest of all that the vectors of queries, or else of passages, depend on."""
         kind = versioned("embedding", EMBEDDING_VERSION)

@@ -3,19 +3,18 @@
 import json
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
-from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 
-from longtalk.core.ranking import Query, Ranked, score_candidates
+from longtalk.core.ranking import Ranked, Ranker
 from longtalk.core.setup import Setup
-from longtalk.dialogue import Item, Turn
+from longtalk.dialogue import Item, Turn, Utterance
 from longtalk.lm.cache import CacheChoice
 from longtalk.retrieval.baselines import BM25
 from longtalk.retrieval.dense import Dense, encoder_for
-from longtalk.retrieval.weighted import Linear, fit_weights, z_scores
-from longtalk.words import content_words, split_words
+from longtalk.retrieval.weighted import Weighted, fit_weights, z_scores
+from longtalk.words import split_words
 
 _NEIGHBOURS = {"two_before": -2, "before": -1, "after": 1, "two_after": 2}
 SIGNALS = (
@@ -55,8 +54,8 @@ HELD_OUT_WEIGHTS = Path(__file__).with_name("hybrid_held_out.json")
 """For each LoCoMo episode, what `analysis.held_out_weights` fits on the other nine."""
 
 
-class Hybrid(Linear):
-    """A weighted sum of `SIGNALS`. One that `weights` leaves out counts for nothing."""
+class Hybrid(Weighted):
+    """A weighted sum of this module's `SIGNALS`, by default with the weights that are shipped."""
 
     signal_names = SIGNALS
 
@@ -69,16 +68,13 @@ class Hybrid(Linear):
         cache: CacheChoice = True,
         name: str = "hybrid",
     ) -> None:
-        super().__init__(weights, language, name)
-        self._dense = Dense(encoder or encoder_for(language, "intfloat/e5-small-v2"), cache=cache)
+        dense = Dense(encoder or encoder_for(language, "intfloat/e5-small-v2"), cache=cache)
+        super().__init__(dense, weights, language=language, name=name)
 
-    def signals(self, queries: Sequence[Query]) -> list[np.ndarray]:
-        return [
-            signals(context[-1].content, turns, cosines, self._bm25)
-            for (context, turns), cosines in zip(
-                queries, self._dense.scores_many(queries), strict=True
-            )
-        ]
+    def _signals(
+        self, context: Sequence[Utterance], turns: Sequence[Turn], cosines: np.ndarray
+    ) -> np.ndarray:
+        return signals(context[-1].content, turns, cosines, self._bm25)
 
     def fitted(
         self,
@@ -119,10 +115,9 @@ class HeldOut(Ranked):
         self._by_episode = {episode: hybrid.weighing(own) for episode, own in weights.items()}
         self.tasks = tasks
 
-    def score_turns(self, items: Sequence[Item]) -> list[np.ndarray]:
-        held_out = self._by_episode if items and items[0].task in self.tasks else {}
-        runs = groupby(items, key=lambda item: held_out.get(item.episode, self.ranker))
-        return [scores for hybrid, run in runs for scores in score_candidates(hybrid, list(run))]
+    def ranker_for(self, item: Item) -> Ranker:
+        held_out = self._by_episode if item.task in self.tasks else {}
+        return held_out.get(item.episode, self.ranker)
 
 
 def signals(query: str, turns: Sequence[Turn], cosines: np.ndarray, bm25: BM25) -> np.ndarray:
@@ -137,7 +132,9 @@ def signals(query: str, turns: Sequence[Turn], cosines: np.ndarray, bm25: BM25) 
         shifted = [_neighbour(scores, session, step) for step in _NEIGHBOURS.values()]
         columns += [scores, *shifted, best[session]]
 
-    whole = ["\n".join(texts[i] for i in np.flatnonzero(session == s)) for s in range(len(numbers))]
+    whole: list[list[str]] = [[] for _ in numbers]
+    for place, text in zip(session.tolist(), texts, strict=True):
+        whole[place].append(text)
     words = split_words(query, bm25.language)
     last = [turn.utterances[-1] for turn in turns]
     dated = {date: _date_match(words, date) for date in {turn.date for turn in turns}}
@@ -146,10 +143,10 @@ def signals(query: str, turns: Sequence[Turn], cosines: np.ndarray, bm25: BM25) 
         for speaker in {u.speaker for u in last}
     }
     columns += [
-        z_scores(bm25.match(query, whole))[session],
+        z_scores(bm25.match(query, list(map("\n".join, whole))))[session],
         np.array([dated[turn.date] for turn in turns]),
         np.array([named[u.speaker] for u in last]),
-        np.log1p([len(content_words(text, bm25.language)) for text in texts]),
+        np.log1p(bm25.lengths(texts)),
         np.array([u.text.endswith(("?", "？")) for u in last]),
         np.array([turn.position < 2 for turn in turns]),
     ]

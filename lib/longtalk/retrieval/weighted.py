@@ -12,12 +12,12 @@ from scipy.optimize import minimize
 from scipy.special import softmax
 
 from longtalk.core.held_out import Fitted
-from longtalk.core.ranking import Batched, Query, Retriever, score_queries
+from longtalk.core.ranking import Batched, Indexed, Query, Retriever, score_queries
 from longtalk.corpora.splits import training_record
 from longtalk.dialogue import Item, Reply, Turn, Utterance
 from longtalk.errors import LongtalkError, require_number, unknown
 from longtalk.retrieval.baselines import BM25
-from longtalk.words import FUNCTION_WORDS, content_words, split_words
+from longtalk.words import FUNCTION_WORDS, split_words
 
 SIGNALS = ("dense", "bm25", "like_cue", "typical", "length", "answered", "latest", "same_place")
 """A turn's cosine and BM25 score with the last utterance; how like that utterance its cue is; how
@@ -26,42 +26,14 @@ is of the latest session; and how near its place in its session is to the reply'
 _RIDGE = 1e-3
 
 
-class Linear(Batched):
-    """A weighted sum of signals. One that `weights` leaves out counts for nothing."""
-
-    signal_names: tuple[str, ...]
-    fitted_on: Fitted | None = None
-
-    def __init__(self, weights: Mapping[str, float], language: str, name: str) -> None:
-        for signal in weights:
-            if signal not in self.signal_names:
-                raise unknown("signal", signal, self.signal_names)
-        self.name, self.weights = name, dict(weights)
-        self._bm25 = BM25(language=language, stop_words=FUNCTION_WORDS)
-
-    def signals(self, queries: Sequence[Query]) -> list[np.ndarray]:
-        """For each query, a row for each candidate and a column for each of `signal_names`."""
-        raise NotImplementedError
-
-    def scores_many(self, queries: Sequence[Query]) -> list[np.ndarray]:
-        weights = np.array([self.weights.get(name, 0.0) for name in self.signal_names])
-        return [rows @ weights for rows in self.signals(queries)]
-
-    def weighing(self, weights: Mapping[str, float], fitted_on: Sequence[Item] = ()) -> Self:
-        """A copy with other weights. `measure` leaves out the episodes of `fitted_on`."""
-        other = copy(self)
-        other.weights = dict(weights)
-        other.fitted_on = Fitted(self.name, training_record(fitted_on))
-        return other
-
-
-class Weighted(Linear):
+class Weighted(Batched):
     """A weighted sum of `SIGNALS`. One that `weights` leaves out counts for nothing.
 
     `encoder` is the retriever, such as a `Dense`, whose scores are the signal `dense`.
     """
 
-    signal_names = SIGNALS
+    signal_names: tuple[str, ...] = SIGNALS
+    fitted_on: Fitted | None = None
 
     def __init__(
         self,
@@ -71,12 +43,55 @@ class Weighted(Linear):
         language: str = "en",
         name: str = "weighted",
     ) -> None:
-        super().__init__(weights, language, name)
-        self._encoder = encoder
+        for signal in weights:
+            if signal not in self.signal_names:
+                raise unknown("signal", signal, self.signal_names)
+        self.name, self.weights, self._encoder = name, dict(weights), encoder
+        self._bm25 = BM25(language=language, stop_words=FUNCTION_WORDS)
 
     def signals(self, queries: Sequence[Query]) -> list[np.ndarray]:
+        """For each query, a row for each candidate and a column for each of `signal_names`."""
         matches = zip(queries, score_queries(self._encoder, queries), strict=True)
-        return [_signals(context, turns, own, self._bm25) for (context, turns), own in matches]
+        return [self._signals(context, turns, own) for (context, turns), own in matches]
+
+    def scores_many(self, queries: Sequence[Query]) -> list[np.ndarray]:
+        weights = np.array([self.weights.get(name, 0.0) for name in self.signal_names])
+        return [rows @ weights for rows in self.signals(queries)]
+
+    def index_turns(self, turns: Sequence[Turn]) -> None:
+        if isinstance(self._encoder, Indexed):
+            self._encoder.index_turns(turns)
+        self._bm25.index_turns(turns)
+
+    def weighing(self, weights: Mapping[str, float], fitted_on: Sequence[Item] = ()) -> Self:
+        """A copy with other weights. `measure` leaves out the episodes of `fitted_on`."""
+        other = copy(self)
+        other.weights = dict(weights)
+        other.fitted_on = Fitted(self.name, training_record(fitted_on))
+        return other
+
+    def _signals(
+        self, context: Sequence[Utterance], turns: Sequence[Turn], cosines: np.ndarray
+    ) -> np.ndarray:
+        language = self._bm25.language
+        asked = _phrases(context[-1].content, language)
+        cues = [_phrases(turn.cue.text if turn.cue else "", language) for turn in turns]
+        likeness = [len(asked & cue) / (1 + len(asked | cue)) for cue in cues]
+        answers = tuple(turn.answer.text if turn.answer else "" for turn in turns)
+        latest = max(turn.session for turn in turns)
+        # A turn's answer stands one place after its cue, as the reply does after the query.
+        places = np.log1p([turn.position + 1 for turn in turns])
+        columns = {
+            "dense": z_scores(cosines),
+            "bm25": z_scores(self._bm25.scores(context, turns)),
+            "like_cue": z_scores(np.array(likeness)),
+            "typical": z_scores(_typical(answers, language)),
+            "length": np.log1p(self._bm25.lengths([turn.text for turn in turns])),
+            "answered": np.array([turn.answer is not None for turn in turns]),
+            "latest": np.array([turn.session == latest for turn in turns]),
+            "same_place": -np.abs(places - np.log1p(len(context))),
+        }
+        return np.column_stack([columns[name] for name in SIGNALS])
 
 
 def fit_weighted(
@@ -130,29 +145,6 @@ def fit_weights(features: Sequence[np.ndarray], targets: Sequence[np.ndarray]) -
     return minimize(loss, np.zeros(x.shape[1]), jac=True, method="L-BFGS-B").x
 
 
-def _signals(
-    context: Sequence[Utterance], turns: Sequence[Turn], cosines: np.ndarray, bm25: BM25
-) -> np.ndarray:
-    query, language = context[-1].content, bm25.language
-    asked = _phrases(query, language)
-    cues = [_phrases(turn.cue.text if turn.cue else "", language) for turn in turns]
-    answers = tuple(turn.answer.text if turn.answer else "" for turn in turns)
-    latest = max(turn.session for turn in turns)
-    # A turn's answer stands one place after its cue, as the reply does after the query.
-    places = np.log1p([turn.position + 1 for turn in turns])
-    columns = {
-        "dense": z_scores(cosines),
-        "bm25": z_scores(bm25.scores(context, turns)),
-        "like_cue": z_scores(np.array([len(asked & cue) / (1 + len(asked | cue)) for cue in cues])),
-        "typical": z_scores(_typical(answers, language)),
-        "length": np.array([_length(turn.text, language) for turn in turns]),
-        "answered": np.array([turn.answer is not None for turn in turns]),
-        "latest": np.array([turn.session == latest for turn in turns]),
-        "same_place": -np.abs(places - np.log1p(len(context))),
-    }
-    return np.column_stack([columns[name] for name in SIGNALS])
-
-
 @lru_cache(maxsize=8)
 def _typical(answers: tuple[str, ...], language: str) -> np.ndarray:
     """How much of each answer its speaker also says in the others, and so may say again."""
@@ -167,8 +159,3 @@ def _phrases(text: str, language: str) -> frozenset[str | tuple[str, str]]:
     """Its words and its pairs of words."""
     words = split_words(text, language)
     return frozenset([*words, *pairwise(words)])
-
-
-@lru_cache(maxsize=20_000)
-def _length(text: str, language: str) -> float:
-    return float(np.log1p(len(content_words(text, language))))
