@@ -20,6 +20,7 @@ from longtalk.core.jackknife import (
     Inference,
     bounded,
     find_clusters,
+    item_numbers,
     items_needed,
     jackknife_mean,
     require_columns,
@@ -143,7 +144,7 @@ def net(rows: pd.DataFrame, condition: str) -> float:
     >>> lt.core.estimate(rows, lambda part: lt.core.net(part, "bm25"))
     """
     names = [condition, condition + PLACEBO]
-    parts = _aligned(rows[rows["condition"].isin(names)], ["pi"], [])
+    parts = _aligned(_what_is_read(rows, ["pi"])[rows["condition"].isin(names)], ["pi"], [])
     if missing := [name for name in names if not parts or name not in parts[0].values]:
         raise unknown("condition", missing[0], map(str, rows["condition"].unique()))
     return min(float(gain.mean()) for gain in _gains(parts[0], *names))
@@ -258,29 +259,31 @@ def _aligned(
         raise LongtalkError("Name at least one metric.")
     require_columns(table, ["condition"], filled=True)
     require_columns(table, [*metrics, *by])
-    keys = table[_as_names([*by, "condition", "episode", unit])]
-    if len(repeats := keys[keys.duplicated()]):
-        raise LongtalkError(
-            f"{len(repeats)} rows repeat a {unit} under the same condition, first "
-            f"{repeats.iloc[0].to_dict()}. Pass the column that tells them apart as `by`."
-        )
+    table = _what_is_read(table, [*metrics, *by])
     table = table.assign(**{name: _numbers(table[name]) for name in metrics})
     parts, losses = [], []
     for key, rows in table.groupby(by, sort=False, dropna=False) if by else [((), table)]:
         group = dict(zip(by, key, strict=True))
+        items, conditions, cells = _grid(rows, unit)
         require_same_setup(rows, with_budget=True)
-        _require_same_baseline(rows, crosswise and "pi" in metrics)
+        _require_same_baseline(rows, cells[0], crosswise and "pi" in metrics)
         for name in metrics:
-            items, values = _side_by_side(rows, unit, name)
-            common = values.notna().all(axis="columns").to_numpy()
-            if not common.all():
-                where, counts = "".join(f", {k} {v}" for k, v in group.items()), values.count()
+            values = np.full((len(items), len(conditions)), np.nan)
+            values[cells] = rows[name]
+            # A condition with no value at all takes no part, nor do the items that it alone has.
+            counts = (~np.isnan(values)).sum(axis=0)
+            if not len(present := np.flatnonzero(counts)):
+                continue
+            common = ~np.isnan(values[:, present]).any(axis=1)
+            if common.sum() < (asked := len(np.unique(cells[0][counts[cells[1]] > 0]))):
+                where = "".join(f", {column} {value}" for column, value in group.items())
+                fewest = present[counts[present].argmin()]
                 losses.append(
-                    f"For {name}{where}, {common.sum()} of {len(values)} are left "
-                    f"({counts.idxmin()} has the fewest, {counts.min()})"
+                    f"For {name}{where}, {common.sum()} of {asked} are left "
+                    f"({conditions[fewest]} has the fewest, {counts[fewest]})"
                 )
             if common.any():
-                columns = {condition: own.to_numpy()[common] for condition, own in values.items()}
+                columns = {conditions[column]: values[common, column] for column in present}
                 parts.append(_Aligned(group, name, items[common], columns))
     if losses:
         listed = "; ".join(losses[:3]) + (f"; and {len(losses) - 3} more" if losses[3:] else "")
@@ -291,16 +294,16 @@ def _aligned(
     return parts
 
 
-def _require_same_baseline(rows: pd.DataFrame, crosswise: bool) -> None:
+def _require_same_baseline(rows: pd.DataFrame, item: np.ndarray, crosswise: bool) -> None:
     """Refuse what rows that state no setup, or a difference of two PIs, would hide."""
-    mixed = rows.filter(regex=f"^{SETUP}").isna().all(axis="columns").nunique() > 1
+    mixed = len(np.unique(rows.filter(regex=f"^{SETUP}").isna().to_numpy().all(axis=1))) > 1
     if mixed and "budget" in rows and rows["budget"].notna().any():
         raise LongtalkError(
             "Some of these rows do not state their setup, like those of longtalk 0.2, which "
             "filled a budget by another rule. Measure their conditions again."
         )
     if "base_loss" in rows and (crosswise or mixed):
-        losses = rows.groupby(["episode", unit_of(rows)])["base_loss"]
+        losses = rows["base_loss"].groupby(item)
         if (losses.max() - losses.min() > _ROUNDING).any():
             raise LongtalkError(
                 "These conditions were scored with different models, contexts or items: an item's "
@@ -325,12 +328,21 @@ def _numbers(column: pd.Series) -> np.ndarray:
     return values
 
 
-def _side_by_side(group: pd.DataFrame, unit: str, metric: str) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The distinct items, and row for row their values under each condition that has any."""
-    group = group[group["condition"].isin(group["condition"][group[metric].notna()])]
-    items = group.drop_duplicates(["episode", unit])
-    row = group.groupby(["episode", unit], sort=False).ngroup().to_numpy()
-    column, conditions = pd.factorize(group["condition"])
-    values = np.full((len(items), len(conditions)), np.nan)
-    values[row, column] = group[metric]
-    return items, pd.DataFrame(values, columns=list(conditions))
+def _what_is_read(table: pd.DataFrame, more: list[str]) -> pd.DataFrame:
+    """Taking rows from a table copies all their columns, and most of those hold text."""
+    read = {"episode", "reply", "question", "session", "condition", "budget", "base_loss", *more}
+    return table[[name for name in table if name in read or str(name).startswith(SETUP)]]
+
+
+def _grid(rows: pd.DataFrame, unit: str) -> tuple[pd.DataFrame, list[str], tuple[np.ndarray, ...]]:
+    """The distinct items, the distinct conditions, and each row's place among both."""
+    item = item_numbers(rows, unit)
+    condition, conditions = pd.factorize(rows["condition"])
+    if (repeated := pd.Index(item * len(conditions) + condition).duplicated()).any():
+        first = rows[repeated].iloc[0][["condition", "episode", unit]]
+        raise LongtalkError(
+            f"{repeated.sum()} rows repeat a {unit} under the same condition, first "
+            f"{first.to_dict()}. Pass the column that tells them apart as `by`."
+        )
+    items = rows.filter(["episode", "session", unit]).iloc[np.unique(item, return_index=True)[1]]
+    return items, list(conditions), (item, condition)

@@ -101,8 +101,14 @@ def find_clusters(table: pd.DataFrame, most: int | None = None) -> Clusters:
             keys.append("question")
     labels = table.groupby(keys).ngroup().to_numpy(dtype=int)
     labels = labels % most if most else labels
-    first = ~table.duplicated(["episode", unit]).to_numpy()
+    _, first = np.unique(item_numbers(table, unit), return_index=True)
     return Clusters(keys[-1], labels, np.bincount(labels[first]))
+
+
+def item_numbers(table: pd.DataFrame, unit: str) -> np.ndarray:
+    """For each row, its item's number, in the order in which the items first appear."""
+    episodes, units = (pd.factorize(table[name])[0] for name in ("episode", unit))
+    return pd.factorize(episodes * len(table) + units)[0]
 
 
 def require_columns(table: pd.DataFrame, names: Iterable[str], filled: bool = False) -> None:
@@ -209,7 +215,7 @@ def items_needed(values: np.ndarray, clusters: Clusters) -> float:
         variance = ((values - means[clusters.labels]) ** 2).sum() / (n - count)
         # What that variance adds to the squared error of the jackknife.
         within = variance * (count - 1) / count * (clusters.sizes / (n - clusters.sizes)).sum() / n
-        between, freedom = max(found.error**2 - within, 0), np.full(len(sizes), clusters.freedom)
+        between, freedom = max(found.error**2 - within, 0), clusters.freedom
     noise = within * n / sizes + np.finfo(float).tiny
     t = stdtrit(freedom, 1 - ALPHA / 2) * found.widening
     # From one draw of items to the next both the mean and its margin vary.

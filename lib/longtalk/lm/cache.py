@@ -24,13 +24,14 @@ PATIENCE_SECONDS = 60
 
 Item = TypeVar("Item")
 CacheChoice = bool | str | Path
+_as_json = json.JSONEncoder(sort_keys=True).encode  # `dumps` would make one for each call.
 
 
 def digest(*parts: Any) -> bytes:
     """A key made of bytes and JSON values."""
     hasher = hashlib.sha256()
     for part in parts:
-        data = part if isinstance(part, bytes) else json.dumps(part, sort_keys=True).encode()
+        data = part if isinstance(part, bytes) else _as_json(part).encode()
         hasher.update(len(data).to_bytes(8, "big") + data)
     return hasher.digest()
 
@@ -77,11 +78,12 @@ class ResultCache:
 
     def read(self, keys: Sequence[bytes]) -> dict[bytes, bytes]:
         """The results that are stored, of those with these keys."""
-        return dict(self._run("SELECT * FROM results WHERE key = ?", [(key,) for key in set(keys)]))
+        wanted = [(key,) for key in sorted(set(keys))]  # so that the index is read in order
+        return dict(self._run("SELECT * FROM results WHERE key = ?", wanted))
 
     def write(self, results: dict[bytes, bytes]) -> None:
         """Store these results, all or none."""
-        self._run("INSERT OR REPLACE INTO results VALUES (?, ?)", results.items())
+        self._run("INSERT OR REPLACE INTO results VALUES (?, ?)", sorted(results.items()))
 
     def _run(self, statement: str, rows: Iterable[tuple[bytes, ...]]) -> list[tuple[bytes, bytes]]:
         """One transaction, alone and on a connection of its own.
