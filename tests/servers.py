@@ -20,6 +20,16 @@ def completion(text, reason="stop"):
     return 200, {"choices": [choice]}
 
 
+def letter_by_letter(answer):
+    """The chunks in which a completion is streamed."""
+    [choice] = answer["choices"]
+    letters = choice.get("message", {}).get("content") or ""
+    steps = [{"delta": {"role": "assistant"}}, *({"delta": {"content": c}} for c in letters)]
+    steps.append({"delta": {"content": None}, "finish_reason": choice["finish_reason"]})
+    usage = {"choices": [], "usage": answer.get("usage")}
+    return [*({"choices": [step]} for step in steps), usage]
+
+
 def asked(body):
     return body["messages"][-1]["content"]
 
@@ -39,9 +49,13 @@ class Handler(BaseHTTPRequestHandler):
             self.server.bodies.append(body)
             self.server.logins.append(self.headers["Authorization"])
             status, answer = self.server.answer(body)
-        data = json.dumps(answer).encode()
+        data, kind = json.dumps(answer).encode(), "application/json"
+        if body.get("stream") and status == 200:
+            chunks = answer if isinstance(answer, list) else letter_by_letter(answer)
+            data = "".join(f"data: {json.dumps(chunk)}\n\n" for chunk in chunks).encode()
+            kind = "text/event-stream"
         self.send_response(status)
-        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Type", kind)
         self.send_header("Content-Length", str(len(data)))
         self.send_header("retry-after-ms", "1")
         with suppress(ConnectionError):  # a client that timed out has left

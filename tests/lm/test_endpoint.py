@@ -9,7 +9,7 @@ import pytest
 import longtalk as lt
 from longtalk.errors import LongtalkError, LongtalkWarning
 from longtalk.lm import Decoding, Endpoint, Generator, LanguageModel, Prompt
-from servers import INSTRUCT, asked, completion
+from servers import INSTRUCT, asked, completion, letter_by_letter
 
 KEY = "sk-made-up-for-these-tests"
 PROMPT = Prompt("A conversation between Ann and Bob.", "Now:\nAnn: Tea or coffee?\n", "Bob:")
@@ -33,6 +33,9 @@ def test_a_real_server_writes_what_the_local_model_does(served, chat, prompts):
         prompts, decoding
     )
     assert all(replies)
+    pieces, remote = [], Endpoint(INSTRUCT, served, chat=chat, cache=False)
+    assert remote.stream(prompts[1], decoding, on_text=pieces.append) == replies[1]
+    assert "".join(pieces) == replies[1] and len(pieces) > 1
 
 
 def test_a_real_server_continues_a_transcript_and_refuses_another_model(served):
@@ -389,3 +392,52 @@ def test_unmarked_reasoning_that_is_cut_short_is_not_cached(mock, tmp_path):
         endpoint(mock, cache=tmp_path / "cache").generate([PROMPT])
     mock.answer = lambda _: completion("Tea.")
     assert endpoint(mock, cache=tmp_path / "cache").generate([PROMPT]) == ["Tea."]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Both, please.\nAnn: Oh",
+        "\n **Bob:** Both, please. ",
+        "Bob:\nBoth, please.",
+        "<think>\nHe likes tea.\n</think>\n\nBob: Both, please.",
+        "He likes tea.\nSo tea.</think>Both, please.",
+    ],
+)
+def test_a_streamed_reply_comes_in_pieces_and_is_cached_as_a_generated_one(mock, tmp_path, text):
+    mock.answer, pieces = lambda _: completion(text), []
+    remote = endpoint(mock, cache=tmp_path / "cache")
+    assert remote.stream(PROMPT, on_text=pieces.append) == "".join(pieces) == "Both, please."
+    assert len(pieces) > 5
+    mock.answer, pieces = lambda _: (400, {}), []
+    assert remote.generate([PROMPT]) == [remote.stream(PROMPT, on_text=pieces.append)] == pieces
+
+
+@pytest.mark.parametrize(
+    ("answer", "cause"),
+    [
+        ((200, letter_by_letter(completion("Tea.")[1])[:3]), "ended before the reply did"),
+        ((200, [{"error": {"message": "It ran out of memory."}}]), "out of memory"),
+        (completion("Te", "content_filter"), "withheld"),
+        ((400, {"error": {"code": "content_filter"}}), "withheld"),
+        (completion(f"It is {KEY}."), "repeats the credentials"),
+        ((200, completion("Tea.")[1] | {"usage": {"prompt_tokens": 9}}), "cut a prompt"),
+    ],
+)
+def test_a_stream_that_fails_is_an_error_and_is_not_cached(
+    mock, tmp_path, monkeypatch, answer, cause
+):
+    monkeypatch.setenv("OWN_KEY", KEY)
+    mock.answer = lambda body: completion("5") if "2 + 3" in asked(body) else answer
+    remote = endpoint(mock, cache=tmp_path / "cache", api_key_env="OWN_KEY")
+    pieces, prompt = [], "word " * 99
+    with pytest.raises(LongtalkError, match=f"gave no reply: .*{cause}"):
+        remote.stream(prompt, on_text=pieces.append)
+    assert KEY[:2] not in "".join(pieces)
+    mock.answer = lambda _: completion("Coffee.")
+    assert remote.generate([prompt]) == ["Coffee."]
+
+
+def test_an_error_in_showing_a_piece_is_not_blamed_on_the_server(mock):
+    with pytest.raises(ZeroDivisionError):
+        endpoint(mock).stream("Hi", on_text=lambda _: 1 / 0)

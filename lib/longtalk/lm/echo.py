@@ -2,15 +2,17 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from openai import APIStatusError
 
 from longtalk.errors import LongtalkError
-from longtalk.lm.connection import Connection
 from longtalk.lm.engine.tree import Request
 from longtalk.lm.tokens import Tokens
+
+if TYPE_CHECKING:
+    from longtalk.lm.endpoint import Endpoint
 
 # Part of every served score's key. Raise it with any correction that changes them.
 ECHO_VERSION = 1
@@ -38,11 +40,10 @@ def nested(requests: list[Request]) -> list[dict[int, Request]]:
 
 @dataclass(frozen=True)
 class Echo:
-    """The requests that score with a server's model. Without `send_ids`, they hold text."""
+    """The requests that score with a server's model."""
 
-    server: Connection
+    server: "Endpoint"
     tokens: Tokens
-    send_ids: bool
 
     def score(self, group: dict[int, Request]) -> dict[int, bytes]:
         """The scores of a group of `nested` requests."""
@@ -64,7 +65,7 @@ class Echo:
             first, likeliest = self._echo(ids, 5, _PROBE)
             second, others = self._echo(changed, 5)
         except APIStatusError as error:
-            if self.send_ids and error.status_code in (400, 422, 500):
+            if self.server.send_ids and error.status_code in (400, 422, 500):
                 advice = "if it takes only text to score, give send_ids=False"
                 raise LongtalkError(f"{advice}. It said {self.server.explain(error)}") from None
             raise
@@ -87,13 +88,14 @@ class Echo:
         bos = len(self.tokens.start)
         request = {
             "model": self.server.name,
-            "prompt": ids if self.send_ids else self.tokens.decode(ids[bos:]),  # It adds the BOS.
+            # To text, the server adds the BOS itself.
+            "prompt": ids if self.server.send_ids else self.tokens.decode(ids[bos:]),
             "echo": True,
             "logprobs": top,
             "max_tokens": 1,  # To some servers 0 means no limit.
             "temperature": 1,  # Any other might scale the log-probabilities.
         }
-        answer = self.server.complete("/completions", request)
+        [answer] = self.server.answers("/completions", request)
         logprobs, read = answer.get("logprobs") or {}, answer.get("prompt_tokens")
         spelt, values = logprobs.get("tokens") or [], logprobs.get("token_logprobs") or []
         # A server that has read the BOS may still leave it out of its echo.
