@@ -5,7 +5,7 @@ import pytest
 
 import longtalk as lt
 from longtalk.analysis import select
-from longtalk.analysis.memory import Modules, gold
+from longtalk.analysis.memory import Modules, arrivals, first_sessions, gold_choices, gold_memories
 from longtalk.corpora import sample_replies, split_episodes
 from longtalk.dialogue import Memory
 from longtalk.errors import LongtalkError, LongtalkWarning
@@ -24,11 +24,11 @@ def modules_for(episodes, lm, folder, **options):
 
 def test_only_the_oracle_pool_holds_a_locomo_replys_own_label(locomo):
     replies = [reply for reply in sample_replies(locomo[:1]) if reply.utterance.labels]
-    for reply, choice, right in gold.choices(locomo, replies, "oracle"):
+    for reply, choice, right in gold_choices(locomo, replies, "oracle"):
         assert {choice.pool[i].text for i in right} == set(reply.utterance.labels)
         assert not any(m.evidence for m in choice.pool)
         assert not any(u.labels for u in choice.context)
-    assert not any(case.right for case in gold.choices(locomo, replies, "past"))
+    assert not any(case.right for case in gold_choices(locomo, replies, "past"))
 
 
 def test_locomos_past_only_answers_are_the_observations_on_selects_evidence(locomo, tiny, tmp_path):
@@ -72,7 +72,7 @@ def test_every_module_can_be_fine_tuned_and_on_the_training_episodes_alone(sampl
         assert model.adapter.record["examples"] == 2
         assert set(model.adapter.record["episodes"]) == {e.id for e in modules.splits.train}
     shown = " ".join(prompt.body for prompt in teacher.prompts)
-    assert shown and not any(m.text in shown for m in gold.memories(modules.splits.test))
+    assert shown and not any(m.text in shown for m in gold_memories(modules.splits.test))
     assert modules.unreadable().to_numpy().tolist() == [["teacher", len(teacher.prompts), 0]]
 
 
@@ -96,7 +96,7 @@ def test_the_pi_selector_learns_from_the_training_episodes_pasts_alone(
     sample, tiny, tmp_path, monkeypatch, n
 ):
     monkeypatch.setattr(PiSelector, "fitted", lambda self, choices, gains: (choices, gains))
-    modules = modules_for(gold.first_sessions(sample, 2), tiny, tmp_path, n_lessons={"selector": n})
+    modules = modules_for(first_sessions(sample, 2), tiny, tmp_path, n_lessons={"selector": n})
     own = modules.splits.train[0]
     choices, gains = replace(modules, splits=replace(modules.splits, train=[own])).pi_selector
     assert len(choices) == (n or len(lt.sample_questions([own])) + len(list(own.replies())))
@@ -122,13 +122,13 @@ PETS = [
 
 
 def test_a_new_memory_and_a_strangers_meet_the_same_bank_of_earlier_sessions():
-    met = list(gold.arrivals(PETS[:1], PETS))
+    met = list(arrivals(PETS[:1], PETS))
     assert [(own.memory.text, placebo.memory.text) for own, placebo in met] == [
         ("Ann has an old cat.", "Ann has an old dog."),
         ("Ann has a black cat.", "Ann has a black dog."),
     ]
     assert [len(own.entries) for own, placebo in met if own.entries == placebo.entries] == [1, 2]
-    assert not list(gold.arrivals(PETS[:1], PETS[:1]))
+    assert not list(arrivals(PETS[:1], PETS[:1]))
 
 
 def test_tuning_on_banks_stops_the_updater_from_touching_them_for_a_stranger(
@@ -136,7 +136,7 @@ def test_tuning_on_banks_stops_the_updater_from_touching_them_for_a_stranger(
 ):
     modules = modules_for(sample, tiny, tmp_path)
     modules = replace(modules, splits=replace(modules.splits, train=PETS))
-    own, placebo = zip(*gold.arrivals(PETS, PETS), strict=True)
+    own, placebo = zip(*arrivals(PETS, PETS), strict=True)
 
     def touches(updater, cases):
         return any(decision.operation != "add" for decision in updater.decide(cases))

@@ -4,7 +4,7 @@ import pytest
 
 import longtalk as lt
 from longtalk.analysis import select
-from longtalk.analysis.select.rule import Cover, find_threshold, key_word, words_of
+from longtalk.analysis.select_rule import Cover, find_threshold, key_word, words_of
 from longtalk.core.experiment import System
 from longtalk.core.placebo import Strangers
 from longtalk.core.scoring import Scored
@@ -139,7 +139,7 @@ def test_controls_match_episode_and_position_and_are_unselected():
 
 def test_saved_labels_are_used_in_place_of_a_model(planted, tmp_path, monkeypatch):
     select.save_selection(planted, tmp_path / "s.csv", PLANTED)
-    monkeypatch.setattr(select.subsets, "bundled", lambda _: tmp_path / "s.csv")
+    monkeypatch.setattr(select, "bundled", lambda _: tmp_path / "s.csv")
     labels = select.selection(PLANTED[:1], lm=None)
     assert labels.attrs["shipped"] and set(labels["episode"]) == {"a"}
 

@@ -1,7 +1,7 @@
 import pandas as pd
 
 from longtalk.analysis import select
-from longtalk.analysis.select.second import THRESHOLD, select_again
+from longtalk.analysis.select_rule import SECOND_THRESHOLD, select_again
 from longtalk.retrieval import Dense
 from made_up import episode
 
@@ -40,7 +40,7 @@ def test_of_two_replies_with_one_margin_it_takes_the_callback_and_not_the_habit(
 def test_the_shipped_labels_follow_their_rule_and_leave_the_first_as_they_were(locomo, tiny):
     first = select.selection(locomo, lm=None)
     second = select.second_selection(locomo, first, tiny)
-    assert second["selected"].equals(second["score"] >= THRESHOLD)
+    assert second["selected"].equals(second["score"] >= SECOND_THRESHOLD)
     for subset, labels in (("select", first), ("select_v2", second)):
         picks = select.keys_of(labels[labels["selected"]])
         assert select.subset_keys(subset, locomo, tiny) == picks

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from longtalk.analysis.memory import self_chats
+from longtalk.analysis import self_chats
 from longtalk.errors import LongtalkError
 from longtalk.memory import Responder
 from made_up import Scripted, numbered
@@ -22,7 +22,7 @@ class Sessions:
         return [*(memory or []), session]
 
     def recall(self, memory, context, speaker):
-        return [memory[0].utterances[0].text]
+        return [session.utterances[-1].text for session in memory]
 
 
 class Openings:
@@ -38,8 +38,10 @@ class Openings:
 
 def test_self_chat_follows_the_protocol():
     chat = self_chats.carry_on(LONG, [Sessions()], RESPONDER)["b", "Sessions"]
-    assert chat.memory == chat.sessions and len(chat.sessions) == 6
-    assert chat.sessions[:2] == list(LONG[1].sessions[:2])
+    assert [s.utterances for s in chat.sessions[:2]] == [s.utterances for s in LONG[1].sessions[:2]]
+    # Each session is written with all the earlier ones in memory, the generated ones too.
+    ends = [session.utterances[-1] for session in chat.sessions]
+    assert len(ends) == 6 and ends[-1].labels == tuple(u.text for u in ends[:-1])
     for session, real in zip(chat.sessions[2:], LONG[1].sessions[2:], strict=False):
         assert session.utterances[:2] == real.utterances[:2]
         assert [u.line for u in session.utterances[2:]] == ["Ann: Made up.", "Bob: Made up."] * 4
@@ -49,7 +51,8 @@ def test_self_chat_follows_the_protocol():
 def test_a_store_is_made_anew_for_each_episode():
     chats = self_chats.carry_on(LONG, [Openings], RESPONDER)
     for episode in LONG:
-        assert {*chats[episode.id, "Openings"].recalled.values()} == {(episode.utterances[0].text,)}
+        recalled = {line for u in chats[episode.id, "Openings"].utterances for line in u.labels}
+        assert recalled == {episode.utterances[0].text}
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from longtalk.lm import ResultCache
 from longtalk.lm.decoding import Decoding
 from longtalk.lm.training.lora import train_adapter
 from longtalk.lm.training.stages import Training
-from longtalk.memory.entailment import EntailmentModel
+from longtalk.memory import EntailmentModel
 from longtalk.retrieval import Dense
 
 PAIRS = [(f"Ann: Is it {n}?\nBob:", " kite" + " up" * (n % 2)) for n in range(8)]

@@ -109,13 +109,7 @@ def test_a_speakers_name_stays_text_in_a_pattern(tiny, name):
 def test_no_answer_of_the_annotator_is_unreadable(tiny):
     [session] = episode("e", ["Ann: I nurse.", "Bob (Jr.): How is the cat?"]).sessions
     pool = [Memory(f"Ann has {n} cats.", "persona", "Ann") for n in range(12)]
-    counts = {}
-    for constrained in (True, False):
-        modules = PromptedExtractor(tiny, span=8), PromptedSplitter(tiny), PromptedLabeller(tiny)
-        for module in modules:
-            module.constrained = constrained
-        modules[2].select([Choice(session.utterances, "Ann", pool[:n]) for n in (0, 1, 12)])
-        if constrained:
-            modules[0].extract([session]), modules[1].split(pool[:1])
-        counts[constrained] = [(module.asked, module.unreadable) for module in modules]
-    assert counts[True] == [(1, 0), (1, 0), (2, 0)] and counts[False][2] == (2, 2)
+    modules = PromptedExtractor(tiny, span=8), PromptedSplitter(tiny), PromptedLabeller(tiny)
+    modules[0].extract([session]), modules[1].split(pool[:1])
+    modules[2].select([Choice(session.utterances, "Ann", pool[:n]) for n in (0, 1, 12)])
+    assert [(module.asked, module.unreadable) for module in modules] == [(1, 0), (1, 0), (2, 0)]

@@ -10,8 +10,7 @@ from hypothesis import strategies as st
 from longtalk import memory
 from longtalk.dialogue import Memory, Session, Utterance
 from longtalk.errors import LongtalkError, LongtalkWarning
-from longtalk.memory import Choice, PiSelector
-from longtalk.memory.entailment import EntailmentModel
+from longtalk.memory import Choice, EntailmentModel, PiSelector
 from longtalk.retrieval import Dense
 from made_up import episode
 

@@ -7,13 +7,13 @@ from hypothesis import strategies as st
 
 import longtalk as lt
 from longtalk import memory
-from longtalk.dialogue import Memory
+from longtalk.dialogue import Memory, Session
 from longtalk.errors import LongtalkWarning
 from longtalk.memory import Bank, Choice
 from longtalk.memory.extract import extraction_examples
 from longtalk.memory.selectors import selection_example
 from longtalk.memory.systems import WORDS, Digest
-from longtalk.memory.update import Step, update
+from longtalk.memory.update import update
 from longtalk.retrieval import Dense
 from made_up import Scripted, episode
 from servers import INSTRUCT
@@ -22,7 +22,7 @@ from servers import INSTRUCT
 TEXTS = ["Ann has a cat called Miso.", "Ann works as a nurse.", "Ann lives in Oslo."]
 POOL = [Memory(text, "persona", "Ann") for text in TEXTS]
 CHOICE = Choice(SESSION.utterances, "Ann", POOL)
-BANK = update([Step(Bank(), 1, POOL)], None)[0]
+BANK = update([(Bank(), Session(1, (), memories=POOL))], None)[0]
 quiet = pytest.mark.filterwarnings("ignore::longtalk.errors.LongtalkWarning")
 
 
@@ -148,7 +148,7 @@ def test_the_encoder_selector_learns_when_to_choose_nothing(encoder):
 
 
 def updated(updater, text, kind="persona", owner="Ann"):
-    return update([Step(BANK, 2, [Memory(text, kind, owner)])], updater)[0]
+    return update([(BANK, Session(2, (), memories=[Memory(text, kind, owner)]))], updater)[0]
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import yaml
 
 import longtalk as lt
 from command import run
-from longtalk.analysis.select.rule import find_threshold
+from longtalk.analysis.select_rule import find_threshold
 from longtalk.files import bundled
 from published import check_run, record
 

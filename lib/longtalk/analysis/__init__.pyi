@@ -1,4 +1,4 @@
-from . import corpus, leaderboard, memory, ratings, select, training
+from . import corpus, leaderboard, memory, ratings, select, self_chats, training
 from .evidence import evidence_recall, fit_hybrid, searches
 from .matrix import turn_matrix
 from .select import strangers_for, subset_keys
@@ -12,6 +12,7 @@ __all__ = [
     "ratings",
     "searches",
     "select",
+    "self_chats",
     "strangers_for",
     "subset_keys",
     "training",

@@ -109,20 +109,30 @@ class Bank:
         )
 
     def save(self, path: str | Path) -> None:
-        record = {"format": FORMAT_VERSION, **asdict(self)}
-        replace_text(Path(path), json.dumps(record, indent=1, default=datetime.isoformat) + "\n")
+        replace_text(Path(path), self.to_json())
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
+        if not Path(path).is_file():
+            raise LongtalkError(f"There is no memory bank at {path}.")
+        return cls.from_json(Path(path).read_bytes(), path)
+
+    def to_json(self) -> str:
+        record = {"format": FORMAT_VERSION, **asdict(self)}
+        return json.dumps(record, indent=1, default=datetime.isoformat) + "\n"
+
+    @classmethod
+    def from_json(cls, text: str | bytes, path: str | Path) -> Self:
+        """The bank that `to_json` wrote. An error names `path` as where the text came from."""
         try:
-            record = json.loads(Path(path).read_bytes())
+            record = json.loads(text)
             if record.pop("format") > FORMAT_VERSION:
                 raise LongtalkError(f"{path} was written by a newer longtalk.")
             bank = cls(
                 TypeAdapter(tuple[Entry, ...]).validate_python(record["entries"]),
                 TypeAdapter(tuple[Change, ...]).validate_python(record["log"]),
             )
-        except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
             cause = error.errors()[0]["msg"] if isinstance(error, ValidationError) else repr(error)
             raise LongtalkError(f"{path} cannot be read as a memory bank: {cause}.") from error
         for place, entry in enumerate(bank.entries):

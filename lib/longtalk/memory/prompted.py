@@ -38,12 +38,11 @@ class Task:
 class Prompted:
     """A module that asks a model, local or behind an endpoint, and counts what it cannot read.
 
+    A local model is held to the format of its answer, where the module has one.
+
     trained: whether the model was fine-tuned on this module's `examples`. By default, whether it
         is an adapter; say so yourself for one behind an endpoint.
     """
-
-    constrained = True
-    """Whether a local model is held to the format of its answer, where the module has one."""
 
     def __init__(self, generator: Generator, trained: bool | None = None) -> None:
         self.generator = generator
@@ -62,7 +61,7 @@ class Prompted:
         return len(self._unreadable)
 
     def _ask(self, task: Task, materials: Sequence[str], patterns: Sequence[str] = ()) -> list[str]:
-        held = dict(zip(materials, patterns, strict=True)) if patterns and self.constrained else {}
+        held = dict(zip(materials, patterns, strict=True)) if patterns else {}
         if new := [m for m in dict.fromkeys(materials) if (task, m) not in self._answers]:
             prompts = [task.prompt(m, self.trained, held.get(m, "")) for m in new]
             answers = self.generator.generate(prompts, task.decoding)

@@ -28,7 +28,7 @@ PARTS = {
     "longtalk.retrieval": "Dense",
     "longtalk.memory": "CheckedExtractor Comedy EncoderSelector EntailmentUpdater Framework "
     "PiSelector PromptedExtractor PromptedSelector PromptedUpdater Rsum Summariser",
-    "longtalk.memory.entailment": "EntailmentModel",
+    "longtalk.memory.update": "EntailmentModel",
     "longtalk.memory.systems": "everything individual unshared",
 }
 _MODULES = {name: module for module, names in PARTS.items() for name in names.split()}

@@ -1,7 +1,7 @@
 """Kim et al.'s EPISODE with its ablations, and the baselines that keep one summary."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -14,7 +14,7 @@ from longtalk.memory.bank import Bank, Entry
 from longtalk.memory.extract import Extractor
 from longtalk.memory.prompted import SENTENCE_ENDS, Prompted, Task, lines
 from longtalk.memory.selectors import Choice, Selector
-from longtalk.memory.update import Step, Updater, update
+from longtalk.memory.update import Updater, update
 from longtalk.words import content_words, sentences
 
 WORDS = 120
@@ -90,11 +90,11 @@ class Framework(BatchedSystem):
 
     def remember_many(self, ended: Sequence[tuple[Bank | None, Session]]) -> list[Bank]:
         extracted = self.extractor.extract([session for _, session in ended])
-        steps = [
-            Step(bank or Bank(), session.number, memories, session.date)
+        noted = [
+            (bank or Bank(), replace(session, memories=tuple(memories)))
             for (bank, session), memories in zip(ended, extracted, strict=True)
         ]
-        return update(steps, self.updater)
+        return update(noted, self.updater)
 
     def recall_many(self, cues: Sequence[Cue]) -> list[list[str]]:
         choices = [

@@ -2,20 +2,34 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from datetime import datetime
-from typing import NamedTuple, Protocol, cast
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple, Protocol, cast
 
 import numpy as np
 
+from longtalk.bars import tqdm
 from longtalk.core.ranking import ranking
-from longtalk.dialogue import Episode, Memory, one_line
+from longtalk.dialogue import Episode, Memory, Session, one_line
+from longtalk.errors import LongtalkError
+from longtalk.lm.cache import CacheChoice, ResultCache, digest, versioned
+from longtalk.lm.checkpoint import Checkpoint
 from longtalk.lm.decoding import Decoding, Generator
 from longtalk.lm.prompts import Prompt
 from longtalk.memory.bank import Bank, Decision, Entry, Operation
-from longtalk.memory.prompted import SENTENCE_ENDS, Prompted, Task, numbered
+from longtalk.memory.prompted import SENTENCE_ENDS, Prompted, Task, numbered, sentence
 from longtalk.retrieval.dense import Dense
 
+if TYPE_CHECKING:
+    from sentence_transformers import CrossEncoder
+
+# Part of every inference's key. Raise it with any correction that changes the probabilities.
+ENTAILMENT_VERSION = 1
+DEFAULT_MODEL = "cross-encoder/nli-deberta-v3-xsmall"
+_LABELS = ("entailment", "contradiction")
+_PAIRS_PER_COMMIT = 256
+_COMPARED = 2  # entries for each new memory
+_BEFORE = " Before that: "
 _TASK = Task(
     "Decide what to do with the new memory.",
     "Answer with one line, in which N is the number of an old memory.\n"
@@ -49,38 +63,27 @@ class Updater(Protocol):
     def decide(self, cases: Sequence[Case]) -> list[Decision]: ...
 
 
-class Step(NamedTuple):
-    bank: Bank
-    session: int
-    memories: Sequence[Memory]
-    date: datetime | None = None
-
-
-def update(steps: Sequence[Step], updater: Updater | None) -> list[Bank]:
-    """Each bank after its session's memories. Without an updater they just accumulate.
-
-    A memory is set against the bank as it stood before the session. Mutual events are past by now,
-    and so are kept as shared memories.
-    """
+def update(ended: Sequence[tuple[Bank, Session]], updater: Updater | None) -> list[Bank]:
+    """Each bank after its session's `memories`. Without an updater they just accumulate."""
     if updater is None:
-        return [
-            step.bank.after(step.session, [(m, Decision("add")) for m in step.memories], step.date)
-            for step in steps
-        ]
-    cases = [_cases(step) for step in steps]
-    decisions = iter(updater.decide([case for own in cases for case in own]))
-    return [
-        step.bank.after(step.session, [(case.memory, next(decisions)) for case in own], step.date)
-        for step, own in zip(steps, cases, strict=True)
-    ]
+        taken = [[(m, Decision("add")) for m in session.memories] for _, session in ended]
+    else:
+        met = [cases_of(bank, session) for bank, session in ended]
+        decisions = iter(updater.decide([case for own in met for case in own]))
+        taken = [[(case.memory, next(decisions)) for case in own] for own in met]
+    return [bank.after(s.number, own, s.date) for (bank, s), own in zip(ended, taken, strict=True)]
 
 
-def _cases(step: Step) -> list[Case]:
-    different = {(memory.owner, memory.text): memory for memory in step.memories}
+def cases_of(bank: Bank, session: Session) -> list[Case]:
+    """Each of a session's memories against the bank as it stood before that session.
+
+    Mutual events are past by now, and so are kept as shared memories.
+    """
+    different = {(memory.owner, memory.text): memory for memory in session.memories}
     return [
         Case(
             replace(memory, kind="shared_memory") if memory.kind == "mutual_event" else memory,
-            [entry for entry in step.bank.active if entry.owner == memory.owner],
+            [entry for entry in bank.active if entry.owner == memory.owner],
         )
         for memory in different.values()
     ]
@@ -103,6 +106,91 @@ def _topic(memory: Memory) -> str:
     if memory.owner:
         return re.sub(rf"(?i)(?<!\w){re.escape(memory.owner)}(?!\w)", "someone", memory.text)
     return re.sub(r"^\w+ and \w+", "they", memory.text)
+
+
+class EntailmentModel:
+    """For each (premise, hypothesis), the probabilities of entailment and of contradiction."""
+
+    def __init__(self, model: str = DEFAULT_MODEL, cache: CacheChoice = True) -> None:
+        self.checkpoint, self._cache = Checkpoint(model), ResultCache(cache)
+        self._known: dict[tuple[str, str], np.ndarray] = {}
+
+    def __call__(self, pairs: Sequence[tuple[str, str]]) -> list[np.ndarray]:
+        if new := [pair for pair in dict.fromkeys(pairs) if pair not in self._known]:
+            kind = versioned("inference", ENTAILMENT_VERSION)
+            keys = [digest(kind, self.checkpoint.revision, pair) for pair in new]
+            stored = self._cache.fetch(keys, new, self._compute)
+            self._known |= {p: np.frombuffer(v, "<f4") for p, v in zip(new, stored, strict=True)}
+        return [self._known[pair] for pair in pairs]
+
+    def _compute(self, pairs: list[tuple[str, str]]) -> Iterator[dict[int, bytes]]:
+        self.checkpoint.require_unchanged()
+        places = {name.lower(): place for place, name in self._model.config.id2label.items()}
+        if not places.keys() >= set(_LABELS):
+            raise LongtalkError(f"{self.checkpoint.name} has no labels {' and '.join(_LABELS)}.")
+        starts = range(0, len(pairs), _PAIRS_PER_COMMIT)
+        for first in tqdm(starts, desc="Comparing memories", delay=2, leave=False):
+            batch = pairs[first : first + _PAIRS_PER_COMMIT]
+            rows = self._model.predict(batch, apply_softmax=True, show_progress_bar=False)
+            rows = rows[:, [places[label] for label in _LABELS]].astype("<f4")
+            yield {index: row.tobytes() for index, row in enumerate(rows, first)}
+
+    @cached_property
+    def _model(self) -> "CrossEncoder":
+        from sentence_transformers import CrossEncoder
+
+        from longtalk.lm.engine.devices import chosen_device
+        from longtalk.lm.engine.kernels import speed_up
+
+        found, options = self.checkpoint, {"dtype": "float32", "use_kernels": False}
+        with found.loading():
+            model = CrossEncoder(
+                found.source, device=chosen_device(), model_kwargs=options, **found.pin
+            )
+        return speed_up(model)
+
+
+@dataclass(frozen=True)
+class EntailmentUpdater:
+    """An updater for the CPU. A new memory repeats an entry that entails it, revises a like one
+    that contradicts it, and otherwise follows on from a related one.
+
+    related, alike: the least cosines for a link and for a revision. The defaults were chosen on
+        `data/memory_updates/dev.csv`.
+    """
+
+    encoder: Dense = field(default_factory=Dense)
+    infer: EntailmentModel = field(default_factory=EntailmentModel)
+    related: float = 0.3
+    alike: float = 0.4
+
+    def decide(self, cases: Sequence[Case]) -> list[Decision]:
+        near = [
+            [(entry, cosine) for entry, cosine in own if cosine >= self.related]
+            for own in nearest(self.encoder, cases, _COMPARED)
+        ]
+        pairs = [
+            (entry.text.partition(_BEFORE)[0], case.memory.text)
+            for case, own in zip(cases, near, strict=True)
+            for entry, _ in own
+        ]
+        verdicts = iter(self.infer(pairs))
+        return [
+            self._decision(case.memory, [(entry, cosine, next(verdicts)) for entry, cosine in own])
+            for case, own in zip(cases, near, strict=True)
+        ]
+
+    def _decision(self, memory: Memory, near: list[tuple[Entry, float, np.ndarray]]) -> Decision:
+        for entry, _, (entailed, _) in near:
+            if entailed > 0.5:
+                return Decision("duplicate", entry.id)
+        for entry, cosine, (_, contradicted) in near:
+            if contradicted <= 0.5:
+                return Decision("link", entry.id)
+            if cosine >= self.alike:
+                # Such models also see a conflict between unrelated facts, so the old words stay.
+                return Decision("revise", entry.id, sentence(memory.text) + _BEFORE + entry.text)
+        return Decision("add")
 
 
 class PromptedUpdater(Prompted):
@@ -143,9 +231,9 @@ class PromptedUpdater(Prompted):
         banks = {episode.id: Bank() for episode in episodes}
         for index in range(max((len(episode.sessions) for episode in episodes), default=0)):
             sessions = {e.id: e.sessions[index] for e in episodes if index < len(e.sessions)}
-            steps = [Step(banks[id], s.number, s.memories) for id, s in sessions.items()]
+            ended = [(banks[id], session) for id, session in sessions.items()]
             done = len(self._answers)
-            banks |= dict(zip(sessions, update(steps, self), strict=True))
+            banks |= dict(zip(sessions, update(ended, self), strict=True))
             for (task, material), answer in list(self._answers.items())[done:]:
                 if material not in self._unreadable:
                     yield task.example(material, answer)

@@ -1,26 +1,35 @@
 """Kim et al.'s self-chat, and a measure of its coherence that needs no judge."""
 
 import random
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain, pairwise
-from typing import Any
 
 import numpy as np
 
-from longtalk.core.resolving import resolve
+from longtalk.core.blinding import bare
+from longtalk.core.prompts import as_lines, build_prompt
+from longtalk.core.resolving import Conditions, resolve
 from longtalk.core.scoring import reply_pair
-from longtalk.core.stores import MemorySystem, PerConversationStore, SharedSystem
-from longtalk.dialogue import Episode, Reply, Utterance
+from longtalk.core.stores import (
+    Cue,
+    MemorySystem,
+    PerConversationStore,
+    SharedSystem,
+    recall,
+    remember,
+)
+from longtalk.dialogue import Episode, Reply, Session, Utterance
 from longtalk.errors import LongtalkError
 from longtalk.lm.prompts import continuation
 from longtalk.lm.scoring import Scorer
-from longtalk.memory.chat import Chat, Responder, end_sessions, speak
+from longtalk.memory.chat import Responder
 
 REAL, SESSIONS = 2, 6
 GIVEN, GENERATED = 2, 8  # utterances of each session after the real ones
-Chats = dict[tuple[str, str], Chat]
-"""By the episode's id and the system's name."""
+Chats = dict[tuple[str, str], Episode]
+"""By the episode's id and the system's name. A generated line's `labels` are what was recalled."""
 
 
 def long_enough(episode: Episode) -> bool:
@@ -29,37 +38,47 @@ def long_enough(episode: Episode) -> bool:
     return len(episode.speakers) == 2 and sum(opened) == SESSIONS
 
 
-def carry_on(episodes: Sequence[Episode], systems: Iterable[Any], responder: Responder) -> Chats:
+def carry_on(episodes: Sequence[Episode], systems: Conditions, responder: Responder) -> Chats:
     """Two real sessions, and four that the responder carries on from their real opening.
 
     systems: memory systems and stores, as `measure` takes them.
     """
     chats: Chats = {}
     for name, condition in resolve(systems).items():
-        if isinstance(condition, SharedSystem):
-            chats |= _talk(episodes, name, condition.system, responder)
-        elif isinstance(condition, PerConversationStore):
-            for episode in episodes:
-                with condition.open(episode.id) as store:
-                    chats |= _talk([episode], name, store, responder)
-        else:
+        if not isinstance(condition, SharedSystem | PerConversationStore):
             raise LongtalkError(f"{name} is no memory system or store.")
+        for batch in [episodes] if isinstance(condition, SharedSystem) else [[e] for e in episodes]:
+            with condition.open(batch[0].id) as system:
+                chats |= {(chat.id, name): chat for chat in _talk(batch, system, responder)}
     return chats
 
 
-def _talk(
-    episodes: Sequence[Episode], name: str, system: MemorySystem, responder: Responder
-) -> Chats:
-    chats = [Chat(system, episode.speakers) for episode in episodes]
-    for index in range(SESSIONS):
-        for episode, chat in zip(episodes, chats, strict=True):
-            for u in episode.sessions[index].utterances[: None if index < REAL else GIVEN]:
-                chat.say(u.speaker, u.text, u.caption)
-        for _ in range(0 if index < REAL else GENERATED):
-            turns = [(c, who) for c in chats for who in c.speakers if who != c.context[-1].speaker]
-            speak(turns, responder)
-        end_sessions(chats)
-    return {(episode.id, name): chat for episode, chat in zip(episodes, chats, strict=True)}
+def _talk(episodes: Sequence[Episode], system: MemorySystem, responder: Responder) -> list[Episode]:
+    """All the episodes go side by side, so that the models get batches."""
+    cued = partial(build_prompt, max_context=responder.max_context, layout="before_reply")
+    memories, done = [None] * len(episodes), []
+    for number in range(1, SESSIONS + 1):
+        given = None if number <= REAL else GIVEN
+        said = [bare(episode.sessions[number - 1].utterances[:given]) for episode in episodes]
+        for _ in range(0 if number <= REAL else GENERATED):
+            replies = [_next_reply(e, number, own) for e, own in zip(episodes, said, strict=True)]
+            cues = zip(memories, replies, strict=True)
+            recalled = recall(system, [Cue(m, r.context, r.utterance.speaker) for m, r in cues])
+            prompts = list(map(cued, replies, map(as_lines, recalled)))
+            texts = responder.generator.generate(prompts, responder.decoding)
+            said = [
+                (*reply.context, replace(reply.utterance, text=text, labels=lines))
+                for reply, text, lines in zip(replies, texts, recalled, strict=True)
+            ]
+        done.append([Session(number, tuple(own)) for own in said])
+        memories = remember(system, list(zip(memories, done[-1], strict=True)))
+    return [Episode(e.id, tuple(sessions)) for e, *sessions in zip(episodes, *done, strict=True)]
+
+
+def _next_reply(episode: Episode, session: int, said: Sequence[Utterance]) -> Reply:
+    [speaker] = set(episode.speakers) - {said[-1].speaker}
+    blank = Utterance(f"D{session}:{len(said) + 1}", speaker, "")
+    return Reply(episode.id, episode.speakers, session, blank, said, ())
 
 
 def scrambled(said: Sequence[Utterance], rng: random.Random) -> list[Utterance]:

@@ -1,35 +1,36 @@
-"""EPISODE's modules for one corpus: each one's form, and what it learns from."""
+"""EPISODE's modules for one corpus: each one's form, and what it learns from the gold memories."""
 
 import math
 import random
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from longtalk import memory
 from longtalk.analysis import select
-from longtalk.analysis.memory import gold
+from longtalk.core.blinding import bare
+from longtalk.core.placebo import Strangers, stand_ins
+from longtalk.core.prompts import as_lines, build_prompt
 from longtalk.core.questions import sample_questions
 from longtalk.corpora import Splits, sample_replies
 from longtalk.corpora.sampling import Picks
-from longtalk.dialogue import Episode, Reply, Session, Utterance
+from longtalk.dialogue import Episode, Item, Memory, Reply, Session, Utterance
 from longtalk.errors import LongtalkError, require_count, unknown, warn
 from longtalk.lm.decoding import Generator
 from longtalk.lm.model import LanguageModel
+from longtalk.lm.prompts import continuation
 from longtalk.lm.scoring import Pair
 from longtalk.lm.training import Lora, Training, train_adapter
-from longtalk.memory.chat import response_example
-from longtalk.memory.entailment import EntailmentModel
 from longtalk.memory.extract import extraction_examples
 from longtalk.memory.prompted import Prompted, warn_unless_english
 from longtalk.memory.selectors import Selector, selection_example
 from longtalk.memory.systems import dated, summary_examples
-from longtalk.memory.update import Updater, nearest
+from longtalk.memory.update import Case, Updater, nearest
 from longtalk.retrieval.dense import Dense
 from longtalk.retrieval.likelihood import ShortlistOracle
 
@@ -41,7 +42,84 @@ FORMS = {
     "responder": ("trained", "prompted"),
 }
 """The first of each is the default, and works on a CPU."""
+POOLS = ("oracle", "past")
+LAYOUT = "before_reply"  # of the responders' prompts
 Keys = Collection[tuple[str, str]]
+
+
+class LabelledChoice(NamedTuple):
+    reply: Item
+    choice: memory.Choice
+    right: frozenset[int]
+    """The places in the pool of the memories that the reply used."""
+
+
+def gold_memories(episodes: Sequence[Episode], shared: bool = False) -> list[Memory]:
+    """All the annotated memories, or only the `shared` memories and mutual events."""
+    found = (m for episode in episodes for s in episode.sessions for m in s.memories)
+    return [m for m in found if not shared or m.kind in ("shared_memory", "mutual_event")]
+
+
+def first_sessions(episodes: Sequence[Episode], n: int | None) -> list[Episode]:
+    """Each episode cut to its first `n` sessions; None keeps all."""
+    if n is not None:
+        require_count("The number of sessions", n)
+    return [replace(episode, sessions=episode.sessions[:n]) for episode in episodes]
+
+
+def gold_choices(
+    episodes: Sequence[Episode], replies: Sequence[Item], pool: str, evidence: Mapping | None = None
+) -> list[LabelledChoice]:
+    """For each reply, the gold memories on offer and the ones that it used.
+
+    pool: `past` is all earlier sessions' gold. `oracle` is that of the reply's own session, with
+        what it cites, and no real system has that yet.
+    evidence: by a reply's key, the id of an utterance whose memories also count as used.
+    """
+    if pool not in POOLS:
+        raise unknown("pool", pool, POOLS)
+    sessions = {(e.id, session.number): session for e in episodes for session in e.sessions}
+    found = []
+    for reply in replies:
+        offered = [(m, session) for session in reply.past for m in session.memories]
+        if pool == "oracle":
+            cited = _labels(session := sessions[reply.episode, reply.session])
+            offered = [(m, earlier) for m, earlier in offered if m.text in cited]
+            offered += [(m, session) for m in session.memories]
+        used = {m.text for m, _ in offered if evidence and evidence.get(reply.key) in m.evidence}
+        used.update(reply.utterance.labels)
+        # They are shown without their evidence, which would name the reply.
+        shown = [
+            memory.Entry(m.text, m.kind, m.owner, id=place, session=s.number, date=s.date)
+            for place, (m, s) in enumerate({m.text: (m, s) for m, s in offered}.values())
+        ]
+        choice = memory.Choice(bare(reply.context), reply.utterance.speaker, shown)
+        found.append(
+            LabelledChoice(reply, choice, frozenset(m.id for m in shown if m.text in used))
+        )
+    return found
+
+
+def arrivals(
+    episodes: Sequence[Episode], lenders: Sequence[Episode], seed: int = 0
+) -> Iterator[list[Case]]:
+    """Each gold memory against the gold of its earlier sessions, and a stranger's as its placebo.
+
+    `lenders` include the `episodes`. A memory that meets no earlier one is left out.
+    """
+    strangers = Strangers(_as_dialogue(lenders), seed)
+    for episode in (e for e in _as_dialogue(episodes) if strangers.lenders(e.id)):
+        bank, borrowed = memory.Bank(), stand_ins(episode, strangers.lenders(episode.id))
+        for session, lent in zip(episode.sessions, borrowed, strict=True):
+            ours, theirs = (
+                [Memory(u.text, "persona", u.speaker) for u in s.utterances]
+                for s in (session, lent)
+            )
+            for pair in zip(ours, theirs, strict=True):
+                cases = [Case(m, [e for e in bank.active if e.owner == m.owner]) for m in pair]
+                if all(case.entries for case in cases):
+                    yield cases
+            bank = bank.after(session.number, [(m, memory.Decision("add")) for m in ours])
 
 
 @dataclass(eq=False)
@@ -95,15 +173,13 @@ class Modules:
         self._sessions = [session for episode in self.splits.train for session in episode.sessions]
         warn_unless_english(self.episodes)
         cache = self.lm.cache.path or False
-        self._entailment = memory.EntailmentUpdater(
-            Dense(cache=cache), EntailmentModel(cache=cache)
-        )
-        self.encoder = self._entailment.encoder
+        self.encoder, infer = Dense(cache=cache), memory.EntailmentModel(cache=cache)
+        self._entailment = memory.EntailmentUpdater(self.encoder, infer)
 
     def systems(self, systems: Iterable[Any]) -> list[Any]:
         """Those named in `SYSTEMS` made from these modules, and any others as they are."""
         wanted = list(systems)
-        if "no_shared" in wanted and not gold.memories(self.episodes, shared=True):
+        if "no_shared" in wanted and not gold_memories(self.episodes, shared=True):
             warn("no_shared is not applicable: this corpus has no shared memory or mutual event.")
             wanted.remove("no_shared")
         return [memory.SYSTEMS[s](self) if s in list(memory.SYSTEMS) else s for s in wanted]
@@ -134,7 +210,7 @@ class Modules:
     def tuned_updater(self) -> memory.EntailmentUpdater:
         """It links at the cosine that best tells a pair's own new memories from a stranger's."""
         usual = self._entailment
-        met = list(gold.arrivals(self._episodes_for_updates(), self.splits.train, self.seed))
+        met = list(arrivals(self._episodes_for_updates(), self.splits.train, self.seed))
         if not met:
             return usual
         closest = nearest(self.encoder, [case for pair in met for case in pair], 1)
@@ -159,7 +235,7 @@ class Modules:
         asked = len(sample_questions(train))
         items = sample_questions(train, min(n or asked, asked), seed=self.seed) if asked else []
         items += self.replies(train, n and n - len(items))
-        lessons = [own for own in gold.choices(train, items, "past") if own.choice.pool]
+        lessons = [own for own in gold_choices(train, items, "past") if own.choice.pool]
         posed = []
         for item, choice, _ in lessons:
             # A speaker's own lines in a row are each a candidate by itself.
@@ -172,12 +248,17 @@ class Modules:
     @cached_property
     def responder(self) -> Generator:
         """It has learnt from replies after their gold memories."""
-        return self._responder("responder", with_memory=True)
+        return self._responder("responder", cued=True)
 
     @cached_property
     def plain_responder(self) -> Generator:
         """It has learnt from the same replies alone."""
-        return self._responder("responder_no_memory", with_memory=False)
+        return self._responder("responder_no_memory", cued=False)
+
+    def response_example(self, reply: Reply, lines: Sequence[str]) -> Pair:
+        """What a responder is fine-tuned on: a reply, with these lines as a cue just before it."""
+        shown = build_prompt(reply, as_lines(lines), max_context=self.max_context, layout=LAYOUT)
+        return shown, continuation(reply.utterance.text)
 
     def unreadable(self) -> pd.DataFrame:
         """For each module that has asked a model, how many answers it could not read."""
@@ -197,21 +278,21 @@ class Modules:
 
     def choices(
         self, episodes: Sequence[Episode], pool: str, n: int | None
-    ) -> list[gold.LabelledChoice]:
-        """Up to `n` replies to select memories for, as in `gold.choices`.
+    ) -> list[LabelledChoice]:
+        """Up to `n` replies to select memories for, as in `gold_choices`.
 
         Where only Select says which replies use the past, half are such, and half are unselected
         ones like them, which stand for the replies that need nothing.
         """
-        if pool != "past" or gold.cites_its_past(self.episodes):
-            return gold.choices(episodes, self.replies(episodes, n), pool)
+        if pool != "past" or _cites_its_past(self.episodes):
+            return gold_choices(episodes, self.replies(episodes, n), pool)
         labels = self.select_labels
         evidence = labels.set_index(["episode", "reply"])["evidence"].to_dict()
         chosen = self.replies(episodes, None, select.keys_of(labels[labels["selected"]]))
-        known = [c.reply.key for c in gold.choices(episodes, chosen, pool, evidence) if c.right]
+        known = [c.reply.key for c in gold_choices(episodes, chosen, pool, evidence) if c.right]
         if replies := self.replies(episodes, n and (n + 1) // 2, known):
             replies += select.matched_controls(replies, labels, episodes, self.seed)
-        return gold.choices(episodes, replies, pool, evidence)
+        return gold_choices(episodes, replies, pool, evidence)
 
     @cached_property
     def select_labels(self) -> pd.DataFrame:
@@ -239,11 +320,9 @@ class Modules:
                 missing -= sum(len(session.memories) for session in episode.sessions[1:])
         return taken
 
-    def _responder(self, name: str, with_memory: bool) -> Generator:
-        examples = (
-            response_example(r, r.utterance.labels if with_memory else (), self.max_context)
-            for r in self.replies(self.splits.train, self.n_lessons.get("responder"))
-        )
+    def _responder(self, name: str, cued: bool) -> Generator:
+        replies = self.replies(self.splits.train, self.n_lessons.get("responder"))
+        examples = (self.response_example(r, r.utterance.labels if cued else ()) for r in replies)
         return self._model("responder", examples, name)[0]
 
     def _model(
@@ -259,3 +338,28 @@ class Modules:
         settings = Training(**{"seed": self.seed, **self.training, **changes}), Lora(**self.lora)
         folder = self.folder / "memory" / train[0].corpus / (name or module)
         return train_adapter(self.lm, pairs, folder, *settings, episodes=train, by_token=True), True
+
+
+def _cites_its_past(episodes: Sequence[Episode]) -> bool:
+    """Whether a tenth of the labels are memories of earlier sessions. None of LoCoMo's is."""
+    sessions = [session for episode in episodes for session in episode.sessions]
+    old = sum(len(_labels(s) - {m.text for m in s.memories}) for s in sessions)
+    return 10 * old > sum(len(_labels(session)) for session in sessions)
+
+
+def _labels(session: Session) -> set[str]:
+    return {label for utterance in session.utterances for label in utterance.labels}
+
+
+def _as_dialogue(episodes: Sequence[Episode]) -> list[Episode]:
+    """Each gold memory as an utterance of its owner, since strangers lend only utterances."""
+
+    def spoken(session: Session, first_speaker: str) -> Session:
+        said = (
+            Utterance(f"M{session.number}:{n}", m.owner or first_speaker, m.text)
+            for n, m in enumerate(session.memories, 1)
+        )
+        return Session(session.number, tuple(said), session.date)
+
+    annotated = [(e, e.speakers[0]) for e in episodes if gold_memories([e])]
+    return [replace(e, sessions=tuple(spoken(s, who) for s in e.sessions)) for e, who in annotated]

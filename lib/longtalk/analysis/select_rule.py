@@ -1,13 +1,15 @@
-"""The rule that finds replies which draw on an earlier session, and its mirror image."""
+"""Select's rule, which finds replies that draw on an earlier session, in its two versions."""
 
 import math
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from functools import lru_cache
 from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import regex
 
 from longtalk.core import Scored, Strangers, score_cases, transcript
 from longtalk.core.ranking import ranking
@@ -18,11 +20,13 @@ from longtalk.corpora.names import name_words
 from longtalk.dialogue import Episode, Reply, Turn, Utterance
 from longtalk.lm.prompts import continuation
 from longtalk.lm.scoring import Scorer
-from longtalk.retrieval import BM25
-from longtalk.words import FUNCTION_WORDS, WORD, content_words, split_words
+from longtalk.retrieval import BM25, Dense
+from longtalk.words import FUNCTION_WORDS, WORD, content_words, sentences, split_words
 
 EVIDENCE = {"word_start": "Int64", "word_end": "Int64", "evidence": "str", "distance": "Int64"}
 EVIDENCE |= {"evidence_gain": "float64", "evidence_pi": "float64", "confirmed": "boolean"}
+# It and the weights of the score were set on the sample, and on conv-26, conv-30 and conv-41.
+SECOND_THRESHOLD = 4.6
 
 
 class Word(NamedTuple):
@@ -171,3 +175,94 @@ def _evidence(
     row |= {"evidence": suspects[turn].id, "distance": reply.age(turn)}
     row |= {"evidence_gain": round(gain, 4), "evidence_pi": round(pi, 4)}
     return row | {"confirmed": bool(gain > 0 and pi > 0)}
+
+
+def select_again(episodes: Sequence[Episode], first: pd.DataFrame, encoder: Dense) -> pd.DataFrame:
+    """The second version's labels, for the replies that `select_replies` gave the `first` for.
+
+    Its `score` weighs the first's margin with two further signs. Words stand out less in a small
+    corpus, so `SECOND_THRESHOLD` is lowered as far as it takes to pick as many as the first.
+    """
+    known = {reply.key: reply for episode in episodes for reply in episode.replies()}
+    replies = [known[key] for key in zip(first["episode"], first["reply"], strict=True)]
+    signs = _Signs(episodes, encoder)
+    particular, by_words = zip(*map(signs.particular, replies), strict=True)
+    meaning, by_meaning = zip(*map(signs.meaning, replies), strict=True)
+    table = first[["episode", "session", "reply", "position", "margin"]].reset_index(drop=True)
+    # Rounded here, so that the stored numbers give the stored labels.
+    table = table.assign(particular=np.round(particular, 4), meaning=np.round(meaning, 4))
+    margin = np.log1p(table["margin"].fillna(0).clip(lower=0))
+    table["score"] = (1.5 * margin + 0.55 * table["particular"] + 3 * table["meaning"]).round(4)
+    threshold = min([SECOND_THRESHOLD, *table["score"].nlargest(first["selected"].sum())])
+    table["selected"] = table["score"] >= threshold
+    evidence = pd.Series(by_words, dtype="str").fillna(pd.Series(by_meaning, dtype="str"))
+    table["evidence"] = evidence.where(table["selected"])
+    table.attrs = {key: value for key, value in first.attrs.items() if key != "shipped"}
+    table.attrs |= {"version": 2, "threshold": threshold, "encoder": encoder.checkpoint.name}
+    return table
+
+
+class _Signs:
+    """Two signs of a callback, each with the id of the past utterance that gives it."""
+
+    def __init__(self, episodes: Sequence[Episode], encoder: Dense) -> None:
+        self._encoder, self._strangers = encoder, Strangers.of_select(episodes)
+        self._names = {e.id: name_words(e.utterances, e.speakers) for e in episodes}
+        self._sizes = Counter({e.id: len(e.utterances) for e in episodes})
+        self._counts = {e.id: _holders(e) for e in episodes}
+        self._everyone = sum(self._counts.values(), Counter[str]())
+        self._embedded = lru_cache(8)(self._embed)  # A session's replies have the same two pasts.
+
+    def particular(self, reply: Reply) -> tuple[float, str | None]:
+        """The most that the reply shares with one past utterance.
+
+        A word weighs by how much commoner it is in this past than in other people's talk. One that
+        the current session has already supplied weighs nothing, which turns away habits of speech.
+        """
+        past = [u for session in reply.past for u in session.utterances]
+        new = set(content_words(reply.utterance.text, reply.language))
+        for supplied in (*self._names[reply.episode], *(u.content for u in reply.context)):
+            new -= set(content_words(supplied, reply.language))
+        shared = [new.intersection(content_words(u.content, reply.language)) for u in past]
+        others, weights = self._sizes.total() - self._sizes[reply.episode], {}
+        for word, n in Counter(word for words in shared for word in words).items():
+            elsewhere = self._everyone[word] - self._counts[reply.episode][word]
+            ratio = (n / len(past) * others + 3) / (elsewhere + 3)  # The 3 keeps it finite.
+            weights[word] = max(math.log(ratio) - 0.5, 0)  # A slight excess counts for nothing.
+        sums = [math.fsum(weights[word] for word in words) for words in shared]
+        best = max(sums, default=0.0)
+        return best, past[sums.index(best)].id if best else None
+
+    def meaning(self, reply: Reply) -> tuple[float, str | None]:
+        """How much nearer one of its sentences is to its past than to a stranger's or its session.
+
+        That is a difference of cosines, and 0 at the least. A pleasantry is near to any past.
+        """
+        pasts = reply.past, self._strangers.swap(reply).past
+        parts = [[u for session in past for u in session.utterances] for past in pasts]
+        (ids, own), (_, theirs), (_, context), (_, asked) = (
+            self._embedded(tuple(said), reply.episode, reply.language)
+            for said in (*parts, reply.context, [reply.utterance])
+        )
+        if not len(asked) or not len(own):
+            return 0.0, None
+        rivals, cosines = [vectors for vectors in (theirs, context) if len(vectors)], asked @ own.T
+        nearest_rival = (asked @ np.concatenate(rivals).T).max(axis=1) if rivals else 0
+        margins = cosines.max(axis=1) - nearest_rival
+        return max(float(margins.max()), 0.0), ids[cosines[margins.argmax()].argmax()]
+
+    def _embed(
+        self, said: Sequence[Utterance], episode: str, language: str
+    ) -> tuple[list[str], np.ndarray]:
+        """For each sentence with more to say than names, its utterance's id and its vector."""
+        names, found = self._names[episode], []
+        for u in said:
+            text = regex.sub(r"\w+", lambda m: "" if m[0].lower() in names else m[0], u.text)
+            found += [(u.id, s) for s in sentences(text) if len(content_words(s, language)) > 1]
+        return [id for id, _ in found], self._encoder.embed([s for _, s in found], query=False)
+
+
+def _holders(episode: Episode) -> Counter[str]:
+    """In how many utterances each word stands."""
+    words = (set(content_words(u.content, episode.language)) for u in episode.utterances)
+    return Counter(word for own in words for word in own)

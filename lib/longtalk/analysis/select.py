@@ -8,8 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from longtalk.analysis.select.rule import EVIDENCE, select_replies
-from longtalk.analysis.select.second import select_again
+from longtalk.analysis.select_rule import EVIDENCE, select_again, select_replies
 from longtalk.core import Strangers
 from longtalk.core.held_out import own_picks_error
 from longtalk.corpora.registry import checksum
