@@ -12,7 +12,7 @@ from longtalk.errors import LongtalkWarning
 from longtalk.memory import Bank, Choice
 from longtalk.memory.extract import extraction_examples
 from longtalk.memory.selectors import selection_example
-from longtalk.memory.systems import WORDS, Digest
+from longtalk.memory.systems import WORDS
 from longtalk.memory.update import update
 from longtalk.retrieval import Dense
 from made_up import Scripted, episode
@@ -226,9 +226,9 @@ def test_no_answer_breaks_a_module_or_takes_two_memories_away(encoder, answer):
 def test_the_prompted_baselines_rewrite_what_their_papers_say(sample):
     model = Scripted(lambda body: f"Text {len(model.prompts)}. And a cut")
     summariser, past = memory.Summariser(model), sample[0].sessions[:2]
-    assert reduce(memory.Comedy(summariser).remember, past, None).text == "Text 4."
+    assert reduce(memory.Comedy(summariser).remember, past, None).active[0].text == "Text 4."
     assert model.prompts[-1].body.split() == ["Text", "1.", "Text", "3."]
-    assert reduce(memory.Rsum(summariser).remember, past, None).text == "Text 6."
+    assert reduce(memory.Rsum(summariser).remember, past, None).active[0].text == "Text 6."
     assert model.prompts[-1].body.startswith("Memory: Text 5.")
     assert past[1].utterances[0].line in model.prompts[-1].body
 
@@ -238,15 +238,18 @@ def test_a_stand_in_says_so_and_keeps_within_its_words(sample, system):
     sessions = [session for episode in sample[:2] for session in episode.sessions]
     gold = {session.utterances[0].line: session.summary for session in sessions}
     stand_in = system(memory.Summariser(Scripted(lambda body: gold[body.split("\n")[0]]), True))
-    digest = reduce(stand_in.remember, sessions, None)
+    bank = reduce(stand_in.remember, sessions, None)
+    [digest] = bank.active
+    assert bank.without(digest.id).log == ()
     assert stand_in.name.endswith("_stand_in") and WORDS / 2 < len(digest.text.split()) <= WORDS
 
 
 @quiet
 @pytest.mark.parametrize("system", [memory.Comedy, memory.Rsum])
 def test_an_unreadable_summary_leaves_the_old_one(system):
-    old = Digest("Ann sails.", ("Ann sails.",))
-    assert system(memory.Summariser(Scripted(""))).remember(old, SESSION).text == old.text
+    old = system(memory.Summariser(Scripted("Ann sails."))).remember(None, SESSION)
+    new = system(memory.Summariser(Scripted(""))).remember(old, SESSION)
+    assert new.active == old.active and [entry.text for entry in old.active] == ["Ann sails."]
 
 
 @quiet

@@ -39,7 +39,7 @@ class Decision(NamedTuple):
     target: int | None = None
     """The id of the entry that it follows on from, conflicts with or repeats."""
     text: str = ""
-    """A sentence that says what both do, to stand in the target's place."""
+    """In the new memory's place. With a target it says what both do, and replaces that too."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,12 +82,11 @@ class Bank:
                 operation, target, merged = "link", successors[target], ""
             log.append(Change(session, operation, memory.text, target))
             if operation in ("add", "link", "revise"):
-                about = memory.kind, memory.owner, memory.evidence
-                entry = Entry(memory.text, *about, id=len(entries), session=session, date=date)
-                if operation == "revise" or (aimed and merged):
-                    text, evidence = merged or memory.text, entries[target or 0].evidence
-                    evidence += memory.evidence
-                    entry = replace(entry, text=text, evidence=evidence, replaces=target)
+                about = merged or memory.text, memory.kind, memory.owner, memory.evidence
+                entry = Entry(*about, id=len(entries), session=session, date=date)
+                if target is not None and (operation == "revise" or merged):
+                    evidence = entries[target].evidence + memory.evidence
+                    entry = replace(entry, evidence=evidence, replaces=target)
                     successors[target] = entry.id
                 elif operation == "link":
                     entry = replace(entry, follows=target)
@@ -103,10 +102,10 @@ class Bank:
             if entry.id in gone and entry.replaces is not None:
                 gone.add(entry.replaces)
         texts = {self.entries[id].text for id in gone}
-        return type(self)(
-            tuple(replace(e, text="", evidence=()) if e.id in gone else e for e in self.entries),
-            tuple(c for c in self.log if c.target not in gone and c.text not in texts),
-        )
+        entries = (replace(e, text="", evidence=()) if e.id in gone else e for e in self.entries)
+        log = (c for c in self.log if c.target not in gone and c.text not in texts)
+        # A lone entry, such as a summary, may have been made from all that the log holds.
+        return type(self)(tuple(entries), tuple(log) if len(self.active) > 1 else ())
 
     def save(self, path: str | Path) -> None:
         replace_text(Path(path), self.to_json())

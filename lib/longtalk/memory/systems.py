@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Any
 
 from longtalk.core.prompts import stamp
 from longtalk.core.stores import Cue, MemorySystem
 from longtalk.dialogue import Memory, Session, Utterance, one_line
 from longtalk.lm.decoding import Decoding
 from longtalk.lm.prompts import Prompt
-from longtalk.memory.bank import Bank, Entry
+from longtalk.memory.bank import Bank, Decision, Entry
 from longtalk.memory.extract import Extractor
 from longtalk.memory.prompted import SENTENCE_ENDS, Prompted, Task, lines
 from longtalk.memory.selectors import Choice, Selector
@@ -108,12 +108,6 @@ class Framework(BatchedSystem):
         ]
 
 
-class Digest(NamedTuple):
-    text: str = ""
-    summaries: tuple[str, ...] = ()
-    """Of each session so far."""
-
-
 class Summariser(Prompted):
     """Gives whole sentences only; an answer without one is unreadable, and gives no text.
 
@@ -140,14 +134,24 @@ def summary_examples(sessions: Iterable[Session]) -> Iterator[tuple[Prompt, str]
 
 @dataclass(frozen=True)
 class _OneSummary(BatchedSystem):
+    """Its bank has one entry in use, which each session revises. An unreadable answer does not."""
+
     summariser: Summariser
 
     @property
     def name(self) -> str:
         return type(self).__name__.lower() + ("_stand_in" if self.summariser.trained else "")
 
+    def remember_many(self, ended: Sequence[tuple[Bank | None, Session]]) -> list[Bank]:
+        banks, sessions = [bank or Bank() for bank, _ in ended], [session for _, session in ended]
+        return list(map(_revised, banks, sessions, *self._rewrite(banks, sessions)))
+
     def recall_many(self, cues: Sequence[Cue]) -> list[list[str]]:
-        return [[cue.memory.text] for cue in cues]
+        return [[entry.text for entry in cue.memory.active] for cue in cues]
+
+    def _rewrite(self, banks: list[Bank], sessions: list[Session]) -> tuple[list[str], list[str]]:
+        """For each bank, what its log is to keep of the session, and its new memory."""
+        raise NotImplementedError
 
 
 class Comedy(_OneSummary):
@@ -156,18 +160,13 @@ class Comedy(_OneSummary):
     With a fine-tuned summariser it is a stand-in, which compresses by picking sentences.
     """
 
-    def remember_many(self, ended: Sequence[tuple[Digest | None, Session]]) -> list[Digest]:
-        before = [digest or Digest() for digest, _ in ended]
-        latest = self.summariser.summarise(session for _, session in ended)
-        summaries = [(*old.summaries, new) for old, new in zip(before, latest, strict=True)]
+    def _rewrite(self, banks: list[Bank], sessions: list[Session]) -> tuple[list[str], list[str]]:
+        latest = self.summariser.summarise(sessions)
+        pairs = zip(banks, latest, strict=True)
+        summaries = ["\n".join([*(change.text for change in bank.log), new]) for bank, new in pairs]
         if self.summariser.trained:
-            texts = [_widest_cover(_whole_sentences(" ".join(own))) for own in summaries]
-        else:
-            texts = self.summariser.write(_COMPRESS, ["\n".join(own) for own in summaries])
-        return [
-            Digest(text or old.text, own)
-            for old, text, own in zip(before, texts, summaries, strict=True)
-        ]
+            return latest, [_widest_cover(_whole_sentences(own)) for own in summaries]
+        return latest, self.summariser.write(_COMPRESS, summaries)
 
 
 class Rsum(_OneSummary):
@@ -177,9 +176,8 @@ class Rsum(_OneSummary):
     old memory.
     """
 
-    def remember_many(self, ended: Sequence[tuple[Digest | None, Session]]) -> list[Digest]:
-        before = [digest.text if digest else "" for digest, _ in ended]
-        sessions = [session for _, session in ended]
+    def _rewrite(self, banks: list[Bank], sessions: list[Session]) -> tuple[list[str], list[str]]:
+        before = ["".join(entry.text for entry in bank.active) for bank in banks]
         if self.summariser.trained:
             pairs = zip(self.summariser.summarise(sessions), before, strict=True)
             texts = [_as_many_as_fit(_whole_sentences(f"{new} {old}")) for new, old in pairs]
@@ -189,7 +187,14 @@ class Rsum(_OneSummary):
                 for old, session in zip(before, sessions, strict=True)
             ]
             texts = self.summariser.write(_REWRITE, materials)
-        return [Digest(new or old) for new, old in zip(texts, before, strict=True)]
+        return texts, texts
+
+
+def _revised(bank: Bank, session: Session, logged: str, text: str) -> Bank:
+    old = bank.active[0].id if bank.active else None
+    decision = Decision("add" if old is None else "revise", old, text)
+    taken = Memory(logged, "shared_memory"), decision if text else Decision("unreadable")
+    return bank.after(session.number, [taken], session.date)
 
 
 def _whole_sentences(text: str) -> list[str]:
