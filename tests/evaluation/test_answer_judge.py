@@ -7,7 +7,7 @@ import longtalk as lt
 from longtalk.dialogue import Question
 from longtalk.errors import LongtalkError, LongtalkWarning
 from longtalk.evaluation import AnswerJudge
-from longtalk.evaluation.answer_judge import read_verdict
+from longtalk.evaluation.judge import read_verdict
 from made_up import Scripted
 from servers import asked, completion
 

@@ -1,4 +1,6 @@
 import string
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -135,6 +137,18 @@ def test_each_text_is_embedded_once_and_a_rerun_loads_nothing(tiny, monkeypatch)
 
     monkeypatch.setattr(BertScore, "_encoder", property(lambda _: pytest.fail("It was loaded.")))
     pd.testing.assert_frame_equal(BertScore(tiny, layer=1).score(predictions, references), cold)
+
+
+def test_cached_scores_import_neither_torch_nor_transformers(tiny):
+    expected = BertScore(tiny).score(["a b"], ["b c"]).f1[0]
+    BertScore(ROBERTA)
+    program = (
+        "import sys; from longtalk.evaluation import BertScore;"
+        f"BertScore({ROBERTA!r}, rescale=True);"
+        f"print(BertScore({tiny!r}).score(['a b'], ['b c']).f1[0]);"
+        "assert not {'torch', 'transformers'} & set(sys.modules)"
+    )
+    assert float(subprocess.check_output([sys.executable, "-c", program])) == expected
 
 
 def test_the_cache_tells_layers_weights_and_sides_apart(tmp_path):

@@ -6,8 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from longtalk.core.held_out import held_out
-from longtalk.core.questions import sample_questions
+from longtalk.core.items import held_out, sample_questions
 from longtalk.core.ranking import candidates_of
 from longtalk.core.recalls import evidence_share, item_columns, recall
 from longtalk.core.resolving import Conditions, resolve

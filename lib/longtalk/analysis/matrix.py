@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from longtalk.core.conditions import PLACEBO
-from longtalk.core.held_out import held_out
+from longtalk.core.items import held_out
 from longtalk.core.placebo import Strangers
 from longtalk.core.ranking import Ranked, candidates_of, ranking
 from longtalk.core.recalls import item_columns

@@ -14,9 +14,9 @@ import pandas as pd
 from longtalk import memory
 from longtalk.analysis import select
 from longtalk.core.blinding import bare
+from longtalk.core.items import sample_questions
 from longtalk.core.placebo import Strangers, stand_ins
 from longtalk.core.prompts import as_lines, build_prompt
-from longtalk.core.questions import sample_questions
 from longtalk.corpora import Splits, sample_replies
 from longtalk.corpora.sampling import Picks
 from longtalk.dialogue import Episode, Item, Memory, Reply, Session, Utterance

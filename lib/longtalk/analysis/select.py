@@ -10,7 +10,7 @@ import pandas as pd
 
 from longtalk.analysis.select_rule import EVIDENCE, select_again, select_replies
 from longtalk.core import Strangers
-from longtalk.core.held_out import own_picks_error
+from longtalk.core.items import own_picks_error
 from longtalk.corpora.registry import checksum
 from longtalk.corpora.sampling import Picks, sample_replies
 from longtalk.dialogue import Episode, Reply

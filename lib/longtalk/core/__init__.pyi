@@ -1,11 +1,11 @@
 from .comparison import compare, direction, head_to_head, net
 from .conditions import PLACEBO, Condition, History, Nothing
 from .experiment import System, generate, measure
+from .items import sample_questions
 from .jackknife import Estimate, estimate
 from .live import LiveStore, store
 from .placebo import Strangers
 from .prompts import build_prompt, transcript
-from .questions import sample_questions
 from .recalls import Recall, recall
 from .resolving import resolve
 from .scoring import Scored, score_cases

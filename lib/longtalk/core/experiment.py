@@ -4,29 +4,22 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import pandas as pd
 
 from longtalk.core.conditions import PLACEBO, Condition
-from longtalk.core.held_out import held_out
-from longtalk.core.questions import sample_questions
+from longtalk.core.items import Draw, given_or_drawn, held_out
 from longtalk.core.recalls import Recall, recall, with_random_padded
 from longtalk.core.resolving import Conditions, as_condition, resolve
 from longtalk.core.rows import score, setup_columns, write
 from longtalk.core.setup import Setup
 from longtalk.corpora.checks import as_episodes
-from longtalk.corpora.sampling import sample_replies
 from longtalk.dialogue import Episode, Item
-from longtalk.errors import LongtalkError, unknown, warn
+from longtalk.errors import LongtalkError, warn
 from longtalk.lm.decoding import Decoding, Generator
 from longtalk.lm.prompts import WORDING
 from longtalk.lm.scoring import Scorer
-
-TASKS = ("replies", "questions")
-Draw = Callable[[Sequence[Episode], int], list[Item]]
-"""Draws items from episodes, with a seed."""
 
 
 def measure(
@@ -58,7 +51,9 @@ def measure(
     """
     setup = _setup(lm, settings)
     setup.model()
-    return run(score, _items(items, task, n, scored=True), conditions, setup, as_episodes(episodes))
+    return run(
+        score, given_or_drawn(items, task, n, scored=True), conditions, setup, as_episodes(episodes)
+    )
 
 
 def generate(
@@ -81,7 +76,7 @@ def generate(
     """
     setup = _setup(lm, settings)
     setup.generator()
-    chosen = _items(items, task, n, scored=False)
+    chosen = given_or_drawn(items, task, n, scored=False)
     return run(write, chosen, conditions, setup, as_episodes(episodes))
 
 
@@ -164,41 +159,3 @@ class System:
 
 def _setup(lm: Scorer | Generator | Setup, settings: dict[str, Any]) -> Setup:
     return replace(lm, **settings) if isinstance(lm, Setup) else Setup(lm=lm, **settings)
-
-
-def _items(
-    items: Iterable[Item] | None, task: str, n: int | None, scored: bool
-) -> list[Item] | Draw:
-    """The items that were given, checked; or else how to draw them."""
-    if task not in TASKS:
-        raise unknown("task", task, TASKS)
-    if items is None:
-        return partial(_draw, task, n, scored)
-    found = list(items) if isinstance(items, Iterable) else []
-    if not found or not all(isinstance(item, Item) for item in found):
-        raise LongtalkError(f"items must hold some replies or questions, but is {items!r:.60}.")
-    if n is not None:
-        raise LongtalkError("Give items or n, not both.")
-    if len({item.task for item in found}) > 1:
-        raise LongtalkError("items must all be of one task: measure replies and questions apart.")
-    if task not in ("replies", found[0].task):
-        raise LongtalkError(f"task is {task!r}, but items holds {found[0].task}.")
-    if not (kept := [item for item in found if not scored or item.utterance.text.strip()]):
-        raise LongtalkError("items must hold some text to score, but all of them are blank.")
-    if blank := len(found) - len(kept):
-        warn(f"{blank} items have no text to score, and are left out.")
-    return kept
-
-
-def _draw(
-    task: str, n: int | None, scored: bool, episodes: Sequence[Episode], seed: int
-) -> list[Item]:
-    if task == "replies":
-        return sample_replies(episodes, n, seed=seed)
-    # A question without an answer has nothing to score, but can still be put to a writer.
-    if items := sample_questions(episodes, n, seed=seed, unanswerable=not scored):
-        return items
-    raise LongtalkError(
-        "These episodes have no questions with an answer. Give your own as a table: "
-        "lt.load(conversations, questions='questions.csv')."
-    )

@@ -12,14 +12,14 @@ import regex
 
 from longtalk.core.blinding import Leaks, blinded, letters
 from longtalk.core.conditions import PLACEBO, Condition, ConditionFailed, History
+from longtalk.core.items import category_of
 from longtalk.core.placebo import Strangers
 from longtalk.core.prompts import as_lines, build_prompt, dated, transcript
-from longtalk.core.questions import category_of
 from longtalk.core.ranking import Ranked
 from longtalk.core.setup import Setup
 from longtalk.dialogue import Episode, Item, Turn, Utterance, one_line
 from longtalk.errors import LongtalkError, warn
-from longtalk.evaluation.answers import answer_overlap
+from longtalk.evaluation.text import answer_overlap
 from longtalk.usage import announce
 from longtalk.words import UNSPACED
 

@@ -9,7 +9,7 @@ from typing import cast
 import pandas as pd
 
 from longtalk.core.conditions import PLACEBO
-from longtalk.core.held_out import refuse_own_picks
+from longtalk.core.items import refuse_own_picks
 from longtalk.core.jackknife import SETUP
 from longtalk.core.prompts import build_prompt, shown_context
 from longtalk.core.recalls import Recall
@@ -17,7 +17,7 @@ from longtalk.core.scoring import ItemWithTexts, contexts_that_fit, score_cases
 from longtalk.core.setup import Setup
 from longtalk.dialogue import Question, one_line
 from longtalk.errors import LongtalkError, warn
-from longtalk.evaluation.answers import answer_f1
+from longtalk.evaluation.text import answer_f1, text_metrics
 from longtalk.lm.cache import digest
 from longtalk.lm.decoding import Decoding, Refused
 from longtalk.lm.model import LanguageModel
@@ -173,8 +173,6 @@ def _overlaps(recalls: list[Recall], generated: list[str], unaided: list[str]) -
     and are empty where that is nothing. `consistency_gain` is `consistency_rouge1` less that of the
     reply written `unaided`, which overlaps somewhat with any text.
     """
-    from longtalk.evaluation.text import text_metrics  # slow to import, and scoring needs none
-
     language, known = recalls[0].reply.language, list(map(_said_by_the_replier, recalls))
     consistency = text_metrics(generated, known, language)[_OVERLAPS]
     consistency["gain"] = consistency["rouge1"] - text_metrics(unaided, known, language)["rouge1"]

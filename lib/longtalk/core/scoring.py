@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from longtalk.core.held_out import refuse_own_picks
+from longtalk.core.items import refuse_own_picks
 from longtalk.core.prompts import build_prompt, shown_context
 from longtalk.dialogue import Item
 from longtalk.errors import LongtalkError, require_count, warn

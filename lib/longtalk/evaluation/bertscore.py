@@ -7,8 +7,9 @@ own crashes on an empty text or a tokenizer without a limit, and drops RoBERTa's
 import json
 from collections.abc import Iterable, Iterator, Mapping, Set
 from functools import cached_property
-from importlib.resources import files
+from importlib.metadata import distribution
 from logging import getLogger
+from pathlib import Path
 from typing import TYPE_CHECKING
 from unittest.mock import patch
 
@@ -62,12 +63,10 @@ class BertScore:
         self.name = str(model or DEFAULT_MODELS[language])
         if language != "en" and self.name.removeprefix("FacebookAI/").startswith("roberta-"):
             raise LongtalkError(f"{self.name} reads English only. Name a multilingual model.")
-        from bert_score.utils import model2layers
-
-        self.layer = model2layers.get(_table_name(self.name)) if layer is None else int(layer)
+        self._cache = ResultCache(cache)
+        self.layer = _tuned_layer(self.name, self._cache) if layer is None else int(layer)
         self.rescale = rescale
         self._baseline = _baseline(self.name, language, self.layer) if rescale else np.zeros(3)
-        self._cache = ResultCache(cache)
 
     @property
     def variant(self) -> str:
@@ -197,10 +196,22 @@ def _table_name(model: str) -> str:
     return name if name and owner in _ORIGINAL_OWNERS else model
 
 
+def _tuned_layer(model: str, cache: ResultCache) -> int | None:
+    """bert-score's choice. It is cached, since to import that package is to import torch."""
+
+    def look_up(names: list[str]) -> Iterator[dict[int, bytes]]:
+        from bert_score.utils import model2layers
+
+        yield {0: json.dumps(model2layers.get(names[0])).encode()}
+
+    return json.loads(cache.fetch([digest("tuned layer", model)], [_table_name(model)], look_up)[0])
+
+
 def _baseline(model: str, language: str, layer: int | None) -> np.ndarray:
     """The mean precision, recall and F1 of unrelated sentences."""
-    path = files("bert_score") / "rescale_baseline" / language / f"{_table_name(model)}.tsv"
-    baselines = pd.read_csv(str(path), index_col="LAYER") if path.is_file() else pd.DataFrame()
+    name = f"bert_score/rescale_baseline/{language}/{_table_name(model)}.tsv"
+    path = Path(str(distribution("bert-score").locate_file(name)))
+    baselines = pd.read_csv(path, index_col="LAYER") if path.is_file() else pd.DataFrame()
     if layer not in baselines.index:
         raise LongtalkError(
             f"bert-score has no baseline for {model} at this layer in language {language!r}. Leave "

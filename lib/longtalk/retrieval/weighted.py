@@ -11,7 +11,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import softmax
 
-from longtalk.core.held_out import Fitted
+from longtalk.core.items import Fitted
 from longtalk.core.ranking import Batched, Indexed, Query, Retriever, score_queries
 from longtalk.corpora.splits import training_record
 from longtalk.dialogue import Item, Reply, Turn, Utterance
