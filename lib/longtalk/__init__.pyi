@@ -14,11 +14,13 @@ from .dialogue import Episode, Item, Session, Turn, Utterance
 from .errors import LongtalkError
 from .evaluation import text_metrics
 from .lm import Decoding, Endpoint, LanguageModel
+from .memory.chat import Chat
 from .records.rows import load_rows
 from .report import Run, examples
 
 __version__: str
 __all__ = [
+    "Chat",
     "Condition",
     "Decoding",
     "Endpoint",

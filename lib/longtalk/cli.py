@@ -13,6 +13,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
+from longtalk import terminal
 from longtalk.dialogue import GAP_HOURS, one_line
 from longtalk.errors import LongtalkError, LongtalkWarning
 
@@ -124,6 +125,9 @@ def run(
     if swept:
         typer.echo("Notebook 17, with the same --profile and --out, draws these side by side.")
     raise typer.Exit(1 if failed else 0)
+
+
+app.command()(terminal.chat)
 
 
 @app.command()

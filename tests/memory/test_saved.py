@@ -77,7 +77,7 @@ def test_every_part_of_episode_comes_back(tiny, tiny_encoder, mock, tmp_path):
         (lambda r: r.update(format=2), "newer longtalk"),
         (lambda r: r.pop("system"), "is damaged"),
         (lambda r: r["system"].update(part="Mine"), "is damaged"),
-        (lambda r: r["system"]["arguments"].update(ranker="mine.py:Mine"), "only a bundled"),
+        (lambda r: r["system"]["arguments"].update(ranker="mine.py:Mine"), "neither a bundled"),
         (lambda r: r["system"]["arguments"]["lm"]["arguments"].update(colour=1), "is damaged"),
     ],
 )

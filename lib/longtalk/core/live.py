@@ -43,7 +43,10 @@ def store(
         raise LongtalkError(f"{made.name} is an oracle: it needs the reply, so it is no store.")
     if len(setup.budgets) > 1:
         raise LongtalkError(f"A store takes one budget, not {setup.budget}.")
-    return LiveStore(made, replace(setup, lm=made.lm or setup.lm).completed(), repliers)
+    own = setup.for_condition(made).completed()
+    if own.language != setup.completed().language:  # A trained system has brought its own.
+        [made] = resolve([condition], own).values()
+    return LiveStore(made, own, repliers, (condition, setup))
 
 
 class LiveStore:
@@ -51,10 +54,17 @@ class LiveStore:
 
     sessions: those that were added.
     memory: a memory system's own value, such as a `Bank`, which may be replaced.
+    given: the condition and the setup as they were given, from which a `Chat` makes its own store.
     """
 
-    def __init__(self, condition: Condition, setup: Setup, repliers: Sequence[str]) -> None:
-        self.condition, self.setup, self.name = condition, setup, condition.name
+    def __init__(
+        self,
+        condition: Condition,
+        setup: Setup,
+        repliers: Sequence[str],
+        given: tuple[object, Setup],
+    ) -> None:
+        self.condition, self.setup, self.name, self.given = condition, setup, condition.name, given
         self._repliers = dict.fromkeys(repliers or [""])
         self._opened = ExitStack()
         self.restore(())

@@ -66,7 +66,7 @@ def write(recalls: Sequence[Recall], setup: Setup) -> pd.DataFrame:
     Its index is the recall's place. Where a server refused to write, the measures are empty.
     """
     refuse_own_picks((recall.reply for recall in recalls), setup.generator())
-    contexts = _contexts_for_writing(recalls, setup)
+    contexts = contexts_for_writing(recalls, setup)
     kept = [recalls[place] for place in contexts]
 
     def prompt(place: int, text: str) -> Prompt:
@@ -140,7 +140,7 @@ def _by_item(
     return groups, [(recalls[own[0]].reply, [recalls[p].text for p in own]) for own in groups]
 
 
-def _contexts_for_writing(recalls: Sequence[Recall], setup: Setup) -> dict[int, int | None]:
+def contexts_for_writing(recalls: Sequence[Recall], setup: Setup) -> dict[int, int | None]:
     """By the place of each recall that fits, how much context it gets: the same for one item.
 
     A server's window may be unknown, so there a prompt that is too long is the server's error.

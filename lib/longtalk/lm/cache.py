@@ -8,8 +8,9 @@ import hashlib
 import json
 import os
 import sqlite3
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import closing, nullcontext, suppress
+from collections.abc import Callable, Iterable, Iterator, MutableMapping, Sequence
+from contextlib import closing, contextmanager, nullcontext, suppress
+from contextvars import ContextVar
 from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar
@@ -25,6 +26,7 @@ PATIENCE_SECONDS = 60
 Item = TypeVar("Item")
 CacheChoice = bool | str | Path
 _as_json = json.JSONEncoder(sort_keys=True).encode  # `dumps` would make one for each call.
+diverted: ContextVar[MutableMapping[bytes, bytes] | None] = ContextVar("diverted", default=None)
 
 
 def digest(*parts: Any) -> bytes:
@@ -39,6 +41,16 @@ def digest(*parts: Any) -> bytes:
 def versioned(kind: str, version: int) -> str:
     """What opens the key of a kind of result. Version 1 was released without its number."""
     return kind if version == 1 else f"{kind} {version}"
+
+
+@contextmanager
+def diverted_to(results: MutableMapping[bytes, bytes]) -> Iterator[None]:
+    """Within it, this mapping stands in for every cache, so that a private chat reaches none."""
+    token = diverted.set(results)
+    try:
+        yield
+    finally:
+        diverted.reset(token)
 
 
 class ResultCache:
@@ -78,11 +90,17 @@ class ResultCache:
 
     def read(self, keys: Sequence[bytes]) -> dict[bytes, bytes]:
         """The results that are stored, of those with these keys."""
+        if (own := diverted.get()) is not None:
+            found = {key: own[key] for key in keys if key in own}
+            own.update(found)  # So the first map of a `ChainMap` gathers all that is in use.
+            return found
         wanted = [(key,) for key in sorted(set(keys))]  # so that the index is read in order
         return dict(self._run("SELECT * FROM results WHERE key = ?", wanted))
 
     def write(self, results: dict[bytes, bytes]) -> None:
         """Store these results, all or none."""
+        if (own := diverted.get()) is not None:
+            return own.update(results)
         self._run("INSERT OR REPLACE INTO results VALUES (?, ?)", sorted(results.items()))
 
     def _run(self, statement: str, rows: Iterable[tuple[bytes, ...]]) -> list[tuple[bytes, bytes]]:

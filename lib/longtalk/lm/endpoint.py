@@ -22,7 +22,7 @@ import regex
 from longtalk.bars import tqdm
 from longtalk.dialogue import one_line
 from longtalk.errors import LongtalkError, require_count, require_number, warn
-from longtalk.lm.cache import CacheChoice, ResultCache, digest
+from longtalk.lm.cache import CacheChoice, ResultCache, digest, diverted
 from longtalk.lm.checkpoint import Checkpoint
 from longtalk.lm.decoding import (
     GENERATOR_VERSION,
@@ -220,6 +220,8 @@ class Endpoint(Scorer):
         self, kind: str, probe: Callable[[], object], same: Callable[[Any, Any], bool]
     ) -> object:
         """What stands for the server's weights in a key: their first answer to the probe."""
+        if diverted.get() is not None:  # A chat's reply is never cached, and must not wait.
+            return None
         key = digest("probes", kind, self.base_url, self.name)
         known = json.loads(self.cache.read([key]).get(key, b"[]"))
         # A busy server's rounding can change an answer, so it gets a second chance.

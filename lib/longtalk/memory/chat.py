@@ -1,86 +1,323 @@
 """A conversation in progress. Replies only read the memory; it is managed when a session ends."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections import ChainMap
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from itertools import count, groupby
+from pathlib import Path
+from typing import Any, NamedTuple, Self
 
-from longtalk.core.prompts import as_lines, build_prompt
-from longtalk.core.stores import Cue, MemorySystem, recall, remember
-from longtalk.dialogue import Reply, Session, Utterance
-from longtalk.errors import unknown
-from longtalk.lm.decoding import Decoding, Generator
-from longtalk.lm.prompts import Prompt, continuation
+from longtalk.core.blinding import bare_session
+from longtalk.core.live import LiveStore, store
+from longtalk.core.prompts import build_prompt
+from longtalk.core.recalls import Recall
+from longtalk.core.rows import contexts_for_writing
+from longtalk.core.scoring import context_that_fits
+from longtalk.dialogue import Episode, Item, Session, Turn, Utterance
+from longtalk.errors import LongtalkError, unknown
+from longtalk.lm.cache import diverted_to
+from longtalk.lm.decoding import Decoding, Generator, Refused
+from longtalk.lm.model import LanguageModel
+from longtalk.memory.bank import Bank
+from longtalk.memory.kept import ChatFile, Header, Line, holds_a_chat
+from longtalk.memory.saved import describe_each, rebuild_each
+
+_QUOTED_CHARACTERS = 20  # Less may stand in another line by chance.
 
 
 @dataclass(frozen=True)
 class Responder:
-    """Writes a reply with the recalled lines as a cue just before it."""
+    """A model to reply with, which has the recalled lines as a cue just before its reply."""
 
     generator: Generator
     decoding: Decoding = field(default_factory=Decoding)
     max_context: int | None = None
 
-    def respond(self, cases: Iterable[tuple[Reply, Sequence[str]]]) -> list[str]:
-        prompts = [_prompt(reply, lines, self.max_context) for reply, lines in cases]
-        return self.generator.generate(prompts, self.decoding)
+
+class Remembered(NamedTuple):
+    """An entry of a chat's memory."""
+
+    id: str
+    session: int
+    text: str
 
 
-def response_example(
-    reply: Reply, lines: Sequence[str], max_context: int | None = None
-) -> tuple[Prompt, str]:
-    """What a responder is fine-tuned on."""
-    return _prompt(reply, lines, max_context), continuation(reply.utterance.text)
-
-
-def _prompt(reply: Reply, lines: Sequence[str], max_context: int | None) -> Prompt:
-    return build_prompt(reply, as_lines(lines), max_context=max_context, layout="before_reply")
-
-
-@dataclass
 class Chat:
-    """`say` and `reply` add to the open session, and `end_session` hands it to the system."""
+    """Talk with a system. Its prompts and replies are those that `generate` gives for that past.
 
-    system: MemorySystem
-    speakers: Sequence[str]
-    memory: Any = None
-    number: int = 1
-    """Of the open session."""
-    sessions: list[Session] = field(default_factory=list)
-    context: list[Utterance] = field(default_factory=list)
-    recalled: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    """By the id of each generated utterance, the lines that were put before it."""
+    system: a trained system's folder, or any condition but an oracle.
+    speakers: their names; or an `Episode`, to go on from its last session.
+    memory, number, sessions, context, recalled: to begin part way. `number` is the open session's.
+    lm: the `LanguageModel` or `Endpoint` that replies, unless the system has its own.
+    settings: any fields of `Setup`, such as `k`, `budget`, `max_context` and `decoding`.
+
+    By each reply's id, `recalled` has the texts that it was shown, and `recalled_from` the numbers
+    of their sessions. Nothing of a chat goes into the result cache.
+
+    >>> chat = lt.Chat("bm25", ["Ann", "Bob"], lm=lm)
+    >>> chat.say("Ann", "I start at the observatory on Monday.")
+    >>> chat.reply("Bob")
+    >>> chat.end_session()
+    """
+
+    def __init__(
+        self,
+        system: object,
+        speakers: Sequence[str] | Episode,
+        memory: Any = None,
+        number: int = 1,
+        sessions: Iterable[Session] = (),
+        context: Iterable[Utterance] = (),
+        recalled: Mapping[str, tuple[str, ...]] | None = None,
+        *,
+        lm: Generator | None = None,
+        _results: dict[bytes, bytes] | None = None,
+        **settings: Any,
+    ) -> None:
+        if isinstance(system, LiveStore):
+            sessions, memory, (system, setup) = system.sessions, system.memory, system.given
+            settings = vars(setup) | {"cache": False} | settings
+            lm = settings.pop("lm") if lm is None else lm
+        if isinstance(speakers, Episode):
+            settings.setdefault("language", speakers.language)
+            sessions, speakers = speakers.sessions, speakers.speakers
+        if isinstance(speakers, str) or not all(isinstance(s, str) and s.strip() for s in speakers):
+            raise LongtalkError(f"speakers must be a list of names, not {speakers!r:.60}.")
+        self.system, self.speakers, self.memory = system, tuple(speakers), memory
+        self.sessions, self.context = list(map(bare_session, sessions)), list(context)
+        self.number = max([number, *(session.number + 1 for session in self.sessions)])
+        self.recalled = dict(recalled or {})
+        self.recalled_from: dict[str, tuple[int | None, ...]] = {}
+        self.last_recall: Recall | None = None
+        self._settings, self._date = settings | {"lm": lm}, datetime.now()
+        # What the models have computed: first what is not yet in the folder, and then the rest.
+        self._results = ChainMap({}, _results or {})
+        self._file: ChatFile | None = None
+        self._store: LiveStore | None = None
+        self.name, self.setup = self._live().name, self._live().setup
+        if lm and self.setup.lm is not lm:
+            raise LongtalkError(f"{self.name} has a model of its own, so it takes no other.")
+        self._began_from_a_value = memory is not None and not self._live().condition.ranks
 
     def say(self, speaker: str, text: str, caption: str = "") -> Utterance:
-        self.context.append(self._next(speaker, text, caption))
-        return self.context[-1]
+        """Add a line to the open session, and return it."""
+        said, lm = self._next(speaker, text, caption), self.setup.writer or self.setup.lm
+        if not isinstance(text, str) or not said.content:
+            raise LongtalkError("The line is empty, or is no text.")
+        if said.content.encode(errors="replace").decode() != said.content:
+            raise LongtalkError("The line holds bytes that are no text. Check the encoding.")
+        case, layout = (self._item(said, [said]), []), self.setup.layout
+        room = (self.setup.decoding or Decoding()).max_tokens
+        if (
+            isinstance(lm, LanguageModel)
+            and context_that_fits(lm, case, 1, layout, to_write=room) < 1
+        ):
+            raise LongtalkError(f"The line is too long for the window of {lm.window} tokens.")
+        return self._append(said)
 
-    def reply(self, speaker: str, responder: Responder) -> str:
-        return speak([(self, speaker)], responder)[0]
+    def reply(
+        self,
+        speaker: str,
+        responder: Responder | None = None,
+        *,
+        on_text: Callable[[str], object] | None = None,
+    ) -> str:
+        """Write `speaker`'s next line, and return it. If that fails, nothing changes.
+
+        responder: writes in place of the chat's own model.
+        on_text: is given the reply in pieces, as it is written.
+        """
+        setup, item = self.setup, self._item(self._next(speaker), self.context)
+        if responder:
+            own: dict[str, Any] = {**vars(responder), "layout": "before_reply"}
+            setup = replace(setup, writer=own.pop("generator"), **own)
+        if not self.context:
+            raise LongtalkError("There is nothing to reply to: this session has no line yet.")
+        writer = setup.generator()
+        with diverted_to(self._results):
+            found = self._live().recall(item)
+        context = contexts_for_writing([found], setup)[0]
+        prompt = build_prompt(found.reply, found.text, max_context=context, layout=setup.layout)
+        with diverted_to({}):
+            if on_text and hasattr(writer, "stream"):
+                text = writer.stream(prompt, setup.decoding, on_text=on_text)
+            else:
+                [text] = writer.generate([prompt], setup.decoding)
+                if on_text:
+                    on_text(text)
+        if isinstance(text, Refused):
+            raise LongtalkError(f"{writer.name} refused to reply, or wrote only its reasoning.")
+        pieces = found.turns or found.pieces
+        shown = tuple(piece.text if isinstance(piece, Turn) else piece for piece in pieces)
+        said = self._append(self._next(speaker, text), shown, tuple(map(self._session_of, pieces)))
+        self.last_recall = replace(found, reply=replace(found.reply, utterance=said))
+        return text
 
     def end_session(self) -> None:
-        end_sessions([self])
+        """Hand the open session to the memory, and open the next. If that fails, it stays open."""
+        if not self.context:
+            return
+        session, live = Session(self.number, tuple(self.context), self._date), self._live()
+        self._store = None  # Should anything fail, it is made again from what is kept.
+        with diverted_to(self._results):
+            live.add(session)
+        self._keep(self._file and self._header(self.number + 1, live.memory), [])
+        self.sessions.append(session)
+        self._store, self.memory, self.context, self.number = live, live.memory, [], self.number + 1
+
+    def entries(self) -> list[Remembered]:
+        """What the memory holds, oldest first: a bank's entries, or else the ended lines."""
+        if isinstance(self.memory, Bank):
+            return [Remembered(str(e.id), e.session, e.text) for e in self.memory.active]
+        return [Remembered(u.id, s.number, u.line) for s in self.sessions for u in s.utterances]
+
+    def forget(self, id: str | int) -> list[Utterance]:
+        """Take an entry out of the memory and the folder for good. Returns the lines that went too.
+
+        Those are the lines that it came from or that quote it. `recalled` is emptied, as it might.
+        """
+        if (id := str(id)) not in [entry.id for entry in self.entries()]:
+            raise LongtalkError(f"The memory has no entry {id!r:.40}.")
+        said = [u for session in self._all_sessions() for u in session.utterances]
+        if isinstance(self.memory, Bank):
+            entry, memory = self.memory.entries[int(id)], self.memory.without(int(id))
+            text, sources = entry.text, entry.evidence
+        else:
+            memory, text, sources = None, next(u.content for u in said if u.id == id), (id,)
+        quotable = len(text) >= _QUOTED_CHARACTERS
+        gone = {u: None for u in said if u.id in sources or (quotable and text in u.content)}
+        *past, now = (
+            replace(session, utterances=tuple(u for u in session.utterances if u not in gone))
+            for session in self._all_sessions()
+        )
+        # A new chat reads only the results that it still needs, and the others go.
+        state = memory, self.number, [s for s in past if s.utterances], now.utterances
+        known = dict(self._results)
+        left = Chat(self.system, self.speakers, *state, _results=known, **self._settings)
+        left._results, left._date = ChainMap({}, left._results.maps[0]), self._date
+        if self._file:
+            left._write_anew(self._file)
+        self._live().close()
+        vars(self).update(vars(left))
+        return list(gone)
+
+    def save(self, folder: str | Path) -> None:
+        """Keep the chat in a folder, now and after every turn. No other process can open it."""
+        folder = Path(folder).expanduser().resolve()
+        if self._began_from_a_value and not isinstance(self.memory, Bank):
+            raise LongtalkError("A chat that began from a memory can keep it only if it is a Bank.")
+        if not (self._file and self._file.folder == folder):
+            if holds_a_chat(folder):
+                raise LongtalkError(f"{folder} holds another chat. Open it with Chat.load.")
+            self._write_anew(ChatFile(folder))
+
+    @classmethod
+    def load(cls, folder: str | Path, system: object = None, **arguments: Any) -> Self:
+        """The chat that is kept in a folder, where it goes on being kept.
+
+        Give `system`, `lm` or a setting if it has moved or is your own code, which is never kept.
+        """
+        if not holds_a_chat(folder := Path(folder).expanduser().resolve()):
+            raise LongtalkError(f"{folder} holds no kept chat.")
+        header, lines, results = (file := ChatFile(folder)).read()
+        arguments |= {} if system is None else {"system": system}
+        if missing := [name for name in header.left_out if name not in arguments]:
+            raise LongtalkError(f"The {missing[0]} of {folder} is your own code. Give it again.")
+        kept = {name: value for name, value in header.arguments.items() if name not in arguments}
+        sessions = [
+            Session(number, tuple(line.utterance for line in own), date)
+            for (number, date), own in groupby(lines, lambda line: (line.session, line.date))
+        ]
+        now = (
+            sessions.pop() if sessions and sessions[-1].number == header.number else Session(0, ())
+        )
+        bank = Bank.from_json(header.bank, str(folder)) if header.bank else None
+        state = {"memory": bank, "sessions": sessions, "context": now.utterances}
+        arguments |= rebuild_each(kept, folder) | state | {"_results": results}
+        chat = cls(speakers=header.speakers, number=header.number, **arguments)
+        if chat.name != header.name:
+            raise LongtalkError(f"{folder} is a chat with {header.name}, not with {chat.name}.")
+        chat._file, chat._date = file, now.date or chat._date
+        for line in lines:
+            chat._note_recall(line)
+        return chat
+
+    def close(self) -> None:
+        """Let go of the folder and the store. The open session stays open in the folder."""
+        if self._file:
+            self._file.lock.release()
+        if self._store:
+            self._store.close()
+
+    def _live(self) -> LiveStore:
+        if self._store is None:
+            with diverted_to(self._results):
+                live = store(
+                    self.system, repliers=self.speakers, **{"cache": False} | self._settings
+                )
+                live.restore(self.sessions, self.memory)
+            self._store, self.memory = live, live.memory
+        self._store.memory = self.memory
+        return self._store
 
     def _next(self, speaker: str, text: str = "", caption: str = "") -> Utterance:
         if speaker not in self.speakers:
             raise unknown("speaker", speaker, self.speakers)
-        id = f"D{self.number}:{len(self.context) + 1}"
-        return Utterance(id, speaker, text, caption)
+        ids = (f"D{self.number}:{n}" for n in count(len(self.context) + 1))
+        taken = {u.id for u in self.context}
+        return Utterance(next(id for id in ids if id not in taken), speaker, text, caption)
 
+    def _item(self, target: Utterance, context: Sequence[Utterance]) -> Item:
+        language = self.setup.language or "en"
+        return Item("chat", self.speakers, self.number, target, tuple(context), (), language)
 
-def speak(turns: Sequence[tuple[Chat, str]], responder: Responder) -> list[str]:
-    """`reply` in several chats of one system at once."""
-    lines = recall(turns[0][0].system, [Cue(c.memory, c.context, who) for c, who in turns])
-    replies = [Reply("", (*c.speakers,), 0, c._next(who), (*c.context,), ()) for c, who in turns]
-    texts = responder.respond(zip(replies, lines, strict=True))
-    for (chat, who), text, shown in zip(turns, texts, lines, strict=True):
-        chat.recalled[chat.say(who, text).id] = shown
-    return texts
+    def _session_of(self, piece: Turn | str) -> int | None:
+        """A store gives only a text, which is traced to the latest entry that it holds."""
+        if isinstance(piece, Turn):
+            return piece.session
+        return next((e.session for e in reversed(self.entries()) if e.text in piece), None)
 
+    def _append(
+        self,
+        said: Utterance,
+        shown: tuple[str, ...] | None = None,
+        sessions: tuple[int | None, ...] = (),
+    ) -> Utterance:
+        self._date = self._date if self.context else datetime.now()
+        line = Line(self.number, self._date, said, shown, sessions)
+        self._keep(None, [line])
+        self.context.append(said)
+        self._note_recall(line)
+        return said
 
-def end_sessions(chats: Sequence[Chat]) -> None:
-    """`end_session` in several chats of one system at once. If it fails, they all stay open."""
-    ended = [(chat.memory, Session(chat.number, tuple(chat.context))) for chat in chats]
-    memories = remember(chats[0].system, ended)
-    for chat, (_, session), memory in zip(chats, ended, memories, strict=True):
-        chat.memory, chat.context, chat.number = memory, [], chat.number + 1
-        chat.sessions.append(session)
+    def _note_recall(self, line: Line) -> None:
+        if line.recalled is not None:
+            self.recalled[line.utterance.id] = line.recalled
+            self.recalled_from[line.utterance.id] = line.recalled_from
+
+    def _all_sessions(self) -> list[Session]:
+        return [*self.sessions, Session(self.number, tuple(self.context), self._date)]
+
+    def _header(self, number: int, memory: object) -> Header:
+        """Any memory but a bank is made again from the sessions."""
+        described, left_out = describe_each({"system": self.system, **self._settings})
+        bank = memory.to_json() if isinstance(memory, Bank) else None
+        return Header(self.name, described, left_out, self.speakers, number, bank)
+
+    def _keep(self, header: Header | None, lines: list[Line]) -> None:
+        """The folder changes first, so that the chat never holds what the folder lacks."""
+        new, kept = self._results.maps
+        if self._file:
+            self._file.write(header, lines, {key: new[key] for key in new if key not in kept})
+        kept.update(new)
+        new.clear()
+
+    def _write_anew(self, file: ChatFile) -> None:
+        lines = [
+            Line(s.number, s.date, u, self.recalled.get(u.id), self.recalled_from.get(u.id, ()))
+            for s in self._all_sessions()
+            for u in s.utterances
+        ]
+        file.write(self._header(self.number, self.memory), lines, self._results, anew=True)
+        self._file, self._results = file, ChainMap({}, dict(self._results))

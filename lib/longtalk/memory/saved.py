@@ -4,8 +4,9 @@ import inspect
 import json
 import os
 import shutil
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -44,7 +45,7 @@ def save_system(system: System, folder: str | Path) -> None:
     if folder.exists() and any(folder.iterdir()) and not (folder / SYSTEM_FILE).is_file():
         raise LongtalkError(f"{folder} holds other files. Save the system in a folder of its own.")
     with replacing_folder(folder) as new:
-        record = {"format": FORMAT_VERSION, "system": describe(_only_bundled(system), new)}
+        record = {"format": FORMAT_VERSION, "system": describe(_without_code(system), new)}
         (new / SYSTEM_FILE).write_text(json.dumps(record, indent=1) + "\n")
 
 
@@ -54,14 +55,28 @@ def load_system(folder: str | Path, setup: Setup | None = None) -> System:
     recover_folder(folder)
     if not (path := folder / SYSTEM_FILE).is_file():
         raise LongtalkError(f"{folder} is no system's folder: it has no {SYSTEM_FILE}.")
-    try:
+    with _reading(path):
         record = json.loads(path.read_bytes())
         if record["format"] > FORMAT_VERSION:
             raise LongtalkError(f"{path} was written by a newer longtalk.")
         cache = (setup or Setup()).completed().cache or False
-        return _only_bundled(rebuild(record["system"], folder, cache))
-    except (ValueError, LookupError, TypeError, AttributeError) as error:
-        raise LongtalkError(f"{path} is damaged: {error!r:.200}.") from error
+        return _without_code(rebuild(record["system"], folder, cache))
+
+
+def describe_each(arguments: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
+    """A chat's arguments as JSON values, and the names of those that are a user's own code."""
+    described = {}
+    for name, value in arguments.items():
+        with suppress(LongtalkError):
+            described[name] = describe(_without_code(value) if name == "system" else value)
+    return described, [name for name in arguments if name not in described]
+
+
+def rebuild_each(described: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    """What `describe_each` described."""
+    with _reading(folder):
+        made = {name: rebuild(value, folder, False) for name, value in described.items()}
+        return made | ({"system": _without_code(made["system"])} if "system" in made else {})
 
 
 def describe(thing: Any, folder: Path | None = None) -> Any:
@@ -157,10 +172,24 @@ def _link_or_copy(source: str, target: str) -> None:
     shutil.copy2(source, target)
 
 
-def _only_bundled(system: System) -> System:
-    if isinstance(system.ranker, str | Path) and system.ranker not in CONDITIONS:
-        raise LongtalkError(f"A saved system can name only a bundled condition: {system.ranker}.")
-    return system
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise LongtalkError(f"{path} is damaged: {error!r:.200}.") from error
+
+
+def _without_code(system: Any) -> Any:
+    """The system, unless it names a condition that would be imported. A folder's path is whole."""
+    if isinstance(system, System):
+        return replace(system, ranker=_without_code(system.ranker))
+    if not isinstance(system, str | Path) or system in CONDITIONS:
+        return system
+    folder = Path(system).expanduser().resolve()
+    if not any((folder / name).is_file() for name in (SYSTEM_FILE, "modules.json")):
+        raise LongtalkError(f"{system} is neither a bundled condition nor a system's folder.")
+    return str(folder)
 
 
 def _require_known_server(address: str) -> None:
