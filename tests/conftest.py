@@ -52,6 +52,10 @@ def tiny_model(tmp_path_factory):
     grouped = mlp | {"num_key_value_heads": 2}
     configs = {
         "llama": (tf.LlamaConfig, grouped),
+        "qwen2": (
+            tf.Qwen2Config,
+            grouped | {"use_sliding_window": True, "sliding_window": 5, "max_window_layers": 1},
+        ),
         "gpt2": (tf.GPT2Config, attention | {"scale_attn_by_inverse_layer_idx": True}),
         "neox": (tf.GPTNeoXConfig, mlp | {"num_attention_heads": 2}),
         "gemma2": (

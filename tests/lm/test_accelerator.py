@@ -10,7 +10,7 @@ from torch.overrides import TorchFunctionMode
 
 import longtalk as lt
 from longtalk.errors import LongtalkWarning
-from longtalk.lm.engine import attention, devices, kernels
+from longtalk.lm.engine import attention, devices, kernels, llama
 from longtalk.lm.engine.attention import Pass, Slots
 from longtalk.lm.engine.scorer import report_rounding, score_batched, score_plain, score_shared
 from longtalk.lm.engine.tree import PrefixTree, Request
@@ -42,6 +42,8 @@ class Calls(TorchFunctionMode):
 def lm(tiny_model, monkeypatch):
     monkeypatch.setattr(attention, "CPU_BLOCK", attention.GPU_BLOCK)
     monkeypatch.setattr(kernels, "ONEDNN", False)
+    monkeypatch.setattr(llama, "applies", lambda _: False)
+    monkeypatch.setattr(kernels, "FBGEMM", False)
     lm = lt.LanguageModel(tiny_model("llama"), device="cpu", cache=False)
     assert lm.shares_prefixes
     return lm
@@ -93,7 +95,7 @@ def test_plain_generation_waits_as_often_for_many_rows_as_for_two(tiny_model, lm
     assert waits[0] == waits[1] and not calls.cudnn
 
 
-def test_layers_may_lie_on_different_devices(monkeypatch):
+def test_layers_may_lie_on_different_devices():
     """The meta device stands in for a second GPU. It has no values to wait for."""
 
     def feed(_model, feeder, tokens, *_):
@@ -102,16 +104,15 @@ def test_layers_may_lie_on_different_devices(monkeypatch):
             output = feeder.attend(query, key, value, 3, None)
             assert (output.shape, output.device.type) == ((len(tokens), 4, 8), device)
 
-    monkeypatch.setattr(attention, "_feed", feed)
     tree, current, slots = PrefixTree(requests(1, 2, 3, 3)), None, Slots(2, 9)
     for _ in range(2):
         current = Pass(tree, current, 4)
-        current.run(None, current.nodes)
+        current.run(None, current.nodes, feed)
     for leaf in (5, 6):
         slots.add(current.path(leaf))
-    slots.run(None, [1, 2])
+    slots.run(None, [1, 2], feed)
     slots.free(0)
-    slots.run(None, [1])
+    slots.run(None, [1], feed)
 
 
 @pytest.fixture

@@ -86,7 +86,7 @@ def test_batches_without_sharing_equal_plain_passes(tiny_model, kind):
     assert lm.generate(PROMPTS, GREEDY, batch_size=1) == expected
 
 
-@pytest.mark.parametrize("kind", ["llama", "gpt2", "neox", "gemma2", "mistral"])
+@pytest.mark.parametrize("kind", ["llama", "gpt2", "neox", "gemma2", "mistral", "qwen2"])
 @pytest.mark.parametrize(("batch_size", "batch_tokens"), [(1, 512), (3, 5), (32, 128)])
 def test_replies_to_shared_prefixes_equal_plain_passes(
     tiny_model, monkeypatch, kind, batch_size, batch_tokens

@@ -2,6 +2,8 @@ import ctypes
 import os
 import sys
 import time
+from copy import deepcopy
+from functools import partial
 from importlib.util import module_from_spec
 from itertools import count
 from threading import Thread
@@ -10,23 +12,61 @@ from types import SimpleNamespace
 import psutil
 import pytest
 import torch
+from transformers.pytorch_utils import Conv1D
 
 from longtalk.lm.engine import kernels
-from longtalk.lm.engine.kernels import packed_weights, speed_up
+from longtalk.lm.engine.kernels import half_size_weights, speed_up
 
 
-@pytest.mark.skipif(not kernels.ONEDNN, reason="only oneDNN packs weights")
-def test_only_the_model_that_ran_last_keeps_a_second_copy_of_its_weights():
-    first, second = (speed_up(torch.nn.Linear(8, 8)) for _ in range(2))
-    x = torch.ones(2, 8)
-    with torch.inference_mode():
-        expected = first(x)
-        for model in (first, second):
-            with packed_weights(model):
-                model(x)
-        assert list(kernels._packed) == [second]
-        with packed_weights(first), packed_weights(second):
-            assert first.packed.is_mkldnn and torch.allclose(first(x), expected, atol=1e-6)
+@pytest.fixture
+def all_kernels_win(monkeypatch):
+    monkeypatch.setattr(kernels, "_is_faster", lambda *_: True)
+    torch.manual_seed(0)
+
+
+@pytest.mark.skipif(not kernels.FBGEMM, reason="needs FBGEMM")
+@pytest.mark.parametrize("kind", [torch.nn.Linear, Conv1D])
+@torch.inference_mode()
+def test_only_weights_that_lose_nothing_are_read_at_half_size(all_kernels_win, kind):
+    halved, full, huge = layers = [speed_up(kind(64, 64)) for _ in range(3)]
+    for layer in (halved, huge):
+        layer.bfloat16().float().bias.normal_()
+    huge.weight[0, 0], x = 2.0**17, torch.randn(1, 3, 64)
+    for _ in range(2):
+        expected = [layer(x) for layer in layers]
+        with half_size_weights(torch.nn.Sequential(*layers)):
+            assert [layer.half_size is None for layer in layers] == [False, True, True]
+            torch.testing.assert_close([layer(x) for layer in layers], expected)
+        halved.weight.neg_()
+    with half_size_weights(full):  # Only the model that wrote last keeps copies.
+        assert len(kernels._copies) == 1 and halved.half_size is None
+
+
+@pytest.mark.parametrize("kind", [torch.nn.Linear, Conv1D])
+@pytest.mark.parametrize("shape", [(8,), (2, 5, 8)])
+def test_the_fast_product_has_torchs_gradients(all_kernels_win, kind, shape):
+    plain, x = kind(8, 8), torch.randn(shape, requires_grad=True)
+    found, expected = (
+        torch.autograd.grad(layer(x).square().sum(), [x, *layer.parameters()])
+        for layer in (speed_up(deepcopy(plain)), plain)
+    )
+    torch.testing.assert_close(found, expected)
+
+
+@pytest.mark.skipif(not kernels.ONEDNN, reason="needs oneDNN")
+def test_a_kernel_that_is_slower_here_is_not_used(monkeypatch):
+    monkeypatch.setattr(kernels, "_is_faster", kernels._is_faster.__wrapped__)  # uncached
+    for cost, wins in [(2, False), (1, False), (0.5, True)]:
+        now = [0.0]
+
+        def take(seconds, *_, now=now):
+            now[0] += seconds
+
+        monkeypatch.setattr(kernels, "time", SimpleNamespace(perf_counter=lambda now=now: now[0]))
+        monkeypatch.setattr(kernels, "_onednn", partial(take, cost))
+        monkeypatch.setattr(torch.nn.functional, "linear", partial(take, 1))
+        with torch.no_grad():
+            assert kernels.uses_onednn(torch.ones(200, 8)) == wins
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only GNU OpenMP is tuned")

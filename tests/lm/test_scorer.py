@@ -12,11 +12,11 @@ import longtalk as lt
 from longtalk.core.prompts import build_prompt
 from longtalk.errors import LongtalkWarning
 from longtalk.lm import continuation
-from longtalk.lm.engine import attention, kernels
+from longtalk.lm.engine import attention, kernels, llama
 from longtalk.lm.engine.scorer import score_batched, score_plain, score_shared
 from longtalk.lm.engine.tree import PrefixTree, Request
 
-SHARING = ["gpt2", "llama", "neox", "gemma2", "mistral"]
+SHARING = ["gpt2", "llama", "qwen2", "neox", "gemma2", "mistral"]
 
 
 @st.composite
@@ -71,6 +71,17 @@ def test_the_tree_equals_plain_passes(tiny_model, kind, requests, batch_tokens, 
     padded = shared(lm.model, requests, batch_tokens, score_batched)
     for request, *results in zip(requests, in_blocks, fused, padded, strict=True):
         assert np.abs(results - plain_pass(tiny_model(kind), request)).sum(1).max() < 1e-3
+
+
+def test_our_llama_pass_gives_way_to_hooks_and_replaced_parts(tiny_model):
+    assert not llama.applies(opened(tiny_model("gemma2")).model)
+    model = lt.LanguageModel(tiny_model("qwen2"), cache=False, device="cpu").model
+    layer = model.model.layers[0]
+    with layer.mlp.up_proj.register_forward_hook(lambda *_: None):
+        assert not llama.applies(model)
+    assert llama.applies(model)
+    layer.mlp = torch.nn.Identity()
+    assert not llama.applies(model)
 
 
 @given(request_trees())

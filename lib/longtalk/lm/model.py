@@ -45,7 +45,7 @@ class LanguageModel(Scorer):
     chat: put prompts through the model's chat template. By default only for an adapter that was
         trained so.
     window: the most tokens in a request; by default the model's own limit.
-    batch_tokens: the most tokens in a forward pass. By default 512 on a CPU, and elsewhere
+    batch_tokens: the most tokens in a forward pass. By default 1,024 on a CPU, and elsewhere
         2,048. It shrinks by itself if memory runs out.
     share_prefixes: False forces one plain pass per request, and transformers' own generation.
     scheduler: the Dask scheduler whose workers score and generate. By default that in
@@ -92,7 +92,7 @@ class LanguageModel(Scorer):
         self.tokens = Tokens(open_tokenizer(vocabulary), chat)
         self.window = window_of(self.config, window)
         if batch_tokens is None:
-            batch_tokens = 512 if device == "cpu" else 2048
+            batch_tokens = 1024 if device == "cpu" else 2048
         require_count("batch_tokens", batch_tokens)
         self.batch_tokens, self.cache = batch_tokens, ResultCache(cache)
         self._scoring_device, self._may_share = device, share_prefixes

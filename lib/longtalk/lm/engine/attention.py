@@ -1,6 +1,6 @@
 """Attention over a prefix tree, plugged into a model through transformers' attention interface."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 
 import numpy as np
@@ -16,6 +16,27 @@ NAME = "longtalk_tree"
 # Nodes attend in blocks, each over its own ancestors, so that no mask spans the tree. A CPU's
 # blocks fit its cache, and a GPU wants few large calls.
 CPU_BLOCK, GPU_BLOCK = 128, 2048
+Feed = Callable[[PreTrainedModel, "Pass | Slots", Numbers, Numbers, Numbers], Tensor]
+
+
+def feed(
+    model: PreTrainedModel,
+    own: "Pass | Slots",
+    tokens: Numbers,
+    positions: Numbers,
+    wanted: Numbers,
+) -> Tensor:
+    """The logits at the `wanted` of these tokens, which attend as their `own` pass has it."""
+    ids, places = send(tokens, model.device)[None], send(positions, model.device)[None]
+    # On several GPUs a tensor would be moved to the first, though it picks from the last.
+    kept = np.array(wanted) if hasattr(model, "hf_device_map") else send(wanted, model.device)
+    usual, model.config._attn_implementation = model.config._attn_implementation, NAME
+    try:
+        with running(model):
+            out = model(ids, position_ids=places, logits_to_keep=kept, use_cache=False, feeder=own)
+    finally:
+        model.config._attn_implementation = usual
+    return out.logits[0]
 
 
 class Pass:
@@ -41,10 +62,10 @@ class Pass:
         """The indices of those nodes that this pass feeds."""
         return np.flatnonzero((self.start <= nodes) & (nodes < self.stop))
 
-    def run(self, model: PreTrainedModel, wanted: np.ndarray) -> Tensor:
-        """The logits at the `wanted` nodes."""
+    def run(self, model: PreTrainedModel, wanted: np.ndarray, feed: Feed = feed) -> Tensor:
+        """The logits, or what else `feed` gives, at the `wanted` nodes."""
         tokens, depths = (x[self.start : self.stop] for x in (self._tree.tokens, self._tree.depths))
-        return _feed(model, self, tokens, depths, wanted - self.start)
+        return feed(model, self, tokens, depths, wanted - self.start)
 
     def path(self, node: int) -> list[Tensor]:
         """The `states` of a node and its ancestors."""
@@ -108,14 +129,14 @@ class Slots:
         for store in self._stores:
             store[slot] = store[len(self._lengths)]
 
-    def run(self, model: PreTrainedModel, tokens: list[int]) -> Tensor:
+    def run(self, model: PreTrainedModel, tokens: list[int], feed: Feed = feed) -> Tensor:
         """The logits after one more token of each reply."""
         rows, positions = range(len(tokens)), self._lengths
         self._lengths = [length + 1 for length in positions]
         self._places = cache(partial(send, np.array([rows, positions])))
         self._masks: dict[tuple[int | None, torch.device], Tensor] = {}
         self._unused = iter(self._stores)
-        return _feed(model, self, tokens, positions, rows)
+        return feed(model, self, tokens, positions, rows)
 
     def attend(
         self, query: Tensor, key: Tensor, value: Tensor, window: int | None, softcap: float | None
@@ -176,19 +197,3 @@ def _forward(
 
 
 AttentionInterface.register(NAME, _forward)
-
-
-def _feed(
-    model: PreTrainedModel, own: Pass | Slots, tokens: Numbers, positions: Numbers, wanted: Numbers
-) -> Tensor:
-    """The logits at the `wanted` of these tokens, which attend as their `own` pass has it."""
-    ids, places = send(tokens, model.device)[None], send(positions, model.device)[None]
-    # On several GPUs a tensor would be moved to the first, though it picks from the last.
-    kept = np.array(wanted) if hasattr(model, "hf_device_map") else send(wanted, model.device)
-    usual, model.config._attn_implementation = model.config._attn_implementation, NAME
-    try:
-        with running(model):
-            out = model(ids, position_ids=places, logits_to_keep=kept, use_cache=False, feeder=own)
-    finally:
-        model.config._attn_implementation = usual
-    return out.logits[0]

@@ -13,10 +13,11 @@ from transformers import GenerationConfig, PreTrainedModel
 
 from longtalk.bars import tqdm
 from longtalk.lm.decoding import Decoding
+from longtalk.lm.engine import attention, llama
 from longtalk.lm.engine.attention import Pass, Slots
 from longtalk.lm.engine.devices import running, send, smaller_batch
 from longtalk.lm.engine.draft import Draft, grow
-from longtalk.lm.engine.kernels import packed_weights
+from longtalk.lm.engine.kernels import half_size_weights
 from longtalk.lm.engine.scorer import rope_switch
 from longtalk.lm.engine.tree import PrefixTree, Request
 from longtalk.lm.tokens import Tokens
@@ -49,7 +50,7 @@ def generate_batches(
     bar = tqdm(total=len(prompts), desc="Generating", unit="reply", delay=2, leave=False)
     if watch:  # It would be drawn into the text.
         bar.close()
-    with bar, packed_weights(model):
+    with bar, half_size_weights(model):
         while waiting:
             widths = np.array([len(ids) + decoding.max_tokens for ids, _ in waiting.values()])
             wanted = min(batch_size, len(widths))
@@ -85,9 +86,10 @@ def _write_shared(
 ) -> Iterator[list[Draft]]:
     """The drafts as they end. Prompts are read until the slots are full, and replies then grow."""
     going: list[Draft] = []
+    feed = llama.logits if llama.applies(model) else attention.feed
 
     def step() -> list[Draft]:
-        grow(going, slots.run(model, [draft.written[-1] for draft in going]))
+        grow(going, slots.run(model, [draft.written[-1] for draft in going], feed))
         ended = [draft for draft in going if draft.ended]
         for slot in map(going.index, ended):
             slots.free(slot)
@@ -102,7 +104,7 @@ def _write_shared(
         current = Pass(tree, current, batch_tokens)
         due = current.has(leaves)
         read = [drafts[index] for index in due]
-        grow(read, current.run(model, leaves[due]))
+        grow(read, current.run(model, leaves[due], feed))
         yield [draft for draft in read if draft.ended]
         for draft, leaf in zip(read, leaves[due], strict=True):
             if not draft.ended:

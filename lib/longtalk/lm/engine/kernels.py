@@ -4,60 +4,31 @@ import ctypes
 import os
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from threading import Thread
-from typing import TypeVar
-from weakref import WeakKeyDictionary
+from typing import Any, Literal, TypeVar
 
 import torch
 from torch import Tensor
-from torch.backends import mkldnn
+from torch.backends import mkldnn, quantized
+from torch.utils.weak import WeakTensorKeyDictionary
 from transformers.pytorch_utils import Conv1D
 
 Model = TypeVar("Model", bound=torch.nn.Module)
 ONEDNN = mkldnn.is_available()
-FEW_ROWS = 4
-"""A product of up to this many rows waits for memory, and not for arithmetic."""
-PACKED_BYTES = 1 << 30
+FBGEMM = quantized.engine in ("x86", "fbgemm") and "fbgemm" in quantized.supported_engines
+# A product of few rows waits for memory, and one of many for arithmetic, so each has its kernel.
+FEW_ROWS, MANY_ROWS = 4, 128
+COPY_BYTES = 1 << 30
 """The most memory to spend on a second copy of the weights."""
 LOOK_SECONDS, YIELD_SECONDS = 0.2, 3.0
 CROWDED = 0.2
 """The seconds in each second that this process's threads may spend in the queue for a core."""
-# For each layer of the model that ran last: its weight's sum, and the weight in oneDNN's layout.
-_packed: WeakKeyDictionary["_Fast", tuple[float, Tensor]] = WeakKeyDictionary()
-
-
-def uses_onednn(x: Tensor) -> bool:
-    """Whether products with this tensor go through oneDNN, which computes no gradients."""
-    if ONEDNN and x.is_cpu and x.dtype == torch.float32 and not torch.is_grad_enabled():
-        return _onednn_is_faster(1 if x.numel() <= FEW_ROWS * x.shape[-1] else 128)
-    return False
-
-
-@cache
-def _onednn_is_faster(rows: int) -> bool:
-    """Torch's own library, MKL, has half of oneDNN's speed on AMD's AVX-512, and more on Intel's.
-
-    A near tie goes to torch's, so that the choice, and a result's last digits, seldom vary.
-    """
-    x, weights = torch.ones(rows, 768), torch.ones(8 if rows == 1 else 1, 1024, 768)
-
-    def seconds(product: Callable[[Tensor, Tensor], Tensor]) -> float:
-        start = time.perf_counter()
-        for weight in weights:
-            product(x, weight)
-        return time.perf_counter() - start
-
-    rounds = [(seconds(_onednn), seconds(torch.nn.functional.linear)) for _ in range(8)]
-    onednn, own = map(min, zip(*rounds, strict=True))
-    return onednn < 0.85 * own
-
-
-def _onednn(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
+# For each weight of the model that wrote last: its sum, and its copy if it has one.
+_copies = WeakTensorKeyDictionary()
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -65,22 +36,85 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
 
     The `weight` may be a transposed view. Where gradients are being recorded, it is torch's own.
     """
-    if weight.is_mkldnn or (uses_onednn(x) and x.dtype == weight.dtype and x.numel()):
+    if uses_onednn(x) and x.dtype == weight.dtype and x.numel():
         return _onednn(x, weight, bias)
     return torch.nn.functional.linear(x, weight, bias)
+
+
+def uses_onednn(x: Tensor) -> bool:
+    """Whether products with this tensor go through oneDNN, which computes no gradients."""
+    if ONEDNN and x.is_cpu and x.dtype == torch.float32 and not torch.is_grad_enabled():
+        return _is_faster("onednn", x.numel() <= FEW_ROWS * x.shape[-1])
+    return False
+
+
+def _onednn(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
+
+
+@cache
+@torch.no_grad()
+def _is_faster(kernel: Literal["onednn", "fbgemm"], few_rows: bool) -> bool:
+    """Whether oneDNN beats torch's own kernel here, or FBGEMM the better of those two.
+
+    Torch's own, MKL, has half of oneDNN's speed on AMD's AVX-512, but can win on Intel's. A near
+    tie changes nothing, so that the choice, and with it a result's last digits, seldom varies.
+    """
+    # Like a model's, the weights for few rows are too many for the processor's nearest caches.
+    weights = [torch.ones(1024, 768) for _ in range(8 if few_rows else 1)]
+    if kernel == "onednn":
+        rows, rivals = MANY_ROWS, [(_onednn, weights), (torch.nn.functional.linear, weights)]
+    else:
+        copies = [torch.ops.quantized.linear_prepack_fp16(weight) for weight in weights]
+        rows, rivals = 32, [(torch.ops.quantized.linear_dynamic_fp16, copies), (linear, weights)]
+    x, best = torch.ones(1 if few_rows else rows, 768), [torch.inf, torch.inf]
+    for _ in range(8):
+        for place, (product, operands) in enumerate(rivals):
+            start = time.perf_counter()
+            for operand in operands:
+                product(x, operand)
+            best[place] = min(best[place], time.perf_counter() - start)
+    # A copy of half the size gains more from memory than this trial in the cache can show.
+    return best[0] < best[1] * (0.85 if kernel == "onednn" else 1.15)
+
+
+class _Product(torch.autograd.Function):
+    """`linear` with gradients, whose backward products take the same kernel."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        ctx.save_for_backward(x if weight.requires_grad else None, weight)
+        return linear(x, weight, bias)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        (x, weight), rows = ctx.saved_tensors, gradient.reshape(-1, gradient.shape[-1])
+        for_x, for_weight, for_bias = ctx.needs_input_grad
+        return (
+            linear(gradient, weight.T) if for_x else None,
+            linear(rows.T, x.reshape(-1, x.shape[-1]).T) if for_weight else None,
+            rows.sum(0) if for_bias else None,
+        )
 
 
 class _Fast(torch.nn.Module):
     weight: Tensor
     bias: torch.nn.Parameter
-    packed: Tensor | None = None
+    half_size: torch.ScriptObject | None = None
 
     @property
     def matrix(self) -> Tensor:
         return self.weight.T if isinstance(self, Conv1D) else self.weight  # GPT-2's is transposed
 
     def forward(self, x: Tensor) -> Tensor:
-        return linear(x, self.matrix if self.packed is None else self.packed, self.bias)
+        if self.half_size is not None:
+            rows = x.numel() // x.shape[-1]
+            if 0 < rows <= MANY_ROWS and _is_faster("fbgemm", rows <= FEW_ROWS):
+                product = torch.ops.quantized.linear_dynamic_fp16(x, self.half_size)
+                return product if self.bias is None else product.add_(self.bias)
+        if torch.is_grad_enabled() and x.is_cpu and not torch.is_autocast_enabled("cpu"):
+            return _Product.apply(x, self.matrix, self.bias)
+        return linear(x, self.matrix, self.bias)
 
 
 class _FastLinear(_Fast, torch.nn.Linear):
@@ -106,24 +140,38 @@ def speed_up(model: Model) -> Model:
 
 
 @contextmanager
-def packed_weights(model: torch.nn.Module) -> Iterator[None]:
-    """Within this, oneDNN reads a small model's weights from copies in its own layout.
+def half_size_weights(model: torch.nn.Module) -> Iterator[None]:
+    """Within this, a small model's products of few rows read their weights from float16 copies.
 
-    The copies are kept until another model is run, and made anew if someone has changed a weight.
+    Writing waits for memory, and most published weights have 16 bits to begin with. The arithmetic
+    stays in float32, and a weight that float16 would round gets no copy. The copies are kept until
+    another model writes, and made anew if someone has changed a weight.
     """
-    layers = [m for m in model.modules() if isinstance(m, _Fast) and uses_onednn(m.weight)]
-    for other in set(_packed).difference(layers):
-        del _packed[other]
+    layers = [m for m in model.modules() if isinstance(m, _Fast)]
+    layers = [m for m in layers if m.weight.is_cpu and m.weight.dtype == torch.float32]
+    small = 0 < sum(layer.weight.nbytes for layer in layers) <= 2 * COPY_BYTES
+    if not (FBGEMM and small and (_is_faster("fbgemm", True) or _is_faster("fbgemm", False))):
+        layers = []
+    for other in set(_copies).difference(layer.weight for layer in layers):
+        del _copies[other]
     try:
-        for layer in layers if sum(m.weight.nbytes for m in layers) <= PACKED_BYTES else ():
+        for layer in layers:
             total = float(layer.weight.sum())
-            if layer not in _packed or _packed[layer][0] != total:
-                _packed[layer] = total, torch.ops.mkldnn._reorder_linear_weight(layer.matrix, 512)
-            layer.packed = _packed[layer][1]
+            if layer.weight not in _copies or _copies[layer.weight][0] != total:
+                _copies[layer.weight] = total, _half_size(layer.matrix)
+            layer.half_size = _copies[layer.weight][1]
         yield
     finally:
         for layer in layers:
-            layer.packed = None
+            layer.half_size = None
+
+
+def _half_size(weight: Tensor) -> torch.ScriptObject | None:
+    """float16 lacks bfloat16's very least values. Less may be lost than float32 itself rounds."""
+    lost = torch.stack([torch.dist(part.half().float(), part) for part in weight.split(512)]).norm()
+    if lost <= 2**-24 * weight.norm() < torch.inf:
+        return torch.ops.quantized.linear_prepack_fp16(weight)
+    return None
 
 
 @cache

@@ -13,9 +13,9 @@ from transformers import PreTrainedModel
 
 from longtalk.bars import tqdm
 from longtalk.errors import warn
+from longtalk.lm.engine import llama
 from longtalk.lm.engine.attention import Pass
 from longtalk.lm.engine.devices import is_out_of_memory, running, send, smaller_batch, tolerance
-from longtalk.lm.engine.kernels import packed_weights
 from longtalk.lm.engine.tree import PrefixTree, Request
 
 Batches = Iterator[dict[int, np.ndarray]]
@@ -41,14 +41,18 @@ def score_shared(model: PreTrainedModel, requests: Sequence[Request], batch_toke
     targets = np.concatenate([ids[-scored:] for ids, scored in requests])
     logprobs = np.empty(len(nodes), dtype=np.float32)
     results = np.split(logprobs, np.cumsum([scored for _, scored in requests])[:-1])
-    done = Pass(tree, None, 0)
-    with _progress(total=len(tree.tokens)) as progress, packed_weights(model):
+    done, fused = Pass(tree, None, 0), llama.applies(model)
+    with _progress(total=len(tree.tokens)) as progress:
         while done.stop < len(tree.tokens):
             current = Pass(tree, done, batch_tokens)
             due = current.has(nodes)
             wanted, rows = np.unique(nodes[due], return_inverse=True)
             try:
-                logprobs[due] = _pick(current.run(model, wanted), rows, targets[due])
+                if fused:
+                    hidden = current.run(model, wanted, llama.hidden_states)
+                    logprobs[due] = llama.logprobs(model, hidden, rows, targets[due])
+                else:
+                    logprobs[due] = _pick(current.run(model, wanted), rows, targets[due])
             except (RuntimeError, MemoryError) as error:
                 batch_tokens = smaller_batch(current.stop - current.start, error)
                 continue
