@@ -146,21 +146,21 @@ def models_used(monkeypatch):
 
 
 @pytest.fixture
-def killed_at(monkeypatch):
-    """Within it, training dies as that step begins. It yields the steps that were finished."""
-    from longtalk.lm.training.stages import _Watch
+def killed_at():
+    """Within it, training dies in that step. It yields the steps that were finished."""
+    from torch.optim.optimizer import register_optimizer_step_pre_hook
 
     @contextmanager
     def killing(step):
         done = []
 
-        def begin(self, args, state, control, **_):
-            if state.global_step + 1 == step:
+        def begin(optimizer, *_):
+            due = 1 + max((int(own["step"]) for own in optimizer.state.values()), default=0)
+            if due == step:
                 raise KeyboardInterrupt
-            done.append(state.global_step + 1)
+            done.append(due)
 
-        with monkeypatch.context() as patch, suppress(KeyboardInterrupt):
-            patch.setattr(_Watch, "on_step_begin", begin)
+        with register_optimizer_step_pre_hook(begin), suppress(KeyboardInterrupt):
             yield done
 
     return killing

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 import longtalk as lt
-from longtalk.lm.training import Lora, Training
+from longtalk.lm.lora import Lora
+from longtalk.lm.training import Training
 
 BRIEF = Training(epochs=1, batch_size=2, learning_rate=0.1, max_length=3)
 

@@ -27,11 +27,12 @@ def pi_by_hand(lm, baseline, reply, turn, text):
 
 
 def test_a_turns_label_is_the_pi_of_its_own_target_against_the_baseline(tiny, other):
-    pairs = training.top_turns(REPLIES, Recent(), 3)
+    unlabelled = training.top_turns(REPLIES, Recent(), 3)
+    pairs = [(pool.reply, turn) for pool in unlabelled for turn in pool.turns]
     targets = {"own": [f"Text {n}" for n in range(9)], "same": ["Tea for two"] * 9}
-    labelled = training.label_pools(pairs, targets, lt.Setup(lm=tiny, baseline=other))
+    labelled = training.label_pools(unlabelled, targets, lt.Setup(lm=tiny, baseline=other))
     for kind, pools in labelled.items():
-        assert [list(pool.turns) for pool in pools] == [r.candidates()[:-4:-1] for r in REPLIES]
+        assert [list(pool.turns) for pool in pools] == [r.candidates()[-3:] for r in REPLIES]
         cases = zip(pairs, targets[kind], strict=True)
         expected = [pi_by_hand(tiny, other, *pair, text) for pair, text in cases]
         assert [x for pool in pools for x in pool.labels] == pytest.approx(expected, abs=1e-4)
@@ -40,24 +41,24 @@ def test_a_turns_label_is_the_pi_of_its_own_target_against_the_baseline(tiny, ot
 def test_a_context_with_too_few_distinct_turns_is_left_out_and_counted():
     echo = episode("echo", ["A: Hi", "B: Hi"] * 4, ["A: Tea?", "B: Yes"])
     with pytest.warns(UserWarning, match="1 of 4 contexts have no labels: they have fewer than 3"):
-        pairs = training.top_turns([*echo.replies(), *REPLIES], Recent(), 3)
-    assert [reply for reply, _ in pairs[::3]] == REPLIES
+        pools = training.top_turns([*echo.replies(), *REPLIES], Recent(), 3)
+    assert [pool.reply for pool in pools] == REPLIES
 
 
 def test_one_empty_target_takes_its_pool_from_every_kind(tiny):
-    pairs, setup = training.top_turns(REPLIES, Recent(), 2), lt.Setup(lm=tiny)
+    drawn, setup = training.top_turns(REPLIES, Recent(), 2), lt.Setup(lm=tiny)
     with pytest.warns(UserWarning, match="1 of 3 contexts have no labels: a reply is empty"):
-        pools = training.label_pools(pairs, {"a": ["x", "x", "", *"xxx"], "b": "xxxxxx"}, setup)
+        pools = training.label_pools(drawn, {"a": ["x", "x", "", *"xxx"], "b": "xxxxxx"}, setup)
     assert [p.reply for p in pools["a"]] == [p.reply for p in pools["b"]] == REPLIES[::2]
     with pytest.raises(lt.LongtalkError, match="3 of 3 contexts"):
-        training.label_pools(pairs, {"a": [""] * 6}, setup)
+        training.label_pools(drawn, {"a": [""] * 6}, setup)
 
 
-def test_recall_at_one_counts_the_best_labelled_turn_whatever_the_pools_order():
+def test_recall_at_one_counts_the_best_labelled_turn():
     turns = REPLIES[0].candidates()
     pools = [
-        Pool(REPLIES[0], (turns[2], turns[0], turns[1]), (0.3, 0.1, 0.2)),
-        Pool(REPLIES[2], (turns[1], turns[2], turns[0]), (0.3, 0.1, 0.2)),
+        Pool(REPLIES[0], tuple(turns[:3]), (0.1, 0.2, 0.3)),
+        Pool(REPLIES[2], tuple(turns[:3]), (0.2, 0.3, 0.1)),
     ]
     hits = (
         training.rank_pools(pools, {"recent": Recent()}).groupby("condition")["recall@1"].agg(list)
@@ -84,8 +85,10 @@ def test_models_with_different_tokens_give_no_pi(tiny):
 def test_replies_are_of_last_sessions_unless_every_one_is_asked_for(tiny, tiny_encoder, tmp_path):
     chain = training.Chain(split_episodes(TALKS), tiny, tmp_path, tiny_encoder)
     last = {(e.id, 3) for e in chain.splits.train}
-    assert {(r.episode, r.session) for r in chain.training_replies(None)} == last
-    first, again, other = (chain.replies(TALKS, 30, True, seed=seed) for seed in (0, 0, 1))
+    assert {(r.episode, r.session) for r in chain.replies(chain.splits.train, None)} == last
+    first, again, other = (
+        chain.replies(TALKS, 30, last_session=False, seed=seed) for seed in (0, 0, 1)
+    )
     assert first == again != other and {reply.session for reply in first} == {2, 3}
 
 
@@ -96,6 +99,7 @@ def test_a_session_that_copies_its_past_is_not_measured(tiny, tiny_encoder, tmp_
     chain = training.Chain(split_episodes(TALKS), tiny, tmp_path, tiny_encoder, among=among)
     with pytest.warns(UserWarning, match="1 sessions mostly repeat"):
         assert [r.key for r in chain.replies([copy, TALKS[0]], None)] == [("e0", "D3:2")]
+    assert len(chain.replies([copy, TALKS[0]], None, to_learn=True)) == 2
 
 
 def test_japanese_switches_the_prompt_the_words_and_the_metrics_together():

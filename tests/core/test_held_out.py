@@ -6,7 +6,8 @@ import pytest
 
 import longtalk as lt
 from longtalk.core import System
-from longtalk.lm.training import Training, train_adapter
+from longtalk.lm.lora import train_adapter
+from longtalk.lm.training import Training
 from longtalk.retrieval.dense import Dense
 from longtalk.retrieval.training import train_keynext
 from made_up import numbered
@@ -26,7 +27,7 @@ def adapter(tiny, tmp_path_factory):
 @pytest.fixture(scope="module")
 def retriever(tiny_encoder, tmp_path_factory):
     folder = tmp_path_factory.mktemp("retrievers") / "mine"
-    train_keynext(EPISODES[:1], tiny_encoder, folder, STEP, n_triplets=2)
+    train_keynext(EPISODES[:1], lt.retrieval.Dense(tiny_encoder), folder, STEP, 2)
     return folder
 
 

@@ -11,8 +11,8 @@ from faults.children import die, die_before, full_disk
 from longtalk.evaluation.bertscore import BertScore
 from longtalk.lm import ResultCache
 from longtalk.lm.decoding import Decoding
-from longtalk.lm.training.lora import train_adapter
-from longtalk.lm.training.stages import Training
+from longtalk.lm.lora import train_adapter
+from longtalk.lm.training import Training
 from longtalk.memory import EntailmentModel
 from longtalk.retrieval import Dense
 

@@ -20,8 +20,8 @@ from longtalk import runner
 from longtalk.errors import LongtalkError, LongtalkWarning
 from longtalk.lm import Decoding, LanguageModel, cluster
 from longtalk.lm.engine import weights
-from longtalk.lm.training.lora import train_adapter
-from longtalk.lm.training.stages import Training
+from longtalk.lm.lora import train_adapter
+from longtalk.lm.training import Training
 
 PAIRS = [
     (f"{story} was told on a long and rainy day by the sea. " * 2 + f"{n}:", f" reply {n}")

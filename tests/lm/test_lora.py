@@ -8,15 +8,15 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
-from peft import AutoPeftModelForCausalLM
+from peft import AutoPeftModelForCausalLM, LoraConfig, PeftModel, get_peft_model
 from safetensors.torch import load_file
 from torch.optim.optimizer import register_optimizer_step_pre_hook
 from transformers import Trainer, TrainingArguments
 
 import longtalk as lt
 from longtalk.lm.check import random_model
-from longtalk.lm.training.lora import Lora, collate, reply_loss, train_adapter
-from longtalk.lm.training.stages import Training, loss_curves
+from longtalk.lm.lora import Lora, lora_learner, reply_loss, train_adapter
+from longtalk.lm.training import Training, prepare
 
 PAIRS = [(f"{'Ann: Well. ' * (n % 3)}Ann: {n}?\nBob:", " kite" + " up" * (n % 2)) for n in range(8)]
 BRIEF = Training(epochs=2, batch_size=4, learning_rate=0.02, max_length=64, checkpoint_seconds=0)
@@ -34,23 +34,78 @@ def trained(tiny, tmp_path_factory):
 
 def test_the_loss_is_the_mean_of_each_replys_mean_and_leaves_out_the_prompt():
     class Fixed(torch.nn.Module):
-        def forward(self, input_ids):
+        device = torch.device("cpu")
+
+        def forward(self, input_ids, use_cache):
             logits = torch.tensor([0.5, 0.25, 0.125, 0.125]).log().expand(*input_ids.shape, 4)
             return SimpleNamespace(logits=logits)
 
     # The replies cost (1 + 2) / 2 bits and 3 bits.
-    batch = collate([([3, 3, 3, 0, 1], 2), ([0, 2], 1)])
-    assert float(reply_loss(Fixed(), batch)) == pytest.approx((1.5 + 3) / 2 * math.log(2))
-    by_token = collate([([3, 3, 3, 0, 1], 2), ([0, 2], 1)], length=1.5)
-    assert float(reply_loss(Fixed(), by_token)) == pytest.approx((1 + 2 + 3) / 3 * math.log(2))
+    batch, model = [([3, 3, 3, 0, 1], 2), ([0, 2], 1)], SimpleNamespace(get_base_model=Fixed)
+    bits = [float(reply_loss(model, length, False, batch)) / math.log(2) for length in (None, 1.5)]
+    assert bits == pytest.approx([(1.5 + 3) / 2, (1 + 2 + 3) / 3])
 
 
-@pytest.mark.parametrize("kind", ["llama", "gpt2"])
-def test_the_loss_of_a_padded_batch_is_the_scorers(tiny_model, kind):
-    lm = lt.LanguageModel(tiny_model(kind))
-    batch = collate([([*prompt, *reply], len(reply)) for prompt, reply in lm.encode(PAIRS)])
-    expected = np.mean([-row.mean() for row in lm.token_logprobs(PAIRS)])
-    assert reply_loss(lm.load_base(), batch).item() == pytest.approx(expected, abs=1e-4)
+def plain_loss(model, examples):
+    """By transformers' own labels, one example at a time."""
+    rows = [(ids, [-100] * (len(ids) - size) + ids[-size:]) for ids, size in examples]
+    losses = [model(torch.tensor([ids]), labels=torch.tensor([own])).loss for ids, own in rows]
+    return torch.stack(losses).mean()
+
+
+def assert_pefts_gradients(lm, examples, folder):
+    ours = lora_learner(lm, Lora(dropout=0))
+    learnt = {name: p for name, p in ours.model.named_parameters() if p.requires_grad}
+    torch.manual_seed(0)
+    for weight in learnt.values():  # While B is zero, A has no gradient.
+        torch.nn.init.normal_(weight, std=0.05)
+    ours.model.save_pretrained(folder)
+    plain = PeftModel.from_pretrained(lm.load_base(), folder, is_trainable=True).eval()
+    prepare(ours.model).eval()
+    losses = ours.loss(examples), plain_loss(plain, examples)
+    sum(losses).backward()
+    assert losses[0].item() == pytest.approx(losses[1].item(), abs=1e-4)
+    for name, weight in learnt.items():
+        expected = plain.get_parameter(name).grad
+        assert (weight.grad - expected).norm() < 1e-3 * expected.norm(), name
+
+
+@pytest.mark.parametrize("share", [True, False])
+@pytest.mark.parametrize("kind", ["llama", "gpt2", "neox"])
+def test_gradients_equal_plain_pefts(tiny_model, tmp_path, kind, share):
+    """With shared beginnings, a repeat, one example within another, and over 128 tokens in all."""
+    rng = np.random.default_rng(0)
+    stem = rng.integers(5, 50, 30).tolist()
+    examples = [(stem[:n] + rng.integers(5, 50, 30).tolist(), 1 + n) for n in (0, 3, 3, 9, 20)]
+    examples += [examples[1], (examples[4][0][:40], 15)]
+    lm = lt.LanguageModel(tiny_model(kind), share_prefixes=share)
+    assert_pefts_gradients(lm, examples, tmp_path)
+
+
+def test_a_real_models_gradients_equal_plain_pefts(smol, tmp_path):
+    examples = [([*map(int, (*ids, *reply))], len(reply)) for ids, reply in smol.encode(PAIRS[:3])]
+    assert_pefts_gradients(smol, examples, tmp_path)
+
+
+def test_the_loop_learns_what_transformers_trainer_does(tiny, tmp_path):
+    """The order of the examples, the schedule, the clipping and a short last batch are its too."""
+    settings = replace(BRIEF, batch_size=3, schedule="cosine", warmup=0.2)
+    ours = train_adapter(tiny, PAIRS, tmp_path / "ours", settings, Lora(dropout=0))
+    torch.manual_seed(settings.seed)
+    config = LoraConfig(r=8, lora_alpha=16, target_modules=["q_proj", "k_proj", "v_proj"])
+    plain, end = get_peft_model(tiny.load_base(), config), tiny.tokens.replies(["\n"])[0]
+    examples = [([*map(int, (*p, *r, *end))], len(r) + len(end)) for p, r in tiny.encode(PAIRS)]
+
+    class Plain(Trainer):
+        def compute_loss(self, model, inputs, **_):
+            return plain_loss(model, inputs["examples"])
+
+    sizes = {"num_train_epochs": 2, "per_device_train_batch_size": 3, "learning_rate": 0.02}
+    sizes |= {"lr_scheduler_type": "cosine", "warmup_steps": 0.2, "seed": 0, "use_cpu": True}
+    arguments = TrainingArguments(tmp_path, **sizes, save_strategy="no", report_to="none")
+    Plain(plain, arguments, lambda batch: {"examples": batch}, examples).train()
+    plain.save_pretrained(tmp_path / "plain")
+    assert torch.allclose(weights(ours), weights(tiny.with_adapter(tmp_path / "plain")), atol=1e-3)
 
 
 def test_a_real_model_learns_a_planted_reply_and_where_it_ends(smol, tmp_path):
@@ -58,8 +113,8 @@ def test_a_real_model_learns_a_planted_reply_and_where_it_ends(smol, tmp_path):
     settings = Training(epochs=10, batch_size=2, micro_batch=2, learning_rate=5e-3, max_length=32)
     lm = train_adapter(smol, pairs, tmp_path / "planted", settings)
     assert lm.generate(["Ann: Cake?\nBob:"], lt.Decoding(max_tokens=8)) == ["Zanzibar"]
-    losses = loss_curves({"planted": tmp_path / "planted"})["loss"]
-    assert len(losses) == 20 and losses.iloc[-1] < losses.iloc[0] / 4
+    losses = lm.adapter.record["losses"]
+    assert len(losses) == 20 and losses[-1] < losses[0] / 4
 
 
 def test_training_leaves_the_base_model_and_its_cached_scores_alone(tiny_model, tmp_path):
@@ -124,13 +179,6 @@ def test_training_again_keeps_the_earlier_model_and_going_back_restores_it(
     assert steps == [3, 4]  # The unfinished run was not lost either.
 
 
-def test_training_runs_on_the_device_that_was_chosen(tmp_path):
-    """The meta device stands in for a second GPU."""
-    arguments = BRIEF.arguments(TrainingArguments, tmp_path, "meta", 1)
-    trainer = Trainer(torch.nn.Linear(1, 1), arguments)
-    assert trainer.model.weight.is_meta and trainer.accelerator.device.type == "meta"
-
-
 def test_an_adapter_names_its_own_base_and_not_an_equal_one_in_memory(
     trained, tiny_model, tmp_path
 ):
@@ -164,26 +212,32 @@ def test_a_killed_run_resumes_to_the_same_weights(tiny, trained, tmp_path, kille
     with killed_at(4):
         train_adapter(tiny, PAIRS, tmp_path / "kite", BRIEF)
     assert not (tmp_path / "kite").exists()
-    # The last checkpoint is only half written.
-    [state] = tmp_path.glob(".kite.checkpoints/*/checkpoint-3/trainer_state.json")
-    state.write_text(state.read_text()[:50])
     with killed_at(None) as steps:
         resumed = train_adapter(tiny, PAIRS, tmp_path / "kite", BRIEF)
-    assert steps == [3, 4] and not (tmp_path / ".kite.checkpoints").exists()
+    assert steps == [4] and not list(tmp_path.glob(".kite.checkpoint*"))
     assert torch.equal(weights(resumed), weights(trained))
     assert resumed.adapter.record["losses"] == trained.adapter.record["losses"]
+
+
+def test_a_damaged_checkpoint_is_trained_anew(tiny, trained, tmp_path, killed_at):
+    with killed_at(3):
+        train_adapter(tiny, PAIRS, tmp_path / "kite", BRIEF)
+    [state] = tmp_path.glob(".kite.checkpoint*/state")
+    state.write_bytes(state.read_bytes()[:999])
+    again = train_adapter(tiny, PAIRS, tmp_path / "kite", BRIEF)
+    assert torch.equal(weights(again), weights(trained))
 
 
 def test_a_resumed_step_changes_every_weight(tiny, tmp_path, killed_at):
     with killed_at(3):
         train_adapter(tiny, PAIRS, tmp_path / "kite", BRIEF)
-    [saved] = tmp_path.glob(".kite.checkpoints/*/checkpoint-2/adapter_model.safetensors")
-    before = {name: weight.clone() for name, weight in load_file(saved).items()}
+    [state] = tmp_path.glob(".kite.checkpoint*/state")
+    _, (before, *_) = torch.load(state)
     with killed_at(None) as steps:
         train_adapter(tiny, PAIRS, tmp_path / "kite", BRIEF)
     after = load_file(tmp_path / "kite/adapter_model.safetensors")
-    assert steps == [3, 4] and after.keys() == before.keys()
-    assert not any(torch.equal(after[name], before[name]) for name in before)
+    assert steps == [3, 4] and len(after) == len(before)
+    assert not any(torch.equal(new, old) for new in after.values() for old in before.values())
 
 
 def test_accumulated_gradients_equal_those_of_one_large_batch(tiny, tmp_path):
@@ -191,7 +245,7 @@ def test_accumulated_gradients_equal_those_of_one_large_batch(tiny, tmp_path):
         train_adapter(
             tiny, PAIRS, tmp_path / str(n), replace(BRIEF, micro_batch=n), Lora(dropout=0)
         )
-        for n in (1, 4)
+        for n in (3, 4)
     )
     assert one.adapter.record["losses"] == pytest.approx(four.adapter.record["losses"], abs=1e-3)
     assert torch.allclose(weights(one), weights(four), atol=1e-3)
@@ -220,7 +274,7 @@ def short_of_memory(monkeypatch, most):
 def test_a_lack_of_memory_shrinks_the_passes_and_changes_no_gradient(
     tiny_model, tmp_path, monkeypatch
 ):
-    base, gradients = lt.LanguageModel(tiny_model("neox")), []
+    base, gradients = lt.LanguageModel(tiny_model("neox"), share_prefixes=False), []
     settings = replace(BRIEF, batch_size=8, micro_batch=4, warmup=0)
     same = {"pairs": PAIRS, "training": settings, "lora": Lora(dropout=0)}
 
@@ -238,9 +292,10 @@ def test_a_lack_of_memory_shrinks_the_passes_and_changes_no_gradient(
 
 
 def test_a_lack_of_memory_for_one_example_names_the_remedies(tiny_model, tmp_path, monkeypatch):
+    base = lt.LanguageModel(tiny_model("neox"))
     short_of_memory(monkeypatch, 0)
     with pytest.raises(lt.LongtalkError, match=r"one example in a pass\. Lower max_length"):
-        train_adapter(lt.LanguageModel(tiny_model("neox")), PAIRS, tmp_path / "a", BRIEF)
+        train_adapter(base, PAIRS, tmp_path / "a", replace(BRIEF, micro_batch=2))
 
 
 def test_a_lack_of_memory_for_the_optimiser_is_named(tiny, tmp_path):
@@ -252,15 +307,15 @@ def test_a_lack_of_memory_for_the_optimiser_is_named(tiny, tmp_path):
         train_adapter(tiny, PAIRS, tmp_path / "a", BRIEF)
 
 
-def test_gradient_checkpointing_keeps_less_and_learns_the_same(tiny, trained, tmp_path):
+def test_gradient_checkpointing_keeps_less_and_learns_the_same(tiny, tmp_path):
     def train(name, on):
         kept, settings = [], replace(BRIEF, gradient_checkpointing=on)
         with torch.autograd.graph.saved_tensors_hooks(lambda x: kept.append(1) or x, lambda x: x):
-            return train_adapter(tiny, PAIRS, tmp_path / name, settings), len(kept)
+            return train_adapter(tiny, PAIRS, tmp_path / name, settings, Lora(dropout=0)), len(kept)
 
-    (lean, few), (_, many) = train("on", True), train("off", False)
-    assert few < many / 3 and torch.allclose(weights(lean), weights(trained), atol=1e-5)
-    assert lean.adapter.record["fingerprint"] == trained.adapter.record["fingerprint"]
+    (lean, few), (usual, many) = train("on", True), train("off", False)
+    assert few < many / 3 and torch.allclose(weights(lean), weights(usual), atol=1e-3)
+    assert lean.adapter.record["fingerprint"] == usual.adapter.record["fingerprint"]
 
 
 @pytest.mark.parametrize(
@@ -321,7 +376,6 @@ def test_an_adapter_that_cannot_be_trusted_is_refused(trained, tmp_path, change,
         ({"epochs": 1}, "lack batch_size, learning_rate, max_length"),
         (vars(BRIEF) | {"learningrate": 1}, "Did you mean 'learning_rate'"),
         (vars(BRIEF) | {"learning_rate": "fast"}, "learning_rate cannot be 'fast'"),
-        (vars(BRIEF) | {"micro_batch": 3}, "must divide"),
     ],
 )
 def test_wrong_settings_are_named(values, cause):

@@ -17,8 +17,8 @@ from peft import (
 import longtalk as lt
 from longtalk.errors import LongtalkWarning
 from longtalk.lm.engine import weights
-from longtalk.lm.training.lora import train_adapter
-from longtalk.lm.training.stages import Training
+from longtalk.lm.lora import train_adapter
+from longtalk.lm.training import Training
 
 PAIRS = [(f"Ann: Is it {n}?\nBob:", " kite" + " up" * (n % 2)) for n in range(4)]
 BRIEF = Training(epochs=2, batch_size=4, learning_rate=0.02, max_length=64, warmup=0)

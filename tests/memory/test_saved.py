@@ -8,7 +8,8 @@ import longtalk as lt
 from longtalk import LongtalkError, memory
 from longtalk.core import System
 from longtalk.errors import LongtalkWarning
-from longtalk.lm.training import Training, train_adapter
+from longtalk.lm.lora import train_adapter
+from longtalk.lm.training import Training
 from longtalk.memory import load_system, save_system
 from longtalk.memory.saved import describe
 from longtalk.retrieval import Dense

@@ -54,6 +54,29 @@ def test_each_stage_learns_from_its_own_episodes(figures, sample):
     assert set(measured) <= {episode.id for episode in splits.test}
 
 
+@pytest.mark.parametrize("name", ["keynext", "proposed"])
+def test_a_system_works_after_it_is_moved_and_the_run_is_gone(figures, sample, tmp_path, name):
+    runs, test = figures.parents[1] / "runs", split_episodes(sample, 0.1, 0.2, 0).test
+    asked = {"n": 3, "placebo": False}
+    lm = lt.LanguageModel(runs / "tiny/adapters" / name, cache=False)
+    parts = lt.core.System(name, lm, str(runs / "tiny/retrievers" / name))
+    expected = lt.generate(test, lm, [parts], max_context=1, **asked)
+    moved = shutil.copytree(runs / "tiny/systems" / name, tmp_path / "moved")
+    hidden = runs.rename(runs.with_name("hidden"))
+    try:
+        base = lt.LanguageModel(lm.checkpoint.source, cache=False)
+        found = lt.generate(test, base, [str(moved)], **asked)
+        chat = lt.Chat(moved, ["Ann", "Bob"])
+        chat.say("Ann", "I fly a kite.")
+        chat.end_session()
+        chat.say("Ann", "What do I fly?")
+        chat.reply("Bob")
+    finally:
+        hidden.rename(runs)
+    columns = ["recalled_text", "generated"]
+    assert found[columns].equals(expected[columns]) and "kite" in str(chat.recalled)
+
+
 def test_each_seed_has_its_own_weights_and_the_control_stands_beside_the_first(figures):
     folder, own = figures / SECOND, "condition == 'listwise_signals'"
     assert pd.read_csv(folder / "weights.csv")["dense"].nunique() == 2

@@ -65,8 +65,8 @@ def test_a_trained_models_record_is_read(stored):
 
 
 def test_a_trained_model_is_neither_trained_nor_scored_again(stored, weightless):
+    from longtalk.lm.lora import Lora, train_adapter
     from longtalk.lm.training import Training
-    from longtalk.lm.training.lora import Lora, train_adapter
 
     training = Training(epochs=2, batch_size=1, learning_rate=0.01, max_length=32, warmup=0)
     lora, folder = Lora(rank=1, targets=["dense"]), stored / "adapter"

@@ -1,27 +1,20 @@
-import math
 import random
 import shutil
 from dataclasses import replace
+from itertools import permutations
 
 import numpy as np
 import pytest
 import torch
 from sentence_transformers import SentenceTransformer
+from sentence_transformers.sentence_transformer.losses import TripletDistanceMetric, TripletLoss
 
 import longtalk as lt
 from longtalk.core import resolve
 from longtalk.core.ranking import score_candidates
-from longtalk.lm.training.stages import Training
-from longtalk.retrieval import Dense
-from longtalk.retrieval.training import (
-    Pool,
-    PoolLoss,
-    distance_loss,
-    session_triplets,
-    train_keynext,
-    train_retriever,
-    triplet_loss,
-)
+from longtalk.lm.training import Training, prepare
+from longtalk.retrieval import Dense, training
+from longtalk.retrieval.training import Pool, session_triplets, triplet_loss
 from made_up import episode, numbered
 
 BRIEF = Training(epochs=4, batch_size=8, micro_batch=8, learning_rate=0.01, max_length=32)
@@ -40,6 +33,14 @@ def talks(count, seed):
     return [episode(f"e{n}", *map(session, [*o, rng.choice(o)])) for n, o in enumerate(orders)]
 
 
+def train_keynext(episodes, encoder, folder, settings):
+    return Dense(str(training.train_keynext(episodes, Dense(encoder), folder, settings, None)))
+
+
+def train_retriever(pools, encoder, folder, settings):
+    return Dense(str(training.train_retriever(pools, Dense(encoder), folder, settings)))
+
+
 def last_replies(episodes):
     return [list(e.replies())[-1] for e in episodes]
 
@@ -54,25 +55,33 @@ def firsts(retriever, replies):
     return [r.candidates()[own.argmax()].text for r, own in zip(replies, scores, strict=True)]
 
 
-def test_the_distance_loss_by_hand():
-    # Distances 5 and 1 give 5 - 1 + 1; distances 1 and 5 are past the margin.
-    query, far, near = torch.zeros(2), torch.tensor([3.0, 4]), torch.tensor([0.0, 1])
-    columns = [torch.stack(rows) for rows in ([query, query], [far, near], [near, far])]
-    assert distance_loss(None).compute_loss_from_embeddings(columns, None) == pytest.approx(2.5)
+def plain_loss(model, pools):
+    """By sentence-transformers' own loss, on each pair of keys in turn."""
+    dot = model.similarity_fn_name == "dot"
+    metric = (lambda x, y: -(x * y).sum(1)) if dot else TripletDistanceMetric.EUCLIDEAN
+    hinge, means = TripletLoss(model, metric, triplet_margin=1), []
+    for (query, *keys), labels in pools:
+        labelled = permutations(zip(keys, labels, strict=True), 2)
+        triplets = [(query, one, other) for (one, a), (other, b) in labelled if a > b]
+        columns = [model.preprocess(list(column)) for column in zip(*triplets, strict=True)]
+        means.append(hinge(columns, None))
+    return torch.stack(means).mean()
 
 
-def test_the_dot_product_loss_by_hand():
-    # The scores are 2, 0.5 and 1.5. The labels put the third turn first and the second last,
-    # so the hinges are 1.5 (third over first), 0 (third over second) and 0 (first over second).
-    vectors = [[1.0, 2], [2, 0], [-0.5, 0.5], [0.5, 0.5]]
-    columns = [{"sentence_embedding": torch.tensor([vector])} for vector in vectors]
-    loss = PoolLoss(torch.nn.Identity())(columns, torch.tensor([[0.1, -0.2, 0.3]]))
-    assert loss == pytest.approx(1.5 / 3)
-
-
-def test_equal_labels_and_empty_places_make_no_pair():
-    scores, labels = torch.tensor([[0.0, 5, 0.5, 9]]), torch.tensor([[1, 1, 0, math.nan]])
-    assert triplet_loss(scores, labels) == pytest.approx((1.5 + 0) / 2)
+@pytest.mark.parametrize("similarity", ["dot", "euclidean"])
+def test_gradients_equal_those_of_sentence_transformers(tiny_encoder, similarity):
+    """With texts of unlike length, equal labels, pools of two sizes and a text in both."""
+    pools = [(["kite", "boat " * 20, "cake", "red piano"], [0.1, -0.2, 0.1])]
+    pools += [(["cake", "old", "kite wet"], [1, 0])]
+    ours, plain = (SentenceTransformer(tiny_encoder, similarity_fn_name=similarity) for _ in "ab")
+    losses = triplet_loss(prepare(ours).eval(), pools), plain_loss(plain.eval(), pools)
+    sum(losses).backward()
+    assert losses[0].item() == pytest.approx(losses[1].item(), abs=1e-4) and losses[0] > 0
+    found, expected = (
+        torch.cat([p.grad.flatten() for p in model.parameters() if p.grad is not None])
+        for model in (ours, plain)
+    )
+    assert (found - expected).norm() < 1e-3 * expected.norm()
 
 
 def test_a_triplet_is_one_speakers_with_the_negative_from_an_earlier_session():
@@ -165,13 +174,13 @@ def test_a_trained_retrievers_bare_name_says_where_to_find_it():
 def test_an_encoder_learns_the_same_in_smaller_passes_with_checkpointing(
     tiny_encoder, tmp_path, monkeypatch
 ):
-    pools, forward = cake_pools(8, 0), PoolLoss.forward
+    pools = cake_pools(8, 0)
 
-    def short_of_memory(self, columns, labels):
-        if len(labels) > 3:
+    def short_of_memory(model, some):
+        if len(some) > 3:
             raise torch.OutOfMemoryError("CUDA out of memory")
-        assert self.model[0].auto_model.is_activation_checkpointing
-        return forward(self, columns, labels)
+        assert model[0].auto_model.is_activation_checkpointing
+        return triplet_loss(model, some)
 
     # Other passes would draw other dropout masks.
     monkeypatch.setattr(torch.nn.functional, "dropout", lambda x, *_, **__: x)
@@ -182,7 +191,7 @@ def test_an_encoder_learns_the_same_in_smaller_passes_with_checkpointing(
         lambda *given, **options: attend(*given, **options | {"dropout_p": 0.0}),
     )
     whole = train_retriever(pools, tiny_encoder, tmp_path / "whole", BRIEF)
-    monkeypatch.setattr(PoolLoss, "forward", short_of_memory)
+    monkeypatch.setattr(training, "triplet_loss", short_of_memory)
     lean = replace(BRIEF, gradient_checkpointing=True)
     with pytest.warns(UserWarning, match="ran out of memory"):
         parts = train_retriever(pools, tiny_encoder, tmp_path / "parts", lean)

@@ -22,10 +22,11 @@ from longtalk.corpora.sampling import Picks
 from longtalk.dialogue import Episode, Item, Memory, Reply, Session, Utterance
 from longtalk.errors import LongtalkError, require_count, unknown, warn
 from longtalk.lm.decoding import Generator
+from longtalk.lm.lora import Lora, train_adapter
 from longtalk.lm.model import LanguageModel
 from longtalk.lm.prompts import continuation
 from longtalk.lm.scoring import Pair
-from longtalk.lm.training import Lora, Training, train_adapter
+from longtalk.lm.training import Training
 from longtalk.memory.extract import extraction_examples
 from longtalk.memory.prompted import Prompted, warn_unless_english
 from longtalk.memory.selectors import Selector, selection_example

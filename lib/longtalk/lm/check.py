@@ -19,10 +19,11 @@ from longtalk.dialogue import one_line
 from longtalk.errors import LongtalkError, LongtalkWarning, unknown
 from longtalk.lm.decoding import Decoding
 from longtalk.lm.engine import devices, scorer
+from longtalk.lm.lora import train_adapter
 from longtalk.lm.model import LanguageModel
 from longtalk.lm.prompts import Prompt
 from longtalk.lm.tokens import Tokens
-from longtalk.lm.training import Training, train_adapter
+from longtalk.lm.training import Training
 
 CHECK_FORMAT = 1
 SHAPES = {

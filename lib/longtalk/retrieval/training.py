@@ -1,30 +1,26 @@
 """Training bi-encoders: KeyNext from the sessions alone, and others from labelled pools."""
 
-import math
 import random
-from collections.abc import Callable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import torch
-from datasets import Dataset
-from sentence_transformers import (
-    SentenceTransformer,
-    SentenceTransformerTrainer,
-    SentenceTransformerTrainingArguments,
-)
-from sentence_transformers.sentence_transformer.losses import TripletDistanceMetric, TripletLoss
+from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer.modules import Normalize
+from sentence_transformers.util import batch_to_device
 
 from longtalk.dialogue import Episode, Reply, Turn
 from longtalk.errors import require_count
-from longtalk.lm.cache import CacheChoice
-from longtalk.lm.engine.devices import chosen_device
-from longtalk.lm.training.stages import Training, run_stage
+from longtalk.lm.training import Learner, Training, run_stage
 from longtalk.retrieval.dense import Dense
 
-_TEXTS_PER_PASS = 384  # on a GPU
+_CPU_TEXTS, _GPU_TEXTS = 32, 384  # in a pass
+Labelled = tuple[Sequence[str], Sequence[float]]
+"""A query and its keys, and a label for each key."""
+Prompted = tuple[str, str]
 
 
 @dataclass(frozen=True)
@@ -33,7 +29,7 @@ class Pool:
 
     reply: Reply
     turns: tuple[Turn, ...]
-    labels: tuple[float, ...]
+    labels: tuple[float, ...] = ()
 
 
 def session_triplets(
@@ -62,117 +58,83 @@ def session_triplets(
 
 
 def train_keynext(
-    episodes: Sequence[Episode],
-    encoder: str,
-    folder: str | Path,
-    training: Training,
-    *,
-    n_triplets: int | None = None,
-    cache: CacheChoice = True,
-) -> Dense:
-    """A retriever that finds the turn whose cue lies nearest to the last utterance."""
-    rows = [list(row) for row in session_triplets(episodes, n_triplets, training.seed)]
-    about = {"key": "cue", "similarity": "euclidean", "loss": "triplet"}
-    return _train(encoder, folder, training, rows, None, distance_loss, about, episodes, cache)
+    episodes: Sequence[Episode], start: Dense, folder: Path, training: Training, n: int | None
+) -> Path:
+    """From `n` triplets, a retriever of the turn whose cue lies nearest to the last utterance."""
+    triplets = session_triplets(episodes, n, training.seed)
+    about = {"key": "cue", "similarity": "euclidean"}
+    return _train(start, folder, training, triplets, episodes, about)
 
 
-def train_retriever(
-    pools: Sequence[Pool],
-    encoder: str,
-    folder: str | Path,
-    training: Training,
-    *,
-    cache: CacheChoice = True,
-) -> Dense:
+def train_retriever(pools: Sequence[Pool], start: Dense, folder: Path, training: Training) -> Path:
     """A retriever whose dot product of the last utterance and a whole turn follows the labels.
 
     A batch counts pools.
     """
-    rows, labels = [], []
-    width = max((len(pool.turns) for pool in pools), default=0)
+    examples = []
     for pool in pools:
         # By text, so that a turn which was said twice is never its own negative.
         own = dict(zip((turn.text for turn in pool.turns), pool.labels, strict=True))
         if len(set(own.values())) > 1:
-            rows.append([pool.reply.context[-1].content, *own, *[""] * (width - len(own))])
-            labels.append([*own.values(), *[math.nan] * (width - len(own))])
-    replies = [pool.reply for pool in pools]
-    about = {"key": "turn", "similarity": "dot", "loss": "triplet"}
-    return _train(encoder, folder, training, rows, labels, PoolLoss, about, replies, cache)
+            examples.append(([pool.reply.context[-1].content, *own], [*own.values()]))
+    about = {"key": "turn", "similarity": "dot"}
+    return _train(start, folder, training, examples, [pool.reply for pool in pools], about)
 
 
-def triplet_loss(scores: torch.Tensor, labels: torch.Tensor, margin: float = 1.0) -> torch.Tensor:
-    """The hinge for each pair of turns, the one with the higher label being the positive.
+def triplet_loss(model: SentenceTransformer, pools: Sequence[Labelled]) -> torch.Tensor:
+    """The hinge, with a margin of 1, for each pair of keys: the higher label is the positive.
 
-    It is averaged within a pool, then over pools. Equal labels make no pair. Each row is a pool,
-    and a NaN label marks a place that holds no turn.
+    It is averaged within a pool, then over pools. Equal labels make no pair.
     """
-    pairs = labels[:, :, None] > labels[:, None, :]
-    hinges = (scores[:, None, :] - scores[:, :, None] + margin).relu()
-    return ((hinges * pairs).sum((1, 2)) / pairs.sum((1, 2)).clamp(min=1)).mean()
+    query, document = (model.prompts.get(kind) or "" for kind in ("query", "document"))
+    asked = [[(query, texts[0]), *((document, key) for key in texts[1:])] for texts, _ in pools]
+    vectors, losses = _embed(model, {text for own in asked for text in own}), []
+    for own, (_, given) in zip(asked, pools, strict=True):
+        first, keys = vectors[own[0]], torch.stack([vectors[key] for key in own[1:]])
+        by_dot, labels = model.similarity_fn_name == "dot", torch.tensor(given, dtype=torch.double)
+        scores = (keys * first).sum(1) if by_dot else -(keys - first).norm(dim=1)
+        losses.append((scores - scores[:, None] + 1).relu()[labels[:, None] > labels].mean())
+    return torch.stack(losses).mean()
 
 
-def distance_loss(model: SentenceTransformer) -> TripletLoss:
-    return TripletLoss(model, TripletDistanceMetric.EUCLIDEAN, triplet_margin=1)
-
-
-class PoolLoss(torch.nn.Module):
-    """`triplet_loss` of each column of turns, scored against the first column, the queries."""
-
-    def __init__(self, model: SentenceTransformer) -> None:
-        super().__init__()
-        self.model = model
-
-    def forward(self, columns: Iterable[dict[str, Any]], labels: torch.Tensor) -> torch.Tensor:
-        query, *turns = (self.model(column)["sentence_embedding"].float() for column in columns)
-        return triplet_loss(torch.stack([(query * turn).sum(1) for turn in turns], 1), labels)
+def _embed(model: SentenceTransformer, texts: set[Prompted]) -> dict[Prompted, torch.Tensor]:
+    """Texts run beside those of like length, as one long text would pad all the others."""
+    groups, vectors = defaultdict(list), {}
+    for prompt, text in sorted(texts):
+        groups[prompt, (len(text) // 64).bit_length()].append(text)
+    for (prompt, _), group in groups.items():
+        features = batch_to_device(model.preprocess(group, prompt), model.device)
+        for text, vector in zip(group, model(features)["sentence_embedding"], strict=True):
+            vectors[prompt, text] = vector.float()
+    return vectors
 
 
 def _train(
-    encoder: str,
-    folder: str | Path,
+    start: Dense,
+    folder: Path,
     training: Training,
-    rows: list[list[str]],
-    labels: list[list[float]] | None,
-    make_loss: Callable[[SentenceTransformer], torch.nn.Module],
-    about: dict[str, Any],
+    examples: list[Any],
     episodes: Sequence[Episode | Reply],
-    cache: CacheChoice,
-) -> Dense:
-    start = Dense(encoder)
+    about: dict[str, Any],
+) -> Path:
+    def labelled(batch: list[Any]) -> list[Labelled]:
+        return [(triplet, (1, 0)) for triplet in batch] if about["key"] == "cue" else batch
 
-    def make_trainer(checkpoints: Path, training: Training) -> SentenceTransformerTrainer:
+    def make_learner() -> Learner:
         model = start.load()
-        # Both margins of 1 are meant for vectors whose length is free.
-        if isinstance(model[-1], Normalize):
+        if isinstance(model[-1], Normalize):  # The margin is meant for vectors of any length.
             del model[-1]
         model.similarity_fn_name = about["similarity"]
         model.max_seq_length = min(training.max_length, model.max_seq_length)
         if start.prefixes:
             model.prompts |= dict(zip(("query", "document"), start.prefixes, strict=True))
-        names = ["query", *(f"key{place}" for place in range(1, len(rows[0])))]
-        prompts = {n: model.prompts.get("query" if n == "query" else "document", "") for n in names}
-        columns: dict[str, Any] = dict(zip(names, map(list, zip(*rows, strict=True)), strict=True))
-        device = chosen_device()
-        fitting = 4 if device == "cpu" else max(1, _TEXTS_PER_PASS // len(names))
-        return _Trainer(
+        most = _CPU_TEXTS if model.device.type == "cpu" else _GPU_TEXTS
+        return Learner(
             model,
-            training.arguments(
-                SentenceTransformerTrainingArguments, checkpoints, device, fitting, prompts=prompts
-            ),
-            Dataset.from_dict(columns | ({"label": labels} if labels else {})),
-            loss=make_loss(model),
+            lambda batch: triplet_loss(model, labelled(batch)),
+            lambda batch: sum(len(texts) for texts, _ in labelled(batch)) / most,
         )
 
     about = {"base": start.checkpoint.source, "revision": start.checkpoint.revision, **about}
-    about |= start.splitting  # A retriever that was trained with other words is not reused.
-    examples = list(zip(rows, labels, strict=True)) if labels else rows
-    saved = run_stage(
-        folder, training, make_trainer, examples=examples, episodes=episodes, about=about
-    )
-    return Dense(str(saved), name=saved.name, cache=cache)
-
-
-class _Trainer(SentenceTransformerTrainer):
-    def add_model_card_callback(self, default_args_dict: dict[str, Any]) -> None:
-        """The card would quote the corpus, and its making looks names up on the hub."""
+    about |= {"loss": "triplet"} | start.splitting  # One that split words otherwise is not reused.
+    return run_stage(folder, training, make_learner, examples, episodes, about)

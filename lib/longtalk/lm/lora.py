@@ -8,18 +8,21 @@ from pathlib import Path
 from statistics import fmean
 from typing import Annotated
 
+import numpy as np
 import torch
-from peft import LoraConfig, get_peft_model
+from peft import LoraConfig, PeftModel, get_peft_model
 from pydantic import Field
-from transformers import PreTrainedModel, Trainer, TrainingArguments
 from transformers.pytorch_utils import Conv1D
 
 from longtalk.dialogue import Episode, Item
 from longtalk.errors import LongtalkError, unknown, warn
+from longtalk.lm.engine.attention import Pass
+from longtalk.lm.engine.devices import send
+from longtalk.lm.engine.tree import PrefixTree, Request
 from longtalk.lm.engine.weights import borrow
 from longtalk.lm.model import LanguageModel
 from longtalk.lm.scoring import Pair
-from longtalk.lm.training.stages import Training, run_stage
+from longtalk.lm.training import Learner, Training, run_stage
 from longtalk.settings import AS_WRITTEN, Count, Number, Texts, settings
 
 # What model families call the query, key and value projections; most but the first fuse them.
@@ -27,7 +30,7 @@ _QUERY_KEY_VALUE = (
     ("q_proj", "k_proj", "v_proj"),
     *((name,) for name in ("c_attn", "query_key_value", "qkv_proj", "Wqkv")),
 )
-_IGNORED = -100
+_CPU_TOKENS, _GPU_EXAMPLES = 512, 8  # in a pass
 Example = tuple[list[int], int]
 """Token ids, and how many of the last are learnt."""
 
@@ -69,23 +72,14 @@ def train_adapter(
     lora, examples = lora or Lora(), _examples(lm, list(pairs), training.max_length)
     usual = fmean(learnt for _, learnt in examples) if by_token and examples else None
 
-    def make_trainer(checkpoints: Path, training: Training) -> Trainer:
+    def make_learner() -> Learner:
         if lm.dtype == "nf4":
             warn(f"{Path(folder).name} is trained on weights rounded to 4 bits, which is lossy.")
-        # On a CPU, padding costs more than a batch saves.
-        micro_batch = 1 if lm.device == "cpu" else 8
-        return _ReplyTrainer(
-            _with_lora(lm, lora),
-            training.arguments(TrainingArguments, checkpoints, lm.device, micro_batch),
-            data_collator=partial(collate, length=usual),
-            train_dataset=examples,
-        )
+        return lora_learner(lm, lora, usual, training.gradient_checkpointing)
 
     base = {"base": lm.checkpoint.source, "revision": lm.checkpoint.revision, "dtype": lm.dtype}
     about = base | {"chat": lm.tokens.chat, "lora": asdict(lora), "by_token": by_token}
-    saved = run_stage(
-        folder, training, make_trainer, examples=examples, episodes=episodes, about=about
-    )
+    saved = run_stage(folder, training, make_learner, examples, episodes, about)
     if lm.scheduler:  # The workers score, so the weights are needed here no more.
         lm.unload()
     return lm.with_adapter(saved)
@@ -105,7 +99,10 @@ def _examples(lm: LanguageModel, pairs: list[Pair], max_length: int) -> list[Exa
     return examples
 
 
-def _with_lora(lm: LanguageModel, lora: Lora) -> torch.nn.Module:
+def lora_learner(
+    lm: LanguageModel, lora: Lora, length: float | None = None, recompute: bool | None = None
+) -> Learner:
+    """A new adapter over `lm`'s weights, with `reply_loss` as its loss."""
     model = borrow(lm)
     layers = {
         name.rpartition(".")[2]: module
@@ -127,47 +124,36 @@ def _with_lora(lm: LanguageModel, lora: Lora) -> torch.nn.Module:
     )
     # peft makes a set of these, whose order would give the same adapter another revision each time.
     config.target_modules = sorted(targets)
-    return get_peft_model(model, config, revision=lm.checkpoint.pin.get("revision"))
+    tuned = get_peft_model(model, config, revision=lm.checkpoint.pin.get("revision"))
+    if lm.device != "cpu":
+        return Learner(
+            tuned, partial(reply_loss, tuned, length, False), lambda b: len(b) / _GPU_EXAMPLES
+        )
+    # A pass over the tree cannot be computed again, and its attention has no dropout.
+    drops = any(getattr(lm.config, name, 0) for name in ("attention_dropout", "attn_pdrop"))
+    loss = partial(reply_loss, tuned, length, not (recompute or drops) and lm.shares_prefixes)
+    return Learner(tuned, loss, lambda batch: sum(len(ids) for ids, _ in batch) / _CPU_TOKENS)
 
 
-def collate(examples: Sequence[Example], length: float | None = None) -> dict[str, torch.Tensor]:
-    """Padded on the left, so that all replies end together and few positions need logits.
+def reply_loss(
+    tuned: PeftModel, length: float | None, share: bool, examples: Sequence[Example]
+) -> torch.Tensor:
+    """The mean, over examples, of each reply's cross-entropy, divided by `length` or by its own.
 
-    `length` divides each reply's summed loss, in place of its own.
+    With `share`, one pass over their prefix tree has no padding, and logits at the replies alone.
     """
-
-    def padded(rows: list[list[int]], filler: int) -> torch.Tensor:
-        width = max(map(len, rows))
-        return torch.tensor([[filler] * (width - len(row)) + row for row in rows])
-
-    mask = padded([[1] * (len(ids) - 1) for ids, _ in examples], 0)
-    return {
-        "input_ids": padded([ids[:-1] for ids, _ in examples], 0),
-        "attention_mask": mask,
-        "position_ids": (mask.cumsum(1) - 1).clamp(min=0),
-        "targets": padded([ids[-learnt:] for ids, learnt in examples], _IGNORED),
-        "lengths": torch.tensor([length or learnt for _, learnt in examples]),
-    }
-
-
-def reply_loss(model: PreTrainedModel, batch: dict[str, torch.Tensor]) -> torch.Tensor:
-    """The mean, over examples, of each reply's cross-entropy per token."""
-    targets = batch["targets"]
-    base = model.get_base_model() if hasattr(model, "get_base_model") else model
-    offered = batch | {"logits_to_keep": targets.shape[1], "use_cache": False}
-    takes = inspect.signature(base.forward).parameters
-    logits = model(**{name: value for name, value in offered.items() if name in takes}).logits
-    losses = torch.nn.functional.cross_entropy(
-        logits[:, -targets.shape[1] :].float().flatten(0, 1),
-        targets.flatten(),
-        ignore_index=_IGNORED,
-        reduction="none",
-    )
-    return (losses.view_as(targets).sum(1) / batch["lengths"]).mean()
-
-
-class _ReplyTrainer(Trainer):
-    def compute_loss(
-        self, model: torch.nn.Module, inputs: dict[str, torch.Tensor], **_: object
-    ) -> torch.Tensor:
-        return reply_loss(model, inputs)
+    model, sizes = tuned.get_base_model(), [size for _, size in examples]
+    if share:
+        tree = PrefixTree([Request(np.array(ids), size) for ids, size in examples])
+        logits = Pass(tree, None, len(tree.tokens)).run(model, np.concatenate(tree.predictors))
+    else:  # The padding follows each example, so a causal model needs no mask to be blind to it.
+        width = max(len(ids) for ids, _ in examples)
+        padded = np.stack([np.pad(ids[:-1], (0, width - len(ids))) for ids, _ in examples])
+        places = np.concatenate([np.arange(len(ids) - n, len(ids)) - width for ids, n in examples])
+        trims = "logits_to_keep" in inspect.signature(model.forward).parameters
+        kept = {"logits_to_keep": -int(places.min())} if trims else {}
+        logits = model(send(padded, model.device), use_cache=False, **kept).logits
+        logits = logits[np.repeat(range(len(sizes)), sizes), places]
+    targets = send([token for ids, size in examples for token in ids[-size:]], logits.device)
+    losses = torch.nn.functional.cross_entropy(logits.float(), targets, reduction="none")
+    return torch.stack([own.sum() / (length or len(own)) for own in losses.split(sizes)]).mean()
