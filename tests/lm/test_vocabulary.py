@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import subprocess
+import sys
 from datetime import datetime
 
 import numpy as np
@@ -188,3 +190,19 @@ def test_a_model_that_transformers_cannot_open_gets_its_true_cause(
     with pytest.raises(lt.LongtalkError, match=cause) as caught:
         lt.LanguageModel(folder, device="cpu").loglikelihood([("a", " b")])
     assert "connection" not in str(caught.value)
+
+
+def test_the_caches_copy_of_a_tokenizer_splits_alike_and_needs_no_transformers(tiny, tmp_path):
+    texts = ["", " Ann:  tea?\n\n", "麒麟 é 🦒", f"a{tiny.tokens.tokenizer.eos_token}b"]
+    plain, cache = Tokens(tiny.tokens.tokenizer), tmp_path / "results.sqlite"
+    scores = lt.LanguageModel(tiny.checkpoint.source, cache=cache).loglikelihood([texts[1:3]])
+    again = lt.LanguageModel(tiny.checkpoint.source, cache=cache)
+    assert (again.window, again.tokens.start) == (tiny.window, plain.start)
+    for text in texts:
+        assert again.tokens.encode([text])[0].tolist() == plain.encode([text])[0].tolist()
+        assert again.tokens.pieces(text) == plain.pieces(text)
+
+    code = f"""import sys, longtalk as lt
+lm = lt.LanguageModel({tiny.checkpoint.source!r}, cache={str(cache)!r}, device="cpu")
+print(lm.loglikelihood([{texts[1:3]!a}]), {{"torch", "transformers"}} & sys.modules.keys())"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == f"{scores} set()\n"

@@ -4,9 +4,10 @@ import errno
 import hashlib
 import json
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
+from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,6 +17,7 @@ from huggingface_hub import errors
 from safetensors import SafetensorError
 
 from longtalk.errors import LongtalkError
+from longtalk.lm.cache import ResultCache, digest
 from longtalk.usage import announce
 
 if TYPE_CHECKING:
@@ -84,7 +86,7 @@ class Checkpoint:
         with self.explained():
             self._files = _file_digests(folder) if self.local else {}
             if self.local:
-                listing = b"".join(name.encode() + digest for name, digest in self._files.items())
+                listing = b"".join(name.encode() + own for name, own in self._files.items())
                 self.revision = hashlib.sha256(listing).hexdigest()
             else:  # The hub's cache files each download under its commit, and answers offline too.
                 config = hub.hf_hub_download(self.source, "config.json", revision=revision)
@@ -108,6 +110,11 @@ class Checkpoint:
         with self.explained():
             return AutoConfig.from_pretrained(self.source, trust_remote_code=False, **self.pin)
 
+    def fact(self, name: str, cache: ResultCache, find: Callable[[], str]) -> str:
+        """What `find` learns from transformers. It is cached, as that takes seconds to import."""
+        key = digest(name, self.revision, version("transformers"), version("tokenizers"))
+        return cache.fetch([key], [name], lambda _: [{0: find().encode()}])[0].decode()
+
     def file(self, name: str) -> Path | None:
         """One of the model's files, fetched if need be; None if it has no such file."""
         if self.local:
@@ -125,7 +132,7 @@ class Checkpoint:
 
         The weights load later, and then stay mapped to their file: a copy over it changes them.
         """
-        then = {name: digest for name, digest in self._files.items() if name.endswith(_LOADED)}
+        then = {name: own for name, own in self._files.items() if name.endswith(_LOADED)}
         with self.explained():
             now = _file_digests(Path(self.source), _LOADED) if self.local else {}
         if now != then:

@@ -191,7 +191,7 @@ class Endpoint(Scorer):
     @cached_property
     def window(self) -> int:  # type: ignore[override]
         """The most tokens in a request. The API makes the server write one more."""
-        return window_of(self.checkpoint.config(), self._window) - 1
+        return window_of(self.checkpoint, self.cache, self._window) - 1
 
     @cached_property
     def checkpoint(self) -> Checkpoint:  # type: ignore[override]

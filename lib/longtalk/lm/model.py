@@ -18,11 +18,10 @@ from longtalk.lm.engine.tree import Request
 from longtalk.lm.prompts import Prompt
 from longtalk.lm.scoring import Scorer, window_of
 from longtalk.lm.tokens import Tokens
-from longtalk.lm.vocabulary import open_tokenizer
 from longtalk.usage import announce
 
 if TYPE_CHECKING:
-    from transformers import PreTrainedModel
+    from transformers import PreTrainedConfig, PreTrainedModel
 
 # Part of every score's key. Raise it with any correction that changes scores.
 SCORER_VERSION = 1
@@ -85,16 +84,16 @@ class LanguageModel(Scorer):
         )
         self.adapter = Checkpoint(name) if base else None
         self.name = f"{found.name} + {self.adapter.name}" if self.adapter else found.name
-        self.config = found.config()
+        self.cache = ResultCache(cache)
         if chat is None:
             chat = bool(self.adapter and self.adapter.record.get("chat"))
         vocabulary = self.adapter if self.adapter and self.adapter.has_tokenizer else found
-        self.tokens = Tokens(open_tokenizer(vocabulary), chat)
-        self.window = window_of(self.config, window)
+        self.window = window_of(found, self.cache, window)
+        self.tokens = Tokens(vocabulary, chat, self.cache)
         if batch_tokens is None:
             batch_tokens = 1024 if device == "cpu" else 2048
         require_count("batch_tokens", batch_tokens)
-        self.batch_tokens, self.cache = batch_tokens, ResultCache(cache)
+        self.batch_tokens = batch_tokens
         self._scoring_device, self._may_share = device, share_prefixes
         self._rounding_reported = False
         kind = "cuda" if device == "auto" else device.partition(":")[0]
@@ -189,6 +188,11 @@ class LanguageModel(Scorer):
         options: dict[str, Any] = self._options() | {"chat": chat}
         cache = self.cache.path or False
         return LanguageModel(folder, **options, cache=cache, scheduler=self.scheduler)
+
+    @cached_property
+    def config(self) -> "PreTrainedConfig":
+        """transformers' description of the model."""
+        return self.checkpoint.config()
 
     @cached_property
     def model(self) -> "PreTrainedModel":

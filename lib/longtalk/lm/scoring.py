@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,9 +11,6 @@ from longtalk.lm.checkpoint import Checkpoint
 from longtalk.lm.engine.tree import Request
 from longtalk.lm.prompts import Prompt
 from longtalk.lm.tokens import Tokens
-
-if TYPE_CHECKING:
-    from transformers import PreTrainedConfig
 
 Pair = tuple[str | Prompt, str]
 
@@ -93,10 +89,16 @@ def _move_spaces(pair: Pair) -> Pair:
     raise LongtalkError(f"Expected a list of (context, reply) texts, but it holds {pair!r:.80}.")
 
 
-def window_of(config: "PreTrainedConfig", chosen: int | None) -> int:
+def window_of(found: Checkpoint, cache: ResultCache, chosen: int | None) -> int:
     """The most tokens in a request: as chosen, or else the limit in a model's configuration."""
-    config = config.get_text_config()
-    limit = getattr(config, "max_position_embeddings", None) or getattr(config, "max_seq_len", None)
+
+    def stated() -> str:
+        own = found.config().get_text_config()
+        return str(
+            getattr(own, "max_position_embeddings", 0) or getattr(own, "max_seq_len", 0) or 0
+        )
+
+    limit = int(found.fact("window", cache, stated))
     if chosen is None:
         return limit or 2048  # recurrent models state none
     require_count("window", chosen, minimum=2)

@@ -7,11 +7,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from jinja2 import TemplateError
+from tokenizers import Tokenizer
 
 from longtalk.dialogue import one_line
 from longtalk.errors import LongtalkError
+from longtalk.lm.cache import ResultCache
+from longtalk.lm.checkpoint import Checkpoint
 from longtalk.lm.decoding import missing_close
 from longtalk.lm.prompts import Prompt
+from longtalk.lm.vocabulary import as_json, open_tokenizer
 
 if TYPE_CHECKING:
     from transformers import PreTrainedTokenizerBase
@@ -31,32 +35,50 @@ class Tokens:
     """A transformers tokenizer. With `chat`, prompts go through its chat template.
 
     A `Prompt`'s header is then the system message, its body the user's, and its cue begins the
-    assistant's.
+    assistant's. Given a model's files, it opens their tokenizer only where the `cache`'s copy will
+    not do, so that a run from the cache need not import transformers.
     """
 
-    def __init__(self, tokenizer: "PreTrainedTokenizerBase", chat: bool = False) -> None:
-        if chat and not tokenizer.chat_template:
+    def __init__(
+        self,
+        source: "PreTrainedTokenizerBase | Checkpoint",
+        chat: bool = False,
+        cache: ResultCache | None = None,
+    ) -> None:
+        self._source, self.chat, self._copy = source, chat, None
+        if chat and not self.tokenizer.chat_template:
             raise LongtalkError("This model has no chat template; use chat=False.")
-        self.tokenizer = tokenizer
-        self.chat = chat
         self._counts: dict[str, int] = {}
-        marked, bare = (tokenizer.encode("a", add_special_tokens=flag) for flag in (True, False))
+        if isinstance(source, Checkpoint) and cache and cache.path:
+            saved = source.fact("tokenizer", cache, lambda: as_json(self.tokenizer))
+            self._copy = Tokenizer.from_str(saved) if saved else None
+        if self._copy:
+            self._copy.no_padding()
+            self._copy.no_truncation()
+            self._copy.encode_special_tokens = True
+        bare = self.encode(["a"])[0].tolist()
+        marked = self._copy.encode("a").ids if self._copy else self.tokenizer.encode("a")
         leading = marked[: marked.index(bare[0])] if bare and bare[0] in marked else []
         self.start: list[int] = leading[:1]
         """The BOS token, if this tokenizer puts one before a text."""
 
+    @cached_property
+    def tokenizer(self) -> "PreTrainedTokenizerBase":
+        return (
+            open_tokenizer(self._source) if isinstance(self._source, Checkpoint) else self._source
+        )
+
     def encode(self, texts: Sequence[str]) -> list[np.ndarray]:
         """Ids with nothing added. A special token's name in a user's text stays text."""
-        encoded = []
+        encoded, options = [], {"split_special_tokens": True, "return_attention_mask": False}
         for first in range(0, len(texts), _BATCH):
-            batch = self.tokenizer(
-                list(texts[first : first + _BATCH]),
-                add_special_tokens=False,
-                split_special_tokens=True,
-                return_attention_mask=False,
-                verbose=False,
-            )
-            encoded += [_ids(ids) for ids in batch["input_ids"]]
+            batch = list(texts[first : first + _BATCH])
+            if self._copy:
+                found = self._copy.encode_batch_fast(batch, add_special_tokens=False)
+                encoded += [_ids(one.ids) for one in found]
+            else:
+                found = self.tokenizer(batch, add_special_tokens=False, verbose=False, **options)
+                encoded += map(_ids, found["input_ids"])
         return encoded
 
     def count(self, text: str) -> int:
@@ -118,6 +140,8 @@ class Tokens:
         return pieces
 
     def decode(self, ids: Sequence[int]) -> str:
+        if self._copy:
+            return self._copy.decode(list(ids), skip_special_tokens=False)
         return self.tokenizer.decode(ids, clean_up_tokenization_spaces=False)
 
     @cached_property

@@ -49,6 +49,17 @@ def open_tokenizer(found: Checkpoint) -> "PreTrainedTokenizerBase":
     return tokenizer
 
 
+def as_json(tokenizer: "PreTrainedTokenizerBase") -> str:
+    """As `tokenizers` saves it. Empty if that alone would split otherwise, or lose a warning."""
+    from transformers import TokenizersBackend
+
+    steps = ("__call__", "encode", "_encode_plus", "decode", "_decode")
+    plain = all(
+        getattr(type(tokenizer), step) is getattr(TokenizersBackend, step) for step in steps
+    )
+    return tokenizer.backend_tokenizer.to_str() if plain and all(_kept(tokenizer)) else ""
+
+
 def encoder_options(found: Checkpoint) -> dict[str, Any]:
     """What an encoder's tokenizer must be told, beside its files. For most it is nothing.
 

@@ -1,16 +1,21 @@
-"""Where and in what precision a model runs."""
+"""Where and in what precision a model runs. Choosing the CPU does not import torch."""
 
 import os
 import re
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import psutil
-import torch
-from transformers import PreTrainedModel
 
 from longtalk.errors import LongtalkError, unknown
+
+if TYPE_CHECKING:
+    import torch
+    from transformers import PreTrainedModel
 
 DTYPES = ("float32", "tf32", "bfloat16", "float16", "nf4")
 """tf32 rounds the inputs of products to 10 bits of mantissa. bfloat16 has 7 bits, and float16 has
@@ -18,11 +23,18 @@ DTYPES = ("float32", "tf32", "bfloat16", "float16", "nf4")
 Numbers = np.ndarray | Sequence[int]
 # What CUDA, its libraries, MPS, Linux, Windows and C++ say when an allocation fails.
 _NO_MEMORY = r"out of memory|alloc\w*_failed|invalid buffer size|(allocate|enough) memory|bad.alloc"
+# Linux reaches a GPU only through one of these: NVIDIA's, a Jetson's, AMD's or WSL's.
+_GPU_FILES = ("nvidia*", "nvgpu*", "nvhost*", "kfd", "dxg")
 
 
 def chosen_device(device: str | None = None) -> str:
     """The one device of every model: as given, or LONGTALK_DEVICE, or the best at hand."""
     device = device or os.environ.get("LONGTALK_DEVICE")
+    may_have_gpu = sys.platform != "linux" or any(any(Path("/dev").glob(f)) for f in _GPU_FILES)
+    if device == "cpu" or not (device or may_have_gpu or "torch" in sys.modules):
+        return "cpu"
+    import torch
+
     if not device or device == "auto":
         if torch.cuda.is_available():
             return "cuda"
@@ -51,15 +63,16 @@ def choose(device: str | None, dtype: str | None) -> tuple[str, str]:
     return "auto" if spread and cuda else device, dtype
 
 
-def set_precision(model: torch.nn.Module, dtype: str) -> None:
+def set_precision(model: "torch.nn.Module", dtype: str) -> None:
     """Note on a model whether the engine's passes through it use TF32. Its weights do not say."""
     vars(model)["uses_tf32"] = dtype == "tf32"
 
 
 @contextmanager
-def running(model: torch.nn.Module) -> Iterator[None]:
+def running(model: "torch.nn.Module") -> Iterator[None]:
     """Torch's global settings for passes through this model. The user's own come back after."""
-    cuda = torch.backends.cuda
+    from torch.backends import cuda
+
     precision, cudnn = cuda.matmul.fp32_precision, cuda.cudnn_sdp_enabled()
     try:
         cuda.matmul.fp32_precision = "tf32" if getattr(model, "uses_tf32", False) else "ieee"
@@ -71,13 +84,17 @@ def running(model: torch.nn.Module) -> Iterator[None]:
         cuda.enable_cudnn_sdp(cudnn)
 
 
-def tolerance(model: PreTrainedModel) -> float:
+def tolerance(model: "PreTrainedModel") -> float:
     """By how much rounding alone may shift a log-probability between two ways to compute it."""
+    import torch
+
     return 2e-3 if model.dtype == torch.float32 and not getattr(model, "uses_tf32", False) else 0.5
 
 
-def send(values: Numbers, device: torch.device, dtype: type = np.int64) -> torch.Tensor:
+def send(values: Numbers, device: "torch.device", dtype: type = np.int64) -> "torch.Tensor":
     """Numbers on a device. A copy from memory that is not pinned would wait for the GPU."""
+    import torch
+
     tensor = torch.from_numpy(np.array(values, dtype))
     if device.type == "cuda":
         return tensor.pin_memory().to(device, non_blocking=True)
@@ -86,12 +103,16 @@ def send(values: Numbers, device: torch.device, dtype: type = np.int64) -> torch
 
 def hardware(device: str) -> str:
     """The name of a GPU; with several, of the first."""
+    import torch
+
     gpu = device.startswith(("cuda", "auto"))
     return torch.cuda.get_device_name(None if device == "auto" else device) if gpu else device
 
 
 def capacity(device: str) -> int:
     """All of a device's memory, in bytes."""
+    import torch
+
     if device == "auto":
         return sum(capacity(f"cuda:{index}") for index in range(torch.cuda.device_count()))
     if device.startswith("cuda"):
@@ -101,6 +122,8 @@ def capacity(device: str) -> int:
 
 def is_out_of_memory(error: BaseException) -> bool:
     """Whether an allocation failed, on any device."""
+    import torch
+
     known = isinstance(error, MemoryError | torch.OutOfMemoryError)
     return known or bool(re.search(_NO_MEMORY, str(error), re.IGNORECASE))
 
