@@ -8,6 +8,9 @@ from collections.abc import Callable, Iterable
 from numbers import Integral, Real
 from typing import Any
 
+WARNING = "Warning: "
+"""What a warning begins with, wherever it is shown."""
+
 
 class LongtalkError(Exception):
     """Something that the user can put right; the message names the cause."""

@@ -6,8 +6,7 @@ from contextlib import suppress
 from faults.children import KILLED, PATIENCE, Child
 from longtalk.records.folders import Folders
 from longtalk.runner import run_jobs
-from longtalk.runner.notebooks import read_notebook
-from longtalk.runner.plan import Job
+from longtalk.runner.notebooks import Job, read_notebook
 from runner.throwaway import write_notebook
 
 # The pipe closes only when the kernel and the process that it starts have both ended.

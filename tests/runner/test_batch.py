@@ -11,11 +11,15 @@ import nbformat
 import psutil
 import pytest
 
-from runner.throwaway import write_notebook
+from longtalk.records.folders import Folders
+from longtalk.runner import batch as batches
+from longtalk.runner import choose
+from longtalk.runner.notebooks import Job
+from runner.throwaway import bundle, write_notebook
 
 COMMAND = [
     *(sys.executable, "-c"),
-    "from longtalk import cli, runner; runner.progress.LOG_EVERY = 0; cli.app()",
+    "from longtalk import cli; from longtalk.runner import progress as p; p.LOG_EVERY=0; cli.app()",
     "run",
 ]
 GOOD = """import sys, pathlib, pandas, matplotlib.pyplot as plt, neighbour
@@ -93,7 +97,7 @@ def test_a_figure_shows_once_and_a_skip_shows_no_traceback(batch):
     assert shown.data["text/plain"] == "Skipped: No dates."
 
 
-def test_ctrl_c_leaves_neither_the_running_kernel_nor_the_next(tmp_path):
+def test_ctrl_c_ends_the_running_kernel_and_starts_no_other(tmp_path):
     cell = "import os, time\nos.symlink(str(os.getpid()), 'pid')\ntime.sleep(600)"
     notebook, pid = write_notebook(tmp_path / "slow.ipynb", cell), tmp_path / "pid"
     (tmp_path / "mine.yaml").touch()
@@ -116,11 +120,12 @@ def test_ctrl_c_leaves_neither_the_running_kernel_nor_the_next(tmp_path):
     while not pid.is_symlink() and process.poll() is None:
         time.sleep(0.1)
     kernels = psutil.Process(process.pid).children()
-    assert len(kernels) == 2
+    assert len(kernels) == 1
     process.send_signal(signal.SIGINT)
     _, errors = process.communicate(timeout=60)
     assert (process.returncode, errors) == (130, b"")
     assert not any(kernel.is_running() for kernel in kernels)
+    assert not (tmp_path / "runs/mine/next.outcome.json").exists()
     assert ">unfinished<" in (tmp_path / "runs/mine/report.html").read_text(encoding="utf-8")
 
 
@@ -132,3 +137,59 @@ atexit.register(lambda: pathlib.Path("busy.txt").write_text(str(control.is_alive
     notebook = write_notebook(tmp_path / "slow.ipynb", slow)
     done = subprocess.run([*COMMAND, notebook], cwd=tmp_path, capture_output=True, text=True)
     assert done.stderr == "" and (tmp_path / "busy.txt").read_text() == "False"
+
+
+@pytest.fixture
+def two_cores(tmp_path, monkeypatch):
+    bundle(tmp_path, monkeypatch)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    monkeypatch.setenv("LONGTALK_DEVICE", "cpu")
+    monkeypatch.setattr(psutil.Process, "cpu_affinity", lambda _: [0, 1], raising=False)
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=64e9))
+
+
+def test_independent_notebooks_run_side_by_side_with_half_the_threads(two_cores, tmp_path):
+    meet = """import os, time, pathlib
+assert os.environ["OMP_NUM_THREADS"] == "1"
+pathlib.Path(f"{os.getpid()}.here").touch()
+for _ in range(1200):
+    time.sleep(0.1 * (alone := len([*pathlib.Path().glob("*.here")]) < 2))
+assert not alone"""
+    for name in ("00_tour", "02_pi"):
+        write_notebook(tmp_path / f"notebooks/{name}.ipynb", meet)
+    jobs = [Job(notebook, {"seed": 1}) for notebook in choose(["0", "2"])]
+    assert batches.run_jobs(jobs, Folders(tmp_path, "t")) == []
+
+
+@pytest.mark.parametrize(
+    ("chosen", "values", "variables", "memory"),
+    [
+        (["2"], {}, {}, 64e9),
+        (["2", "7", "6"], {}, {}, 64e9),
+        (["2", "00_own.ipynb"], {}, {}, 64e9),
+        (["0", "2"], {"model": "large"}, {}, 64e9),
+        (["0", "2"], {"retrievers": ["mine.py:Store"]}, {}, 64e9),
+        (["0", "2"], {"served_as": "served"}, {}, 64e9),
+        (["0", "2"], {}, {"LONGTALK_DEVICE": "meta"}, 64e9),
+        (["0", "2"], {}, {"LONGTALK_SCHEDULER": "tls://127.0.0.1:1"}, 64e9),
+        (["0", "2"], {}, {"OMP_NUM_THREADS": "1"}, 64e9),
+        (["0", "2"], {}, {}, 3e9),
+    ],
+)
+def test_any_others_run_in_order_with_all_threads(
+    two_cores, tmp_path, monkeypatch, chosen, values, variables, memory
+):
+    write_notebook(tmp_path / "00_own.ipynb")
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=memory))
+    ran = []
+
+    def kernel(job, threads):
+        return SimpleNamespace(job=job, run=lambda *_: ran.append((job, threads)))
+
+    monkeypatch.setattr(batches, "Kernel", kernel)
+    jobs = [Job(notebook, values) for notebook in choose(chosen)]
+    batches.run_jobs(jobs, Folders(tmp_path, "t"))
+    assert ran == [(job, None) for job in jobs]

@@ -1,4 +1,4 @@
-from . import names, plots
+from . import names, plots, style
 from .findings import interval, listing, pair_verdicts, verdicts
 from .names import label
 from .run import Run
@@ -18,5 +18,6 @@ __all__ = [
     "palette",
     "plots",
     "shaded",
+    "style",
     "verdicts",
 ]

@@ -13,9 +13,8 @@ from IPython.display import display
 
 from longtalk.bars import running_cell
 from longtalk.dialogue import one_line
-from longtalk.errors import LongtalkWarning
+from longtalk.errors import WARNING, LongtalkWarning
 
-WARNING = "Warning: "
 # papermill takes an error of this name as a clean stop. The real one makes IPython print advice.
 _Stop = type("SystemExit", (BaseException,), {"_render_traceback_": lambda self: []})
 SMALL = "opacity:.7;font-size:.9em"

@@ -6,13 +6,12 @@ from collections.abc import MutableMapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Literal, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, NoReturn, TypeVar
 
 import pandas as pd
 from IPython.display import Image, display
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from seaborn import FacetGrid, JointGrid, PairGrid
 
 from longtalk import corpora, files, usage
 from longtalk.bars import running_cell
@@ -28,6 +27,9 @@ from longtalk.report import figures, names, style, tables
 from longtalk.report.display import SMALL, Notices, caution, show, stop
 from longtalk.report.page import write_report
 from longtalk.words import require_language
+
+if TYPE_CHECKING:  # It takes half a second to import, and some notebooks do without.
+    from seaborn.axisgrid import Grid, JointGrid
 
 Model = TypeVar("Model")
 _SUMMARY = ["table", "condition", "metric", "mean", "low", "high", "n"]
@@ -115,7 +117,7 @@ class Run:
     def figure(
         self,
         name: str,
-        figure: Figure | Axes | FacetGrid | JointGrid | PairGrid,
+        figure: "Figure | Axes | Grid | JointGrid",
         numbers: pd.DataFrame | None = None,
         *,
         caption: str = "",

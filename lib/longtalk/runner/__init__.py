@@ -1,9 +1,5 @@
 """Runs notebooks in batch: choose them, check their parameters, execute them, report."""
 
-from longtalk.runner.batch import run_jobs
-from longtalk.runner.notebooks import choose, copy_bundled
-from longtalk.runner.plan import plan
-from longtalk.runner.profiles import load_profile, sweep
-from longtalk.runner.workers import on_cluster
+import lazy_loader
 
-__all__ = ["choose", "copy_bundled", "load_profile", "on_cluster", "plan", "run_jobs", "sweep"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,15 +1,25 @@
-"""Notebook after notebook, past any that fail, and then the report."""
+"""The notebooks, two at a time where that is safe, past any that fail; and then the report."""
 
+import os
 import time
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from itertools import groupby
 
+import psutil
+
+from longtalk.lm import engine
 from longtalk.records.folders import Folders, Outcome
-from longtalk.report.page import write_report
-from longtalk.runner.execution import execute
+from longtalk.records.parameters import OF_THE_OUTPUT
 from longtalk.runner.kernel import Kernel
-from longtalk.runner.notebooks import ALL, BY_DEFAULT, numbered
-from longtalk.runner.plan import Job
-from longtalk.runner.progress import Progress
+from longtalk.runner.notebooks import ALL, BY_DEFAULT, Job, numbered
+from longtalk.runner.progress import Progress, say
+
+INDEPENDENT = ["00", "04", "03", "15", "05", "02", "06", "01"]
+"""These need no other notebook's results. The tour goes first, and then the longest."""
+_HARMLESS = {*OF_THE_OUTPUT, "data", "reader", "seed", "subset", "sessions", "max_context"}
+"""Any other parameter, but a sample's size, may name a larger model, a server or a store."""
+_KERNEL_BYTES = 2e9
 
 
 def run_jobs(jobs: Sequence[Job], folders: Folders) -> list[Outcome]:
@@ -17,56 +27,93 @@ def run_jobs(jobs: Sequence[Job], folders: Folders) -> list[Outcome]:
 
     One in which only a condition failed is among them, though its other results are published.
     """
-    progress, failed = Progress(), []
-    kernels = [Kernel(job.notebook.path, measures=not job.values.get("replay")) for job in jobs]
+    batch = _Batch(folders, len(jobs))
     try:
-        for place, job in enumerate(jobs):
-            progress.say(f"[{place + 1}/{len(jobs)}] {job.notebook.name}")
-            # The next notebook's kernel starts too, and does its imports in the meantime.
-            for kernel in kernels[place : place + 2]:
-                kernel.start()
-            outcome = _attempt(job, kernels[place], folders, progress)
-            kernels[place].stop()
-            if outcome.status == "failed" or outcome.failures:
-                failed.append(outcome)
+        for independent, group in groupby(jobs, _is_independent):
+            some = list(group)
+            threads = _threads_for_each_of_two() if independent and len(some) > 1 else None
+            if threads:
+                some.sort(key=lambda job: INDEPENDENT.index(job.notebook.name[:2]))
+            batch.run([Kernel(job, threads) for job in some], at_once=2 if threads else 1)
     except KeyboardInterrupt:
-        progress.say("Stopped. Run it again to go on from the cached results.")
+        say("Stopped. Run it again to go on from the cached results.")
         raise
     finally:
-        # An interrupted cell's kernel goes last, or the cell would go on to log its death.
-        for kernel in reversed(kernels):
-            kernel.stop()
-        for outcome in failed:
+        for outcome in batch.failed:
             cause = " ".join([*outcome.failures.values(), outcome.reason]).strip()
-            progress.say(f"Failed: {outcome.notebook}: {cause}")
-        progress.say(f"Report: {write_report(folders, _note(folders))}")
-    return failed
+            say(f"Failed: {outcome.notebook}: {cause}")
+        further = sorted({*numbered(ALL)} - {*numbered(BY_DEFAULT)})
+        missing = [path.stem for path in further if not (folders.figures / path.stem).exists()]
+        note = f"Run with --all to add {', '.join(missing)}." if missing else ""
+        from longtalk.report.page import write_report  # The first kernel does not wait for pandas.
+
+        say(f"Report: {write_report(folders, note)}")
+    return batch.failed
 
 
-def _attempt(job: Job, kernel: Kernel, folders: Folders, progress: Progress) -> Outcome:
-    name, clock = job.notebook.name, time.monotonic()
-    saved_as = folders.runs / f"{name}.ipynb"
-    # Saved first, so that however this ends, the report cannot take older results for its own.
-    Outcome(name).save(folders)
-    cause = execute(job, kernel, saved_as, progress)
-    outcome = Outcome.load(folders, name) or Outcome(name)
-    took = f"{time.monotonic() - clock:.0f} s"
-    if cause is None and outcome.status == "unfinished" and job.notebook.has_run:
-        cause = "It published nothing: it must end with run.finish(), and keep its parameters."
-    if cause is not None:
-        outcome.status, outcome.reason = "failed", cause
-        progress.say(f"  failed after {took}; see {saved_as}")
-    elif outcome.status == "skipped":
-        progress.say(f"  skipped: {outcome.reason}")
-    else:
-        outcome.status = "finished"
-        progress.say(f"  done in {took}: {folders.figures / name if outcome.started else saved_as}")
-    outcome.save(folders)
-    return outcome
+def _is_independent(job: Job) -> bool:
+    harmless = all(key in _HARMLESS or key.startswith("n_") for key in job.values)
+    return harmless and job.notebook.is_bundled and job.notebook.name[:2] in INDEPENDENT
 
 
-def _note(folders: Folders) -> str:
-    """How to get the notebooks that a default run leaves out."""
-    further = sorted({*numbered(ALL)} - {*numbered(BY_DEFAULT)})
-    missing = [path.stem for path in further if not (folders.figures / path.stem).exists()]
-    return f"Run with --all to add {', '.join(missing)}." if missing else ""
+def _threads_for_each_of_two() -> int | None:
+    """Half the cores, or None if two notebooks would crowd the memory, a GPU or a cluster.
+
+    Two processes do more than one with both halves. More than two would need over 4 GB.
+    """
+    own, limit = psutil.Process(), os.environ.get("OMP_NUM_THREADS", "")
+    cores = int(limit) if limit.isdigit() else psutil.cpu_count(logical=False) or 1
+    cores = min(cores, len(own.cpu_affinity())) if psutil.LINUX else cores
+    # This process has read any corpus that was named, as each kernel will.
+    fits = psutil.virtual_memory().available > 2 * (_KERNEL_BYTES + own.memory_info().rss)
+    if cores < 2 or not fits or os.environ.get("LONGTALK_SCHEDULER"):
+        return None
+    return cores // 2 if engine.devices.chosen_device() == "cpu" else None
+
+
+class _Batch:
+    def __init__(self, folders: Folders, total: int) -> None:
+        self.failed: list[Outcome] = []
+        self._folders, self._warned, self._stopped = folders, set[str](), False
+        self._numbers = iter([f"[{number + 1}/{total}]" for number in range(total)])
+
+    def run(self, kernels: list[Kernel], at_once: int) -> None:
+        with ThreadPoolExecutor(at_once) as pool:
+            attempts = [pool.submit(self._attempt, kernel) for kernel in kernels]
+            try:
+                for attempt in attempts:
+                    attempt.result()
+            except BaseException:
+                self._stopped = True
+                while wait(attempts, timeout=0.1).not_done:  # One may be starting just now.
+                    for kernel in kernels:
+                        kernel.kill()
+                raise
+
+    def _attempt(self, kernel: Kernel) -> None:
+        if self._stopped:
+            return
+        name, folders, clock = kernel.job.notebook.name, self._folders, time.monotonic()
+        saved_as = folders.runs / f"{name}.ipynb"
+        say(f"{next(self._numbers)} {name}")
+        # Saved first, so that however this ends, the report cannot take older results for its own.
+        Outcome(name).save(folders)
+        cause = kernel.run(saved_as, Progress(name, self._warned))
+        Progress.running.pop(name, None)
+        if self._stopped:
+            return
+        outcome = Outcome.load(folders, name) or Outcome(name)
+        took = f"{time.monotonic() - clock:.0f} s"
+        if cause is None and outcome.status == "unfinished" and kernel.job.notebook.has_run:
+            cause = "It published nothing: it must end with run.finish(), and keep its parameters."
+        if cause is not None:
+            outcome.status, outcome.reason = "failed", cause
+            say(f"  failed after {took}; see {saved_as}")
+        elif outcome.status == "skipped":
+            say(f"  skipped {name}: {outcome.reason}")
+        else:
+            outcome.status = "finished"
+            say(f"  done in {took}: {folders.figures / name if outcome.started else saved_as}")
+        outcome.save(folders)
+        if outcome.status == "failed" or outcome.failures:
+            self.failed.append(outcome)

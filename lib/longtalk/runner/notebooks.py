@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import nbformat
 
@@ -27,6 +28,18 @@ class Notebook:
     """What it calls its `Run`, which names its results; else the file's name."""
     parameters: dict[str, Parameter]
     has_run: bool
+
+    @property
+    def is_bundled(self) -> bool:
+        return self.path in map(Path.resolve, bundled())
+
+
+@dataclass(frozen=True)
+class Job:
+    """A notebook, and the values that override its parameters' defaults."""
+
+    notebook: Notebook
+    values: dict[str, Any]
 
 
 def read_notebook(path: Path) -> Notebook:

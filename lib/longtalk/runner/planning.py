@@ -3,30 +3,19 @@
 import re
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from longtalk.core.resolving import check, locate
+from longtalk import memory, report
 from longtalk.errors import LongtalkError, unknown
-from longtalk.memory import SYSTEMS
 from longtalk.records.folders import Folders
 from longtalk.records.parameters import OF_THE_OUTPUT, read_corpus, replayed_folder
-from longtalk.report.style import inches
-from longtalk.runner.notebooks import Notebook, bundled, read_notebook
+from longtalk.runner.notebooks import Job, Notebook, bundled, read_notebook
 from longtalk.runner.profiles import Profile
 
 _SET_BY_OPTION = ("profile", "out")
 _NAMES_CONDITIONS = re.compile(r"(.*_)?(conditions|retrievers|oracles|systems)|retriever_[ab]")
 _PLUG_IN_FILE = re.compile(r"(.+\.py):\w+")
-
-
-@dataclass(frozen=True)
-class Job:
-    """A notebook, and the values that override its parameters' defaults."""
-
-    notebook: Notebook
-    values: dict[str, Any]
 
 
 def plan(
@@ -45,7 +34,8 @@ def plan(
         if key not in names:
             raise unknown("parameter", key, names.difference(_SET_BY_OPTION))
     try:
-        _check_names(profile, notebooks)
+        if any(profile.sections.values()) or profile.sections.keys() - {"all"}:
+            _check_names(profile, notebooks)
         jobs = [Job(notebook, _profile_values(profile, notebook)) for notebook in notebooks]
     except LongtalkError as error:
         raise LongtalkError(f"{profile.path.name}: {error}") from error
@@ -62,10 +52,11 @@ def plan(
                 # A corpus may lie in a folder called 2024 or [old], which YAML would not keep.
                 literal = key in ("data", "replay") and text not in ("None", "null")
                 job.values[key] = text if literal else has[key].parse(text)
-        inches(job.values.get("width") or "page")
+        if width := job.values.get("width"):
+            report.style.inches(width)
         if replay := typed.get("replay", job.values.get("replay")):
             _check_replay(replay, job, typed)
-        ours = job.notebook.path in map(Path.resolve, bundled())
+        ours = job.notebook.is_bundled
         for key, value in job.values.items():
             job.values[key] = _found_conditions(key, value, ours, profile.path.parent)
         job.values.update({key: value for key, value in own.items() if key in has})
@@ -144,6 +135,8 @@ def _found_conditions(parameter: str, value: Any, ours: bool, beside: Path) -> A
             value = str(beside.resolve() / value)
     elif not names_one or not (":" in value or ours) or _may_come_later(parameter, value):
         return value
+    from longtalk.core.resolving import check, locate  # Most runs name none, and need no pandas.
+
     try:
         check(locate(value))
     except LongtalkError as error:
@@ -154,4 +147,4 @@ def _found_conditions(parameter: str, value: Any, ours: bool, beside: Path) -> A
 def _may_come_later(parameter: str, name: str) -> bool:
     """A notebook builds its memory systems, and an earlier one may train a retriever's folder."""
     is_folder = ":" not in name and len(Path(name).parts) > 1 and not name.endswith(".jsonl")
-    return is_folder or (parameter == "systems" and name in SYSTEMS)
+    return is_folder or (parameter == "systems" and name in memory.SYSTEMS)
