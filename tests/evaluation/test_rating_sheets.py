@@ -6,9 +6,7 @@ import shutil
 import pandas as pd
 import pytest
 
-from longtalk.analysis.ratings.key import Key, Pair, Rubric
-from longtalk.analysis.ratings.reading import read_ratings
-from longtalk.analysis.ratings.writing import write_sheets
+from longtalk.analysis.ratings.study import Key, Pair, Rubric, read_ratings, write_sheets
 from longtalk.errors import LongtalkError, LongtalkWarning
 
 
@@ -72,7 +70,7 @@ def test_ids_are_those_of_format_1():
     rest = {"sources": (), "note": "", "seed": 0, "delimiter": ",", "n_raters": 1}
     key = Key(systems=("a", "b"), rubric=rubric, pairs=[pair], **rest)
     assert key.study == "348632823b8e"
-    assert key.sheet("rater_1") == {"r52de800545e9": (0, "x"), "r95b66c72c83e": (0, "y")}
+    assert list(key.places["id"]) == ["r52de800545e9", "r95b66c72c83e"]
 
 
 def test_text_stays_text(tmp_path):

@@ -5,25 +5,25 @@ import pandas as pd
 import pytest
 from pytest import approx
 
-from longtalk.analysis.ratings.key import Key, Pair
 from longtalk.analysis.ratings.statistics import (
     confident_only,
     rater_agreement,
     rating_means,
     wilcoxon_tests,
 )
-from longtalk.analysis.ratings.writing import RUBRICS
+from longtalk.analysis.ratings.study import Key, Pair
 from longtalk.errors import LongtalkError
 
 pytestmark = pytest.mark.filterwarnings("ignore::longtalk.errors.LongtalkWarning")
 NAN = math.nan
+RUBRIC = {"criteria": {"consistency": "", "coherence": ""}, "scale": {}, "asks_confidence": True}
 
 
 def key_of(n, raters, same=()):
     shared = {"session": None, "reply": "r", "context": "", "speaker": "Ann"}
     pairs = [Pair(episode=f"e{i}", texts=("a", "ab"[i not in same]), **shared) for i in range(n)]
     rest = {"sources": (), "note": "", "seed": 0, "delimiter": ","}
-    return Key(systems=("z", "y"), rubric=RUBRICS["nishida"], n_raters=raters, pairs=pairs, **rest)
+    return Key(systems=("z", "y"), rubric=RUBRIC, n_raters=raters, pairs=pairs, **rest)
 
 
 def rated(first, second, unsure=(), same=()):
