@@ -15,7 +15,7 @@ from .errors import LongtalkError
 from .evaluation import text_metrics
 from .lm import Decoding, Endpoint, LanguageModel
 from .memory.chat import Chat
-from .records.rows import load_rows
+from .records.folders import load_rows
 from .report import Run, examples
 
 __version__: str

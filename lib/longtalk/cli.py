@@ -1,4 +1,5 @@
 """The `longtalk` command. Imports wait until a command runs, so that --help is quick."""
+# ruff: noqa: B008
 
 import json
 import os
@@ -8,9 +9,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import typer
+from typer import Argument, Option
 from typer.core import TyperCommand
 
 from longtalk import terminal
@@ -53,6 +55,10 @@ class _PairedCommand(TyperCommand):
         return super().parse_args(ctx, joined)
 
 
+def _option(metavar: str, help: str, default: object = None) -> Any:
+    return Option(default, metavar=metavar, help=help)
+
+
 def _by_key(option: str, pairs: list[str] | None) -> dict[str, str]:
     found = {}
     for pair in pairs or []:
@@ -64,46 +70,20 @@ def _by_key(option: str, pairs: list[str] | None) -> dict[str, str]:
 
 @app.command(cls=_PairedCommand)
 def run(
-    notebooks: Annotated[
-        list[str] | None,
-        typer.Argument(help="By number, name or path. With none, 00 to 06 and 15."),
-    ] = None,
-    everything: Annotated[
-        bool, typer.Option("--all", help="Also those that a default run leaves out.")
-    ] = False,
-    profile: Annotated[
-        str, typer.Option(metavar="NAME|FILE", help="quick, reference, paper or a YAML file.")
-    ] = "quick",
-    data: Annotated[
-        str | None, typer.Option(metavar="NAME|PATH", help="The corpus. LoCoMo if not given.")
-    ] = None,
-    model: Annotated[
-        str | None, typer.Option(metavar="ID", help="A Hugging Face causal model, or its folder.")
-    ] = None,
-    pairs: Annotated[
-        list[str] | None,
-        typer.Option(
-            "-p", "--parameter", metavar="KEY VALUE", help="Set a parameter. May be repeated."
-        ),
-    ] = None,
-    out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Where figures/ and runs/ go.")
-    ] = None,
-    workers: Annotated[
-        int | None,
-        typer.Option(metavar="N", help="Score and generate in N processes, a GPU each if any."),
-    ] = None,
-    scheduler: Annotated[
-        str | None,
-        typer.Option(metavar="ADDRESS", help="Score and generate on this Dask cluster."),
-    ] = None,
-    sweep: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="KEY VALUES",
-            help="Run once for each value, as in --sweep seed '[0, 1]', into separate folders.",
-        ),
-    ] = None,
+    notebooks: list[str] = Argument(None, help="By number, name or path; else 00 to 06 and 15."),
+    everything: bool = Option(False, "--all", help="Also those that a default run leaves out."),
+    profile: str = _option("NAME|FILE", "quick, reference, paper or a YAML file.", "quick"),
+    data: str | None = _option("NAME|PATH", "The corpus. LoCoMo if not given."),
+    model: str | None = _option("ID", "A Hugging Face causal model, or its folder."),
+    pairs: list[str] = Option(
+        None, "-p", "--parameter", metavar="KEY VALUE", help="Set a parameter. May be repeated."
+    ),
+    out: Path | None = _option("DIR", "Where figures/ and runs/ go."),
+    workers: int | None = _option("N", "Score and generate in N processes, a GPU each if any."),
+    scheduler: str | None = _option("ADDRESS", "Score and generate on this Dask cluster."),
+    sweep: list[str] | None = _option(
+        "KEY VALUES", "Run once for each value, as in --sweep seed '[0, 1]', into separate folders."
+    ),
 ) -> None:
     """Run notebooks, and gather their figures and tables in one report."""
     from longtalk import runner
@@ -116,7 +96,7 @@ def run(
             raise LongtalkError(f"{twice[0]} is both set and swept. Give it only once.")
         chosen, settings = runner.choose(notebooks or [], everything), runner.load_profile(profile)
         runs, failed = [], []
-        for name, values in runner.sweep(settings.name, swept).items():
+        for name, values in runner.sweep(settings.path.stem, swept).items():
             folders = Folders(out, name)
             runs.append((runner.plan(chosen, settings, typed | values, folders), folders))
         with runner.on_cluster(workers, scheduler):
@@ -132,38 +112,17 @@ app.command()(terminal.chat)
 
 @app.command()
 def convert(
-    file: Annotated[str, typer.Argument(metavar="FILE", help="A file, folder, ZIP or corpus.")],
-    format: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Recognised by content if not given.")
-    ] = None,
-    column: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="NAME=HEADING",
-            help="As in speaker=Who. With no heading, the column is not read. May be repeated.",
-        ),
-    ] = None,
-    gap: Annotated[
-        float,
-        typer.Option(metavar="HOURS", help="The pause that starts a session, if none is given."),
-    ] = GAP_HOURS,
-    date_order: Annotated[
-        str | None, typer.Option(metavar="dmy|mdy|ymd", help="For dates such as 01/02/2024.")
-    ] = None,
-    encoding: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="Any but UTF-8 and UTF-16 is otherwise guessed."),
-    ] = None,
-    list_chats: Annotated[
-        bool, typer.Option("--list", help="List an export's chats, in place of their messages.")
-    ] = False,
-    chat: Annotated[
-        list[str] | None,
-        typer.Option(metavar="ID|TITLE|pairs|groups", help="Only this chat. May be repeated."),
-    ] = None,
-    join_bursts: Annotated[
-        bool, typer.Option("--join-bursts", help="Join the messages that someone sends in a row.")
-    ] = False,
+    file: str = Argument(metavar="FILE", help="A file, folder, ZIP or corpus."),
+    format: str | None = _option("NAME", "Recognised by content if not given."),
+    column: list[str] | None = _option(
+        "NAME=HEADING", "As in speaker=Who. With no heading, it is not read. May be repeated."
+    ),
+    gap: float = _option("HOURS", "The pause that starts a session, if none is given.", GAP_HOURS),
+    date_order: str | None = _option("dmy|mdy|ymd", "For dates such as 01/02/2024."),
+    encoding: str | None = _option("NAME", "Any but UTF-8 and UTF-16 is otherwise guessed."),
+    list_chats: bool = Option(False, "--list", help="List an export's chats, not their messages."),
+    chat: list[str] | None = _option("ID|TITLE|pairs|groups", "Only this chat. May be repeated."),
+    join_bursts: bool = Option(False, "--join-bursts", help="Join what someone sends in a row."),
 ) -> None:
     """Print any supported input as JSON Lines: an utterance a line, ready for `run --data`."""
     from longtalk import corpora
@@ -191,26 +150,12 @@ def convert(
 
 @app.command()
 def check(
-    model: Annotated[
-        str | None,
-        typer.Option(
-            metavar="ID", help="A causal model, or its folder. SmolLM2-135M if not given."
-        ),
-    ] = None,
-    shape: Annotated[
-        str | None,
-        typer.Option(metavar="135M|1B|8B", help="Random weights in its place. Needs no network."),
-    ] = None,
-    device: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The best at hand if not given.")
-    ] = None,
-    dtype: Annotated[str | None, typer.Option(metavar="NAME", help="float32 if not given.")] = None,
-    skip: Annotated[
-        list[str] | None, typer.Option(metavar="TRIAL", help="Leave it out. May be repeated.")
-    ] = None,
-    out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Also write the figures there, as JSON.")
-    ] = None,
+    model: str | None = _option("ID", "A causal model, or its folder. SmolLM2-135M if not given."),
+    shape: str | None = _option("135M|1B|8B", "Random weights in its place. Needs no network."),
+    device: str | None = _option("NAME", "The best at hand if not given."),
+    dtype: str | None = _option("NAME", "float32 if not given."),
+    skip: list[str] | None = _option("TRIAL", "Leave it out. May be repeated."),
+    out: Path | None = _option("FILE", "Also write the figures there, as JSON."),
 ) -> None:
     """Try a model on this device before a long job. Needs no corpus, and exits 1 on a failure."""
     from longtalk.files import replace_text
@@ -228,7 +173,7 @@ def check(
 
 
 @app.command()
-def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
+def init(folder: Path = Argument(metavar="DIR")) -> None:
     """Copy the notebooks and profiles into a folder, to change them there."""
     from longtalk import runner
 

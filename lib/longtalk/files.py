@@ -1,4 +1,4 @@
-"""Where things lie on disk, in a checkout and when installed; and how they are replaced."""
+"""Where things lie on disk, in a checkout and when installed; how they are read and replaced."""
 
 import hashlib
 import os
@@ -7,8 +7,10 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import platformdirs
+import yaml
 from filelock import FileLock
 
 _PACKAGE = Path(__file__).resolve().parent
@@ -36,6 +38,17 @@ def corpus_folders() -> list[Path]:
     root, chosen = checkout(), os.environ.get("LONGTALK_DATA")
     own = root / "data" / "raw" if root else cache_folder() / "corpora"
     return [Path(chosen).expanduser(), own] if chosen else [own]
+
+
+class UniqueKeyLoader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
+    """Refuses a key that is given twice, whose first value PyYAML would silently drop."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        first = dict[str, yaml.Node]()
+        for key, _ in node.value:
+            if isinstance(key.value, str) and first.setdefault(key.value, key) is not key:
+                raise ValueError(f"line {key.start_mark.line + 1}: {key.value!r} is given twice.")
+        return super().construct_mapping(node, deep)
 
 
 def replace_text(path: Path, text: str) -> None:

@@ -9,7 +9,7 @@ import pytest
 
 import longtalk as lt
 from command import run
-from longtalk.records.rows import to_parquet
+from longtalk.records.folders import to_parquet
 from published import check_run, record
 
 NOTEBOOKS = ["00_tour", "01_corpus", "03_context_length", "04_oracles"]

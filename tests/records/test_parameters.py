@@ -66,5 +66,5 @@ def test_yaml_has_its_plain_reading():
 
 def test_a_key_that_is_given_twice_is_refused_with_its_line(tmp_path):
     (path := tmp_path / "mine.yaml").write_text("all:\n  seed: 1\n  seed: 2\n")
-    with pytest.raises(LongtalkError, match="line 3 gives seed a second time"):
+    with pytest.raises(LongtalkError, match="line 3: 'seed' is given twice"):
         load_profile(str(path))

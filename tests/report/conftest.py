@@ -5,7 +5,7 @@ import matplotlib.pyplot as plt
 import pytest
 
 from longtalk import usage
-from longtalk.report import Run, names, style
+from longtalk.report import Run, figures, names
 
 
 @pytest.fixture
@@ -14,7 +14,7 @@ def start(tmp_path, monkeypatch):
     monkeypatch.setattr(os, "environ", os.environ.copy())
     monkeypatch.setattr(usage, "listener", None)
     monkeypatch.setattr(names, "given", {})
-    monkeypatch.setattr(style, "chosen_width", None)
+    monkeypatch.setattr(figures, "chosen_width", None)
     with plt.rc_context(), warnings.catch_warnings():
         yield lambda name="nb", **more: Run(
             name, {"seed": 3, "profile": "t", "out": str(tmp_path), **more}

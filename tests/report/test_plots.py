@@ -5,7 +5,7 @@ import pytest
 import longtalk as lt
 from longtalk.errors import LongtalkError
 from longtalk.report import GREY, label, listing, names, pair_verdicts, palette, plots, verdicts
-from longtalk.report.style import use_style
+from longtalk.report.figures import use_style
 
 pytestmark = pytest.mark.usefixtures("start")
 

@@ -12,7 +12,7 @@ import seaborn as sns
 import longtalk as lt
 from longtalk import corpora, files, usage
 from longtalk.errors import LongtalkError, warn
-from longtalk.records import provenance
+from longtalk.records.record import commit
 
 MEANS = pd.DataFrame(
     {"condition": ["bm25"], "metric": "pi", "mean": -0.25, "low": -1.0, "high": 1.0, "n": 9}
@@ -247,6 +247,6 @@ def test_new_figures_do_not_make_the_commit_dirty(tmp_path, monkeypatch):
     monkeypatch.setattr(files, "checkout", lambda: tmp_path)
     (tmp_path / "figures").mkdir()
     (tmp_path / "figures" / "a.png").touch()
-    clean = provenance.commit()
+    clean = commit()
     (tmp_path / "code.py").touch()
-    assert provenance.commit() == f"{clean}-dirty"
+    assert commit() == f"{clean}-dirty"

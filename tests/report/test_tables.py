@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from longtalk.files import bundled
 from longtalk.report import tables
-from longtalk.report.typeset import typeset
+from longtalk.report.tables import typeset
 
 
 def cells(frame):

@@ -19,7 +19,7 @@ def values(tmp_path):
     def planned(profile="", **typed):
         (tmp_path / "mine.yaml").write_text(profile)
         loaded = load_profile(str(tmp_path / "mine.yaml"))
-        jobs = plan(choose([]), loaded, typed, Folders(tmp_path, loaded.name))
+        jobs = plan(choose([]), loaded, typed, Folders(tmp_path, loaded.path.stem))
         return {job.notebook.name: job.values for job in jobs}
 
     return planned

@@ -9,8 +9,7 @@ from typer.testing import CliRunner
 import longtalk as lt
 from longtalk import runner
 from longtalk.cli import app
-from longtalk.records.folders import Folders
-from longtalk.records.rows import to_parquet
+from longtalk.records.folders import Folders, to_parquet
 
 
 def test_each_combination_has_folders_of_its_own_and_keeps_its_text():

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import yaml
 
@@ -33,29 +33,20 @@ _KINDS = {
 }
 
 
-class _Loader(yaml.SafeLoader):
+class _Loader(files.UniqueKeyLoader):
     """Gives the plain reading, as YAML 1.2 does: 010 is ten, 1e-4 a number, and `no` is text."""
 
-    yaml_implicit_resolvers = {}  # noqa: RUF012
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        keys = [key for key, _ in node.value if key.value != "<<"]
-        for place, key in enumerate(keys):
-            if key.value in (earlier.value for earlier in keys[:place]):
-                raise ValueError(f"line {key.start_mark.line + 1} gives {key.value} a second time")
-        return super().construct_mapping(node, deep)
+    yaml_implicit_resolvers: ClassVar = {}
 
 
-for _kind_name, _pattern in {
-    "null": r"null|~|",
-    "bool": r"(?i:true|false)",
-    "int": r"[-+]?\d[\d_]*",
-    "float": r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?",
-    "merge": "<<",
+for _tag, _pattern in {
+    "null": r"(null|~|)$",
+    "bool": r"(?i:true|false)$",
+    "int": r"[-+]?\d[\d_]*$",
+    "float": r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$",
+    "merge": "<<$",
 }.items():
-    _Loader.add_implicit_resolver(
-        f"tag:yaml.org,2002:{_kind_name}", re.compile(f"({_pattern})$"), None
-    )
+    _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(_pattern), None)
 _Loader.add_constructor("tag:yaml.org,2002:int", lambda _, node: int(node.value))
 
 

@@ -1,7 +1,8 @@
 """What may go under figures/, which people publish: no corpus text, and no private id or name."""
 
+import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, lru_cache
 from itertools import pairwise
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 
 import pandas as pd
 
+from longtalk import files
 from longtalk.core.blinding import letters
 from longtalk.core.rows import TEXT_COLUMNS
 from longtalk.corpora import is_role
@@ -20,6 +22,8 @@ HIDDEN, PRIVATE_CORPUS = "(private)", "private corpus"
 _OUR_COLUMNS = ("condition", "against", "metric")
 _UTTERANCE_COLUMNS = ("reply", "recalled", "turn", "evidence", "utterance")
 _JUST_A_NUMBER = re.compile(r"D?\d{1,5}([:.-]\d{1,5})*")
+_URL = re.compile(r"\b[a-z][a-z0-9+]*://[^\s'\"]*[^\s'\".,;:)]")
+_FOLDERS = re.compile(r"(?<![^\s'\"(=\[])(?:~|[A-Za-z]:)?[/\\](?:[^\s/\\'\"]+[/\\])+")
 _QUOTE = 24  # So many letters in a row are no accident.
 
 
@@ -113,13 +117,28 @@ class Privacy:
         ours = [] if table.columns.name else [name for name in table if self._is_our_word(name)]
         return table.rename(columns=lambda name: name if name in ours else self.text(name))
 
-    def record(self, value: Any) -> Any:
-        """Each text in a record, however deep."""
-        if isinstance(value, dict):
-            return {key: self.record(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return [self.record(item) for item in value]
-        return self.text(value) if isinstance(value, str) else value
+    def record(self, value: Any, parameters: Mapping[str, Any]) -> Any:
+        """Each text in a record, however deep, also without addresses and without paths' folders.
+
+        Paths are recognised by their shape, or by being among the `parameters`, which also catches
+        those that are relative or hold spaces.
+        """
+        known = [files.checkout(), files.cache_folder(), *files.corpus_folders(), Path.home()]
+        paths, texts = {str(path) for path in known if path}, list[str]()
+        _map_texts(texts.append, dict(parameters))
+        for text in texts:
+            # A model's id has a slash too, but is not on disk.
+            if os.sep in text and (text.startswith((os.sep, "~/")) or os.path.exists(text)):  # noqa: PTH110
+                paths |= {text, str(Path(text).expanduser().resolve())}
+        longest_first = sorted((path for path in paths if Path(path).name), key=len, reverse=True)
+        pattern = re.compile(rf"(?<![\w/.])(?:{'|'.join(map(re.escape, longest_first))})(?![\w-])")
+
+        def public(text: str) -> str:
+            # A stand-in root lets one rule drop the folders above and below a known path.
+            text = pattern.sub(lambda m: f"/root/{Path(m[0]).name}", _URL.sub("(address)", text))
+            return self.text(_FOLDERS.sub("", text))
+
+        return _map_texts(public, value)
 
     def _alias(self, kind: str, names: list[str]) -> None:
         taken = sum(alias.startswith(f"{kind}-") for alias in self.aliases.values())
@@ -163,7 +182,17 @@ class Privacy:
         return plain in self._categories or any(found)
 
     def _is_our_word(self, text: str) -> bool:
-        return bool(re.fullmatch(r"[a-z_]{1,20}", text)) and self._is_ours(text)
+        # So short a word is no quote, so only a private corpus calls for reading the code.
+        is_word = bool(re.fullmatch(r"[a-z_]{1,20}", text))
+        return is_word and (not self.aliases or self._is_ours(text))
+
+
+def _map_texts(change: Callable[[str], object], value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _map_texts(change, item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_map_texts(change, item) for item in value]
+    return change(value) if isinstance(value, str) else value
 
 
 @cache

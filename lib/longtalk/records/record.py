@@ -1,13 +1,19 @@
-"""What run.json says of a run: its parameters, corpora and models, or the run that it replays."""
+"""What run.json says of a run: what it was given and ran on, or the run that it replays."""
 
+import os
+import platform
+import re
+import subprocess
+import sys
 from collections.abc import MutableMapping, Sequence
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from longtalk import corpora
+from longtalk import corpora, files
 from longtalk.errors import LongtalkError
 from longtalk.lm.cache import digest
-from longtalk.records import parameters, provenance
+from longtalk.records import parameters
 from longtalk.records.folders import FORMAT, Outcome, read_record
 from longtalk.records.notebook import RunningNotebook
 from longtalk.records.privacy import HIDDEN, PRIVATE_CORPUS, Privacy
@@ -24,7 +30,7 @@ class RunRecord:
         self._outcome, self._notebook, self._namespace = outcome, notebook, namespace
         self._names = parameters.names_in(notebook.history, namespace)
         self._facts: dict[str, Any] = {"corpora": [], "models": [], "plugins": [], "failed": []}
-        self.privacy, self._commit = Privacy(notebook.history), provenance.commit()
+        self.privacy, self._commit = Privacy(notebook.history), commit()
         self.named_models: list[str] = []
         self.results: list[dict[str, Any]] = []
         self.origin: Path | None = None
@@ -64,7 +70,7 @@ class RunRecord:
 
     def public(self, value: Any) -> Any:
         """A text, or a list or dict of them, without paths, addresses and private names."""
-        return self.privacy.record(provenance.public(value, self._parameters))
+        return self.privacy.record(value, self._parameters)
 
     def as_json(self, notes: list[str], seconds: float) -> dict[str, Any]:
         """The content of run.json."""
@@ -90,11 +96,10 @@ class RunRecord:
             "seed": given.get("seed", 0),
             "commit": self._commit,
             **self.public({"reason": outcome.reason, "parameters": given}),
-            **self.public(
-                {"named_models": self.named_models, "warnings": warnings, "notes": notes}
-            ),
+            "named_models": self.public(self.named_models),
+            **self.public({"warnings": warnings, "notes": notes}),
             **{k: v if k == "replay" else self.public(v) for k, v in self._facts.items()},
-            **provenance.environment(),
+            **_environment(),
             "results": [
                 {k: v if k in ("kind", "name") else self.public(v) for k, v in result.items()}
                 for result in self.results
@@ -124,3 +129,40 @@ class RunRecord:
         opened = {model["name"] for model in origin["models"]}
         older = [part for part in stamp.split(" · ") if part in opened]
         self.named_models = origin.get("named_models", older)
+
+
+def _environment() -> dict[str, Any]:
+    """The packages and the hardware."""
+    required = ["longtalk", *(metadata.requires("longtalk") or [])]
+    names = (re.split(r"[^\w.-]", line)[0] for line in required if "extra" not in line)
+    packages = {name: one.version for name in names for one in metadata.distributions(name=name)}
+    info, torch = Path("/proc/cpuinfo"), sys.modules.get("torch")
+    processor = re.search(r"model name\s*: (.+)", info.read_text()) if info.exists() else None
+    gpus = range(torch.cuda.device_count() if torch and torch.cuda.is_initialized() else 0)
+    return {
+        "packages": {"python": platform.python_version(), **packages},
+        "hardware": {
+            "system": platform.system(),
+            "processor": processor[1] if processor else platform.machine(),
+            "cores": os.cpu_count(),
+            "threads": torch.get_num_threads() if torch else None,
+            "gpus": [torch.cuda.get_device_name(gpu) for gpu in gpus] if torch else [],
+        },
+    }
+
+
+def commit() -> str | None:
+    """The checkout's commit, with `-dirty` after it if anything but figures/ has changed."""
+    root = files.checkout()
+    if root is None or not (root / ".git").exists():
+        return None
+    git = ["git", "--no-optional-locks"]
+    status = ["status", "--porcelain", "--", ".", ":(exclude)figures"]
+    try:
+        head, dirty = (
+            subprocess.run(git + words, cwd=root, capture_output=True, text=True, check=True).stdout
+            for words in (["rev-parse", "HEAD"], status)
+        )
+    except (OSError, subprocess.CalledProcessError):
+        return None
+    return head.strip() + ("-dirty" if dirty else "")

@@ -1,8 +1,7 @@
-from . import names, plots, style
-from .findings import interval, listing, pair_verdicts, verdicts
-from .names import label
+from . import figures, names, plots
+from .figures import GREY, palette
+from .names import interval, label, listing, pair_verdicts, verdicts
 from .run import Run
-from .style import GREY, palette
 from .texts import Grid, examples, shaded
 
 __all__ = [
@@ -10,6 +9,7 @@ __all__ = [
     "Grid",
     "Run",
     "examples",
+    "figures",
     "interval",
     "label",
     "listing",
@@ -18,6 +18,5 @@ __all__ = [
     "palette",
     "plots",
     "shaded",
-    "style",
     "verdicts",
 ]

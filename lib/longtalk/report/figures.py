@@ -1,27 +1,71 @@
-"""A figure as files, and the sample size that its numbers speak of."""
+"""Figures for a paper: one look, one colour for each condition, and their files."""
 
 import io
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
-from typing import Any
+from itertools import cycle
+from pathlib import Path
 
+import matplotlib as mpl
 import matplotlib.pyplot as plt
 import pandas as pd
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
 from matplotlib.text import Text
 
-from longtalk.errors import LongtalkError, warn
-from longtalk.report import style
+from longtalk.core.conditions import PLACEBO
+from longtalk.errors import unknown, warn
+from longtalk.report.names import COLOURS, label
+
+GREY, INK = "#8c8c8c", "#222222"
+WIDTHS = {"column": 3.3, "page": 6.9}
+"""In inches: one column of a paper, and two."""
+chosen_width: str | None = None
+"""A notebook's `width` parameter, which overrides each figure's own."""
+
+# For Japanese and emoji. Matplotlib cannot draw the fonts whose emoji are coloured pictures.
+_FALLBACK_FONTS = (
+    *("Noto Sans CJK JP", "Noto Sans JP", "IPAexGothic", "IPAGothic", "Hiragino Sans"),
+    *("Yu Gothic", "Meiryo", "Arial Unicode MS", "Noto Emoji", "Symbola", "Segoe UI Emoji"),
+)
 
 
-def figure_of(drawn: object) -> Figure:
-    """The figure itself, or that of an `Axes` or a seaborn grid."""
-    figure = getattr(drawn, "figure", None)
-    if not isinstance(figure, Figure):
-        raise LongtalkError(f"Give a Figure, an Axes or a seaborn grid, not {drawn!r:.60}.")
-    return figure
+def use_style() -> None:
+    """Apply `paper.mplstyle`, but for the settings that the user has changed."""
+    sheet = Path(__file__).with_name("paper.mplstyle")
+    fonts = [name for name in _FALLBACK_FONTS if name in fontManager.get_font_names()]
+    style = {**mpl.rc_params_from_file(sheet, use_default_template=False)}
+    style["font.family"] = ["sans-serif", *fonts]
+    mpl.rcParams.update(
+        {k: v for k, v in style.items() if mpl.rcParams[k] == mpl.rcParamsDefault[k]}
+    )
+
+
+def inches(width: str) -> float:
+    """The inches of "column" or "page"."""
+    if width not in WIDTHS:
+        raise unknown("width", width, WIDTHS)
+    return WIDTHS[width]
+
+
+def palette(conditions: Iterable[str]) -> dict[str, str]:
+    """A different colour for each of one figure's conditions, and grey for placebos.
+
+    Both a condition's name and its `label` are keys, so seaborn's `hue` may hold either.
+    """
+    conditions = list(dict.fromkeys(conditions))
+    found = {name: GREY for name in conditions if name.endswith(PLACEBO)}
+    for name in conditions:
+        if name in COLOURS and COLOURS[name] not in found.values():
+            found[name] = COLOURS[name]
+    # Others get the rarer colours, so that they are not mistaken for the usual retrievers.
+    shades = list(dict.fromkeys(COLOURS.values()))
+    shades = shades[7:] + shades[:7]
+    spare = cycle([shade for shade in shades if shade not in found.values()] or shades)
+    found |= {name: next(spare) for name in conditions if name not in found}
+    return {label(name): shade for name, shade in found.items()} | found
 
 
 def sample_size(numbers: pd.DataFrame | None, n: int | None, unit: str | None) -> str:
@@ -41,15 +85,20 @@ def sample_size(numbers: pd.DataFrame | None, n: int | None, unit: str | None) -
 
 def render(figure: Figure, stamp: str, public: Callable[[str], str]) -> dict[str, bytes]:
     """Close a figure, and give its files by suffix. Each text in it goes through `public`."""
-    if style.chosen_width:
-        figure.set_figwidth(style.inches(style.chosen_width))
+    if chosen_width:
+        figure.set_figwidth(inches(chosen_width))
     files = {"pdf": io.BytesIO(), "png": io.BytesIO()}
     with warnings.catch_warnings(record=True, action="always") as caught:
         _reword(figure, public)
-        box: dict[str, Any] = {"bbox_inches": "tight", "pad_inches": 0.02}
+        # Each format would otherwise lay the figure out and measure it again.
+        figure.set_dpi(200)
+        figure.draw_without_rendering()
+        figure.set_layout_engine("none")
+        box = figure.get_tightbbox().padded(0.02)
         about = {"Subject": stamp, "CreationDate": None}
-        figure.savefig(files["pdf"], format="pdf", metadata=about, **box)
-        figure.savefig(files["png"], format="png", metadata={"Description": stamp}, dpi=200, **box)
+        figure.savefig(files["pdf"], format="pdf", metadata=about, bbox_inches=box)
+        about = {"Description": stamp}
+        figure.savefig(files["png"], format="png", metadata=about, bbox_inches=box, dpi=200)
     plt.close(figure)
     # Matplotlib warns of each character that it lacks, and not of what to do.
     advice = (

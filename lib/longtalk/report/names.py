@@ -1,60 +1,24 @@
-"""What figures and tables call each identifier. CSVs and rows keep the identifiers."""
+"""Results in words: what each identifier is called, and sentences that are made from the numbers.
 
+CSVs and rows keep the identifiers. No run can contradict a sentence, since it is computed.
+"""
+
+import csv
+import math
 from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from longtalk.core.conditions import PLACEBO
 from longtalk.errors import LongtalkError
 
-_OVERLAPS = {f"rouge{n}": f"ROUGE-{n}" for n in "12L"} | {f"bleu{n}": f"BLEU-{n}" for n in "1234"}
-_MEASURES = {
-    "pi": "PI",
-    "net": "Net",
-    "positive": "Share with PI above 0",
-    "recalled_tokens": "Tokens recalled",
-    "answer_overlap": "Answer's words recalled",
-    **_OVERLAPS,
-    **{f"consistency_{key}": f"Consistency ({name})" for key, name in _OVERLAPS.items()},
-    "consistency_gain": "Gain in consistency (ROUGE-1)",
-    "bertscore": "BERTScore",
-    "distinct1": "Distinct-1",
-    "distinct2": "Distinct-2",
-    "auc": "AUC",
-    "metric": "Measure",
-    "p_holm": "p (Holm)",
-    "needed": "n needed",
-    **{letter: letter for letter in "npk"},
-}
-_CONDITIONS = {
-    "none": "No recall",
-    "history": "Recent history",
-    "random": "Random",
-    "recent": "Most recent",
-    "longest": "Longest",
-    "bm25": "BM25",
-    "bm25_content": "BM25, content words",
-    "dense": "Dense",
-    "hybrid": "Hybrid",
-    "likelihood": "Likelihood",
-    "bow_oracle": "Word-overlap oracle",
-    "bertscore_oracle": "BERTScore oracle",
-    "shortlist_oracle": "Shortlist oracle",
-    "pi_oracle": "PI oracle",
-    "evidence": "Evidence (oracle)",
-    "mem0": "Mem0",
-    "mem0_infer": "Mem0, extracting",
-    "langgraph": "LangGraph",
-    "nopast": "No past",
-    "keynext": "KeyNext",
-    "proposed": "Proposed",
-    "episode": "EPISODE",
-    "no_shared": "No shared memories",
-    "individual": "Individual memories",
-    "accumulation": "Accumulation",
-    "comedy": "COMEDY",
-    "rsum": "LLM-Rsum",
-}
+_KNOWN = [*csv.DictReader(Path(__file__).with_name("names.csv").read_text("utf-8").splitlines())]
+_LABELS = {row["name"]: row["label"] for row in _KNOWN}
+COLOURS = {row["name"]: row["colour"] for row in _KNOWN if row["colour"]}
+"""From the colour-blind-safe palettes of Okabe and Ito, and of Paul Tol. Conditions that share a
+colour are seldom in one figure."""
 given: dict[str, str] = {}
 """The names that `rename` has been given."""
 
@@ -79,20 +43,66 @@ def rename(names: Mapping[str, str | None]) -> None:
 
 def label(name: str) -> str:
     """A condition or a measure in words. One that longtalk does not know keeps its name."""
-    if words := given.get(name) or _CONDITIONS.get(name) or _MEASURES.get(name):
+    if words := given.get(name) or _LABELS.get(name):
         return words
     return f"{label(name.removesuffix(PLACEBO))}, placebo" if name.endswith(PLACEBO) else name
 
 
 def heading(name: str) -> str:
     """A column, a measure or a group as a heading, so that `turn_words` is "Turn words"."""
-    words = given.get(name) or _MEASURES.get(name) or (name if name == "episode" else label(name))
+    words = given.get(name, name) if name == "episode" else label(name)  # It is a system too.
     is_identifier = words == name and len(name) > 1 and name.islower() and name.isascii()
     return name.capitalize().replace("_", " ") if is_identifier else words
 
 
 def are_oracles(table: pd.DataFrame) -> pd.Series:
     """Which rows are an oracle's. Where the table does not say, only the bundled ones are."""
-    bundled = [name for name, words in _CONDITIONS.items() if "oracle" in words]
+    bundled = [name for name, words in _LABELS.items() if "oracle" in words]
     known = table["condition"].astype(str).str.removesuffix(PLACEBO).isin(bundled)
     return table["oracle"].fillna(known).astype(bool) if "oracle" in table else known
+
+
+def interval(row: Mapping[str, Any] | pd.Series, spec: str = ".3f", value: str = "mean") -> str:
+    """A row's mean, or another `value` such as "net", as `0.035 [0.021, 0.049]`."""
+    ends = (f"{value}_low", f"{value}_high") if f"{value}_low" in row else ("low", "high")
+    if math.isnan(row[value]):
+        return "undefined"
+    mean, low, high = (format(row[key], "z" + spec).replace("-", "−") for key in (value, *ends))
+    return f"{mean} (no interval)" if math.isnan(row[ends[0]]) else f"{mean} [{low}, {high}]"
+
+
+def listing(table: pd.DataFrame, spec: str = ".3f", value: str = "mean") -> str:
+    """Each row's `condition` with its `interval`."""
+    rows = table.to_dict("records")
+    return "; ".join(f"{label(row['condition'])} {interval(row, spec, value)}" for row in rows)
+
+
+def verdicts(summary: pd.DataFrame, against: str = "its placebo") -> str:
+    """Which of `compare`'s nets differ from 0 after Holm's correction, and by how much.
+
+    `against` names what they were tested against.
+    """
+    # A net is not the difference from a placebo that harms, so it is said to differ from 0.
+    rival = "" if against == "its placebo" else against
+    tested = summary.dropna(subset="net")
+    shown, has_interval = tested["significant"], tested["net_low"].notna()
+    groups = {
+        f"above {rival or 0}": tested[shown & (tested["net"] > 0)],
+        f"below {rival or 0}": tested[shown & (tested["net"] < 0)],
+        f"not shown to differ from {rival or 0}": tested[~shown & has_interval],
+        "untested, for lack of sessions": tested[~has_interval],
+    }
+    said = [
+        f"{kind[0].upper() + kind[1:] if rival else f'Net {kind}'}: {listing(own, value='net')}."
+        for kind, own in groups.items()
+        if len(own)
+    ]
+    return " ".join(said) or "No condition could be tested."
+
+
+def pair_verdicts(pairs: pd.DataFrame) -> str:
+    """How many of `head_to_head`'s pairs are shown to differ, and which."""
+    shown = pairs[pairs["significant"]].to_dict("records")
+    count = f"{len(shown)} of the {len(pairs)} pairs are shown to differ after Holm's correction"
+    leads = [f"{label(pair['condition'])} leads {label(pair['against'])}" for pair in shown]
+    return f"{count}: {'; '.join(leads)}." if 0 < len(leads) <= 6 else f"{count}."

@@ -5,17 +5,15 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import jinja2
 import pandas as pd
+from jinja2 import Environment, FileSystemLoader
 
 from longtalk import files
 from longtalk.errors import LongtalkError
 from longtalk.records.folders import Folders, Outcome, read_record
 from longtalk.report import names, tables
 
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True
-)
+TEMPLATES = Environment(loader=FileSystemLoader(Path(__file__).parent), autoescape=True)
 
 
 def write_report(folders: Folders, note: str = "") -> Path:
@@ -28,7 +26,7 @@ def write_report(folders: Folders, note: str = "") -> Path:
             sections.append(_section(folders, notebook))
         except (LongtalkError, OSError) as error:
             sections.append({"notebook": notebook, "status": "unreadable", "reason": str(error)})
-    page = _TEMPLATES.get_template("page.html")
+    page = TEMPLATES.get_template("page.html")
     path = folders.runs / "report.html"
     files.replace_text(path, page.render(profile=folders.profile, sections=sections, note=note))
     return path

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 
 from longtalk.core.conditions import PLACEBO
 from longtalk.errors import LongtalkError
-from longtalk.report import style
+from longtalk.report import figures
 from longtalk.report.names import are_oracles, heading, label
 
 _NARROWEST_PANEL = 1.3  # inches
@@ -30,7 +30,7 @@ def panels(
     height: of each row, in inches.
     options: for `plt.subplots`, such as `sharey=True`.
     """
-    total = style.inches(style.chosen_width or width or ("column" if count == 1 else "page"))
+    total = figures.inches(figures.chosen_width or width or ("column" if count == 1 else "page"))
     down = math.ceil(count / (total // _NARROWEST_PANEL))
     across = math.ceil(count / down)
     size = total, height * down
@@ -65,7 +65,7 @@ def forest(
     """
     numbers = _estimates(numbers, value)
     lines = list(numbers["condition"].str.removesuffix(PLACEBO).unique())
-    colours = style.palette(numbers["condition"])
+    colours = figures.palette(numbers["condition"])
     groups = list(numbers.groupby(columns, sort=False)) if columns else [("", numbers)]
     height = 0.6 + 0.2 * len(lines)
     axes = [ax] if ax else panels(len(groups), width, height, sharex=sharex, sharey=True)[1]
@@ -77,7 +77,7 @@ def forest(
             panel.plot([row["low"], row["high"]], [place, place], color=colour)
             marker, face = "D" if row["oracle"] else "o", colour if row["filled"] else "white"
             panel.plot(row["mean"], place, marker, color=colour, markerfacecolor=face, markersize=4)
-        panel.axvline(0, color=style.INK, linewidth=0.6, zorder=0)
+        panel.axvline(0, color=figures.INK, linewidth=0.6, zorder=0)
         panel.set_yticks(range(len(lines)), [*map(label, lines)])
         panel.set(ylim=(len(lines) - 0.5, -0.5), title=heading(str(title)))
     figure = axes[0].get_figure(root=True)
@@ -112,7 +112,7 @@ def curves(numbers: pd.DataFrame, x: str, *, value: str = "mean", ax: Axes | Non
     line has a label, for `ax.legend()`.
     """
     numbers, ax = _estimates(numbers, value), ax or panels()[1][0]
-    colours = style.palette(numbers["condition"])
+    colours = figures.palette(numbers["condition"])
     for name, own in numbers.groupby("condition", sort=False):
         dashes = ":" if name.endswith(PLACEBO) else "--" if own["oracle"].any() else "-"
         # Matplotlib leaves a label that begins with an underscore out of the legend.

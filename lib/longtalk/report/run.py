@@ -19,11 +19,10 @@ from longtalk.core.rows import without_text
 from longtalk.dialogue import Episode
 from longtalk.errors import LongtalkError, unknown, warn
 from longtalk.records import parameters
-from longtalk.records.folders import Folders, Outcome, plain_name
+from longtalk.records.folders import Folders, Outcome, load_rows, plain_name, to_parquet
 from longtalk.records.notebook import RunningNotebook
 from longtalk.records.record import RunRecord
-from longtalk.records.rows import load_rows, to_parquet
-from longtalk.report import figures, names, style, tables
+from longtalk.report import figures, names, tables
 from longtalk.report.display import SMALL, Notices, caution, show, stop
 from longtalk.report.page import write_report
 from longtalk.words import require_language
@@ -48,6 +47,7 @@ class Run:
         self._notices, self._namespace, self._clock = Notices(), namespace, time.monotonic()
         self.folders = Folders(namespace.get("out"), namespace.get("profile", "quick"))
         self.folder = self.folders.figures / notebook
+        self._drafts = self.folders.runs / "drafts" / notebook
         files.recover_folder(self.folder)
         self._outcome = Outcome(notebook, started=datetime.now(UTC).isoformat())
         self._record = RunRecord(self._outcome, self._cells, namespace)
@@ -55,9 +55,9 @@ class Run:
         self._rows: dict[str, pd.DataFrame] = {}
         self._files: dict[str, bytes] = {}
         self._summary: dict[str, pd.DataFrame] = {}
-        style.use_style()
-        style.chosen_width = namespace.get("width") if "replay" in namespace else None
-        style.inches(style.chosen_width or "page")
+        figures.use_style()
+        figures.chosen_width = namespace.get("width") if "replay" in namespace else None
+        figures.inches(figures.chosen_width or "page")
         names.rename(namespace.get("labels", {}) if "replay" in namespace else {})
 
     def load(
@@ -133,7 +133,8 @@ class Run:
         """
         counted = getattr(figure, "data", None) if numbers is None else numbers
         stamp = self._record.stamp(figures.sample_size(counted, n, unit), models)
-        page = figures.figure_of(figure)
+        if not isinstance(page := getattr(figure, "figure", None), Figure):
+            raise LongtalkError(f"Give a Figure, an Axes or a seaborn grid, not {figure!r:.60}.")
         saved = figures.render(page, stamp, self._privacy.text)
         if numbers is not None and not {"reply", "question"} & set(numbers):
             saved["csv"] = tables.to_csv(self._estimates(name, numbers)).encode()
@@ -201,24 +202,15 @@ class Run:
         taken = any(file.lower().startswith(f"{folder}{name.lower()}.") for file in self._files)
         if name.lower() == "summary" or (taken and kind != "rows" and not exploring):
             raise LongtalkError(f"The name {name} is taken; give this {kind} another name.")
-        earlier = [(result["kind"], result.get("name")) for result in self._record.results]
-        if (kind, name) in earlier:
-            del self._record.results[earlier.index((kind, name))]
-        self._record.results.append(entry)
+        others = [r for r in self._record.results if (r["kind"], r.get("name")) != (kind, name)]
+        self._record.results = [*others, entry]
         for suffix, content in contents.items():
             self._files[f"{folder}{name}.{suffix}"] = content
             if running_cell():
                 files.replace_bytes(self._drafts / f"{folder}{name}.{suffix}", content)
-        if (
-            kind != "rows"
-            and running_cell()
-            and (self._outcome.status != "unfinished" or exploring)
-        ):
+        unpublished = exploring or self._outcome.status != "unfinished"
+        if kind != "rows" and running_cell() and unpublished:
             show(f"Saved as a draft in {self._drafts}.", style=SMALL)
-
-    @property
-    def _drafts(self) -> Path:
-        return self.folders.runs / "drafts" / self.notebook
 
     def _publish(self, status: Literal["finished", "skipped"], reason: str = "") -> None:
         if problem := self._cells.why_not_whole() or self._record.changed_parameter():

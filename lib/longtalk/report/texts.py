@@ -2,14 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from html import escape
+from typing import Any
 
 import pandas as pd
 
 from longtalk.core.conditions import PLACEBO
 from longtalk.errors import LongtalkError, require_count, unknown
+from longtalk.report.page import TEMPLATES
 
-_FULL_SHADE = 4.0  # nats
+_HTML: Any = TEMPLATES.get_template("texts.html").module
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,7 @@ class Grid:
     rows: Mapping[str, Sequence[str]]
 
     def _repr_html_(self) -> str:
-        return _table({escape(name): [*map(escape, texts)] for name, texts in self.rows.items()})
+        return str(_HTML.grid(self.rows))
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,8 @@ class Examples:
     """The rows themselves, with their `net`, and the placebo's columns ending in `_placebo`."""
 
     def _repr_html_(self) -> str:
-        return "<hr>".join(_beside_its_placebo(row) for _, row in self.table.iterrows())
+        rows = (row for _, row in self.table.iterrows())
+        return "<hr>".join(_HTML.example(_title(row), row, _sides(row)) for row in rows)
 
     def __repr__(self) -> str:
         return "\n\n".join(
@@ -77,42 +79,6 @@ def _title(row: pd.Series) -> str:
     return f"{row['episode']}, {item}: {gain} {row['net']:+.3f} nats per token"
 
 
-def _beside_its_placebo(row: pd.Series) -> str:
-    sides = _sides(row)
-    folded = "<details><summary>Show</summary>{}</details>"
-    return _table(
-        {
-            "Item": [escape(_title(row))],
-            "Condition": [escape(row["condition"] + side) for side in sides],
-            "Recalled": [escape(row[f"recalled_text{side}"]) for side in sides],
-            "Before the target": [escape(row["prompt"].rpartition("\n\n")[2])],
-            "Target": [shaded(row["target"], row[f"gains{side}"]) for side in sides],
-            "PI": [f"{row[f'pi{side}']:+.3f}" for side in sides],
-            "Prompt": [folded.format(escape(row[f"prompt{side}"])) for side in sides],
-        }
-    )
-
-
 def shaded(pieces: Sequence[str], gains: Sequence[float]) -> str:
     """Tokens as HTML: blue if recalled text made them likelier, and red if less likely."""
-    return "".join(map(_token, pieces, gains))
-
-
-def _token(piece: str, gain: float) -> str:
-    shade = "0,114,178" if gain > 0 else "213,94,0"
-    strength = 0.7 * min(abs(gain) / _FULL_SHADE, 1)
-    style = f"background:rgba({shade},{strength:.2f})"
-    return f'<span style="{style}" title="{gain:+.2f} nats">{escape(piece)}</span>'
-
-
-def _table(rows: dict[str, list[str]]) -> str:
-    """A heading and some cells of HTML in each row. A lone cell spans the others' columns."""
-    style = 'style="text-align:left;vertical-align:top;white-space:pre-wrap"'
-    columns = max(map(len, rows.values()))
-    body = "".join(
-        f"<tr><th {style}>{name}</th>"
-        + "".join(f'<td colspan="{columns // len(cells)}" {style}>{cell}</td>' for cell in cells)
-        + "</tr>"
-        for name, cells in rows.items()
-    )
-    return f'<table class="tex2jax_ignore mathjax_ignore" style="max-width:52em">{body}</table>'
+    return str(_HTML.shaded(pieces, gains))

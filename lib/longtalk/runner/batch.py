@@ -11,6 +11,7 @@ import psutil
 from longtalk.lm import engine
 from longtalk.records.folders import Folders, Outcome
 from longtalk.records.parameters import OF_THE_OUTPUT
+from longtalk.report.page import write_report
 from longtalk.runner.kernel import Kernel
 from longtalk.runner.notebooks import ALL, BY_DEFAULT, Job, numbered
 from longtalk.runner.progress import Progress, say
@@ -45,8 +46,6 @@ def run_jobs(jobs: Sequence[Job], folders: Folders) -> list[Outcome]:
         further = sorted({*numbered(ALL)} - {*numbered(BY_DEFAULT)})
         missing = [path.stem for path in further if not (folders.figures / path.stem).exists()]
         note = f"Run with --all to add {', '.join(missing)}." if missing else ""
-        from longtalk.report.page import write_report  # The first kernel does not wait for pandas.
-
         say(f"Report: {write_report(folders, note)}")
     return batch.failed
 

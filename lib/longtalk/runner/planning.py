@@ -1,21 +1,103 @@
-"""Each notebook's parameter values, all checked before the first notebook starts."""
+"""Each notebook's parameter values: from a profile's file, a sweep's lists and the command line.
+
+All are checked before the first notebook starts.
+"""
 
 import re
 import warnings
 from collections.abc import Mapping, Sequence
+from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, cast
 
-from longtalk import memory, report
+import yaml
+
+from longtalk import files, memory, report
+from longtalk.core.resolving import check, locate
+from longtalk.corpora.registry import CORPORA
+from longtalk.dialogue import one_line
 from longtalk.errors import LongtalkError, unknown
+from longtalk.lm.cache import digest
 from longtalk.records.folders import Folders
-from longtalk.records.parameters import OF_THE_OUTPUT, read_corpus, replayed_folder
+from longtalk.records.parameters import OF_THE_OUTPUT, read_corpus, read_yaml, replayed_folder
 from longtalk.runner.notebooks import Job, Notebook, bundled, read_notebook
-from longtalk.runner.profiles import Profile
 
 _SET_BY_OPTION = ("profile", "out")
 _NAMES_CONDITIONS = re.compile(r"(.*_)?(conditions|retrievers|oracles|systems)|retriever_[ab]")
 _PLUG_IN_FILE = re.compile(r"(.+\.py):\w+")
+
+
+class Profile(NamedTuple):
+    path: Path
+    """Its stem names the results."""
+    sections: dict[str, dict[str, Any]]
+
+
+def load_profile(name_or_file: str) -> Profile:
+    """A bundled profile by its name, or any YAML file by its path."""
+    known = {path.stem: path for path in files.bundled("notebooks/profiles").glob("*.yaml")}
+    path = known.get(name_or_file, Path(name_or_file).expanduser())
+    if not path.is_file():
+        if path.suffix:
+            raise LongtalkError(f"There is no profile at {path}.")
+        raise unknown("profile", name_or_file, known)
+    try:
+        sections = read_yaml(path.read_text(encoding="utf-8")) or {}
+    except (yaml.YAMLError, ValueError) as error:
+        raise LongtalkError(f"{path} is not valid YAML: {one_line(str(error))}") from error
+    if not isinstance(sections, dict) or not all(
+        isinstance(values, dict | None) for values in sections.values()
+    ):
+        raise LongtalkError(f"In {path}, parameters go under `all:` or under a notebook's name.")
+    return Profile(path, {str(name): values or {} for name, values in sections.items()})
+
+
+def sweep(profile: str, swept: Mapping[str, str]) -> dict[str, dict[str, str]]:
+    """By the name of its folders, each combination of the listed values, as they were typed.
+
+    >>> sweep("quick", {"seed": "[0, 1]"})
+    {'quick.seed=0': {'seed': '0'}, 'quick.seed=1': {'seed': '1'}}
+    """
+    choices = [_named(key, _values(key, text)).items() for key, text in swept.items()]
+    return {
+        ".".join([profile, *(name for name, _ in chosen)]): dict(
+            zip(swept, (value for _, value in chosen), strict=True)
+        )
+        for chosen in product(*choices)
+    }
+
+
+def _values(key: str, text: str) -> list[str]:
+    """Each value stays the text that was typed, so that it is read just as after `-p`."""
+    text = text if text.lstrip().startswith("[") else f"[{text}]"
+    try:
+        nodes = cast(yaml.SequenceNode, yaml.compose(text)).value
+    except yaml.YAMLError as error:
+        raise LongtalkError(f"--sweep {key} takes a list, such as [a, b], not {text}.") from error
+    values = [
+        node.value if node.id == "scalar" else text[node.start_mark.index : node.end_mark.index]
+        for node in nodes
+    ]
+    if not values or len(set(values)) < len(values):
+        raise LongtalkError(f"--sweep {key} needs some values, and each only once, not {text}.")
+    return values
+
+
+def _named(key: str, values: list[str]) -> dict[str, str]:
+    # A user's file or chat may be named after a person, and figures/ is meant to be published.
+    private = [key == "reader" or (key == "data" and value not in CORPORA) for value in values]
+    labels = [
+        "" if hide else value.rstrip("/").rpartition("/")[2]
+        for value, hide in zip(values, private, strict=True)
+    ]
+    labels = [re.sub(r"[^\w.-]+", "-", label).strip("-.")[:60] for label in labels]
+    # Some file systems do not tell upper case from lower.
+    lowered = [label.lower() for label in labels]
+    named = {}
+    for label, value in zip(labels, values, strict=True):
+        unique = label and lowered.count(label.lower()) == 1
+        named[f"{key}={label if unique else digest(value).hex()[:8]}"] = value
+    return named
 
 
 def plan(
@@ -53,7 +135,7 @@ def plan(
                 literal = key in ("data", "replay") and text not in ("None", "null")
                 job.values[key] = text if literal else has[key].parse(text)
         if width := job.values.get("width"):
-            report.style.inches(width)
+            report.figures.inches(width)
         if replay := typed.get("replay", job.values.get("replay")):
             _check_replay(replay, job, typed)
         ours = job.notebook.is_bundled
@@ -135,8 +217,6 @@ def _found_conditions(parameter: str, value: Any, ours: bool, beside: Path) -> A
             value = str(beside.resolve() / value)
     elif not names_one or not (":" in value or ours) or _may_come_later(parameter, value):
         return value
-    from longtalk.core.resolving import check, locate  # Most runs name none, and need no pandas.
-
     try:
         check(locate(value))
     except LongtalkError as error:
