@@ -25,9 +25,8 @@ import numpy as np
 import torch
 import workloads
 from torch.overrides import TorchFunctionMode
-from transformers import AutoModelForCausalLM, GenerationConfig
-from transformers.pytorch_utils import Conv1D
-from workloads import Pairs
+from transformers import GenerationConfig
+from workloads import Pairs, needed_flop
 
 import longtalk as lt
 from longtalk.lm.check import SHAPES, random_model
@@ -66,21 +65,6 @@ class Calls(TorchFunctionMode):
             self.shapes.append((len(args[0]), args[0].shape[2], args[1].shape[2]))
             self.cudnn |= torch.backends.cuda.cudnn_sdp_enabled()
         return func(*args, **kwargs or {})
-
-
-def needed_flop(lm: lt.LanguageModel, pairs: Pairs) -> float:
-    """Of a dense model's matrix products, for each distinct token once: no padding or masking."""
-    with torch.device("meta"):
-        model = AutoModelForCausalLM.from_config(lm.config)
-    layers = (m for m in model.modules() if isinstance(m, torch.nn.Linear | Conv1D))
-    head = model.get_output_embeddings().weight.numel()
-    body = sum(layer.weight.numel() for layer in layers) - head
-    config, tree = lm.config.get_text_config(), PrefixTree(lm.requests(pairs))
-    heads = config.num_attention_heads
-    width = heads * (getattr(config, "head_dim", None) or config.hidden_size // heads)
-    attention = 2 * config.num_hidden_layers * width * int((tree.depths + 1).sum())
-    scored = len(np.unique(np.concatenate(tree.predictors)))
-    return 2.0 * (body * len(tree.tokens) + head * scored + attention)
 
 
 def peak_rate(device: str, dtype: str) -> float:
@@ -208,9 +192,8 @@ def main() -> None:
         parser.error("there is no GPU, and these shapes would take hours; try --shapes tiny")
     kernels.ONEDNN, attention.CPU_BLOCK = False, attention.GPU_BLOCK  # as on a GPU
 
-    # The session is that of 14_speed's reference profile.
     episodes = lt.load(options.data)
-    offered = {"session": workloads.session(episodes[0], 4, 3)}
+    offered = {"session": workloads.session(episodes, 4, 3)}
     offered["unrelated"] = workloads.unrelated(episodes, options.pairs)
     pairs = {name: shortened(own) for name, own in offered.items()}
     prompts = list(dict(pairs["unrelated"]))[: options.prompts]

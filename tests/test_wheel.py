@@ -60,7 +60,7 @@ def listing(wheel):
 def source(tmp_path_factory):
     """A copy of the checkout, with what a user leaves lying in one."""
     copy = tmp_path_factory.mktemp("source")
-    for name in ("lib", "notebooks", "data", "figures/reference"):
+    for name in ("lib", "notebooks", "benchmarks", "data", "figures/reference"):
         shutil.copytree(ROOT / name, copy / name, ignore=shutil.ignore_patterns("raw"))
     for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
         shutil.copy(ROOT / name, copy)
@@ -77,9 +77,10 @@ def wheel(source):
 
 def test_the_wheel_holds_the_package_the_notebooks_and_the_projects_own_data_alone(wheel):
     notebooks = [*ROOT.glob("notebooks/[0-9][0-9]_*.ipynb"), *ROOT.glob("notebooks/*/*.yaml")]
+    code = ROOT.glob("benchmarks/*.py")  # 14_speed runs it.
     data = [ROOT / "data/rubrics.yaml", *ROOT.glob("data/locomo_*"), *ROOT.glob("data/*/*.*")]
     results = [*ROOT.glob("figures/reference/*/rows/*"), *ROOT.glob("figures/reference/*/run.json")]
-    paths = [path.relative_to(ROOT) for path in (*notebooks, *data, *results)]
+    paths = [path.relative_to(ROOT) for path in (*notebooks, *code, *data, *results)]
     expected = {f"longtalk/{name}" for name in files_in(ROOT / "lib/longtalk")} | {
         f"longtalk/bundled/{path.as_posix()}"
         for path in paths

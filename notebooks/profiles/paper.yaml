@@ -135,7 +135,7 @@ all:
 # The peers hold a second copy of the weights, so this is the smaller model.
 14_speed:
   model: google/gemma-2b-it
-  batch_tokens: [512, 1024, 2048]
+  batch_size: 16
 
 15_leaderboard:
   systems: [random, recent, dense, bm25, hybrid, evidence]

@@ -118,9 +118,7 @@ all:
   assistant: HuggingFaceTB/SmolLM2-1.7B-Instruct
 
 14_speed:
-  n_turns: 3
-  n_memories: 20
-  n_pairs: 40
+  results: benchmarks/results.csv
   repeats: 3
 
 15_leaderboard:

@@ -115,9 +115,8 @@ def test_the_verdicts_follow_the_rows(tmp_path):
 
 def test_the_peers_are_timed_in_turn_and_give_the_scorers_values(home, models, tmp_path):
     settings = {"data": "talks", "model": models["model"], "session": 2, "repeats": 2}
-    settings |= {"n_memories": 2, "n_pairs": 3, "batch_sizes": [2], "batch_tokens": [256]}
     folder = run(home, {"all": settings}, "14") / "14_speed"
     check_run(folder, tmp_path)
     rows = lt.load_rows(folder, "repeats")
-    assert list(rows["condition"]) == ["longtalk", "lm-eval", "minicons"] * 6
+    assert list(rows["condition"]) == ["longtalk", "lm-eval"] * 4
     assert rows["difference"].max() < 2e-3
