@@ -78,7 +78,8 @@ def wheel(source):
 def test_the_wheel_holds_the_package_the_notebooks_and_the_projects_own_data_alone(wheel):
     notebooks = [*ROOT.glob("notebooks/[0-9][0-9]_*.ipynb"), *ROOT.glob("notebooks/*/*.yaml")]
     code = ROOT.glob("benchmarks/*.py")  # 14_speed runs it.
-    data = [ROOT / "data/rubrics.yaml", *ROOT.glob("data/locomo_*"), *ROOT.glob("data/*/*.*")]
+    data = [ROOT / "data/rubrics.yaml", ROOT / "data/planted_facts.csv"]
+    data += [*ROOT.glob("data/locomo_*"), *ROOT.glob("data/*/*.*")]
     results = [*ROOT.glob("figures/reference/*/rows/*"), *ROOT.glob("figures/reference/*/run.json")]
     paths = [path.relative_to(ROOT) for path in (*notebooks, *code, *data, *results)]
     expected = {f"longtalk/{name}" for name in files_in(ROOT / "lib/longtalk")} | {
