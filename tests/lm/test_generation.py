@@ -12,7 +12,7 @@ from longtalk.errors import LongtalkError, LongtalkWarning
 from longtalk.lm import Decoding, Generator, LanguageModel, Prompt
 from longtalk.lm.decoding import Refused
 from longtalk.lm.engine import kernels
-from longtalk.lm.engine.draft import Draft, grow
+from longtalk.lm.engine.generation import Draft, grow
 
 PROMPTS = [
     "Ann: Did you water the beans?\nBob:",
@@ -97,8 +97,9 @@ def test_replies_to_shared_prefixes_equal_plain_passes(
     # They end at different steps, so that slots are taken over.
     decoding = replace(GREEDY, stop=[whole[0][8:12], whole[2][1:5], whole[4][14:18]])
     assert lm.shares_prefixes
-    for onednn in {kernels.ONEDNN, False}:
-        monkeypatch.setattr(kernels, "ONEDNN", onednn)
+    for lacking in ((), ("ONEDNN", "FBGEMM")):
+        for name in lacking:
+            monkeypatch.setattr(kernels, name, False)
         replies = lm.generate(prompts, decoding, batch_size=batch_size)
         assert replies == list(map(decoding.cut, whole))
 

@@ -12,6 +12,8 @@ from types import SimpleNamespace
 import psutil
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 from transformers.pytorch_utils import Conv1D
 
 from longtalk.lm.engine import kernels
@@ -21,6 +23,7 @@ from longtalk.lm.engine.kernels import half_size_weights, speed_up
 @pytest.fixture
 def all_kernels_win(monkeypatch):
     monkeypatch.setattr(kernels, "_is_faster", lambda *_: True)
+    monkeypatch.setattr(kernels, "LEAST_WORK", 1)
     torch.manual_seed(0)
 
 
@@ -51,6 +54,15 @@ def test_the_fast_product_has_torchs_gradients(all_kernels_win, kind, shape):
         for layer in (speed_up(deepcopy(plain)), plain)
     )
     torch.testing.assert_close(found, expected)
+
+
+@given(*[st.integers(1, 70)] * 3, st.integers(1, 3))
+def test_small_products_are_products(depth, width, columns, batch):
+    torch.manual_seed(0)
+    x, matrices = torch.randn(batch, 2, 3, depth), torch.randn(3, 2, 70, width)
+    columns = min(columns, width)
+    expected = x @ matrices[:batch, :, :depth, :columns]
+    torch.testing.assert_close(kernels.small_products(x, matrices, columns), expected)
 
 
 @pytest.mark.skipif(not kernels.ONEDNN, reason="needs oneDNN")

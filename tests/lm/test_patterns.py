@@ -15,7 +15,7 @@ from longtalk.errors import LongtalkError, LongtalkWarning
 from longtalk.lm import Decoding, Prompt
 from longtalk.lm.cache import digest
 from longtalk.lm.decoding import GENERATOR_VERSION
-from longtalk.lm.engine.draft import Draft
+from longtalk.lm.engine.generation import Draft
 from longtalk.memory import Choice, PromptedExtractor, PromptedLabeller, PromptedSplitter
 from longtalk.memory.extract import extraction_examples
 from made_up import Scripted, episode

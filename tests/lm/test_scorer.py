@@ -12,7 +12,7 @@ import longtalk as lt
 from longtalk.core.prompts import build_prompt
 from longtalk.errors import LongtalkWarning
 from longtalk.lm import continuation
-from longtalk.lm.engine import attention, kernels, llama
+from longtalk.lm.engine import attention, kernels, llama, scorer
 from longtalk.lm.engine.scorer import score_batched, score_plain, score_shared
 from longtalk.lm.engine.tree import PrefixTree, Request
 
@@ -65,6 +65,7 @@ def test_the_tree_equals_plain_passes(tiny_model, kind, requests, batch_tokens, 
     assert lm.shares_prefixes
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(attention, "CPU_BLOCK", block)
+        patch.setattr(scorer, "LOGIT_ROWS", block)
         in_blocks = shared(lm.model, requests, batch_tokens)
         patch.setattr(kernels, "ONEDNN", False)
         fused = shared(lm.model, requests, batch_tokens)
@@ -195,13 +196,3 @@ def test_the_batch_shrinks_when_memory_runs_out(tiny_model, score, error):
         error = RuntimeError("CUDA error: an illegal memory access was encountered")
         with pytest.raises(RuntimeError, match="illegal"):
             shared(model, requests, 512, score)
-
-
-@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
-def test_onednn_gives_torchs_product(monkeypatch):
-    monkeypatch.setattr(kernels, "ONEDNN", True)
-    torch.manual_seed(0)
-    layer, x = torch.nn.Linear(8, 5), torch.randn(3, 2, 8).transpose(0, 1)
-    with torch.inference_mode():
-        assert torch.allclose(kernels.linear(x, layer.weight, layer.bias), layer(x), atol=1e-6)
-    assert kernels.linear(x, layer.weight).requires_grad  # training takes torch's own

@@ -9,7 +9,14 @@ from torch import Tensor
 from transformers import AttentionInterface, PreTrainedModel
 
 from longtalk.lm.engine.devices import Numbers, running, send
-from longtalk.lm.engine.kernels import linear, uses_onednn
+from longtalk.lm.engine.kernels import (
+    FEW_ROWS,
+    TILE,
+    linear,
+    small_products,
+    uses_fbgemm,
+    uses_onednn,
+)
 from longtalk.lm.engine.tree import PrefixTree
 
 NAME = "longtalk_tree"
@@ -89,7 +96,7 @@ class Pass:
             _attend_block(q, key.index_select(1, seen), value.index_select(1, seen), mask, softcap)
             for q, (seen, mask) in zip(query.split(size, 1), self.plans[kind], strict=True)
         ]
-        return torch.cat([output.transpose(0, 1) for output in outputs])
+        return torch.cat(outputs)
 
     def _plan(self, size: int, window: int | None, like: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
         """For each block, the places of the nodes that it attends to, and its mask."""
@@ -99,8 +106,10 @@ class Pass:
             if window:
                 visible &= self._tree.depths[block] - self._tree.depths[self.nodes] < window
             seen = np.flatnonzero(visible.any(0))
-            hidden = send(~visible[:, seen], like.device, bool)
-            yield send(seen, like.device), _as_mask(hidden, like)
+            spare = 0, -len(seen) % 16  # oneDNN compiles a kernel for each new shape.
+            hidden = np.pad(~visible[:, seen], [(0, 0), spare], constant_values=True)
+            mask = _as_mask(send(hidden, like.device, bool), like)
+            yield send(np.pad(seen, spare, "edge"), like.device), mask
 
 
 class Slots:
@@ -110,7 +119,7 @@ class Slots:
     """
 
     def __init__(self, size: int, width: int) -> None:
-        self.size, self._width = size, width
+        self.size, self._width = size, -(-width // TILE) * TILE
         self._lengths: list[int] = []
         self._stores: list[Tensor] = []
 
@@ -118,6 +127,9 @@ class Slots:
         """Put a prompt's states in the next free slot."""
         if not self._stores:
             self._stores = [x.new_zeros(self.size, len(x), self._width, x.shape[2]) for x in path]
+            self._tiled = self.size > FEW_ROWS and uses_fbgemm(path[0])
+            if self._tiled:  # `small_products` reads the keys by their transpose.
+                self._stores[::2] = [x.view(x.mT.shape).mT for x in self._stores[::2]]
         for store, x in zip(self._stores, path, strict=True):
             store[len(self._lengths), :, : x.shape[1]] = x
         self._lengths.append(path[0].shape[1])
@@ -145,11 +157,15 @@ class Slots:
         if (kind := (window, query.device)) not in self._masks:
             ages = positions[:, None, None, None] - torch.arange(length, device=query.device)
             self._masks[kind] = _as_mask((ages < 0) | (ages >= (window or length)), query)
-        keys, values = (next(self._unused)[: len(rows), :, :length] for _ in range(2))
+        keys, values, mask = next(self._unused), next(self._unused), self._masks[kind]
         keys[rows, :, positions] = key.transpose(0, 1)
         values[rows, :, positions] = value.transpose(0, 1)
         grouped = query.transpose(0, 1).unflatten(1, (len(key), -1))  # by their key head
-        return _attend_batch(grouped, keys, values, self._masks[kind], softcap).flatten(1, 2)
+        if self._tiled and not softcap:
+            weights = (small_products(grouped, keys.mT, length) + mask).softmax(-1)
+            return small_products(weights, values, values.shape[-1]).flatten(1, 2)
+        keys, values = keys[: len(rows), :, :length], values[: len(rows), :, :length]
+        return _attend_batch(grouped, keys, values, mask, softcap).flatten(1, 2)
 
 
 def _as_mask(hidden: Tensor, like: Tensor) -> Tensor:
@@ -160,11 +176,15 @@ def _as_mask(hidden: Tensor, like: Tensor) -> Tensor:
 def _attend_block(
     query: Tensor, key: Tensor, value: Tensor, mask: Tensor, softcap: float | None
 ) -> Tensor:
+    """Tensors are (heads, nodes, size), and the result is (nodes, heads, size)."""
     if uses_onednn(query) and not softcap:  # Under a long history this beats the fused kernel.
-        heads = zip(query.unflatten(0, (len(key), -1)), key, value, strict=True)
-        return torch.cat([linear(linear(q, k).add_(mask).softmax(-1), v.T) for q, k, v in heads])
+        outputs = []
+        for q, k, v in zip(query.unflatten(0, (len(key), -1)), key, value, strict=True):
+            scores = linear(q, k).add_(mask)
+            outputs.append(linear(torch.softmax(scores, -1, out=scores), v.T).transpose(0, 1))
+        return torch.cat(outputs, 1)
     key, value = (x.repeat_interleave(len(query) // len(x), 0) for x in (key, value))
-    return _attend_batch(query[None], key[None], value[None], mask, softcap)[0]
+    return _attend_batch(query[None], key[None], value[None], mask, softcap)[0].transpose(0, 1)
 
 
 def _attend_batch(

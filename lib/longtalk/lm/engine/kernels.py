@@ -1,12 +1,13 @@
 """Getting the most from a CPU: faster float32 products, and threads that yield to other work."""
 
 import ctypes
+import math
 import os
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from threading import Thread
 from typing import Any, Literal, TypeVar
@@ -14,6 +15,7 @@ from typing import Any, Literal, TypeVar
 import torch
 from torch import Tensor
 from torch.backends import mkldnn, quantized
+from torch.nn.functional import embedding_bag
 from torch.utils.weak import WeakTensorKeyDictionary
 from transformers.pytorch_utils import Conv1D
 
@@ -22,6 +24,10 @@ ONEDNN = mkldnn.is_available()
 FBGEMM = quantized.engine in ("x86", "fbgemm") and "fbgemm" in quantized.supported_engines
 # A product of few rows waits for memory, and one of many for arithmetic, so each has its kernel.
 FEW_ROWS, MANY_ROWS = 4, 128
+LEAST_WORK = 1 << 17
+"""A product of fewer multiplications, as in an adapter, is done before oneDNN could begin it."""
+TILE = 32
+"""The width of the matrices of `small_products` is best a multiple of this."""
 COPY_BYTES = 1 << 30
 """The most memory to spend on a second copy of the weights."""
 LOOK_SECONDS, YIELD_SECONDS = 0.2, 3.0
@@ -36,7 +42,7 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
 
     The `weight` may be a transposed view. Where gradients are being recorded, it is torch's own.
     """
-    if uses_onednn(x) and x.dtype == weight.dtype and x.numel():
+    if x.numel() * len(weight) >= LEAST_WORK and x.dtype == weight.dtype and uses_onednn(x):
         return _onednn(x, weight, bias)
     return torch.nn.functional.linear(x, weight, bias)
 
@@ -44,8 +50,35 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
 def uses_onednn(x: Tensor) -> bool:
     """Whether products with this tensor go through oneDNN, which computes no gradients."""
     if ONEDNN and x.is_cpu and x.dtype == torch.float32 and not torch.is_grad_enabled():
-        return _is_faster("onednn", x.numel() <= FEW_ROWS * x.shape[-1])
+        many = x.numel() > FEW_ROWS * x.shape[-1]
+        return _is_faster("onednn", False) and (many or _is_faster("onednn", True))
     return False
+
+
+def uses_fbgemm(x: Tensor) -> bool:
+    """Whether FBGEMM, the kernels behind torch's embeddings and float16 weights, takes it."""
+    return FBGEMM and x.is_cpu and x.dtype == torch.float32
+
+
+def small_products(x: Tensor, matrices: Tensor, columns: int) -> Tensor:
+    """`x @ matrices[: len(x), :, : x.shape[-1], :columns]`, where each `x` has very few rows.
+
+    A row's product is a weighted sum of a matrix's rows, as is a bag of embeddings, and that kernel
+    takes half the time. It reads `matrices`, which must be contiguous, as a table of tiles.
+    """
+    tile = math.gcd(matrices.shape[-1], 2 * TILE)
+    tiles = -(-columns // tile)
+    places = _tile_places(x.shape, (*matrices.shape[:3], matrices.shape[3] // tile), tiles)
+    weights = x.reshape(-1, 1, x.shape[-1]).expand(-1, tiles, -1).flatten(0, 1)
+    sums = embedding_bag(places, matrices.view(-1, tile), mode="sum", per_sample_weights=weights)
+    return sums.view(*x.shape[:-1], -1)[..., :columns]
+
+
+@lru_cache(2)  # All layers ask for the same two.
+def _tile_places(shape: torch.Size, table: tuple[int, ...], tiles: int) -> Tensor:
+    batch, _, rows, depth = shape
+    places = torch.arange(math.prod(table), dtype=torch.int32).view(table)
+    return places[:batch, :, None, :depth, :tiles].mT.expand(-1, -1, rows, -1, -1).flatten(0, -2)
 
 
 def _onednn(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -57,11 +90,11 @@ def _onednn(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
 def _is_faster(kernel: Literal["onednn", "fbgemm"], few_rows: bool) -> bool:
     """Whether oneDNN beats torch's own kernel here, or FBGEMM the better of those two.
 
-    Torch's own, MKL, has half of oneDNN's speed on AMD's AVX-512, but can win on Intel's. A near
-    tie changes nothing, so that the choice, and with it a result's last digits, seldom varies.
+    Torch's own, MKL, has half of oneDNN's speed on AMD's AVX-512, but can win on Intel's. The
+    margins lie away from a tie, so that the choice, and a result's last digits, seldom vary.
     """
     # Like a model's, the weights for few rows are too many for the processor's nearest caches.
-    weights = [torch.ones(1024, 768) for _ in range(8 if few_rows else 1)]
+    weights = [torch.ones(512, 768) for _ in range(16 if few_rows else 1)]
     if kernel == "onednn":
         rows, rivals = MANY_ROWS, [(_onednn, weights), (torch.nn.functional.linear, weights)]
     else:
@@ -74,8 +107,8 @@ def _is_faster(kernel: Literal["onednn", "fbgemm"], few_rows: bool) -> bool:
             for operand in operands:
                 product(x, operand)
             best[place] = min(best[place], time.perf_counter() - start)
-    # A copy of half the size gains more from memory than this trial in the cache can show.
-    return best[0] < best[1] * (0.85 if kernel == "onednn" else 1.15)
+    # Where weights come from memory, the challenger gains more than a trial in the cache shows.
+    return best[0] < best[1] * (1.1 if few_rows or kernel == "fbgemm" else 0.85)
 
 
 class _Product(torch.autograd.Function):
@@ -147,10 +180,9 @@ def half_size_weights(model: torch.nn.Module) -> Iterator[None]:
     stays in float32, and a weight that float16 would round gets no copy. The copies are kept until
     another model writes, and made anew if someone has changed a weight.
     """
-    layers = [m for m in model.modules() if isinstance(m, _Fast)]
-    layers = [m for m in layers if m.weight.is_cpu and m.weight.dtype == torch.float32]
+    layers = [m for m in model.modules() if isinstance(m, _Fast) and uses_fbgemm(m.weight)]
     small = 0 < sum(layer.weight.nbytes for layer in layers) <= 2 * COPY_BYTES
-    if not (FBGEMM and small and (_is_faster("fbgemm", True) or _is_faster("fbgemm", False))):
+    if not (small and (_is_faster("fbgemm", True) or _is_faster("fbgemm", False))):
         layers = []
     for other in set(_copies).difference(layer.weight for layer in layers):
         del _copies[other]

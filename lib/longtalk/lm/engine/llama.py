@@ -1,19 +1,14 @@
-"""The Llama family's forward pass on a CPU, in a third of transformers' calls and mostly in place.
+"""The Llama family's forward pass on a CPU, in fewer calls than transformers' and mostly in place.
 
 It reads the model's own layers, so an adapter takes part. It records no gradients.
 """
 
-import numpy as np
 import torch
 from torch import Tensor
 from transformers import PreTrainedModel
 
 from longtalk.lm.engine.attention import Pass, Slots
 from longtalk.lm.engine.devices import Numbers, send
-from longtalk.lm.engine.kernels import linear
-
-# The logits of this many words at a time stay in the processor's cache until they are summed.
-WORDS_AT_A_TIME = 1536
 
 
 def applies(model: PreTrainedModel) -> bool:
@@ -25,8 +20,6 @@ def applies(model: PreTrainedModel) -> bool:
     return (
         (model.device.type, model.dtype) == ("cpu", torch.float32)
         and all(type(part).__module__ == type(model).__module__ for part in parts)
-        and isinstance(model.lm_head, torch.nn.Linear)
-        and model.lm_head.bias is None
         and not any(
             m._forward_hooks or m._forward_pre_hooks or "forward" in vars(m)
             for m in model.modules()
@@ -72,25 +65,8 @@ def logits(
     return model.lm_head(hidden_states(model, own, tokens, positions, wanted))
 
 
-def logprobs(
-    model: PreTrainedModel, hidden: Tensor, rows: np.ndarray, targets: np.ndarray
-) -> np.ndarray:
-    """The log-probability of each target after its row of the `hidden_states`."""
-    words, (row, target) = model.lm_head.weight, send(np.stack([rows, targets]), model.device)
-    chosen, totals = torch.empty(len(row)), []
-    for first in range(0, len(words), WORDS_AT_A_TIME):
-        part = linear(hidden, words[first : first + WORDS_AT_A_TIME])
-        here = (first <= target) & (target < first + WORDS_AT_A_TIME)
-        chosen[here] = part[row[here], target[here] - first]
-        top = part.amax(-1, keepdim=True)
-        totals.append(part.sub_(top).exp_().sum(-1, keepdim=True).double().log_().add_(top))
-    return (chosen - torch.cat(totals, -1).logsumexp(-1)[row]).numpy()
-
-
 def _normalise(x: Tensor, norm: torch.nn.Module) -> Tensor:
-    length = torch.linalg.vector_norm(x, dim=-1, keepdim=True)
-    mean_square = length.square_().div_(x.shape[-1]).add_(norm.variance_epsilon)
-    return (x * mean_square.rsqrt_()).mul_(norm.weight)
+    return torch.rms_norm(x, x.shape[-1:], norm.weight, norm.variance_epsilon)
 
 
 def _rotate(x: Tensor, cos: Tensor, sin: Tensor) -> Tensor:

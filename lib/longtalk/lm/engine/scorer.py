@@ -27,6 +27,8 @@ _BLIND_TO_PADDING = {
 }
 # Past these, Llama 4 scales its queries, and DeepSeek-V3.2 and Doge pick their keys, by the row.
 _THRESHOLDS = ("attention_chunk_size", "floor_scale", "index_topk", "keep_window_size")
+# Logits are made for so many tokens at a time. Past 32 MB, each tensor would get fresh pages.
+LOGIT_ROWS = 160
 _progress = partial(tqdm, desc="Scoring", unit="token", unit_scale=True, delay=2, leave=False)
 
 
@@ -50,7 +52,11 @@ def score_shared(model: PreTrainedModel, requests: Sequence[Request], batch_toke
             try:
                 if fused:
                     hidden = current.run(model, wanted, llama.hidden_states)
-                    logprobs[due] = llama.logprobs(model, hidden, rows, targets[due])
+                    for first in range(0, len(wanted), LOGIT_ROWS):
+                        part = rows // LOGIT_ROWS == first // LOGIT_ROWS
+                        logits = model.lm_head(hidden[first : first + LOGIT_ROWS])
+                        logprobs[due[part]] = _pick(logits, rows[part] - first, targets[due[part]])
+                        del logits
                 else:
                     logprobs[due] = _pick(current.run(model, wanted), rows, targets[due])
             except (RuntimeError, MemoryError) as error:
@@ -89,7 +95,15 @@ def score_plain(model: PreTrainedModel, requests: Sequence[Request]) -> list[np.
 
 @torch.inference_mode()
 def _run_padded(model: PreTrainedModel, requests: Sequence[Request]) -> list[np.ndarray]:
-    """The padding follows each request, so a causal model needs no mask to be blind to it."""
+    rows = zip(reply_logits(model, requests), requests, strict=True)
+    return [_pick(logits, np.arange(scored), ids[-scored:]) for logits, (ids, scored) in rows]
+
+
+def reply_logits(model: PreTrainedModel, requests: Sequence[Request]) -> Iterator[torch.Tensor]:
+    """For each request, the logits that predict its reply, from one ordinary pass.
+
+    The padding follows each request, so a causal model needs no mask to be blind to it.
+    """
     width = max(len(ids) for ids, _ in requests)
     inputs = np.stack([np.pad(ids[:-1], (0, width - len(ids))) for ids, _ in requests])
     # Counted from the end, a reply's place is the same however many logits the model keeps.
@@ -99,15 +113,14 @@ def _run_padded(model: PreTrainedModel, requests: Sequence[Request]) -> list[np.
         options["logits_to_keep"] = -int(min(own[0] for own in places))
     with running(model):
         logits = model(send(inputs, model.device), use_cache=False, **options).logits
-    return [
-        _pick(row[send(own, row.device)], np.arange(scored), ids[-scored:])
-        for row, own, (ids, scored) in zip(logits, places, requests, strict=True)
-    ]
+    return (row[send(own, row.device)] for row, own in zip(logits, places, strict=True))
 
 
 def _pick(logits: torch.Tensor, rows: np.ndarray, targets: np.ndarray) -> np.ndarray:
     row, target = send(np.stack([rows, targets]), logits.device)
-    return logits.log_softmax(-1, dtype=torch.float32)[row, target].cpu().numpy()
+    logits = logits.float()
+    reused = logits if logits.is_cpu else None
+    return torch.log_softmax(logits, -1, out=reused)[row, target].cpu().numpy()
 
 
 def can_share(model: PreTrainedModel) -> bool:
