@@ -207,15 +207,16 @@ def _time_a_step(train: Callable[[], float]) -> Outcome:
 
 
 def lora_step(model: str, dtype: str, pairs: Pairs, steps: int) -> Outcome:
-    from longtalk.lm.training import Training, loss_curves, train_adapter
+    from longtalk.lm.lora import train_adapter
+    from longtalk.lm.training import Training
 
     lm = opened(model, dtype)
     training = Training(epochs=steps, batch_size=len(pairs), learning_rate=1e-4, max_length=1024)
 
     def train() -> float:
         with tempfile.TemporaryDirectory() as folder:
-            train_adapter(lm, pairs, adapter := Path(folder, "adapter"), training)
-            return loss_curves({"adapter": adapter})["loss"][0]
+            tuned = train_adapter(lm, pairs, Path(folder, "adapter"), training)
+            return tuned.adapter.record["losses"][0]
 
     # Frozen weights need no gradient, so the backward pass is as much work as the forward one.
     return _time_a_step(train) | {"flop": 2 * _flop(lm, pairs)}
@@ -385,20 +386,21 @@ def _copy_of_chat(words: list[str], sessions: int, folder: Path, stack: ExitStac
 
 
 def first_word(words: list[str], sessions: int, folder: Path, model: str, dtype: str) -> Outcome:
-    """From the user's line to the reply's first piece: the mean of the second to fourth turns."""
+    """From the user's line to the reply's first piece: the slowest of four turns after resuming."""
+    settings = {"lm": opened(model, dtype), "decoding": lt.Decoding(max_tokens=24)}
+
+    def wait(chat: Any, line: str) -> float:
+        start, pieces = time.perf_counter(), []
+        chat.say("Ann", line)
+        chat.reply("Bob", on_text=lambda _: pieces.append(time.perf_counter()))
+        return [*pieces, time.perf_counter()][0] - start
+
     with ExitStack() as stack:
         kept = _copy_of_chat(words, sessions, folder, stack)
-        chat = lt.Chat.load(kept, lm=opened(model, dtype), decoding=lt.Decoding(max_tokens=24))
-        stack.callback(chat.close)
-
-        def wait(line: lt.Utterance) -> float:
-            start, pieces = time.perf_counter(), []
-            chat.say("Ann", line.text)
-            chat.reply("Bob", on_text=lambda _: pieces.append(time.perf_counter()))
-            return [*pieces, time.perf_counter()][0] - start
-
-        waits = [wait(line) for line in _sessions(words, 1, 4, seed=1)[0].utterances]
-        return {"seconds": statistics.mean(waits[1:]), "value": [len(chat.recalled)]}
+        wait(lt.Chat("hybrid", SPEAKERS, sessions=_sessions(words, 1, 6), **settings), WARM_UP)
+        stack.callback((chat := lt.Chat.load(kept, **settings)).close)
+        waits = [wait(chat, line.text) for line in _sessions(words, 1, 4, seed=1)[0].utterances]
+        return {"seconds": max(waits), "value": [len(chat.recalled)]}
 
 
 def resume(words: list[str], sessions: int, folder: Path) -> Outcome:

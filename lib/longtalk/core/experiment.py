@@ -51,9 +51,8 @@ def measure(
     """
     setup = _setup(lm, settings)
     setup.model()
-    return run(
-        score, given_or_drawn(items, task, n, scored=True), conditions, setup, as_episodes(episodes)
-    )
+    chosen = given_or_drawn(items, task, n, scored=True)
+    return run(score, chosen, conditions, setup, as_episodes(episodes))
 
 
 def generate(

@@ -215,7 +215,7 @@ def items_needed(values: np.ndarray, clusters: Clusters) -> float:
         variance = ((values - means[clusters.labels]) ** 2).sum() / (n - count)
         # What that variance adds to the squared error of the jackknife.
         within = variance * (count - 1) / count * (clusters.sizes / (n - clusters.sizes)).sum() / n
-        between, freedom = max(found.error**2 - within, 0), clusters.freedom
+        between, freedom = max(found.error**2 - within, 0), np.array([clusters.freedom])
     noise = within * n / sizes + np.finfo(float).tiny
     t = stdtrit(freedom, 1 - ALPHA / 2) * found.widening
     # From one draw of items to the next both the mean and its margin vary.

@@ -17,7 +17,7 @@ from longtalk.core.scoring import ItemWithTexts, contexts_that_fit, score_cases
 from longtalk.core.setup import Setup
 from longtalk.dialogue import Question, one_line
 from longtalk.errors import LongtalkError, warn
-from longtalk.evaluation.text import answer_f1, text_metrics
+from longtalk.evaluation.text import BLEU, ROUGE, answer_f1, text_metrics
 from longtalk.lm.cache import digest
 from longtalk.lm.decoding import Decoding, Refused
 from longtalk.lm.model import LanguageModel
@@ -25,7 +25,6 @@ from longtalk.lm.prompts import Prompt, continuation
 
 TEXT_COLUMNS = ["recalled_text", "prompt", "target", "generated"]
 """These quote the corpus or may do so. No other column does."""
-_OVERLAPS = ["rouge1", "rouge2", "rougeL", "bleu1", "bleu2", "bleu3", "bleu4"]
 
 
 def score(recalls: Sequence[Recall], setup: Setup) -> pd.DataFrame:
@@ -174,11 +173,11 @@ def _overlaps(recalls: list[Recall], generated: list[str], unaided: list[str]) -
     reply written `unaided`, which overlaps somewhat with any text.
     """
     language, known = recalls[0].reply.language, list(map(_said_by_the_replier, recalls))
-    consistency = text_metrics(generated, known, language)[_OVERLAPS]
+    consistency = text_metrics(generated, known, language)[ROUGE + BLEU]
     consistency["gain"] = consistency["rouge1"] - text_metrics(unaided, known, language)["rouge1"]
     consistency.loc[[not said for said in known]] = None
     real = [one_line(recall.reply.utterance.text) for recall in recalls]
-    similarity = text_metrics(generated, real, language)[_OVERLAPS]
+    similarity = text_metrics(generated, real, language)[ROUGE + BLEU]
     return similarity.join(consistency.add_prefix("consistency_"))
 
 
