@@ -64,7 +64,7 @@ def _by_key(option: str, pairs: list[str] | None) -> dict[str, str]:
     for pair in pairs or []:
         key, given, found[key] = pair.partition("=")
         if not given:
-            raise LongtalkError(f"{option} {key} needs a value after it.")
+            raise LongtalkError(f"{option} {key} needs a value, as in {key}=VALUE.")
     return found
 
 
@@ -128,11 +128,7 @@ def convert(
     from longtalk import corpora
 
     with _errors_as_one_line(), _warnings_as_lines():
-        columns = {}
-        for pair in column or []:
-            name, given, columns[name] = pair.partition("=")
-            if not given:
-                raise LongtalkError(f"--column takes NAME=HEADING, not {pair!r}.")
+        columns = _by_key("--column", column)
         reading: dict[str, Any] = {"date_order": date_order, "encoding": encoding}
         if list_chats:
             table = corpora.list_chats(file, format, **reading)

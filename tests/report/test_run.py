@@ -1,4 +1,6 @@
+import io
 import json
+import re
 import subprocess
 import warnings
 from types import SimpleNamespace
@@ -250,3 +252,17 @@ def test_new_figures_do_not_make_the_commit_dirty(tmp_path, monkeypatch):
     clean = commit()
     (tmp_path / "code.py").touch()
     assert commit() == f"{clean}-dirty"
+
+
+def test_a_long_label_is_within_the_pdfs_page(start):
+    run = start()
+    figure = lt.report.plots.forest(MEANS.assign(condition="illimitable little lilies " * 2))
+    run.figure("long", figure)
+    run.finish()
+    own = io.BytesIO()
+    figure.savefig(own, format="pdf", bbox_inches="tight", pad_inches=0.02)
+    saved, needed = (
+        float(re.search(rb"/MediaBox \[ 0 0 (\S+)", pdf)[1])
+        for pdf in ((run.folder / "long.pdf").read_bytes(), own.getvalue())
+    )
+    assert saved == pytest.approx(needed, abs=1)

@@ -17,7 +17,8 @@ def test_a_log_gets_a_bar_only_now_and_then_and_each_warning_once(capsys, monkey
         shown.write("\rScoring: 10%\rScoring: 20%Warning: Dropped two.\nnoise\n")
     monkeypatch.setattr(progress, "LOG_EVERY", 0)
     shown.write("\rScoring: 30%\rScoring: 40%\x1b[A")
-    assert capsys.readouterr().out == "  Warning: Dropped two.\n  one cell 2/5  Scoring: 40%\n"
+    lines = ["  one: Warning: Dropped two.", "  one cell 2/5  Scoring: 40%"]
+    assert capsys.readouterr().out.splitlines() == lines
 
 
 def test_a_terminal_redraws_one_line_for_all_that_run(capsys, monkeypatch):

@@ -88,10 +88,11 @@ def render(figure: Figure, stamp: str, public: Callable[[str], str]) -> dict[str
     if chosen_width:
         figure.set_figwidth(inches(chosen_width))
     files = {"pdf": io.BytesIO(), "png": io.BytesIO()}
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        _reword(figure, public)
-        # Each format would otherwise lay the figure out and measure it again.
+    # Text without hinting is as wide in the PNG as in the PDF, so one layout serves both.
+    unhinted = mpl.rc_context({"text.hinting": "none"})
+    with unhinted, warnings.catch_warnings(record=True, action="always") as caught:
         figure.set_dpi(200)
+        _reword(figure, public)
         figure.draw_without_rendering()
         figure.set_layout_engine("none")
         box = figure.get_tightbbox().padded(0.02)

@@ -16,8 +16,9 @@ from longtalk.runner.kernel import Kernel
 from longtalk.runner.notebooks import ALL, BY_DEFAULT, Job, numbered
 from longtalk.runner.progress import Progress, say
 
-INDEPENDENT = ["00", "04", "03", "15", "05", "02", "06", "01"]
-"""These need no other notebook's results. The tour goes first, and then the longest."""
+INDEPENDENT = ["00", "04", "15", "03", "05", "02", "06", "01"]
+"""These need no other notebook's results. The tour goes first, and then the longest, in an order
+that keeps apart 04 and 03, which hold the most models."""
 _HARMLESS = {*OF_THE_OUTPUT, "data", "reader", "seed", "subset", "sessions", "max_context"}
 """Any other parameter, but a sample's size, may name a larger model, a server or a store."""
 _KERNEL_BYTES = 2e9

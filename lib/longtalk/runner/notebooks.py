@@ -1,5 +1,6 @@
 """Finding notebooks, and reading what they declare."""
 
+import json
 import re
 import shutil
 from collections.abc import Sequence
@@ -7,10 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import nbformat
-
 from longtalk import files
-from longtalk.dialogue import one_line
 from longtalk.errors import LongtalkError, unknown
 from longtalk.records.folders import plain_name
 from longtalk.records.parameters import Parameter, declared
@@ -45,12 +43,12 @@ class Job:
 def read_notebook(path: Path) -> Notebook:
     """A notebook's name and parameters, read from its file without running it."""
     try:
-        cells = [c for c in nbformat.read(path, as_version=4).cells if c.cell_type == "code"]
-        tagged = [c.source for c in cells if "parameters" in c.metadata.get("tags", [])]
-        parameters = declared(tagged[0]) if tagged else {}
-    except Exception as error:  # nbformat fails in many ways on JSON that is not a notebook.
-        raise LongtalkError(f"Cannot read the notebook {path}: {one_line(str(error))}") from error
-    run = _RUN.search("\n".join(cell.source for cell in cells))
+        cells = [c for c in json.loads(path.read_bytes())["cells"] if c["cell_type"] == "code"]
+        tagged = [c["source"] for c in cells if "parameters" in c["metadata"].get("tags", [])]
+        parameters = declared("".join(tagged[0])) if tagged else {}
+        run = _RUN.search("\n".join("".join(cell["source"]) for cell in cells))
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, SyntaxError) as error:
+        raise LongtalkError(f"Cannot read the notebook {path}: {error}") from error
     name = plain_name("notebook", run[1] if run else path.stem)
     return Notebook(path.resolve(), name, parameters, has_run=run is not None)
 

@@ -116,8 +116,7 @@ def plan(
         if key not in names:
             raise unknown("parameter", key, names.difference(_SET_BY_OPTION))
     try:
-        if any(profile.sections.values()) or profile.sections.keys() - {"all"}:
-            _check_names(profile, notebooks)
+        _check_names(profile, notebooks)
         jobs = [Job(notebook, _profile_values(profile, notebook)) for notebook in notebooks]
     except LongtalkError as error:
         raise LongtalkError(f"{profile.path.name}: {error}") from error

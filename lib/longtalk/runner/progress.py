@@ -49,5 +49,5 @@ class Progress(io.TextIOBase):
                 self.at(self._place, bar)
             if marked and warning not in self._warned:
                 self._warned.add(warning)
-                say(f"  {WARNING}{warning}")
+                say(f"  {self._notebook}: {WARNING}{warning}")
         return len(text)
