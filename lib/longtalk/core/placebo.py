@@ -1,10 +1,11 @@
 """The placebo: an item with its past swapped for a stranger's."""
 
 import random
+import re
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import chain, cycle, islice
 
 from longtalk.corpora.checks import as_episodes
@@ -44,8 +45,8 @@ class Strangers:
         near, far = range(1, len(self._ring))[:2], range(3, len(self._ring))
         self._distances = [*random.Random(seed).sample(far, len(far)), *reversed(near)]
         self._unlike, self._selects = unlike, False
-        self._lent: dict[str, int] = {}
-        self._stand_ins: dict[tuple[str, int], tuple[list[Session], Iterator[Session]]] = {}
+        self._stand_ins: dict[tuple[str, ...], tuple[list[Session], Iterator[Session]]] = {}
+        self._lenders = cache(self.lenders)
         self._pasts: dict[tuple[str, int, int], tuple[object, tuple[Session, ...]]] = {}
 
     @classmethod
@@ -74,11 +75,8 @@ class Strangers:
         """
         twins = {}
         for place, item in enumerate(items):
-            if item.episode not in self._lent:
-                lenders = self.lenders(item.episode)
-                self._lent[item.episode] = sum(len(lender.utterances) for lender in lenders)
-            said = sum(len(session.utterances) for session in item.past)
-            if self._selects or 2 * self._lent[item.episode] >= max(said, 1):
+            lent = (s for lender in self._lenders(item.episode, 0) for s in lender.sessions)
+            if self._selects or 2 * _said(lent) >= max(_said(item.past), 1):
                 twins[place] = self.swap(item, several)
         if lacking := len(items) - len(twins):
             warn(
@@ -148,12 +146,12 @@ class Strangers:
 
     def _borrowed_past(self, item: Item, turn: int) -> tuple[Session, ...]:
         ours = self._episode(item.episode)
-        if (ours.id, turn) not in self._stand_ins:
-            if not (lenders := self.lenders(ours.id, turn)):
-                what = "The Select rule" if self._selects else "A placebo"
-                raise LongtalkError(f"{what} needs a stranger, and {ours.id} has none. {_WAY_OUT}")
-            self._stand_ins[ours.id, turn] = [], stand_ins(ours, lenders)
-        made, more = self._stand_ins[ours.id, turn]
+        if not (lenders := self._lenders(ours.id, turn)):
+            what = "The Select rule" if self._selects else "A placebo"
+            raise LongtalkError(f"{what} needs a stranger, and {ours.id} has none. {_WAY_OUT}")
+        # Where strangers are few, several turns have the same ones, and share their sessions.
+        key = tuple(episode.id for episode in (ours, *lenders))
+        made, more = self._stand_ins.setdefault(key, ([], stand_ins(ours, lenders)))
         places, past = {s.number: place for place, s in enumerate(ours.sessions)}, []
         for session in item.past:
             place = places.get(session.number)
@@ -218,13 +216,14 @@ class _Disguise:
             if old != new and is_name(old) and is_name(new):
                 self._names |= zip(spoken(old), spoken(new), strict=True)
                 self._nicknames |= dict.fromkeys(nicknames(lender.utterances, spoken(old)[1]), new)
+        self._mention = re.compile("|".join(map(re.escape, self._names | self._nicknames)), re.I)
 
     def apply(self, utterance: Utterance, id: str, called: Mapping[str, str]) -> Utterance:
         """`called` has the nicknames of our speakers."""
-        short = {old: called.get(new) or spoken(new)[1] for old, new in self._nicknames.items()}
-        text, caption = (
-            rename(t, short | self._names) for t in (utterance.text, utterance.caption)
-        )
+        text, caption = utterance.text, utterance.caption
+        if self._mention.search(text + caption):  # Most name nobody, and renaming is slow.
+            short = {old: called.get(new) or spoken(new)[1] for old, new in self._nicknames.items()}
+            text, caption = (rename(own, short | self._names) for own in (text, caption))
         return Utterance(id, self._speakers[utterance.speaker], text, caption)
 
 
@@ -249,6 +248,10 @@ def _people(episodes: Sequence[Episode]) -> list[set[str]]:
     return [{tag for tag in own if counts[tag] <= most and not is_role(tag)} for own in tags]
 
 
+def _said(sessions: Iterable[Session]) -> int:
+    return sum(len(session.utterances) for session in sessions)
+
+
 def _is_part_of(session: Session, whole: Session) -> bool:
     if session is whole:
         return True
@@ -259,11 +262,11 @@ def _is_part_of(session: Session, whole: Session) -> bool:
 def _enough(ours: Episode, others: Iterable[Episode]) -> list[Episode]:
     """The first of `others` that say as much as we do, less any session that is also ours."""
     own = {tuple(u.text for u in session.utterances) for session in ours.sessions} | {()}
-    missing, lenders = len(ours.utterances), []
+    missing, lenders = _said(ours.sessions), []
     for other in others:
         new = tuple(s for s in other.sessions if tuple(u.text for u in s.utterances) not in own)
         lenders += [replace(other, sessions=new)] if new else []
-        missing -= sum(len(session.utterances) for session in new)
+        missing -= _said(new)
         if missing <= 0:
             break
     return lenders

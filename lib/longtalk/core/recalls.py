@@ -191,7 +191,9 @@ def _uneven_pasts(items: Sequence[Item], twins: Mapping[int, Item]) -> set[int]:
     As many turns of the two would differ in length, and more text alone raises the likelihood.
     """
     pasts = {id(item.past): item.past for item in (*items, *twins.values())}
-    sizes = {key: sum(len(u.line) for s in p for u in s.utterances) for key, p in pasts.items()}
+    sessions = {id(session): session for past in pasts.values() for session in past}
+    lengths = {key: sum(len(u.line) for u in s.utterances) for key, s in sessions.items()}
+    sizes = {key: sum(lengths[id(session)] for session in past) for key, past in pasts.items()}
     pairs = {n: (sizes[id(items[n].past)], sizes[id(twin.past)]) for n, twin in twins.items()}
     return {place for place, pair in pairs.items() if max(pair) > 2 * min(pair)}
 

@@ -41,9 +41,9 @@ def nicknames(utterances: Iterable[Utterance], name: str) -> list[str]:
     A short form is the name's beginning (Mel), or three or more letters of it with a short
     ending (Debs, Debbie). Unrelated ones, such as Bill for William, are not found.
     """
-    addressed = Counter(
-        word for u in utterances if u.speaker != name for word in _ADDRESS.findall(u.text)
-    )
+    opening = name.title()[:2]  # Most texts lack even this, and need no search.
+    texts = (u.text for u in utterances if opening in u.text and u.speaker != name)
+    addressed = Counter(word for text in texts for word in _ADDRESS.findall(text))
     return [word for word, _ in addressed.most_common() if _shortens(word, name.title())]
 
 
