@@ -167,3 +167,17 @@ def test_a_text_is_cut_only_past_the_encoders_window(tiny_encoder):
     whole = dense.embed([fits], query=False)
     with pytest.warns(UserWarning, match="Some texts are longer"):
         assert dense.embed([f"{fits} goat"], query=False) == pytest.approx(whole)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_even_batches_pad_little_and_give_the_librarys_vectors(tiny_encoder, seed):
+    rng, dense = np.random.default_rng(seed), Dense(tiny_encoder, cache=False)
+    texts = [f"{n} " + "antidisestablishment a " * rng.integers(12) for n in range(150)]
+    masks = []
+    hook = dense._model[0].register_forward_hook(
+        lambda _, __, out: masks.append(out["attention_mask"])
+    )
+    found = dense.embed(texts, query=False)
+    hook.remove()
+    assert found == pytest.approx(dense.load().encode(texts), abs=1e-5)
+    assert sum(mask.sum() for mask in masks) > 0.95 * sum(mask.numel() for mask in masks)

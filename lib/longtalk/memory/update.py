@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple, Protocol, cast
 
 import numpy as np
@@ -18,7 +18,7 @@ from longtalk.lm.decoding import Decoding, Generator
 from longtalk.lm.prompts import Prompt
 from longtalk.memory.bank import Bank, Decision, Entry, Operation
 from longtalk.memory.prompted import SENTENCE_ENDS, Prompted, Task, numbered, sentence
-from longtalk.retrieval.dense import Dense
+from longtalk.retrieval.dense import Dense, in_even_batches
 
 if TYPE_CHECKING:
     from sentence_transformers import CrossEncoder
@@ -131,7 +131,9 @@ class EntailmentModel:
         starts = range(0, len(pairs), _PAIRS_PER_COMMIT)
         for first in tqdm(starts, desc="Comparing memories", delay=2, leave=False):
             batch = pairs[first : first + _PAIRS_PER_COMMIT]
-            rows = self._model.predict(batch, apply_softmax=True, show_progress_bar=False)
+            lengths = list(map(len, self._model.tokenizer(batch, truncation=True).input_ids))
+            predict = partial(self._model.predict, apply_softmax=True)
+            rows = np.array(in_even_batches(predict, batch, lengths, self._model.device))
             rows = rows[:, [places[label] for label in _LABELS]].astype("<f4")
             yield {index: row.tobytes() for index, row in enumerate(rows, first)}
 

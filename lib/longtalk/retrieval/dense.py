@@ -2,10 +2,10 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,6 +22,7 @@ from longtalk.lm.vocabulary import encoder_options
 
 if TYPE_CHECKING:
     from sentence_transformers import SentenceTransformer
+    from torch import device
 
 # Part of every embedding's key. Raise it with any correction that changes embeddings.
 EMBEDDING_VERSION = 1
@@ -32,8 +33,9 @@ _PREFIXES = {
     r"(^|[/-])e5-(small|base|large)(?!.*instruct)": ("query: ", "passage: "),
     r"bge-(small|base|large)-en": ("Represent this sentence for searching relevant passages: ", ""),
 }
-_BATCH = 32
-_BATCHES_PER_COMMIT = 16
+_TEXTS_PER_COMMIT = 512
+# On a CPU, a larger batch outgrows the cache, and more padding costs more than another batch.
+_BATCH_TOKENS, _BATCH_PADDING, _GPU_FACTOR = 1024, 48, 32
 _SHORT = 64  # bytes; every encoder reads so many whole
 _last_loaded: dict[bytes, "SentenceTransformer"] = {}
 
@@ -155,32 +157,36 @@ class Dense(Batched):
             # This is stored too, so that a run from the cache warns alike and loads no model.
             long = [text for text in new if len(text.encode()) > _SHORT]
             keys = [digest(encoder, "is cut", text) for text in long]
-            cuts = self._cache.fetch(keys, long, lambda missing: [self._are_cut(missing, query)])
+            cuts = self._cache.fetch(keys, long, lambda missing: self._are_cut(missing, query))
             self._cut |= {(query, text) for text, cut in zip(long, cuts, strict=True) if cut[0]}
 
-    def _are_cut(self, texts: list[str], query: bool) -> dict[int, bytes]:
+    def _are_cut(self, texts: list[str], query: bool) -> Iterator[dict[int, bytes]]:
         """By each text's place, a byte that is 1 if the encoder does not read it to its end."""
-        model = self._model
-        if (window := model.max_seq_length) in (None, math.inf):
-            return dict.fromkeys(range(len(texts)), bytes([0]))
-        declared = [model.prompts.get(kind) or "" for kind in ("query", "document")]
-        prefix = (self.prefixes or declared)[0 if query else 1]
-        lengths = (len(model.tokenizer.encode(prefix + text, verbose=False)) for text in texts)
-        return {place: bytes([length > window]) for place, length in enumerate(lengths)}
+        window = self._model.max_seq_length or math.inf
+        for first in range(0, len(texts), _TEXTS_PER_COMMIT):
+            lengths = self._lengths(texts[first : first + _TEXTS_PER_COMMIT], query)
+            yield {place: bytes([length > window]) for place, length in enumerate(lengths, first)}
 
     def _encode(self, texts: list[str], query: bool) -> Iterator[dict[int, bytes]]:
-        encode = self._model.encode_query if query else self._model.encode_document
-        prompt = self.prefixes and self.prefixes[0 if query else 1]
-        step = _BATCH * _BATCHES_PER_COMMIT
-        for first in tqdm(range(0, len(texts), step), desc="Embedding", delay=2, leave=False):
-            vectors = encode(
-                texts[first : first + step],
-                prompt=prompt,
-                batch_size=_BATCH,
-                normalize_embeddings=self._similarity == "cosine",
-                show_progress_bar=False,
-            )
+        encode = partial(
+            self._model.encode_query if query else self._model.encode_document,
+            prompt=self.prefixes and self.prefixes[0 if query else 1],
+            normalize_embeddings=self._similarity == "cosine",
+        )
+        starts = range(0, len(texts), _TEXTS_PER_COMMIT)
+        for first in tqdm(starts, desc="Embedding", delay=2, leave=False):
+            some = texts[first : first + _TEXTS_PER_COMMIT]
+            vectors = in_even_batches(encode, some, self._lengths(some, query), self._model.device)
             yield {i: vector.astype("<f4").tobytes() for i, vector in enumerate(vectors, first)}
+
+    def _lengths(self, texts: list[str], query: bool) -> list[int]:
+        """In tokens; or in words, for an encoder that has no window and so pads nothing."""
+        model = self._model
+        if model.max_seq_length in (None, math.inf):
+            return [len(text.split()) for text in texts]
+        declared = [model.prompts.get(kind) or "" for kind in ("query", "document")]
+        prefix = (self.prefixes or declared)[0 if query else 1]
+        return list(map(len, model.tokenizer([prefix + t for t in texts], verbose=False).input_ids))
 
     @cached_property
     def _model(self) -> "SentenceTransformer":
@@ -193,6 +199,28 @@ class Dense(Batched):
             _last_loaded.clear()
             _last_loaded[key] = speed_up(self.load())
         return _last_loaded[key]
+
+
+def in_even_batches(
+    run: Callable[..., np.ndarray], inputs: Sequence[object], lengths: Sequence[int], on: "device"
+) -> list[np.ndarray]:
+    """What a sentence-transformers method gives for each input, with next to no padding.
+
+    `lengths` are in tokens. The library's own batches go by characters, and are padded by a fifth.
+    """
+    scale, batches, tokens = 1 if on.type == "cpu" else _GPU_FACTOR, list[list[int]](), 0
+    for place in sorted(range(len(inputs)), key=lengths.__getitem__):
+        tokens += lengths[place]
+        padded = lengths[place] * (len(batches[-1]) + 1) if batches else math.inf
+        if padded > scale * _BATCH_TOKENS or padded - tokens > scale * _BATCH_PADDING:
+            batches.append([])
+            tokens = lengths[place]
+        batches[-1].append(place)
+    results: dict[int, np.ndarray] = {}
+    for batch in batches:
+        rows = run([inputs[p] for p in batch], batch_size=len(batch), show_progress_bar=False)
+        results |= zip(batch, rows, strict=True)
+    return [results[place] for place in range(len(inputs))]
 
 
 def dense(setup: Setup) -> Dense:
