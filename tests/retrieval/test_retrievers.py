@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import longtalk as lt
-from longtalk.core import resolve
+from longtalk.core import recall, resolve
 from longtalk.core.ranking import Retriever, ranking, score_candidates, score_queries
 from longtalk.core.scoring import score_cases
 from longtalk.dialogue import Turn, Utterance
@@ -19,6 +19,7 @@ from longtalk.retrieval import (
     Random,
     Recent,
 )
+from longtalk.words import content_words
 from made_up import episode, numbered
 
 TALK = episode(
@@ -181,3 +182,24 @@ def test_even_batches_pad_little_and_give_the_librarys_vectors(tiny_encoder, see
     hook.remove()
     assert found == pytest.approx(dense.load().encode(texts), abs=1e-5)
     assert sum(mask.sum() for mask in masks) > 0.95 * sum(mask.numel() for mask in masks)
+
+
+@pytest.mark.parametrize("language", ["en", "ru", "zh", "th", "ja"])
+def test_bm25_equals_the_textbook_formula_on_any_text(language):
+    parts = "Tea|teas,|the|ΟΔΟΣ|чаю|緑茶を|飲む|ชาเขียว|ﬁne|\u0301| | |\n".split("|")  # noqa: SIM905
+    rng, bm25 = np.random.default_rng(0), BM25(language=language)
+    query, *texts = ("".join(rng.choice(parts, rng.integers(8, 20))) for _ in range(40))
+    asked, *documents = (content_words(t, language, bm25.stop_words) for t in (query, *texts))
+    lengths, wanted = np.array([len(own) for own in documents]), np.zeros(len(texts))
+    for word in asked:
+        counts = np.array([own.count(word) for own in documents])
+        idf = math.log(1 + (len(texts) - (counts > 0).sum() + 0.5) / ((counts > 0).sum() + 0.5))
+        wanted += idf * counts * 2.2 / (counts + 1.2 * (0.25 + 0.75 * lengths / lengths.mean()))
+    assert wanted.any() and bm25.match(query, texts) == pytest.approx(wanted)
+
+
+def test_the_size_of_a_batch_of_items_changes_no_recall(sample, monkeypatch):
+    items, setup = lt.sample_replies(sample, 30)[::-1], lt.Setup(k=2)
+    whole = recall(items, resolve(["bm25", "bow_oracle"]), setup, sample)
+    monkeypatch.setattr("longtalk.core.ranking._AT_ONCE", 40)
+    assert recall(items, resolve(["bm25", "bow_oracle"]), setup, sample) == whole

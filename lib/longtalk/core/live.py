@@ -9,7 +9,7 @@ from longtalk.core import stores
 from longtalk.core.blinding import bare_session, blinded
 from longtalk.core.conditions import Condition, Pieces
 from longtalk.core.prompts import dated
-from longtalk.core.ranking import Indexed, Ranked
+from longtalk.core.ranking import Ranked
 from longtalk.core.recalls import Limits, Recall
 from longtalk.core.resolving import resolve
 from longtalk.core.setup import Setup
@@ -122,9 +122,9 @@ class LiveStore:
                 )
             last = session.number
         sessions = list(map(bare_session, sessions))
-        if isinstance(self.condition, Ranked) and isinstance(self.condition.ranker, Indexed):
-            views = [self._item(sessions, speaker) for speaker in self._repliers]
-            self.condition.ranker.index_turns([t for view in views for t in view.candidates()])
+        if sessions and isinstance(self.condition, Ranked):
+            views = [self._item([*self.sessions, *sessions], speaker) for speaker in self._repliers]
+            self.condition.index(views, since=sessions[0].number)
         for session in sessions if feed and isinstance(self.condition, stores.Fed) else ():
             [self.memory] = stores.remember(self._system, [(self.memory, session)])
         self.sessions += tuple(sessions)
@@ -140,4 +140,5 @@ class LiveStore:
         """A reply by `speaker` to the query; or, with no speaker, the answer to it."""
         speakers, task = ((speaker,), "replies") if speaker else ((), "questions")
         target, context = Utterance("", speaker, ""), (Utterance("question", "", query),)
-        return Item("", speakers, 0, target, context, (*past,), self.setup.language or "en", task)
+        language = self.setup.language or "en"
+        return Item("chat", speakers, 0, target, context, tuple(past), language, task)

@@ -1,6 +1,5 @@
 """Retrievers and oracles, which rank past turns, as conditions."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, compress, groupby
@@ -73,6 +72,12 @@ class Ranked(Condition):
         """What ranks for this item, and for all others of its episode."""
         return self.ranker
 
+    def index(self, items: Sequence[Item], since: int) -> None:
+        """Prepare these items' candidates from session `since` on, so that no search has to."""
+        turns = chain.from_iterable(candidates_of(items, self._cut))
+        if isinstance(self.ranker, Indexed):
+            self.ranker.index_turns([turn for turn in turns if turn.session >= since])
+
     def scored(self, items: Sequence[Item]) -> Iterator[tuple[int, list[Turn], np.ndarray]]:
         """Each item's place, candidates and their scores. Only an oracle is handed the item."""
         items = items if self.oracle else blinded(items)
@@ -95,12 +100,11 @@ class Ranked(Condition):
 
 
 def _batches(items: Sequence[Item]) -> Iterator[list[int]]:
-    """The items' places, with those whose pasts begin alike together."""
-    alike = defaultdict(list)
-    for place, item in enumerate(items):
-        alike[item.episode, id(item.past[0]) if item.past else 0].append(place)
+    """The items' places, with those whose pasts begin alike together, the shortest first."""
+    starts = [(item.episode, id(item.past[0]) if item.past else 0) for item in items]
+    order = {start: nth for nth, start in enumerate(dict.fromkeys(starts))}
     batch, size = list[int](), 0
-    for place in chain.from_iterable(alike.values()):
+    for place in sorted(range(len(items)), key=lambda p: (order[starts[p]], len(items[p].past))):
         batch.append(place)
         if (size := size + sum(len(s.utterances) for s in items[place].past)) >= _AT_ONCE:
             yield batch

@@ -2,7 +2,7 @@
 
 import math
 from array import array
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -11,8 +11,6 @@ from rank_bm25 import BM25Okapi
 from longtalk.dialogue import Turn, Utterance
 from longtalk.lm.cache import digest
 from longtalk.words import FUNCTION_WORDS, LUCENE_STOP_WORDS, content_words
-
-_KEPT = 120_000  # texts: both speakers' turns in a chat of 100,000 messages
 
 
 class Random:
@@ -61,17 +59,17 @@ class BM25:
 
     def match(self, query: str, texts: Sequence[str]) -> np.ndarray:
         """Each text's score. A pass over all their terms is so quick that no index is needed."""
-        terms_of = _term_reader(self.language, self.stop_words)
-        terms = np.frombuffer(b"".join(map(terms_of, texts)), np.int64)
-        lengths = self.lengths(texts)
+        asked, *found = _terms(self.language, self.stop_words).of([query, *texts])
+        terms, lengths = np.frombuffer(b"".join(found), np.int64), _counts(found)
         owners, scores = np.repeat(np.arange(len(texts)), lengths), np.zeros(len(texts))
         # The library would visit every text for each word, so it is given only those that hold it.
         okapi = BM25Okapi([[""]], k1=self.k1, b=self.b)
         okapi.avgdl = len(terms) / max(len(texts), 1)
-        for term in array("q", terms_of(query)):
+        for term in array("q", asked):
             holders, counts = np.unique(owners[terms == term], return_counts=True)
             okapi.corpus_size, okapi.doc_len = len(holders), lengths[holders]
-            okapi.doc_freqs = [{term: count} for count in counts.tolist()]
+            by_count = np.array([{term: n} for n in range(counts.max(initial=0) + 1)])
+            okapi.doc_freqs = by_count[counts]
             # Okapi's own IDF is 0 or less for a word in half the texts, so that matching it hurts.
             odds = (len(texts) - len(holders) + 0.5) / (len(holders) + 0.5)
             okapi.idf = {term: math.log(1 + odds)}
@@ -80,8 +78,7 @@ class BM25:
 
     def lengths(self, texts: Sequence[str]) -> np.ndarray:
         """How many content words each text has."""
-        terms = map(_term_reader(self.language, self.stop_words), texts)
-        return np.fromiter(map(len, terms), int, len(texts)) // 8
+        return _counts(_terms(self.language, self.stop_words).of(texts))
 
     def index_turns(self, turns: Sequence[Turn]) -> None:
         self.lengths([turn.text for turn in turns])
@@ -91,21 +88,35 @@ def bm25_content(language: str) -> BM25:
     return BM25(language=language, stop_words=FUNCTION_WORDS, name="bm25_content")
 
 
-@lru_cache(maxsize=4)
-def _term_reader(language: str, stop_words: frozenset[str]) -> Callable[[str], bytes]:
-    """What gives a text's content words, as an 8-byte hash for each.
+class _Terms(dict[str, bytes]):
+    """By a text, its content words, as an 8-byte hash for each.
 
-    It keeps them for each text, and for each run of characters between spaces. So a stranger's
-    renamed past, or the other speaker's turns, cost a look-up for each word and no stemming.
+    It also keeps those of each run of characters between spaces. So a stranger's renamed past, or
+    the other speaker's turns, cost a look-up for each word and no stemming.
     """
 
-    @lru_cache(_KEPT)
-    def of_run(run: str) -> bytes:
-        return array("q", map(hash, content_words(run, language, stop_words))).tobytes()
+    def __init__(self, language: str, stop_words: frozenset[str]) -> None:
+        self._language, self._stop_words, self._most_asked = language, stop_words, 0
 
-    @lru_cache(_KEPT)
-    def of_text(text: str) -> bytes:
+    def of(self, texts: Sequence[str]) -> list[bytes]:
+        # There is room for both speakers' turns in the longest past so far, and for their words.
+        self._most_asked = max(self._most_asked, len(texts))
+        if len(self) > 3 * self._most_asked + 100_000:
+            self.clear()
+        return list(map(self.__getitem__, texts))
+
+    def __missing__(self, text: str) -> bytes:
         # MeCab's choice of words depends on what stands across a space.
-        return b"".join(map(of_run, [text] if language == "ja" else text.split()))
+        if self._language != "ja" and len(runs := text.split()) > 1:
+            found = b"".join(map(self.__getitem__, runs))
+        else:
+            words = content_words(text, self._language, self._stop_words)
+            found = array("q", map(hash, words)).tobytes()
+        return self.setdefault(text, found)
 
-    return of_text
+
+_terms = lru_cache(maxsize=4)(_Terms)
+
+
+def _counts(terms: Sequence[bytes]) -> np.ndarray:
+    return np.fromiter(map(len, terms), int, len(terms)) // 8

@@ -1,17 +1,18 @@
 """Rankers that see the reply, and go by its words or its marked evidence."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache, partial
 
 import numpy as np
 
 from longtalk.core.conditions import Condition, ConditionFailed, Pieces
-from longtalk.core.ranking import Retriever, ranking, score_candidates
+from longtalk.core.ranking import Retriever, candidates_of, ranking, score_candidates
 from longtalk.core.setup import Setup
 from longtalk.dialogue import Item, Reply, Turn
 from longtalk.evaluation.bertscore import BertScore
 from longtalk.lm.cache import CacheChoice
-from longtalk.retrieval.baselines import BM25
-from longtalk.words import FUNCTION_WORDS, split_words
+from longtalk.retrieval.baselines import BM25, bm25_content
+from longtalk.words import split_words
 
 
 class BowOracle:
@@ -27,10 +28,11 @@ class BowOracle:
         self.language = language
 
     def scores_in_hindsight(self, replies: Sequence[Reply]) -> list[np.ndarray]:
-        results = []
-        for reply, second in zip(replies, score_candidates(self.tie_breaker, replies), strict=True):
-            words = set(split_words(reply.utterance.text, self.language))
-            answers = (split_words(_answer(turn), self.language) for turn in reply.candidates())
+        results, seconds = [], score_candidates(self.tie_breaker, replies)
+        words_in = cache(partial(split_words, language=self.language))
+        for reply, turns, second in zip(replies, candidates_of(replies), seconds, strict=True):
+            words = set(words_in(reply.utterance.text))
+            answers = (words_in(_answer(turn)) for turn in turns)
             shared = np.array([len(words.intersection(answer)) for answer in answers], dtype=float)
             less_than_a_word = np.arange(len(shared)) / len(shared)
             shared[ranking(second)[::-1]] += less_than_a_word
@@ -49,7 +51,7 @@ class BertScoreOracle:
         self.scorer = BertScore(model, language=language, cache=cache)
 
     def scores_in_hindsight(self, replies: Sequence[Reply]) -> list[np.ndarray]:
-        answers = [[_answer(turn) for turn in reply.candidates()] for reply in replies]
+        answers = [list(map(_answer, turns)) for turns in candidates_of(replies)]
         references = [
             r.utterance.text for r, own in zip(replies, answers, strict=True) for _ in own
         ]
@@ -66,16 +68,16 @@ class Evidence(Condition):
     def recall_all(self, items: Sequence[Item]) -> Iterator[tuple[int, Pieces]]:
         if not any(map(_marked, items)):
             raise ConditionFailed(f"{self.name} needs marked evidence, and these items have none.")
-        return super().recall_all(items)
+        return enumerate(map(_evidence, items, candidates_of(items)))
 
-    def recall(self, item: Item) -> list[Turn]:
-        marked, turns = _marked(item), item.candidates()
-        if own := [turn for turn in turns if any(u.id in marked for u in turn.utterances)]:
-            return own
-        query = f"{item.context[-1].content} {item.utterance.text}"
-        bm25 = BM25(language=item.language, stop_words=FUNCTION_WORDS)
-        order = ranking(bm25.match(query, [turn.text for turn in turns]))
-        return [turns[place] for place in order[: len(marked)]]
+
+def _evidence(item: Item, turns: list[Turn]) -> list[Turn]:
+    marked = _marked(item)
+    if own := [turn for turn in turns if any(u.id in marked for u in turn.utterances)]:
+        return own
+    query = f"{item.context[-1].content} {item.utterance.text}"
+    order = ranking(bm25_content(item.language).match(query, [turn.text for turn in turns]))
+    return [turns[place] for place in order[: len(marked)]]
 
 
 def _marked(item: Item) -> set[str]:
