@@ -153,3 +153,7 @@ all:
   n_questions: 1500
   n_second: 1500
   n_written: 1500
+
+18_chat:
+  n_facts: 60
+  n_sessions: null

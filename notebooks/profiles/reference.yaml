@@ -136,3 +136,7 @@ all:
   n_written: 100
   n_judged: 500
   max_tokens: 20
+
+18_chat:
+  n_facts: 60
+  n_sessions: null

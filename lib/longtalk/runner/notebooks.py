@@ -14,7 +14,7 @@ from longtalk.records.folders import plain_name
 from longtalk.records.parameters import Parameter, declared
 
 BY_DEFAULT = [*range(7), 15]
-ALL = [*range(14), 15]
+ALL = [*range(14), 15, 18]
 """The benchmark, the validity study and the comparison of runs run only when they are named."""
 _RUN = re.compile(r"""^[^#\n]*\bRun\(\s*["']([^"'\n]+)["']""", re.MULTILINE)
 
