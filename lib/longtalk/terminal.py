@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from longtalk.errors import LongtalkError
+from longtalk.errors import LongtalkError, unknown
 
 if TYPE_CHECKING:
     from longtalk.memory.chat import Chat
@@ -38,50 +38,51 @@ def chat(
     """Talk with a system that remembers you from one session to the next."""
     with suppress(ImportError):  # Windows has none, and its console edits lines itself.
         import readline  # noqa: F401
+    import longtalk as lt
+    from longtalk.core.resolving import SYSTEM_FILE, locate
+    from longtalk.memory.kept import holds_a_chat
+
     warnings.showwarning = lambda message, *_: _show(f"Warning: {message}", error=True)
     try:
-        talk = _open(system, keep, model, served, data, me, partner)
-        _converse(talk, me or talk.speakers[0], partner or talk.speakers[1], keep)
+        if served and not model:
+            raise LongtalkError("--served needs --model, the server's name for the model.")
+        given: dict[str, Any] = {"lm": lt.lm.chat_model(model, served)} if model else {}
+        if keep and holds_a_chat(keep):
+            talk = lt.Chat.load(keep, system, **given)
+        else:
+            locate(system := system or "hybrid")  # A wrong name is refused before any download.
+            if not Path(system, SYSTEM_FILE).is_file():
+                given = SETTINGS | (given or {"lm": lt.lm.chat_model(MODEL)})
+            past = lt.load(data) if data else []
+            if data and (len(past) != 1 or not me):
+                raise LongtalkError(
+                    "--data needs a file of one conversation, and your name as --me."
+                )
+            talk = lt.Chat(
+                system, past[0] if past else [me or "User", partner or "Partner"], **given
+            )
+        talk.speakers = _in_order(talk.speakers, me, partner)
+        if keep:
+            talk.save(keep)
+        getattr(talk.setup.lm, "model", None)  # It loads now, and not in the first reply.
+        _converse(talk, keep)
     except (LongtalkError, OSError) as error:
         _show(f"Error: {error}", error=True)
         raise Exit(2) from error
 
 
-def _open(
-    system: str | None,
-    keep: Path | None,
-    model: str | None,
-    served: bool,
-    data: str | None,
-    me: str | None,
-    partner: str | None,
-) -> "Chat":
-    import longtalk as lt
-    from longtalk.core.resolving import SYSTEM_FILE, locate
-    from longtalk.memory.kept import holds_a_chat
-
-    if served and not model:
-        raise LongtalkError("--served needs --model, the name under which the server lists it.")
-    given: dict[str, Any] = {"lm": lt.lm.chat_model(model, served)} if model else {}
-    if keep and holds_a_chat(keep):
-        return lt.Chat.load(keep, system, **given)
-    locate(system := system or "hybrid")  # A wrong name is refused before any download.
-    if not Path(system, SYSTEM_FILE).is_file():
-        given = SETTINGS | (given or {"lm": lt.lm.chat_model(MODEL)})
-    speakers: Any = [me or "User", partner or "Partner"]
-    if data:
-        speakers, *others = lt.load(data)
-        if others or me not in speakers.speakers:
-            names = ", ".join(speakers.speakers)
-            raise LongtalkError(f"--data needs one conversation, and --me as one of {names}.")
-    talk = lt.Chat(system, speakers, **given)
-    talk.speakers = tuple(sorted(talk.speakers, key=lambda name: (name != me, name != partner)))
-    if keep:
-        talk.save(keep)
-    return talk
+def _in_order(speakers: tuple[str, ...], me: str | None, partner: str | None) -> tuple[str, ...]:
+    """The user first, and then the one who replies."""
+    if strange := {me, partner} - {None, *speakers}:
+        raise unknown("speaker", strange.pop(), speakers)
+    me = me or next(name for name in (*speakers, "") if name != partner)
+    if len(ordered := tuple(dict.fromkeys(filter(None, [me, partner, *speakers])))) < 2:
+        raise LongtalkError("A chat needs two speakers with different names.")
+    return ordered
 
 
-def _converse(talk: "Chat", me: str, partner: str, keep: Path | None) -> None:
+def _converse(talk: "Chat", keep: Path | None) -> None:
+    me, partner = talk.speakers[:2]
     kept = f"It is kept in {keep}." if keep else "It is not kept without --keep FOLDER."
     opening = f"Session {talk.number} with {talk.name}. {kept}"
     _show(opening, *_HELP.splitlines(), *(u.line for u in talk.context))
