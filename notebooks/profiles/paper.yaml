@@ -106,6 +106,7 @@ all:
   convention: share
   n_generated: null
   last_utterance: true
+  verbatim: 0
   retrievers: [bm25, hybrid]
 
 11_multi_session:

@@ -89,6 +89,7 @@ all:
   training: {epochs: 1, batch_size: 4, learning_rate: 2.0e-3, max_length: 2048, schedule: cosine}
   n_episodes: null
   two_folds: true
+  verbatim: 0
   n_questions: 150  # in each fold
   n_generated: 120
   retrievers: [bm25, hybrid]

@@ -39,7 +39,9 @@ def test_locomos_past_only_answers_are_the_observations_on_selects_evidence(loco
     for reply, choice, right in cases[:10]:
         [source] = [u for s in reply.past for u in s.utterances if u.id == evidence[reply.key]]
         assert {choice.pool[i].text for i in right} == set(source.labels)
-    modules.extractor = modules.updater = modules.selector = None
+    modules.extractor = modules.updater = modules.selector = modules.responder = object()
+    with pytest.warns(LongtalkWarning, match="episode is not saved"):
+        modules.save(["episode", "mine.py:Mine"])
     with pytest.warns(LongtalkWarning, match="no_shared is not applicable"):
         made, other = modules.systems(["no_shared", "episode", "mine.py:Mine"])
     assert (made.name, other) == ("episode", "mine.py:Mine")
@@ -84,6 +86,7 @@ def test_every_module_can_be_fine_tuned_and_on_the_training_episodes_alone(sampl
         ({"n_lessons": {"extracter": 1}}, "Did you mean 'extractor'"),
         ({"n_lessons": {"extractor": 0}}, "from 1 up"),
         ({"prune": True}, "can prune"),
+        ({"verbatim": -1}, "from 0 up"),
     ],
 )
 def test_wrong_settings_are_named(sample, tiny, tmp_path, options, cause):

@@ -71,6 +71,21 @@ def test_a_bank_keeps_the_date_and_only_a_dated_system_shows_it(dated, date, lin
     assert bank.entries[0].date == date and system.recall(bank, [], "Ann") == [line]
 
 
+def test_a_short_line_about_oneself_stands_in_place_of_its_rewordings():
+    said = [
+        "Ann: Hi! My cat is called Miso.",
+        "Bob: Have I met it?",
+        "Bob: I live in Oslo" + " too" * 5,
+    ]
+    [session] = episode("e", said).sessions
+    parts = Fixed(Memory("Bob is a cat.", "persona", "Bob"), POOL[2])
+    paper, ours = (memory.Framework(parts, parts, None, verbatim=words) for words in (0, 8))
+    assert [e.text for e in paper.remember(None, session).active] == ["Bob is a cat.", TEXTS[2]]
+    long, short = ours.remember(None, session).active
+    assert long.text == TEXTS[2]
+    assert (short.text, short.owner, short.evidence) == (said[0], "Ann", ("D1:1",))
+
+
 def test_a_memory_that_its_source_does_not_entail_gives_way_to_the_source():
     [session] = episode("e", ["Ann: I have a cat called Miso.", "Bob: I live in Oslo."]).sessions
     wrong = [Memory(f"Bob {how} Oslo.", "persona", "Bob") for how in ("has never seen", "burnt")]

@@ -1,4 +1,5 @@
 import re
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -66,6 +67,24 @@ def test_the_five_responders_are_cued_as_their_names_say(figures, sample):
     pooled = np.exp(np.average(gold["loss"], weights=gold["tokens"]))
     assert table["perplexity"][4] == pytest.approx(pooled)
     assert list(table["perplexity_with_prompt"].notna()) == [True] * 10
+
+
+def test_a_saved_system_works_elsewhere_and_remembers_a_plain_fact(figures, tmp_path):
+    runs = figures.parents[1] / "runs/tiny"
+    names = sorted(folder.name for folder in (runs / "systems").iterdir())
+    assert names == ["episode", "episode_tuned", "individual"]
+    moved = shutil.copytree(runs / "systems/episode_tuned", tmp_path / "elsewhere")
+    away = runs.rename(runs.with_name("away"))
+    try:
+        system = lt.memory.load_system(moved)
+        told = lt.Session(1, (lt.Utterance("D1:1", "Ann", "My cat is called Miso."),))
+        store = lt.store(moved)
+        store.add(told)
+        assert "Ann: My cat is called Miso." in store.search("How is your cat?")
+        assert (system.layout, system.max_context) == ("before_reply", 2)
+        assert system.lm.adapter.name == "responder"
+    finally:
+        away.rename(runs)
 
 
 def test_only_a_scorer_that_passes_its_trial_is_used(

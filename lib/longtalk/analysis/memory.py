@@ -14,14 +14,16 @@ import pandas as pd
 from longtalk import memory
 from longtalk.analysis import select
 from longtalk.core.blinding import bare
+from longtalk.core.experiment import System
 from longtalk.core.items import sample_questions
 from longtalk.core.placebo import Strangers, stand_ins
 from longtalk.core.prompts import as_lines, build_prompt
+from longtalk.core.stores import MemorySystem
 from longtalk.corpora import Splits, sample_replies
 from longtalk.corpora.sampling import Picks
 from longtalk.dialogue import Episode, Item, Memory, Reply, Session, Utterance
 from longtalk.errors import LongtalkError, require_count, unknown, warn
-from longtalk.lm.decoding import Generator
+from longtalk.lm.decoding import Decoding, Generator
 from longtalk.lm.lora import Lora, train_adapter
 from longtalk.lm.model import LanguageModel
 from longtalk.lm.prompts import continuation
@@ -133,6 +135,7 @@ class Modules:
     n_lessons: for any module, the most examples to learn from; by default all.
     training, lora: fields of `Training` and `Lora`; `response_training` changes the responders'.
     span, budget, prune: the extractor's, the PI selector's and a language model's as updater.
+    verbatim: that of each `Framework`.
     n_labelled: the most sessions of a split that get Select labels, if those must be computed.
     among: take only the replies with these keys, as in `sample_replies`.
     """
@@ -150,6 +153,7 @@ class Modules:
     span: int | None = None
     budget: int = 128
     prune: bool = False
+    verbatim: int = 0
     max_context: int | None = None
     n_labelled: int | None = None
     among: Keys | None = None
@@ -168,6 +172,7 @@ class Modules:
                 raise LongtalkError(f"A {form} {name} needs a model to ask: set assistant.")
             if self.n_lessons.get(name) is not None:
                 require_count(f"The number of {name}'s examples", self.n_lessons[name])
+        require_count("verbatim", self.verbatim, 0)
         if self.prune and self.forms["updater"] == "entailment":
             raise LongtalkError("Only a trained or a prompted updater can prune: set forms.")
         self.episodes = self.splits.train + self.splits.dev + self.splits.test
@@ -183,7 +188,17 @@ class Modules:
         if "no_shared" in wanted and not gold_memories(self.episodes, shared=True):
             warn("no_shared is not applicable: this corpus has no shared memory or mutual event.")
             wanted.remove("no_shared")
-        return [memory.SYSTEMS[s](self) if s in list(memory.SYSTEMS) else s for s in wanted]
+        return [self._system(s) if s in list(memory.SYSTEMS) else s for s in wanted]
+
+    def save(self, systems: Iterable[object]) -> None:
+        """Write each that is named in `SYSTEMS`, with the responder, into `folder`/systems/."""
+        trained_for = LAYOUT, self.max_context, Decoding(), self.episodes[0].language
+        for made in self.systems(s for s in systems if s in list(memory.SYSTEMS)):
+            whole = System(made.name, self.responder, made, *trained_for)
+            try:
+                memory.save_system(whole, self.folder / "systems" / made.name)
+            except LongtalkError as error:  # One with a user's own module can still be measured.
+                warn(f"{made.name} is not saved. {error}")
 
     @cached_property
     def extractor(self) -> memory.PromptedExtractor:
@@ -300,6 +315,10 @@ class Modules:
         parts, n = (self.splits.train, self.splits.test), self.n_labelled
         replies = [r for part in parts for r in select.whole_sessions(part, n, self.seed)]
         return select.selection(self.episodes, self.lm, replies)
+
+    def _system(self, name: str) -> MemorySystem:
+        made = memory.SYSTEMS[name](self)
+        return replace(made, verbatim=self.verbatim) if isinstance(made, memory.Framework) else made
 
     def _selector(self, pool: str) -> Selector:
         form, n = self.forms["selector"], self.n_lessons.get("selector")

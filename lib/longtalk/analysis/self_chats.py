@@ -72,13 +72,13 @@ def _talk(episodes: Sequence[Episode], system: MemorySystem, responder: Responde
             ]
         done.append([Session(number, tuple(own)) for own in said])
         memories = remember(system, list(zip(memories, done[-1], strict=True)))
-    return [Episode(e.id, tuple(sessions)) for e, *sessions in zip(episodes, *done, strict=True)]
+    return [replace(e, sessions=tuple(own)) for e, *own in zip(episodes, *done, strict=True)]
 
 
 def _next_reply(episode: Episode, session: int, said: Sequence[Utterance]) -> Reply:
     [speaker] = set(episode.speakers) - {said[-1].speaker}
     blank = Utterance(f"D{session}:{len(said) + 1}", speaker, "")
-    return Reply(episode.id, episode.speakers, session, blank, said, ())
+    return Reply(episode.id, episode.speakers, session, blank, said, (), episode.language)
 
 
 def scrambled(said: Sequence[Utterance], rng: random.Random) -> list[Utterance]:

@@ -1,3 +1,4 @@
+from . import prompted, selectors
 from .bank import Bank, Decision, Entry
 from .chat import Chat, Responder
 from .extract import CheckedExtractor, PromptedExtractor, PromptedSplitter
@@ -37,5 +38,7 @@ __all__ = [
     "Rsum",
     "Summariser",
     "load_system",
+    "prompted",
     "save_system",
+    "selectors",
 ]

@@ -12,7 +12,7 @@ from longtalk.errors import require_count
 from longtalk.lm.decoding import Decoding, Generator
 from longtalk.lm.prompts import Prompt
 from longtalk.memory.prompted import SENTENCE_ENDS, Prompted, Task, lines, listed, sentence
-from longtalk.words import content_words
+from longtalk.words import content_words, sentences, split_words
 
 _TASK = Task(
     "List what is worth remembering from this conversation.",
@@ -45,6 +45,7 @@ _NOTHING = re.compile(
     r"(none|nothing)( \w+){0,2}|n/?a|(there (is|are) )?no (\w+ )?(shared|mutual|persona|event).*",
     re.IGNORECASE,
 )
+_FIRST_PERSON = frozenset(["i", "me", "my", "mine", "we", "us", "our"])
 Part = Sequence[Utterance]
 
 
@@ -138,6 +139,17 @@ class PromptedSplitter(Prompted):
         return found
 
 
+def with_statements(memories: Sequence[Memory], session: Session, words: int) -> list[Memory]:
+    """With each line of up to `words` words that tells of its speaker, in place of its rewordings.
+
+    A small extractor garbles such lines: "My cat is called Miso" becomes "Bob is a cat".
+    """
+    short = [u for u in session.utterances if len(u.text.split()) <= words]
+    told = [u for u in short if any(map(_is_about_oneself, sentences(u.text)))]
+    others = [memory for memory in memories if _source(memory, session) not in told]
+    return others + [Memory(u.line, "persona", u.speaker, (u.id,)) for u in told]
+
+
 def extraction_examples(
     sessions: Iterable[Session], span: int | None = None
 ) -> Iterator[tuple[Prompt, str]]:
@@ -152,6 +164,10 @@ def extraction_examples(
                 if home == index
             )
             yield _TASK.example(lines(part), answer or "none")
+
+
+def _is_about_oneself(text: str) -> bool:
+    return not text.endswith("?") and not _FIRST_PERSON.isdisjoint(split_words(text))
 
 
 def _pattern(session: Session) -> str:
