@@ -75,7 +75,7 @@ def test_a_short_line_about_oneself_stands_in_place_of_its_rewordings():
     said = [
         "Ann: Hi! My cat is called Miso.",
         "Bob: Have I met it?",
-        "Bob: I live in Oslo" + " too" * 5,
+        "Bob: I live in Oslo, in an old flat by the sea.",
     ]
     [session] = episode("e", said).sessions
     parts = Fixed(Memory("Bob is a cat.", "persona", "Bob"), POOL[2])
