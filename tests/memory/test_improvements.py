@@ -71,7 +71,7 @@ def test_a_bank_keeps_the_date_and_only_a_dated_system_shows_it(dated, date, lin
     assert bank.entries[0].date == date and system.recall(bank, [], "Ann") == [line]
 
 
-def test_a_short_line_about_oneself_stands_in_place_of_its_rewordings():
+def test_a_short_line_stands_in_place_of_its_rewordings():
     said = [
         "Ann: Hi! My cat is called Miso.",
         "Bob: Have I met it?",
@@ -82,6 +82,8 @@ def test_a_short_line_about_oneself_stands_in_place_of_its_rewordings():
     paper, ours = (memory.Framework(parts, parts, None, verbatim=words) for words in (0, 8))
     assert [e.text for e in paper.remember(None, session).active] == ["Bob is a cat.", TEXTS[2]]
     long, short = ours.remember(None, session).active
+    [other] = episode("e", ["Ann: Got a cat!", "Bob: I swim."]).sessions
+    assert [e.text for e in ours.remember(None, other).active] == [u.line for u in other.utterances]
     assert long.text == TEXTS[2]
     assert (short.text, short.owner, short.evidence) == (said[0], "Ann", ("D1:1",))
 

@@ -139,15 +139,17 @@ class PromptedSplitter(Prompted):
         return found
 
 
-def with_statements(memories: Sequence[Memory], session: Session, words: int) -> list[Memory]:
-    """With each line of up to `words` words that tells of its speaker, in place of its rewordings.
+def with_short_lines(memories: Sequence[Memory], session: Session, words: int) -> list[Memory]:
+    """Each line of up to `words` words stands in place of the memories that were drawn from it.
 
-    A small extractor garbles such lines: "My cat is called Miso" becomes "Bob is a cat".
+    A small extractor garbles such lines, so that "My cat is called Miso" becomes "Bob is a cat",
+    or passes over them. So one in which a speaker tells of themselves is kept in any case.
     """
+    sources = [_source(memory, session) for memory in memories]
     short = [u for u in session.utterances if len(u.text.split()) <= words]
-    told = [u for u in short if any(map(_is_about_oneself, sentences(u.text)))]
-    others = [memory for memory in memories if _source(memory, session) not in told]
-    return others + [Memory(u.line, "persona", u.speaker, (u.id,)) for u in told]
+    kept = [u for u in short if u in sources or any(map(_is_about_oneself, sentences(u.text)))]
+    others = [memory for memory, u in zip(memories, sources, strict=True) if u not in kept]
+    return others + [Memory(u.line, "persona", u.speaker, (u.id,)) for u in kept]
 
 
 def extraction_examples(

@@ -11,7 +11,7 @@ from longtalk.dialogue import Memory, Session, Utterance, one_line
 from longtalk.lm.decoding import Decoding
 from longtalk.lm.prompts import Prompt
 from longtalk.memory.bank import Bank, Decision, Entry
-from longtalk.memory.extract import Extractor, with_statements
+from longtalk.memory.extract import Extractor, with_short_lines
 from longtalk.memory.prompted import SENTENCE_ENDS, Prompted, Task, lines
 from longtalk.memory.selectors import Choice, Selector
 from longtalk.memory.update import Updater, update
@@ -78,8 +78,8 @@ class Framework(BatchedSystem):
     """Extracts and updates after a session, and selects before a reply. Its memory is a `Bank`.
 
     Without an updater, memories accumulate. `offers` says which of them a speaker may draw on.
-    With `dated`, each is recalled after its session's date. A line of up to `verbatim` words in
-    which a speaker tells of themselves is kept as it was said, which the paper does not do.
+    With `dated`, each is recalled after its session's date. A line of up to `verbatim` words is
+    remembered as it was said, or not at all; the paper rewords every line.
     """
 
     extractor: Extractor
@@ -95,7 +95,7 @@ class Framework(BatchedSystem):
         extracted = self.extractor.extract(sessions)
         if self.verbatim:
             pairs = zip(extracted, sessions, strict=True)
-            extracted = [with_statements(own, session, self.verbatim) for own, session in pairs]
+            extracted = [with_short_lines(own, session, self.verbatim) for own, session in pairs]
         noted = [
             (bank or Bank(), replace(session, memories=tuple(memories)))
             for (bank, session), memories in zip(ended, extracted, strict=True)
