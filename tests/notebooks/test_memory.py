@@ -97,7 +97,7 @@ def test_only_a_scorer_that_passes_its_trial_is_used(
         if "You rate" not in str(body):
             return completion("shared memory: They rowed.")
         real = any(opening in asked(body) for opening in openings)
-        return completion("?" if "intimately" in asked(body) else "3" if real else "1")
+        return completion("?" if "3: intimately" in asked(body) else "3" if real else "1")
 
     mock.answer = judge
     monkeypatch.setenv("OPENAI_BASE_URL", mock.url)
