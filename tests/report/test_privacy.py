@@ -125,3 +125,11 @@ def test_short_bits_of_a_chat_stay_private_wherever_they_stand(start, tmp_path):
     shown = published(run) + " ".join(text.get_text() for text in ax.figure.findobj(Text))
     secrets = ["scan", "divorce", "900456", "900123", "Petra", "Yonder", "Maria", "Wilhelmina"]
     assert [secret for secret in secrets if secret in shown] == [] and "health" in shown
+
+
+def test_a_label_of_ours_stays_though_a_chat_has_its_words():
+    label = lt.report.label("no_shared")
+    said = lt.Session(1, (lt.Utterance("D1:1", "Ann", f"We have {label} at all."),))
+    privacy = Privacy()
+    privacy.learn([lt.Episode("chat", (said,))], published=False)
+    assert privacy.text(label) == label and privacy.text("We have no shared") == "(private)"

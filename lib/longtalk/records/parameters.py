@@ -36,7 +36,7 @@ _KINDS = {
 class _Loader(files.UniqueKeyLoader):
     """Gives the plain reading, as YAML 1.2 does: 010 is ten, 1e-4 a number, and `no` is text."""
 
-    yaml_implicit_resolvers: ClassVar = {}
+    yaml_implicit_resolvers: ClassVar[dict[str, Any]] = {}
 
 
 for _tag, _pattern in {

@@ -197,7 +197,8 @@ def _map_texts(change: Callable[[str], object], value: Any) -> Any:
 
 @cache
 def _library() -> str:
-    sources = Path(__file__).parents[1].rglob("*.py")
+    package = Path(__file__).parents[1]
+    sources = [*package.rglob("*.py"), package / "report" / "names.csv"]
     return " ".join(path.read_text("utf-8") for path in sources)
 
 
