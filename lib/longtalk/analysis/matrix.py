@@ -16,7 +16,7 @@ from longtalk.core.resolving import Conditions, resolve
 from longtalk.core.setup import Setup
 from longtalk.dialogue import Episode, Reply
 from longtalk.errors import LongtalkError
-from longtalk.retrieval.likelihood import Likelihood, last_observed, turn_improvements
+from longtalk.retrieval.oracles import Likelihood, last_observed, turn_improvements
 
 
 def turn_matrix(

@@ -35,7 +35,7 @@ from longtalk.memory.selectors import Selector, selection_example
 from longtalk.memory.systems import dated, summary_examples
 from longtalk.memory.update import Case, Updater, nearest
 from longtalk.retrieval.dense import Dense
-from longtalk.retrieval.likelihood import ShortlistOracle
+from longtalk.retrieval.oracles import ShortlistOracle
 
 FORMS = {
     "extractor": ("trained", "prompted"),

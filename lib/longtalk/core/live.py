@@ -11,7 +11,7 @@ from longtalk.core.conditions import Condition, Pieces
 from longtalk.core.prompts import dated
 from longtalk.core.ranking import Ranked
 from longtalk.core.recalls import Limits, Recall
-from longtalk.core.resolving import resolve
+from longtalk.core.resolving import Unmade, resolve
 from longtalk.core.setup import Setup
 from longtalk.dialogue import Item, Session, Turn, Utterance
 from longtalk.errors import LongtalkError
@@ -37,8 +37,12 @@ def store(
     >>> memory.add(episode.sessions[0])
     >>> memory.search("Where does she work?")[:3]
     """
+    if isinstance(repliers, str):
+        raise LongtalkError(f"repliers come in a list, such as [{repliers!r}].")
     setup = replace(lm, **settings) if isinstance(lm, Setup) else Setup(lm=lm, **settings)
     [made] = resolve([condition], setup).values()
+    if isinstance(made, Unmade):
+        made.recall()  # This raises, with the cause.
     if made.oracle:
         raise LongtalkError(f"{made.name} is an oracle: it needs the reply, so it is no store.")
     if len(setup.budgets) > 1:
@@ -71,7 +75,7 @@ class LiveStore:
 
     def add(self, session: Session) -> None:
         """Take in the next session, and index it alone. If that fails, it is not kept."""
-        self._extend([session], feed=True)
+        self._extend(_in_order([*self.sessions[-1:], session])[-1:], feed=True)
 
     def search(self, query: str, speaker: str = "") -> list[str]:
         """Texts for a question, best first: all that rank, unless `k` or `budget` is set.
@@ -99,29 +103,19 @@ class LiveStore:
         Embeddings that the cache has are not made again.
         A memory system that is given the `memory` that it had then is not fed at all.
         """
+        sessions = _in_order(sessions)
         self.close()
         self.sessions: tuple[Session, ...] = ()
         self.memory: Any = memory
         if isinstance(self.condition, stores.Fed):
             self._system = self._opened.enter_context(self.condition.open("its conversation"))
-        self._extend(list(sessions), feed=memory is None or self.condition.ranks)
+        self._extend(sessions, feed=memory is None or self.condition.ranks)
 
     def close(self) -> None:
         """Close a store of the user's own, if it has a `close`."""
         self._opened.close()
 
     def _extend(self, sessions: list[Session], feed: bool) -> None:
-        last = self.sessions[-1].number if self.sessions else None
-        for session in sessions:
-            if not isinstance(session, Session):
-                raise LongtalkError(f"A store takes an lt.Session, not {session!r:.60}.")
-            if last is not None and session.number <= last:
-                raise LongtalkError(
-                    f"Session {session.number} cannot follow session {last}: a store holds one "
-                    "conversation, and takes each of its sessions once, in time order."
-                )
-            last = session.number
-        sessions = list(map(bare_session, sessions))
         if sessions and isinstance(self.condition, Ranked):
             views = [self._item([*self.sessions, *sessions], speaker) for speaker in self._repliers]
             self.condition.index(views, since=sessions[0].number)
@@ -142,3 +136,18 @@ class LiveStore:
         target, context = Utterance("", speaker, ""), (Utterance("question", "", query),)
         language = self.setup.language or "en"
         return Item("chat", speakers, 0, target, context, tuple(past), language, task)
+
+
+def _in_order(sessions: Iterable[Session]) -> list[Session]:
+    """The sessions without their annotations, once they are known to be in time order."""
+    checked: list[Session] = []
+    for session in sessions:
+        if not isinstance(session, Session):
+            raise LongtalkError(f"A store takes an lt.Session, not {session!r:.60}.")
+        if checked and session.number <= checked[-1].number:
+            raise LongtalkError(
+                f"Session {session.number} cannot follow session {checked[-1].number}: a store "
+                "holds one conversation, and takes each of its sessions once, in time order."
+            )
+        checked.append(bare_session(session))
+    return checked

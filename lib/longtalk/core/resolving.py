@@ -28,11 +28,11 @@ CONDITIONS = {
     "bm25_content": "longtalk.retrieval.baselines:bm25_content",
     "dense": "longtalk.retrieval.dense:dense",
     "hybrid": "longtalk.retrieval.hybrid:Hybrid",
-    "likelihood": "longtalk.retrieval.likelihood:Likelihood",
+    "likelihood": "longtalk.retrieval.oracles:Likelihood",
     "bow_oracle": "longtalk.retrieval.oracles:BowOracle",
     "bertscore_oracle": "longtalk.retrieval.oracles:bertscore_oracle",
-    "pi_oracle": "longtalk.retrieval.likelihood:PIOracle",
-    "shortlist_oracle": "longtalk.retrieval.likelihood:ShortlistOracle",
+    "pi_oracle": "longtalk.retrieval.oracles:PIOracle",
+    "shortlist_oracle": "longtalk.retrieval.oracles:ShortlistOracle",
     "evidence": "longtalk.retrieval.oracles:Evidence",
     "mem0": "longtalk.memory.mem0:Mem0",
     "mem0_infer": "longtalk.memory.mem0:Mem0Infer",
@@ -48,13 +48,13 @@ class _Convertible(Protocol):
     def as_condition(self, setup: Setup) -> Condition: ...
 
 
-class _Unmade(Condition):
+class Unmade(Condition):
     """One that raised while it was made. It fails in its turn, so that the others are measured."""
 
     def __init__(self, name: str, error: Exception) -> None:
         self.name, self._error = name, error
 
-    def recall(self, item: Item) -> NoReturn:
+    def recall(self, item: Item | None = None) -> NoReturn:
         with failing_as(f"{self.name} cannot be made"):
             raise self._error
 
@@ -101,7 +101,7 @@ def as_condition(given: Any, setup: Setup) -> Condition:
         except LongtalkError:
             raise
         except Exception as error:  # It is the user's code, and may raise anything.
-            return _Unmade(_own_name(given), error)
+            return Unmade(_own_name(given), error)
         require_unedited(made)
         if isinstance(made, Store | MemorySystem):
             call(getattr(made, "close", lambda: None))

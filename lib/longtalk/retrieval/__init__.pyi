@@ -1,9 +1,7 @@
 from .baselines import BM25, Longest, Random, Recent
 from .dense import Dense
-from .hybrid import Hybrid
-from .likelihood import Likelihood, PIOracle, ShortlistOracle
-from .oracles import BertScoreOracle, BowOracle
-from .weighted import Weighted, fit_weighted
+from .hybrid import Hybrid, Weighted, fit_weighted
+from .oracles import BertScoreOracle, BowOracle, Likelihood, PIOracle, ShortlistOracle
 
 __all__ = [
     "BM25",

@@ -35,7 +35,7 @@ _PREFIXES = {
 }
 _TEXTS_PER_COMMIT = 512
 # On a CPU, a larger batch outgrows the cache, and more padding costs more than another batch.
-_BATCH_TOKENS, _BATCH_PADDING, _GPU_FACTOR = 1024, 48, 32
+_BATCH_TOKENS, _BATCH_PADDING, _GPU_FACTOR = 2048, 48, 16
 _SHORT = 64  # bytes; every encoder reads so many whole
 _last_loaded: dict[bytes, "SentenceTransformer"] = {}
 
