@@ -5,13 +5,14 @@ import math
 import os
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache, lru_cache
 from pathlib import Path
 from threading import Thread
 from typing import Any, Literal, TypeVar
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.backends import mkldnn, quantized
@@ -100,15 +101,22 @@ def _is_faster(kernel: Literal["onednn", "fbgemm"], few_rows: bool) -> bool:
     else:
         copies = [torch.ops.quantized.linear_prepack_fp16(weight) for weight in weights]
         rows, rivals = 32, [(torch.ops.quantized.linear_dynamic_fp16, copies), (linear, weights)]
-    x, best = torch.ones(1 if few_rows else rows, 768), [torch.inf, torch.inf]
-    for _ in range(8):
-        for place, (product, operands) in enumerate(rivals):
-            start = time.perf_counter()
-            for operand in operands:
-                product(x, operand)
-            best[place] = min(best[place], time.perf_counter() - start)
-    # Where weights come from memory, the challenger gains more than a trial in the cache shows.
-    return best[0] < best[1] * (1.1 if few_rows or kernel == "fbgemm" else 0.85)
+    x = torch.ones(1 if few_rows else rows, 768)
+
+    def seconds(product: Callable[..., Tensor], operands: list[Any]) -> float:
+        start = time.perf_counter()
+        for operand in operands:
+            product(x, operand)
+        return time.perf_counter() - start
+
+    threads = torch.get_num_threads()
+    try:
+        torch.set_num_threads(1)  # On a busy machine, several would time their waits for a core.
+        challenger, holder = np.min([[seconds(*rival) for rival in rivals] for _ in range(10)], 0)
+    finally:
+        torch.set_num_threads(threads)
+    # With few rows, oneDNN gains far more from memory and threads than this trial can show.
+    return bool(challenger < holder * (1 if kernel == "fbgemm" else 1.2 if few_rows else 0.85))
 
 
 class _Product(torch.autograd.Function):
