@@ -1,6 +1,5 @@
 """Fine-tuning a causal model with LoRA, on the tokens of the replies alone."""
 
-import inspect
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from functools import partial
@@ -18,6 +17,7 @@ from longtalk.dialogue import Episode, Item
 from longtalk.errors import LongtalkError, unknown, warn
 from longtalk.lm.engine.attention import Pass
 from longtalk.lm.engine.devices import send
+from longtalk.lm.engine.scorer import reply_logits
 from longtalk.lm.engine.tree import PrefixTree, Request
 from longtalk.lm.engine.weights import borrow
 from longtalk.lm.model import LanguageModel
@@ -71,15 +71,10 @@ def train_adapter(
         raise LongtalkError(f"{lm.name} has an adapter already; train from its base model.")
     lora, examples = lora or Lora(), _examples(lm, list(pairs), training.max_length)
     usual = fmean(learnt for _, learnt in examples) if by_token and examples else None
-
-    def make_learner() -> Learner:
-        if lm.dtype == "nf4":
-            warn(f"{Path(folder).name} is trained on weights rounded to 4 bits, which is lossy.")
-        return lora_learner(lm, lora, usual, training.gradient_checkpointing)
-
+    learner = partial(lora_learner, lm, lora, usual, training.gradient_checkpointing)
     base = {"base": lm.checkpoint.source, "revision": lm.checkpoint.revision, "dtype": lm.dtype}
     about = base | {"chat": lm.tokens.chat, "lora": asdict(lora), "by_token": by_token}
-    saved = run_stage(folder, training, make_learner, examples, episodes, about)
+    saved = run_stage(folder, training, learner, examples, episodes, about)
     if lm.scheduler:  # The workers score, so the weights are needed here no more.
         lm.unload()
     return lm.with_adapter(saved)
@@ -103,6 +98,8 @@ def lora_learner(
     lm: LanguageModel, lora: Lora, length: float | None = None, recompute: bool | None = None
 ) -> Learner:
     """A new adapter over `lm`'s weights, with `reply_loss` as its loss."""
+    if lm.dtype == "nf4":
+        warn(f"The adapter of {lm.name} is trained on weights rounded to 4 bits, which is lossy.")
     model = borrow(lm)
     layers = {
         name.rpartition(".")[2]: module
@@ -143,17 +140,12 @@ def reply_loss(
     With `share`, one pass over their prefix tree has no padding, and logits at the replies alone.
     """
     model, sizes = tuned.get_base_model(), [size for _, size in examples]
+    requests = [Request(np.array(ids), size) for ids, size in examples]
     if share:
-        tree = PrefixTree([Request(np.array(ids), size) for ids, size in examples])
+        tree = PrefixTree(requests)
         logits = Pass(tree, None, len(tree.tokens)).run(model, np.concatenate(tree.predictors))
-    else:  # The padding follows each example, so a causal model needs no mask to be blind to it.
-        width = max(len(ids) for ids, _ in examples)
-        padded = np.stack([np.pad(ids[:-1], (0, width - len(ids))) for ids, _ in examples])
-        places = np.concatenate([np.arange(len(ids) - n, len(ids)) - width for ids, n in examples])
-        trims = "logits_to_keep" in inspect.signature(model.forward).parameters
-        kept = {"logits_to_keep": -int(places.min())} if trims else {}
-        logits = model(send(padded, model.device), use_cache=False, **kept).logits
-        logits = logits[np.repeat(range(len(sizes)), sizes), places]
+    else:
+        logits = torch.cat([*reply_logits(model, requests)])
     targets = send([token for ids, size in examples for token in ids[-size:]], logits.device)
     losses = torch.nn.functional.cross_entropy(logits.float(), targets, reduction="none")
     return torch.stack([own.sum() / (length or len(own)) for own in losses.split(sizes)]).mean()

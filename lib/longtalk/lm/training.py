@@ -149,7 +149,7 @@ def _train(
             passes = places.chunk(math.ceil(max(usual, len(places) / most)))
             # With a seed for each step, a resumed run draws the dropout of an unbroken one.
             torch.manual_seed(int.from_bytes(digest(training.seed, len(losses))[:4]))
-            optimiser.zero_grad()
+            optimiser.zero_grad(set_to_none=False)
             try:
                 for own in passes:
                     with torch.autocast(device.type, getattr(torch, half), enabled=mixed):

@@ -128,7 +128,11 @@ def _train(
         model.max_seq_length = min(training.max_length, model.max_seq_length)
         if start.prefixes:
             model.prompts |= dict(zip(("query", "document"), start.prefixes, strict=True))
-        most = _CPU_TEXTS if model.device.type == "cpu" else _GPU_TEXTS
+        most = _CPU_TEXTS if (cpu := model.device.type == "cpu") else _GPU_TEXTS
+        # A pass adds to its own words' rows, and makes no gradient of the whole vocabulary's size.
+        for layer in model.modules():
+            if cpu and isinstance(layer, torch.nn.Embedding) and layer.weight.requires_grad:
+                layer.sparse, layer.weight.grad = True, torch.zeros_like(layer.weight)
         return Learner(
             model,
             lambda batch: triplet_loss(model, labelled(batch)),
