@@ -128,6 +128,8 @@ def _train(
     mixed = device.type == "cuda"
     half = "bfloat16" if not mixed or torch.cuda.is_bf16_supported(False) else "float16"
     learnt = torch.nn.ParameterList(p for p in model.parameters() if p.requires_grad)
+    for weight in learnt:  # Every pass adds to these, even if its own gradients are sparse.
+        weight.grad = torch.zeros_like(weight)
     shuffles = (torch.Generator().manual_seed(training.seed + n) for n in range(training.epochs))
     orders = (torch.randperm(len(examples), generator=shuffle) for shuffle in shuffles)
     batches = [batch for order in orders for batch in order.split(training.batch_size)]
@@ -136,26 +138,29 @@ def _train(
     schedule = get_scheduler(training.schedule, optimiser, warmup, len(batches))
     scaler = torch.GradScaler(enabled=half == "float16")
     parts: list[Any] = [learnt, optimiser, schedule, scaler]
+    losses: list[float]
     losses, states = torch.load(checkpoint, "cpu") if is_zipfile(checkpoint) else ([], [])
     for part, state in zip(parts, states, strict=False):
         part.load_state_dict(state)
+
+    def add_gradients(places: Tensor, share: float) -> float:
+        with torch.autocast(device.type, getattr(torch, half), enabled=mixed):
+            loss = learner.loss([examples[i] for i in places]) * share
+        scaler.scale(loss).backward()
+        return loss.item()
 
     most, saved = training.micro_batch or training.batch_size, time.monotonic()
     progress = partial(tqdm, desc=f"Training {name}", unit="step", delay=2, leave=False)
     with progress(total=len(batches), initial=len(losses)) as bar:
         while len(losses) < len(batches):
-            places, loss, updating = batches[len(losses)], 0.0, False
+            places, updating = batches[len(losses)], False
             usual = 1 if training.micro_batch else learner.passes([examples[i] for i in places])
             passes = places.chunk(math.ceil(max(usual, len(places) / most)))
             # With a seed for each step, a resumed run draws the dropout of an unbroken one.
             torch.manual_seed(int.from_bytes(digest(training.seed, len(losses))[:4]))
             optimiser.zero_grad(set_to_none=False)
             try:
-                for own in passes:
-                    with torch.autocast(device.type, getattr(torch, half), enabled=mixed):
-                        share = learner.loss([examples[i] for i in own]) * len(own) / len(places)
-                    scaler.scale(share).backward()
-                    loss += share.item()
+                loss = sum(add_gradients(own, len(own) / len(places)) for own in passes)
                 if not math.isfinite(loss):
                     raise LongtalkError("The loss is not finite. Lower learning_rate.")
                 updating = True

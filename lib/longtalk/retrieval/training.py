@@ -131,8 +131,8 @@ def _train(
         most = _CPU_TEXTS if (cpu := model.device.type == "cpu") else _GPU_TEXTS
         # A pass adds to its own words' rows, and makes no gradient of the whole vocabulary's size.
         for layer in model.modules():
-            if cpu and isinstance(layer, torch.nn.Embedding) and layer.weight.requires_grad:
-                layer.sparse, layer.weight.grad = True, torch.zeros_like(layer.weight)
+            if isinstance(layer, torch.nn.Embedding):
+                layer.sparse = cpu
         return Learner(
             model,
             lambda batch: triplet_loss(model, labelled(batch)),

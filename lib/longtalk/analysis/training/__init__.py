@@ -167,7 +167,7 @@ def label_pools(
         rows = score([recalls[p] for p in said], setup)  # in one call, as they share their prompts
         pi[np.take(said, rows.index)] = rows["pi"]
     labels = pi.reshape(len(targets), len(pools), -1)
-    whole = np.flatnonzero(~np.isnan(labels).any((0, 2)))
+    whole = np.flatnonzero(~np.isnan(labels).any((0, 2))).tolist()
     _count_lost(len(whole), len(pools), "a reply is empty, or does not fit the window")
     return {
         kind: [replace(pools[n], labels=tuple(own[n])) for n in whole]
