@@ -37,3 +37,37 @@ confidence: |
 ending: |
   Leave a cell empty if you cannot rate it. Work alone, and do not change the item
   column. Turn on text wrapping to see a whole conversation. Save the sheet as CSV.
+
+# What a model is asked as the judge of self-chats, with what each score from 0 to 3 means
+judge:
+  session:
+    coherence:
+      question: Does each line follow from what was said before it? A change of subject is no
+        fault if a person might have made it.
+      levels: [the lines are unconnected, a few connect, most do, all flow as real talk does]
+    engagingness:
+      question: Would a reader want to go on? Look for feeling, wit or something at stake, however
+        quiet.
+      levels: [dull throughout, a flicker of interest, gripping in parts, gripping throughout]
+    closeness:
+      question: How well do the two seem to know each other? A quarrel can show it as well as
+        kindness.
+      levels: [as strangers, slightly, fairly well, intimately]
+      shows_memories: true
+    reflectiveness:
+      question: How much does the talk draw on the past that they share, and keep true to it?
+      levels: [not at all, by a passing hint, 'clearly, now and then', it is built on that past]
+      shows_memories: true
+  episode:
+    episode_consistency:
+      question: Does their relationship hold together from session to session, changing only for
+        reasons that the talk gives?
+      levels: [it lurches, several jumps, a slight jump or two, every change has its cause]
+    episode_reflectiveness:
+      question: From all the sessions together, how surely could you say what they are to each
+        other?
+      levels: [not at all, only vaguely, roughly, beyond doubt]
+    episode_engagingness:
+      question: Taken together, are the sessions a pleasure to read, each building on those
+        before?
+      levels: [dull and unconnected, rarely, in parts, throughout]

@@ -64,14 +64,11 @@ def score_cases(
         found = lm.token_logprobs(bare + aided)  # in one call, so that they share their prefixes
     alone, recalled = iter(found[: len(bare)]), iter(found[len(bare) :])
 
-    results: list[Scored | None] = []
-    for (reply, texts), n in zip(cases, kept, strict=True):
-        if n < 0:
-            results.append(None)
-        else:
-            rows = np.array([next(alone), *(next(recalled) for _ in texts)], dtype=np.float64)
-            results.append(Scored(rows[0], rows[1:], len(shown_context(reply, max_context)) - n))
-    return results
+    def scored(reply: Item, texts: Sequence[str], n: int) -> Scored:
+        rows = np.array([next(alone), *(next(recalled) for _ in texts)], dtype=np.float64)
+        return Scored(rows[0], rows[1:], len(shown_context(reply, max_context)) - n)
+
+    return [scored(*case, n) if n >= 0 else None for case, n in zip(cases, kept, strict=True)]
 
 
 def reply_pair(reply: Item, recalled: str, context: int, layout: str) -> tuple[Prompt, str]:

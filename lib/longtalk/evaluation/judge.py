@@ -1,6 +1,6 @@
 """A model as a judge, of dialogues or of answers. What it says unreadably is missing, never 0.
 
-Dialogues are rated by Kim et al.'s seven criteria, in this project's words.
+Dialogues are rated by Kim et al.'s seven criteria, in the words of `data/rubrics.yaml`.
 """
 
 import random
@@ -12,15 +12,20 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import yaml
 
 from longtalk.dialogue import Question, Utterance, one_line
 from longtalk.errors import LongtalkError, require_count, unknown, warn
 from longtalk.evaluation.text import Gold, gold_text
+from longtalk.files import bundled
 from longtalk.lm.decoding import Decoding, Generator
 from longtalk.lm.model import LanguageModel
 from longtalk.lm.prompts import Prompt, task_prompt
 from longtalk.words import content_words, split_words
 
+_RUBRIC = yaml.safe_load(bundled("data/rubrics.yaml").read_text("utf-8"))["judge"]
+OF_A_SESSION, OF_AN_EPISODE = _RUBRIC["session"], _RUBRIC["episode"]
+CRITERIA = OF_A_SESSION | OF_AN_EPISODE
 SCORES = (0, 1, 2, 3)
 LEAST_MASS = 0.1
 """A local model that gives all four scores less probability than this has not answered."""
@@ -45,51 +50,6 @@ _VERDICT = re.compile(
     r"\W*(?:verdict\W*)?(?:(yes|correct)|no|incorrect|wrong)[*\"'`\])]*(?:$|[.,;!。]| [-–—(]|—)",
     re.IGNORECASE,
 )
-
-
-class Criterion(NamedTuple):
-    question: str
-    levels: tuple[str, str, str, str]
-    shows_memories: bool = False
-
-
-OF_A_SESSION = {
-    "coherence": Criterion(
-        "Does each line follow from what was said before it? A change of subject is no fault if a "
-        "person might have made it.",
-        ("the lines are unconnected", "a few connect", "most do", "all flow as real talk does"),
-    ),
-    "engagingness": Criterion(
-        "Would a reader want to go on? Look for feeling, wit or something at stake, however quiet.",
-        ("dull throughout", "a flicker of interest", "gripping in parts", "gripping throughout"),
-    ),
-    "closeness": Criterion(
-        "How well do the two seem to know each other? A quarrel can show it as well as kindness.",
-        ("as strangers", "slightly", "fairly well", "intimately"),
-        shows_memories=True,
-    ),
-    "reflectiveness": Criterion(
-        "How much does the talk draw on the past that they share, and keep true to it?",
-        ("not at all", "by a passing hint", "clearly, now and then", "it is built on that past"),
-        shows_memories=True,
-    ),
-}
-OF_AN_EPISODE = {
-    "episode_consistency": Criterion(
-        "Does their relationship hold together from session to session, changing only for reasons "
-        "that the talk gives?",
-        ("it lurches", "several jumps", "a slight jump or two", "every change has its cause"),
-    ),
-    "episode_reflectiveness": Criterion(
-        "From all the sessions together, how surely could you say what they are to each other?",
-        ("not at all", "only vaguely", "roughly", "beyond doubt"),
-    ),
-    "episode_engagingness": Criterion(
-        "Taken together, are the sessions a pleasure to read, each building on those before?",
-        ("dull and unconnected", "rarely", "in parts", "throughout"),
-    ),
-}
-CRITERIA = OF_A_SESSION | OF_AN_EPISODE
 
 
 class Dialogue(NamedTuple):
@@ -156,10 +116,10 @@ def _dialogue_prompt(dialogue: Dialogue, name: str) -> Prompt:
         "\n".join([f"Session {number}:", *(utterance.line for utterance in said)])
         for number, said in enumerate(dialogue.sessions, 1)
     ]
-    if criterion.shows_memories:
+    if criterion.get("shows_memories"):
         parts.append("\n".join(["Their shared past:", *(dialogue.shared or ["(none is known)"])]))
-    levels = (f"{score}: {level}" for score, level in zip(SCORES, criterion.levels, strict=True))
-    parts.append("\n".join([criterion.question, *levels, "Answer with one of these numbers."]))
+    levels = (f"{score}: {level}" for score, level in enumerate(criterion["levels"]))
+    parts.append("\n".join([criterion["question"], *levels, "Answer with one of these numbers."]))
     return task_prompt("You rate conversations between two people.", "\n\n".join(parts), "Score:")
 
 
