@@ -140,8 +140,8 @@ class Strangers:
         for other in ((place + distance) % len(self._ring) for distance in distances):
             lender = self._ring[other]
             known = strangers_only and self._people[other] & self._people[place]
-            known = known or lender.persona & ours.persona  # They may state our very facts.
-            if not known and lender.id not in barred and lender.language == ours.language:
+            alike = known or lender.persona & ours.persona  # They may state our very facts.
+            if not alike and lender.id not in barred and lender.language == ours.language:
                 yield lender
 
     def _borrowed_past(self, item: Item, turn: int) -> tuple[Session, ...]:

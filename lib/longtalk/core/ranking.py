@@ -163,8 +163,9 @@ def ranking(scores: np.ndarray) -> np.ndarray:
 
 def ranked_turns(ranker: Ranker, replies: Sequence[Item]) -> Iterator[list[Turn]]:
     """For each item, its candidates, best first."""
-    ranked = dict(Ranked(ranker).recall_all(replies))
-    return (list(ranked[place]) for place in range(len(replies)))
+    for first in range(0, len(replies), 1000):  # All their rankings may not fit in memory.
+        ranked = dict(Ranked(ranker).recall_all(replies[first : first + 1000]))
+        yield from (list(ranked[place]) for place in sorted(ranked))
 
 
 def _checked(ranker: object, answers: Sequence[ArrayLike], sizes: list[int]) -> list[np.ndarray]:
