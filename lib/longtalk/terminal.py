@@ -64,7 +64,7 @@ def chat(
         talk.speakers = _in_order(talk.speakers, me, partner)
         if keep:
             talk.save(keep)
-        getattr(talk.setup.lm, "model", None)  # It loads now, and not in the first reply.
+        talk.warm_up()
         _converse(talk, keep)
     except (LongtalkError, OSError) as error:
         _show(f"Error: {error}", error=True)

@@ -243,6 +243,13 @@ class Chat:
             chat._note_recall(line)
         return chat
 
+    def warm_up(self) -> None:
+        """Load the models and build the index now, so that the first reply does not wait."""
+        getattr(self.setup.lm, "model", None)
+        said = self._next(self.speakers[0], str(datetime.now()))  # new, so that an encoder is asked
+        with diverted_to(self._results):
+            self._live().recall(self._item(self._next(self.speakers[-1]), [said]))
+
     def close(self) -> None:
         """Let go of the folder and the store. The open session stays open in the folder."""
         if self._file:
