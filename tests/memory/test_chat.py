@@ -224,21 +224,22 @@ def test_what_is_forgotten_is_nowhere(kind, tiny_encoder, extractor, mock, embed
     system = "dense" if kind == "dense" else framework(tiny_encoder, extractor)
     chat = lt.Chat(system, PAIR, lm=extractor, k=9, encoder=tiny_encoder)
     chat.save(tmp_path)
-    for text in [SECRET, "I row.", "Well?"]:
+    for text in [SECRET, "I row.", f"Again: {SECRET}", "Well?"]:
         chat.end_session()
         chat.say("Ann", text)
         chat.reply("Bob")
     chat.say("Bob", f"You said: {SECRET}")
+    chat.warm_up()
     assert SECRET in mock.bodies[-1]["messages"][-1]["content"]
     assert b"Zorvantiq" in all_bytes(tmp_path)
     assert b"Zorvantiq" not in all_bytes(cache_folder())
     vector = Dense(tiny_encoder, cache=False).embed([SECRET], query=True).tobytes()
     results = dict(chat._results)
 
-    [entry] = [entry for entry in chat.entries() if SECRET in entry.text]
+    entry, _ = [entry for entry in chat.entries() if SECRET in entry.text]
     embedded.clear()
-    assert [u.id for u in chat.forget(entry.id)] == ["D1:1", "D3:3"]
-    assert len(embedded) <= 2
+    assert [u.id for u in chat.forget(entry.id)] == ["D1:1", "D3:1", "D4:3"]
+    assert len(embedded) <= 4
     assert b"Zorvantiq" not in all_bytes(tmp_path)
     assert vector not in all_bytes(tmp_path)
     assert results.keys() - chat._results.keys()

@@ -31,7 +31,7 @@ def test_a_moved_system_needs_none_of_its_sources(tiny_model, tiny_encoder, tiny
     training = Training(epochs=1, batch_size=1, learning_rate=0.1, max_length=64)
     lm = train_adapter(base, [("Ann:", " Hello")], here / "adapter", training, episodes=[taught])
     encoder = Dense(str(shutil.copytree(tiny_encoder, here / "encoder")))
-    system = System("proposed", lm, encoder, **TRAINED_FOR)
+    system = System("proposed", lm, here / "encoder", **TRAINED_FOR)
     save_system(system, here / "system")
     plain = System("proposed", lm, encoder)
     written = lt.generate(EPISODES, tiny, [plain], placebo=False, **TRAINED_FOR)

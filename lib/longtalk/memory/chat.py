@@ -90,7 +90,8 @@ class Chat:
         self.recalled = dict(recalled or {})
         self.recalled_from: dict[str, tuple[int | None, ...]] = {}
         self.last_recall: Recall | None = None
-        self._settings, self._date = settings | {"lm": lm}, datetime.now()
+        self._settings: dict[str, Any] = settings | {"lm": lm}
+        self._date = datetime.now()
         # What the models have computed: first what is not yet in the folder, and then the rest.
         self._results = ChainMap({}, _results or {})
         self._file: ChatFile | None = None
@@ -107,7 +108,7 @@ class Chat:
             raise LongtalkError("The line is empty, or is no text.")
         if said.content.encode(errors="replace").decode() != said.content:
             raise LongtalkError("The line holds bytes that are no text. Check the encoding.")
-        case, layout = (self._item(said, [said]), []), self.setup.layout
+        case, layout = (self._item(said, [said]), ()), self.setup.layout
         room = (self.setup.decoding or Decoding()).max_tokens
         if (
             isinstance(lm, LanguageModel)
@@ -132,7 +133,7 @@ class Chat:
         if responder:
             own: dict[str, Any] = {**vars(responder), "layout": "before_reply"}
             setup = replace(setup, writer=own.pop("generator"), **own)
-        if not self.context:
+        if not self.context and self._live().condition.ranks:
             raise LongtalkError("There is nothing to reply to: this session has no line yet.")
         writer = setup.generator()
         with diverted_to(self._results):
@@ -162,7 +163,7 @@ class Chat:
         self._store = None  # Should anything fail, it is made again from what is kept.
         with diverted_to(self._results):
             live.add(session)
-        self._keep(self._file and self._header(self.number + 1, live.memory), [])
+        self._keep(self._header(self.number + 1, live.memory) if self._file else None, [])
         self.sessions.append(session)
         self._store, self.memory, self.context, self.number = live, live.memory, [], self.number + 1
 
@@ -175,18 +176,21 @@ class Chat:
     def forget(self, id: str | int) -> list[Utterance]:
         """Take an entry out of the memory and the folder for good. Returns the lines that went too.
 
-        Those are the lines that it came from or that quote it. `recalled` is emptied, as it might.
+        Those are its sources. Whatever quotes it whole goes as well, and `recalled` is emptied.
         """
-        if (id := str(id)) not in [entry.id for entry in self.entries()]:
+        if not (text := {entry.id: entry.text for entry in self.entries()}.get(id := str(id))):
             raise LongtalkError(f"The memory has no entry {id!r:.40}.")
         said = [u for session in self._all_sessions() for u in session.utterances]
-        if isinstance(self.memory, Bank):
-            entry, memory = self.memory.entries[int(id)], self.memory.without(int(id))
-            text, sources = entry.text, entry.evidence
-        else:
-            memory, text, sources = None, next(u.content for u in said if u.id == id), (id,)
-        quotable = len(text) >= _QUOTED_CHARACTERS
-        gone = {u: None for u in said if u.id in sources or (quotable and text in u.content)}
+        memory = self.memory if isinstance(self.memory, Bank) else None
+        sources = memory.entries[int(id)].evidence if memory else (id,)
+        words = [text, *(u.content for u in said if u.id in sources and u.content in text)]
+
+        def quotes(other: str) -> bool:
+            return any(own in other for own in words if len(own) >= _QUOTED_CHARACTERS)
+
+        while memory and (found := [e for e in memory.active if str(e.id) == id or quotes(e.text)]):
+            memory = memory.without(found[0].id)
+        gone = {u: None for u in said if u.id in sources or quotes(u.content)}
         *past, now = (
             replace(session, utterances=tuple(u for u in session.utterances if u not in gone))
             for session in self._all_sessions()
@@ -229,9 +233,8 @@ class Chat:
             Session(number, tuple(line.utterance for line in own), date)
             for (number, date), own in groupby(lines, lambda line: (line.session, line.date))
         ]
-        now = (
-            sessions.pop() if sessions and sessions[-1].number == header.number else Session(0, ())
-        )
+        is_open = sessions and sessions[-1].number == header.number
+        now = sessions.pop() if is_open else Session(header.number, ())
         bank = Bank.from_json(header.bank, str(folder)) if header.bank else None
         state = {"memory": bank, "sessions": sessions, "context": now.utterances}
         arguments |= rebuild_each(kept, folder) | state | {"_results": results}
@@ -245,7 +248,9 @@ class Chat:
 
     def warm_up(self) -> None:
         """Load the models and build the index now, so that the first reply does not wait."""
-        getattr(self.setup.lm, "model", None)
+        if isinstance(self.setup.lm, LanguageModel):
+            with diverted_to({}):
+                self.setup.lm.generate(["One, two,"], Decoding(max_tokens=2, stop=()))
         said = self._next(self.speakers[0], str(datetime.now()))  # new, so that an encoder is asked
         with diverted_to(self._results):
             self._live().recall(self._item(self._next(self.speakers[-1]), [said]))
@@ -260,9 +265,8 @@ class Chat:
     def _live(self) -> LiveStore:
         if self._store is None:
             with diverted_to(self._results):
-                live = store(
-                    self.system, repliers=self.speakers, **{"cache": False} | self._settings
-                )
+                settings: dict[str, Any] = {"cache": False} | self._settings
+                live = store(self.system, repliers=self.speakers, **settings)
                 live.restore(self.sessions, self.memory)
             self._store, self.memory = live, live.memory
         self._store.memory = self.memory

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 from weakref import WeakValueDictionary
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 from pydantic import TypeAdapter
 
 from longtalk.dialogue import Utterance
@@ -56,6 +56,8 @@ def holds_a_chat(folder: Path) -> bool:
 class ChatFile:
     """Holds a folder against other processes. Within one, the latest to open it takes it over."""
 
+    lock: BaseFileLock
+
     def __init__(self, folder: Path) -> None:
         self.folder, self._path = folder, folder / FILE
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -90,7 +92,7 @@ class ChatFile:
         anew: bool = False,
     ) -> None:
         """Add all of these, or none. With `anew`, no byte is left of what the file held."""
-        rows = {
+        rows: dict[str, list[tuple[object, bytes]]] = {
             "header": [(0, _HEADER.dump_json(header))] if header else [],
             "lines": [(None, _LINE.dump_json(line)) for line in lines],
             "results": list(results.items()),

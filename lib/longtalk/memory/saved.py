@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ from longtalk.errors import LongtalkError, warn
 from longtalk.files import recover_folder, replacing_folder
 from longtalk.lm.cache import CacheChoice
 from longtalk.lm.checkpoint import HELD_BASE, Checkpoint
+from longtalk.retrieval.dense import Dense
 
 FORMAT_VERSION = 1
 _LARGE_BYTES = 200_000_000
@@ -44,8 +46,11 @@ def save_system(system: System, folder: str | Path) -> None:
     folder = Path(folder).expanduser()
     if folder.exists() and any(folder.iterdir()) and not (folder / SYSTEM_FILE).is_file():
         raise LongtalkError(f"{folder} holds other files. Save the system in a folder of its own.")
+    system = _without_code(system)
+    if isinstance(system.ranker, str) and system.ranker not in CONDITIONS:
+        system = replace(system, ranker=Dense(system.ranker))  # so that its folder is held too
     with replacing_folder(folder) as new:
-        record = {"format": FORMAT_VERSION, "system": describe(_without_code(system), new)}
+        record = {"format": FORMAT_VERSION, "system": describe(system, new)}
         (new / SYSTEM_FILE).write_text(json.dumps(record, indent=1) + "\n")
 
 
@@ -106,7 +111,7 @@ def rebuild(description: Any, folder: Path, cache: CacheChoice) -> Any:
         return tuple(rebuild(value, folder, cache) for value in description)
     if not isinstance(description, dict):
         return description
-    given = description.get("values", description.get("arguments", {}))
+    given: Any = description.get("values", description.get("arguments", {}))
     arguments = {key: rebuild(value, folder, cache) for key, value in given.items()}
     if "values" in description:
         return arguments
@@ -157,10 +162,11 @@ def _hold(model: Checkpoint, base: Checkpoint, folder: Path) -> str:
     place = f"./parts/{model.revision[:12]}/{model.name}"
     if not (folder / place).exists():
         model.require_unchanged()
-        copy = {"copy_function": _link_or_copy, "ignore": shutil.ignore_patterns(".*")}
-        shutil.copytree(model.source, folder / place, **copy)
+        hidden = shutil.ignore_patterns(".*")
+        copy = partial(shutil.copytree, copy_function=_link_or_copy, ignore=hidden)
+        copy(model.source, folder / place)
         if base.local and base is not model:
-            shutil.copytree(base.source, folder / place / HELD_BASE / base.name, **copy)
+            copy(base.source, folder / place / HELD_BASE / base.name)
     return place
 
 
