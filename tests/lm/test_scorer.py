@@ -1,5 +1,6 @@
 import warnings
 from functools import cache
+from itertools import count
 
 import numpy as np
 import pytest
@@ -72,6 +73,29 @@ def test_the_tree_equals_plain_passes(tiny_model, kind, requests, batch_tokens, 
     padded = shared(lm.model, requests, batch_tokens, score_batched)
     for request, *results in zip(requests, in_blocks, fused, padded, strict=True):
         assert np.abs(results - plain_pass(tiny_model(kind), request)).sum(1).max() < 1e-3
+
+
+@settings(max_examples=20)
+@given(request_trees(), st.sampled_from([3, 16]), st.integers(2, 4), st.integers(0, 12))
+def test_passes_side_by_side_equal_plain_ones_though_one_runs_out_of_memory(
+    tiny_model, requests, batch_tokens, lanes, failing
+):
+    model, calls, normalise = opened(tiny_model("qwen2")).model, count(), llama._normalise
+    threads = torch.get_num_threads()
+
+    def run_out(x, norm):
+        if len(x) > 1 and next(calls) == failing:
+            raise MemoryError
+        return normalise(x, norm)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(torch, "get_num_threads", lambda: lanes)
+        patch.setattr(scorer, "LEAST_IN_A_LANE", 1)
+        patch.setattr(llama, "_normalise", run_out)
+        results = shared(model, requests, batch_tokens)
+    torch.set_num_threads(threads)
+    for request, result in zip(requests, results, strict=True):
+        assert np.abs(result - plain_pass(tiny_model("qwen2"), request)).sum() < 1e-3
 
 
 def test_our_llama_pass_gives_way_to_hooks_and_replaced_parts(tiny_model):
@@ -164,7 +188,7 @@ def test_only_distinct_tokens_are_fed_and_only_reply_positions_get_logits(tiny_m
         ),
     ):
         shared(model, requests, 32)
-    assert (sum(sizes["fed"]), max(sizes["fed"]), sum(sizes["logits"])) == (110, 32, 10)
+    assert (sum(sizes["fed"]), max(sizes["fed"]), sum(sizes["logits"])) == (110, 28, 10)
 
 
 @pytest.mark.parametrize("score", [score_shared, score_batched])

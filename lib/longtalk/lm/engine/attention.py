@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import cache, partial
+from threading import Condition
 
 import numpy as np
 import torch
@@ -50,6 +51,7 @@ class Pass:
     """A forward pass over the next `size` nodes. It leaves `before` whole, so it can be retried.
 
     Only these nodes' ancestors are taken over, so memory depends on the longest request alone.
+    It may run while `before` does, as each layer waits for that one's keys and values.
     """
 
     def __init__(self, tree: PrefixTree, before: "Pass | None", size: int) -> None:
@@ -62,7 +64,8 @@ class Pass:
         """Each layer's keys for the `nodes`, and then its values."""
         self.plans: dict[tuple[int | None, torch.device], list[tuple[Tensor, Tensor]]] = {}
         """By the sliding window and the device of the layers that have attended."""
-        self._earlier = list(before.states) if before else []
+        self._before = before if len(ancestors) else None
+        self._advanced, self._ended = Condition(), False
         self._ancestors = cache(partial(send, ancestors))  # once for each device
 
     def has(self, nodes: np.ndarray) -> np.ndarray:
@@ -72,7 +75,18 @@ class Pass:
     def run(self, model: PreTrainedModel, wanted: np.ndarray, feed: Feed = feed) -> Tensor:
         """The logits, or what else `feed` gives, at the `wanted` nodes."""
         tokens, depths = (x[self.start : self.stop] for x in (self._tree.tokens, self._tree.depths))
-        return feed(model, self, tokens, depths, wanted - self.start)
+        try:
+            return feed(model, self, tokens, depths, wanted - self.start)
+        finally:  # Even after a failure, the next pass must not wait for ever.
+            with self._advanced:
+                self._before, self._ended = None, True
+                self._advanced.notify_all()
+
+    def _layer_states(self, first: int) -> list[Tensor]:
+        """A layer's keys and values, as soon as this pass has them."""
+        with self._advanced:
+            self._advanced.wait_for(lambda: self._ended or len(self.states) > first)
+        return [self.states[first], self.states[first + 1]]
 
     def path(self, node: int) -> list[Tensor]:
         """The `states` of a node and its ancestors."""
@@ -83,12 +97,15 @@ class Pass:
         self, query: Tensor, key: Tensor, value: Tensor, window: int | None, softcap: float | None
     ) -> Tensor:
         """Tensors are (heads, nodes, size), and the result is (nodes, heads, size)."""
-        if self._earlier:
+        if self._before:
+            earlier = self._before._layer_states(len(self.states))
             key, value = (
-                torch.cat([self._earlier.pop(0).index_select(1, self._ancestors(x.device)), x], 1)
-                for x in (key, value)
+                torch.cat([old.index_select(1, self._ancestors(new.device)), new], 1)
+                for old, new in zip(earlier, (key, value), strict=True)
             )
-        self.states += [key, value]
+        with self._advanced:
+            self.states += [key, value]
+            self._advanced.notify_all()
         size = CPU_BLOCK if query.is_cpu else GPU_BLOCK
         if (kind := (window, query.device)) not in self.plans:
             self.plans[kind] = list(self._plan(size, window, query))

@@ -5,7 +5,9 @@ import math
 import os
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cache, lru_cache
 from pathlib import Path
@@ -21,6 +23,7 @@ from torch.utils.weak import WeakTensorKeyDictionary
 from transformers.pytorch_utils import Conv1D
 
 Model = TypeVar("Model", bound=torch.nn.Module)
+Job = TypeVar("Job")
 ONEDNN = mkldnn.is_available()
 FBGEMM = quantized.engine in ("x86", "fbgemm") and "fbgemm" in quantized.supported_engines
 # A product of few rows waits for memory, and one of many for arithmetic, so each has its kernel.
@@ -212,6 +215,25 @@ def _half_size(weight: Tensor) -> torch.ScriptObject | None:
     if lost <= 2**-24 * weight.norm() < torch.inf:
         return torch.ops.quantized.linear_prepack_fp16(weight)
     return None
+
+
+def side_by_side(work: Callable[[Job], Job], jobs: Iterable[Job], lanes: int) -> Iterator[Job]:
+    """`map`, whose jobs begin in order on `lanes` threads of a core each.
+
+    Torch's own threads share out each operation, and so wait through Python and for each other.
+    """
+    threads, begun = torch.get_num_threads(), deque[Future[Job]]()
+    pool = ThreadPoolExecutor(lanes, "longtalk-lane", torch.set_num_threads, (1,))
+    try:
+        for job in jobs:
+            begun.append(pool.submit(work, job))
+            if len(begun) > lanes:
+                yield begun.popleft().result()
+        while begun:
+            yield begun.popleft().result()
+    finally:
+        pool.shutdown(wait=False)  # An interrupt need not wait for the jobs in hand.
+        torch.set_num_threads(threads)  # Later threads would start with the lanes' setting.
 
 
 @cache

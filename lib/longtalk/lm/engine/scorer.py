@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from math import ceil
 from typing import Any
 from unittest.mock import patch
 
@@ -16,6 +17,7 @@ from longtalk.errors import warn
 from longtalk.lm.engine import llama
 from longtalk.lm.engine.attention import Pass
 from longtalk.lm.engine.devices import is_out_of_memory, running, send, smaller_batch, tolerance
+from longtalk.lm.engine.kernels import side_by_side
 from longtalk.lm.engine.tree import PrefixTree, Request
 
 Batches = Iterator[dict[int, np.ndarray]]
@@ -29,10 +31,11 @@ _BLIND_TO_PADDING = {
 _THRESHOLDS = ("attention_chunk_size", "floor_scale", "index_topk", "keep_window_size")
 # Logits are made for so many tokens at a time. Past 32 MB, each tensor would get fresh pages.
 LOGIT_ROWS = 160
+# Passes run side by side, one on each core, where their memory allows and each has enough to do.
+MOST_LANES, LEAST_IN_A_LANE = 4, 256
 _progress = partial(tqdm, desc="Scoring", unit="token", unit_scale=True, delay=2, leave=False)
 
 
-@torch.inference_mode()
 def score_shared(model: PreTrainedModel, requests: Sequence[Request], batch_tokens: int) -> Batches:
     """Compute each distinct prefix once, and logits only where a reply's token is predicted.
 
@@ -43,28 +46,39 @@ def score_shared(model: PreTrainedModel, requests: Sequence[Request], batch_toke
     targets = np.concatenate([ids[-scored:] for ids, scored in requests])
     logprobs = np.empty(len(nodes), dtype=np.float32)
     results = np.split(logprobs, np.cumsum([scored for _, scored in requests])[:-1])
-    done, fused = Pass(tree, None, 0), llama.applies(model)
-    with _progress(total=len(tree.tokens)) as progress:
-        while done.stop < len(tree.tokens):
-            current = Pass(tree, done, batch_tokens)
-            due = current.has(nodes)
-            wanted, rows = np.unique(nodes[due], return_inverse=True)
+    total, fused, lanes = len(tree.tokens), llama.applies(model), torch.get_num_threads()
+    if not fused or lanes > MOST_LANES or total < lanes * LEAST_IN_A_LANE:
+        lanes = 1
+
+    @torch.inference_mode()
+    def score(current: Pass) -> Pass:
+        due = current.has(nodes)
+        wanted, rows = np.unique(nodes[due], return_inverse=True)
+        if not fused:
+            logprobs[due] = _pick(current.run(model, wanted), rows, targets[due])
+            return current
+        hidden = current.run(model, wanted, llama.hidden_states)
+        for number, part in enumerate(hidden.split(LOGIT_ROWS)):
+            own = rows // LOGIT_ROWS == number
+            logprobs[due[own]] = _pick(
+                model.lm_head(part), rows[own] % LOGIT_ROWS, targets[due[own]]
+            )
+        return current
+
+    def passes(last: Pass, size: int) -> Iterator[Pass]:
+        while last.stop < total:
+            yield (last := Pass(tree, last, size))
+
+    done, run = Pass(tree, None, 0), map if lanes == 1 else partial(side_by_side, lanes=lanes)
+    with _progress(total=total) as progress:
+        while left := total - done.stop:
+            size = ceil(left / (lanes * ceil(left / (lanes * batch_tokens))))  # even for all lanes
             try:
-                if fused:
-                    hidden = current.run(model, wanted, llama.hidden_states)
-                    for first in range(0, len(wanted), LOGIT_ROWS):
-                        part = rows // LOGIT_ROWS == first // LOGIT_ROWS
-                        logits = model.lm_head(hidden[first : first + LOGIT_ROWS])
-                        logprobs[due[part]] = _pick(logits, rows[part] - first, targets[due[part]])
-                        del logits
-                else:
-                    logprobs[due] = _pick(current.run(model, wanted), rows, targets[due])
+                for done in run(score, passes(done, size)):  # noqa: B020
+                    yield {int(index): results[index] for index in done.has(lasts)}
+                    progress.update(done.stop - done.start)
             except (RuntimeError, MemoryError) as error:
-                batch_tokens = smaller_batch(current.stop - current.start, error)
-                continue
-            done = current
-            yield {int(index): results[index] for index in done.has(lasts)}
-            progress.update(done.stop - done.start)
+                batch_tokens = smaller_batch(size, error)
 
 
 def score_batched(
