@@ -1,6 +1,7 @@
 """`LanguageModel`: any Hugging Face causal model, behind the result cache."""
 
 import os
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, partial
 from os import PathLike
@@ -207,7 +208,8 @@ class LanguageModel(Scorer):
     def unload(self) -> None:
         """Let go of the weights until they are needed again. The last to do so frees them."""
         vars(self).pop("model", None)
-        engine.weights.borrowed.pop(self, None)
+        if "longtalk.lm.engine.weights" in sys.modules:  # or none were ever loaded
+            engine.weights.give_back(self)
 
     def load_base(self) -> "PreTrainedModel":
         """A fresh copy of the weights, without any adapter."""

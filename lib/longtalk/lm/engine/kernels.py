@@ -232,7 +232,7 @@ def side_by_side(work: Callable[[Job], Job], jobs: Iterable[Job], lanes: int) ->
         while begun:
             yield begun.popleft().result()
     finally:
-        pool.shutdown(wait=False)  # An interrupt need not wait for the jobs in hand.
+        pool.shutdown(wait=not begun)  # An interrupt need not wait for the jobs in hand.
         torch.set_num_threads(threads)  # Later threads would start with the lanes' setting.
 
 

@@ -1,6 +1,8 @@
 """Loading weights: one copy for a model and its adapters, and no more copies than fit."""
 
+import ctypes
 import gc
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -27,9 +29,11 @@ class Borrower(Protocol):
 
     checkpoint: Checkpoint
     adapter: Checkpoint | None
-    config: PreTrainedConfig
     device: str
     dtype: str
+
+    @property
+    def config(self) -> PreTrainedConfig: ...
 
     def unload(self) -> None: ...
 
@@ -68,6 +72,13 @@ def borrow(lm: Borrower, private: bool = False) -> PreTrainedModel:
     # Its layers are its own, so that peft may replace them, but their tensors are shared.
     tensors = (*copy.model.parameters(), *copy.model.buffers())
     return copy.model if private else deepcopy(copy.model, {id(x): x for x in tensors})
+
+
+def give_back(lm: Borrower) -> None:
+    """End a model's loan. The last to do so frees the weights."""
+    if borrowed.pop(lm, None):
+        with suppress(OSError):  # Only glibc keeps what was freed, and so has this.
+            ctypes.CDLL("libc.so.6").malloc_trim(0)
 
 
 def _make_room(lm: Borrower) -> None:
