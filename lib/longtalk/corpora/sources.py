@@ -24,6 +24,7 @@ from longtalk.corpora.spreadsheet import Columns, parquet_records, sheet_records
 from longtalk.corpora.times import ORDERS
 from longtalk.dialogue import GAP_HOURS
 from longtalk.errors import LongtalkError
+from longtalk.files import UniqueKeyLoader
 from longtalk.settings import Number, one_of, settings
 
 JSON, YAML, EXCEL = (".json", ".jsonl", ".ndjson"), (".yaml", ".yml"), (".xlsx", ".xlsm")
@@ -134,7 +135,7 @@ def open_source(
     if suffix(path) in YAML:
         with reading_as("YAML", path):
             _measure_yaml(text)
-            return source.with_document(yaml.load(text.open().read(), _UniqueKeyLoader))
+            return source.with_document(yaml.load(text.open().read(), UniqueKeyLoader))
     if suffix(path) not in JSON and not re.match(r'\s*(\[\s*)*\{\s*"', text.open().read(1000)):
         return replace(source, text=text)
     if _is_json_lines(text):
@@ -182,22 +183,11 @@ def _json_lines(text: Text, repairs: Repairs) -> Records:
             yield where, _parse_json(line, where, repairs)
 
 
-class _UniqueKeyLoader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
-    """With a dash left out, the second of two utterances or sessions would replace the first."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        first = dict[str, yaml.Node]()
-        for key, _ in node.value:
-            if first.setdefault(key.value, key) is not key:
-                raise ValueError(f"line {key.start_mark.line + 1}: {key.value!r} is given twice.")
-        return super().construct_mapping(node, deep)
-
-
 def _measure_yaml(text: Text) -> None:
     """Aliases of aliases multiply, and deep nesting overflows the C parser's stack."""
     require_within("bytes of YAML", len(text.content), text.name)
     size, sizes, opened = 0.0, dict[str | None, float](), list[tuple[str | None, float]]()
-    for event in yaml.parse(text.open().read(), _UniqueKeyLoader):
+    for event in yaml.parse(text.open().read(), UniqueKeyLoader):
         if isinstance(event, yaml.CollectionStartEvent):
             opened.append((event.anchor, size))
             sizes[event.anchor] = float("inf")  # for an alias within it
