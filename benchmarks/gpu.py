@@ -30,7 +30,7 @@ from workloads import Pairs, needed_flop
 
 import longtalk as lt
 from longtalk.lm.check import SHAPES, random_model
-from longtalk.lm.engine import attention, devices, kernels
+from longtalk.lm.engine import attention, devices, kernels, llama
 from longtalk.lm.engine.scorer import score_batched, score_shared
 from longtalk.lm.engine.tree import PrefixTree
 from longtalk.lm.engine.weights import arithmetic
@@ -191,6 +191,7 @@ def main() -> None:
     if device == "cpu" and {"1B", "8B"} & set(options.shapes):
         parser.error("there is no GPU, and these shapes would take hours; try --shapes tiny")
     kernels.ONEDNN, attention.CPU_BLOCK = False, attention.GPU_BLOCK  # as on a GPU
+    kernels.FBGEMM, llama.applies = False, lambda _: False
 
     episodes = lt.load(options.data)
     offered = {"session": workloads.session(episodes, 4, 3)}

@@ -3,12 +3,17 @@
 It reads the model's own layers, so an adapter takes part. It records no gradients.
 """
 
+from typing import TYPE_CHECKING
+
 import torch
 from torch import Tensor
 from transformers import PreTrainedModel
 
 from longtalk.lm.engine.attention import Pass, Slots
 from longtalk.lm.engine.devices import Numbers, send
+
+if TYPE_CHECKING:
+    from transformers.models.llama.modeling_llama import LlamaRMSNorm
 
 
 def applies(model: PreTrainedModel) -> bool:
@@ -65,7 +70,7 @@ def logits(
     return model.lm_head(hidden_states(model, own, tokens, positions, wanted))
 
 
-def _normalise(x: Tensor, norm: torch.nn.Module) -> Tensor:
+def _normalise(x: Tensor, norm: "LlamaRMSNorm") -> Tensor:
     return torch.rms_norm(x, x.shape[-1:], norm.weight, norm.variance_epsilon)
 
 
