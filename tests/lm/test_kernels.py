@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from transformers.pytorch_utils import Conv1D
 
 from longtalk.lm.engine import kernels
-from longtalk.lm.engine.kernels import half_size_weights, speed_up
+from longtalk.lm.engine.kernels import packed_weights, speed_up
 
 
 @pytest.fixture
@@ -37,12 +37,16 @@ def test_only_weights_that_lose_nothing_are_read_at_half_size(all_kernels_win, k
     huge.weight[0, 0], x = 2.0**17, torch.randn(1, 3, 64)
     for _ in range(2):
         expected = [layer(x) for layer in layers]
-        with half_size_weights(torch.nn.Sequential(*layers)):
-            assert [layer.half_size is None for layer in layers] == [False, True, True]
+        with packed_weights(torch.nn.Sequential(*layers)):
+            assert [isinstance(m.packed, torch.ScriptObject) for m in layers] == [
+                True,
+                False,
+                False,
+            ]
             torch.testing.assert_close([layer(x) for layer in layers], expected)
         halved.weight.neg_()
-    with half_size_weights(full):  # Only the model that wrote last keeps copies.
-        assert len(kernels._copies) == 1 and halved.half_size is None
+    with packed_weights(full):  # Only the model that wrote last keeps copies.
+        assert len(kernels._copies) == 1 and halved.packed is None
 
 
 @pytest.mark.parametrize("kind", [torch.nn.Linear, Conv1D])

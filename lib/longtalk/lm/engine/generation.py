@@ -25,7 +25,7 @@ from longtalk.lm.decoding import CUT_BACK, Decoding
 from longtalk.lm.engine import attention, llama
 from longtalk.lm.engine.attention import Pass, Slots
 from longtalk.lm.engine.devices import running, send, smaller_batch
-from longtalk.lm.engine.kernels import half_size_weights
+from longtalk.lm.engine.kernels import packed_weights
 from longtalk.lm.engine.scorer import rope_switch
 from longtalk.lm.engine.tree import PrefixTree, Request
 from longtalk.lm.tokens import Tokens
@@ -182,7 +182,7 @@ def generate_batches(
     if watch:  # It would be drawn into the text.
         bar.close()
     held = CPU_PASSES_HELD if model.device.type == "cpu" else GPU_PASSES_HELD
-    with bar, half_size_weights(model):
+    with bar, packed_weights(model):
         while waiting:
             widths = np.array([len(ids) + decoding.max_tokens for ids, _ in waiting.values()])
             wanted = min(batch_size, len(widths))

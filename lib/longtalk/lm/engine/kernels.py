@@ -144,17 +144,20 @@ class _Product(torch.autograd.Function):
 class _Fast(torch.nn.Module):
     weight: Tensor
     bias: torch.nn.Parameter
-    half_size: torch.ScriptObject | None = None
+    packed: torch.ScriptObject | Tensor | None = None
 
     @property
     def matrix(self) -> Tensor:
         return self.weight.T if isinstance(self, Conv1D) else self.weight  # GPT-2's is transposed
 
     def forward(self, x: Tensor) -> Tensor:
-        if self.half_size is not None:
+        if isinstance(self.packed, Tensor):
+            if x.numel() and uses_onednn(x):
+                return _onednn(x, self.packed, self.bias)
+        elif self.packed is not None:
             rows = x.numel() // x.shape[-1]
             if 0 < rows <= MANY_ROWS and _is_faster("fbgemm", rows <= FEW_ROWS):
-                product = torch.ops.quantized.linear_dynamic_fp16(x, self.half_size)
+                product = torch.ops.quantized.linear_dynamic_fp16(x, self.packed)
                 return product if self.bias is None else product.add_(self.bias)
         if torch.is_grad_enabled() and x.is_cpu and not torch.is_autocast_enabled("cpu"):
             return _Product.apply(x, self.matrix, self.bias)
@@ -174,6 +177,8 @@ def speed_up(model: Model) -> Model:
     # oneDNN keeps a compiled kernel for every shape, and attention has many: gigabytes, uncapped.
     for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
         os.environ.setdefault(name, "96")
+    # Once it has freed a block this large, glibc reuses smaller ones instead of taking fresh pages.
+    torch.empty(31 << 20, dtype=torch.uint8)
     chosen = {"OMP_WAIT_POLICY", "GOMP_SPINCOUNT"} & os.environ.keys()
     if sys.platform == "linux" and not chosen and torch.get_num_threads() > 1:
         _share_cores()
@@ -184,36 +189,40 @@ def speed_up(model: Model) -> Model:
 
 
 @contextmanager
-def half_size_weights(model: torch.nn.Module) -> Iterator[None]:
-    """Within this, a small model's products of few rows read their weights from float16 copies.
+def packed_weights(model: torch.nn.Module) -> Iterator[None]:
+    """Within this, a small model reads its weights from copies in a kernel's own layout.
 
-    Writing waits for memory, and most published weights have 16 bits to begin with. The arithmetic
-    stays in float32, and a weight that float16 would round gets no copy. The copies are kept until
-    another model writes, and made anew if someone has changed a weight.
+    That pays in writing, which waits for memory. The copies are kept until another model writes,
+    and made anew if someone has changed a weight.
     """
-    layers = [m for m in model.modules() if isinstance(m, _Fast) and uses_fbgemm(m.weight)]
-    small = 0 < sum(layer.weight.nbytes for layer in layers) <= 2 * COPY_BYTES
-    if not (small and (_is_faster("fbgemm", True) or _is_faster("fbgemm", False))):
-        layers = []
+    layers = [m for m in model.modules() if isinstance(m, _Fast)]
+    layers = [m for m in layers if uses_fbgemm(m.weight) or uses_onednn(m.weight)]
     for other in set(_copies).difference(layer.weight for layer in layers):
         del _copies[other]
     try:
-        for layer in layers:
+        size = sum(layer.weight.nbytes for layer in layers)
+        for layer in layers if size <= 2 * COPY_BYTES else ():
             total = float(layer.weight.sum())
             if layer.weight not in _copies or _copies[layer.weight][0] != total:
-                _copies[layer.weight] = total, _half_size(layer.matrix)
-            layer.half_size = _copies[layer.weight][1]
+                _copies[layer.weight] = total, _pack(layer.matrix, size <= COPY_BYTES)
+            layer.packed = _copies[layer.weight][1]
         yield
     finally:
         for layer in layers:
-            layer.half_size = None
+            layer.packed = None
 
 
-def _half_size(weight: Tensor) -> torch.ScriptObject | None:
-    """float16 lacks bfloat16's very least values. Less may be lost than float32 itself rounds."""
-    lost = torch.stack([torch.dist(part.half().float(), part) for part in weight.split(512)]).norm()
-    if lost <= 2**-24 * weight.norm() < torch.inf:
-        return torch.ops.quantized.linear_prepack_fp16(weight)
+def _pack(weight: Tensor, has_room: bool) -> torch.ScriptObject | Tensor | None:
+    """Most published weights have 16 bits, and are read twice as fast so. Sums stay in float32.
+
+    float16 lacks bfloat16's very least values, but may lose only less than float32 itself rounds.
+    """
+    if uses_fbgemm(weight) and _is_faster("fbgemm", True):
+        lost = torch.stack([torch.dist(part.half().float(), part) for part in weight.split(512)])
+        if lost.norm() <= 2**-24 * weight.norm() < torch.inf:
+            return torch.ops.quantized.linear_prepack_fp16(weight)
+    if has_room and weight.numel() >= LEAST_WORK and uses_onednn(weight):
+        return torch.ops.mkldnn._reorder_linear_weight(weight, 512)
     return None
 
 
