@@ -3,9 +3,9 @@
 It downloads no model. The 8B shape needs 16 GB in the temporary folder. On a CPU it runs the branch
 that a GPU takes, so the counts hold there, but the times say nothing: try `--shapes tiny`.
 
-The targets, in bfloat16, have not been tried on any GPU. A session is to be scored 8 times as fast
-as in plain batches, unrelated pairs at 40% of the card's measured matrix rate, and generation is to
-be level with transformers' `generate`. A wait is a call that brings a tensor's values to the host.
+The targets have not been tried on any GPU. Beside batched transformers at the same precision, a
+session is to be scored 10 times as fast, and unrelated pairs and generation are to be twice as
+fast. A wait is a call that brings a tensor's values to the host.
 """
 
 import argparse
@@ -35,7 +35,7 @@ from longtalk.lm.engine.scorer import score_batched, score_shared
 from longtalk.lm.engine.tree import PrefixTree
 from longtalk.lm.engine.weights import arithmetic
 
-SESSION_TARGET, RATE_TARGET, GENERATION_TARGET = 8, 0.4, 1
+TARGETS = {"session": 10, "unrelated": 2, "generation": 2}
 PLAIN_SIZES = (2048, 8192, 32768)
 Timer = Callable[[Callable[[], Any]], float]
 # The calls that bring a tensor's values to the host, which must wait for the device to have them.
@@ -124,26 +124,18 @@ def verdict(found: float, target: float) -> str:
     return f"{found:.2f} (target {target}: {'met' if found >= target else 'MISSED'})"
 
 
-def session(lm: lt.LanguageModel, pairs: Pairs, timed: Timer) -> None:
+def scoring(name: str, lm: lt.LanguageModel, pairs: Pairs, timed: Timer, peak: float) -> None:
     ours = partial(losses, lm, pairs, score_shared, lm.batch_tokens)
     plain = {size: partial(losses, lm, pairs, score_batched, size) for size in PLAIN_SIZES}
     seconds, (best, size) = timed(ours), min((timed(plain[size]), size) for size in plain)
     requests = lm.requests(pairs)
     tokens = {"tree": len(PrefixTree(requests).tokens)}
     tokens["plain"] = sum(len(request.ids) - 1 for request in requests)
-    print(f"  Session, times as fast as plain batches: {verdict(best / seconds, SESSION_TARGET)}")
+    print(f"  {name}, times as fast as plain batches: {verdict(best / seconds, TARGETS[name])}")
+    print(f"    {needed_flop(lm, pairs) / seconds / peak:.0%} of the matrix rate")
     print(f"    tree: {tokens['tree']:,} tokens in {seconds:.3f} s")
     print(f"    plain: {tokens['plain']:,} tokens in {best:.3f} s, at best in batches of {size:,}")
     print(f"    losses differ by at most {np.abs(ours() - plain[size]()).max():.4f} nats a token")
-    count(lm, ours)
-
-
-def unrelated(lm: lt.LanguageModel, pairs: Pairs, timed: Timer, peak: float) -> None:
-    ours = partial(losses, lm, pairs, score_shared, lm.batch_tokens)
-    seconds, tokens = timed(ours), len(PrefixTree(lm.requests(pairs)).tokens)
-    share = needed_flop(lm, pairs) / seconds / peak
-    print(f"  Unrelated pairs, share of the matrix rate: {verdict(share, RATE_TARGET)}")
-    print(f"    {len(pairs):,} pairs, {tokens:,} tokens in {seconds:.3f} s")
     count(lm, ours)
 
 
@@ -169,7 +161,8 @@ def generation(
     best = min(timed(partial(theirs, s)) for s in (nullcontext, partial(devices.running, lm.model)))
     seconds, tokens = timed(ours), len(prompts) * decoding.max_tokens
     kind = "Sampled" if decoding.temperature else "Greedy"
-    print(f"  {kind}, times as fast as `generate`: {verdict(best / seconds, GENERATION_TARGET)}")
+    found = verdict(best / seconds, TARGETS["generation"])
+    print(f"  {kind}, times as fast as `generate`: {found}")
     print(f"    {tokens / seconds:,.0f} against {tokens / best:,.0f} tokens a second")
     count(lm, ours)
 
@@ -207,8 +200,8 @@ def main() -> None:
             if not lm.shares_prefixes:
                 raise SystemExit(f"The {shape} shape failed the trial of the prefix tree.")
             print(f"\n{shape}")
-            session(lm, pairs["session"], timed)
-            unrelated(lm, pairs["unrelated"], timed, peak)
+            for name, own in pairs.items():
+                scoring(name, lm, own, timed, peak)
             for sampling in ({}, {"temperature": 0.8, "top_p": 0.9}):
                 # The stop string is looked for as usual, but is never written.
                 decoding = lt.Decoding(max_tokens=options.tokens, stop=["\n" * 999], **sampling)

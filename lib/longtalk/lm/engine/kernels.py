@@ -173,7 +173,7 @@ class _FastConv1D(_Fast, Conv1D):
 
 
 def speed_up(model: Model) -> Model:
-    """Send a model's linear layers through `linear`, in place. Its weights are untouched."""
+    """Send a model's linear layers through `linear`, in place. Its weights keep their values."""
     # oneDNN keeps a compiled kernel for every shape, and attention has many: gigabytes, uncapped.
     for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
         os.environ.setdefault(name, "96")
@@ -185,6 +185,8 @@ def speed_up(model: Model) -> Model:
     faster = {torch.nn.Linear: _FastLinear, Conv1D: _FastConv1D}
     for module in model.modules():
         module.__class__ = faster.get(type(module), type(module))
+        if isinstance(module, Conv1D) and module.weight.is_cpu:  # Stored so, it is a tenth faster.
+            module.weight.data = module.weight.data.T.contiguous().T
     return model
 
 
