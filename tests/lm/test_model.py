@@ -1,3 +1,4 @@
+import json
 import shutil
 import sqlite3
 import subprocess
@@ -97,6 +98,17 @@ def test_bad_arguments_name_their_cause(tiny, tiny_model, tmp_path):
             lt.LanguageModel(name)
     with pytest.raises(lt.LongtalkError, match="list of"):
         tiny.loglikelihood(("ab", "cd"))
+
+
+def test_a_model_is_refused_only_if_it_needs_code_of_its_own(tiny_model, tmp_path):
+    folder = shutil.copytree(tiny_model("llama"), tmp_path / "model")
+    config = json.loads((folder / "config.json").read_text())
+    config["auto_map"] = {"AutoConfig": "own.Config", "AutoModelForCausalLM": "own.Model"}
+    (folder / "config.json").write_text(json.dumps(config))
+    assert lt.LanguageModel(folder, cache=False).loglikelihood([("a", " b")])
+    (folder / "config.json").write_text(json.dumps(config | {"model_type": "own"}))
+    with pytest.raises(lt.LongtalkError, match=r"needs code of its own.* Endpoint"):
+        lt.LanguageModel(folder, cache=False).loglikelihood([("a", " b")])
 
 
 def test_an_encoder_is_not_taken_for_a_causal_model(tiny, tmp_path):

@@ -168,6 +168,8 @@ def _cause_and_remedy(error: BaseException) -> str:
             if isinstance(link, kind):
                 return cause
         link = link.__cause__
+    if "trust_remote_code" in str(error):
+        return "it needs code of its own, which longtalk does not run. Serve it as an Endpoint"
     detail = str(error).strip().partition("\n")[0].rstrip(".")
     # Only a failure to read can come from the network.
     if isinstance(error, ValueError | ImportError):
