@@ -43,6 +43,10 @@ def test_a_profile_fits_the_notebooks(tmp_path, profile):
     assert len(jobs) == len(NOTEBOOKS)
 
 
+def test_episode_is_the_paper_s_unless_a_profile_says_otherwise():
+    assert any("\nverbatim = 0 " in cell.source for cell in cells("10_memory_responses"))
+
+
 @pytest.mark.parametrize("name", REFERENCE)
 def test_an_executed_notebook_is_in_step_with_its_source_and_its_figures(name):
     executed = [cell for cell in cells(f"executed/{name}") if cell.id != "replay"]
