@@ -61,6 +61,26 @@ def test_its_commands(mock):
     assert left == ["Bob: Fine.", "User: What do I keep?", "Bob: Bees."]
 
 
+def test_bytes_that_are_no_text_spoil_only_their_line():
+    done = chat("bm25", *SERVED, typed=b"caf\xe9\nI keep bees.\n")
+    assert "bytes that are no text" in done.output and "Partner: Fine." in done.output
+
+
+def test_a_store_that_fails_leaves_the_session_open(tmp_path):
+    (tmp_path / "failing.py").write_text(
+        "class Down:\n"
+        "    def add(self, session): raise RuntimeError('It is down.')\n"
+        "    def search(self, query): return []\n"
+        "    def __init__(self): print('opened')\n"
+        "    def close(self): print('closed')\n"
+    )
+    command = "failing.py:Down", *SERVED, "--keep", "kept"
+    done = chat(*command, typed="I keep bees.\n/end\nStill here?\n")
+    assert done.exit_code == 2 and done.output.count("It is down. The session stays open") == 2
+    assert done.output.count("opened") == done.output.count("closed") > 0
+    assert "User: I keep bees.\nPartner: Fine.\nUser: Still here?" in chat(*command).output
+
+
 def test_it_goes_on_from_an_export(mock, tmp_path):
     (tmp_path / "chat.txt").write_text(
         "25/01/2024, 10:00 - Ann: I keep bees.\n25/01/2024, 10:01 - Bob: I keep goats.\n"

@@ -4,9 +4,10 @@ import re
 import sys
 import warnings
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import closing, suppress
+from io import TextIOWrapper
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 from typer import Argument, Exit, Option
 
@@ -43,6 +44,9 @@ def chat(
     from longtalk.memory.kept import holds_a_chat
 
     warnings.showwarning = lambda message, *_: _show(f"Warning: {message}", error=True)
+    # `say` refuses a line with such bytes, and the talk goes on.
+    cast(TextIOWrapper, sys.stdin).reconfigure(errors="surrogateescape")
+    cast(TextIOWrapper, sys.stdout).reconfigure(errors="replace")
     try:
         if served and not model:
             raise LongtalkError("--served needs --model, the server's name for the model.")
@@ -51,7 +55,7 @@ def chat(
             talk = lt.Chat.load(keep, system, **given)
         else:
             locate(system := system or "hybrid")  # A wrong name is refused before any download.
-            if not Path(system, SYSTEM_FILE).is_file():
+            if not Path(system, SYSTEM_FILE).expanduser().is_file():
                 given = SETTINGS | (given or {"lm": lt.lm.chat_model(MODEL)})
             past = lt.load(data) if data else []
             if data and (len(past) != 1 or not me):
@@ -61,11 +65,12 @@ def chat(
             talk = lt.Chat(
                 system, past[0] if past else [me or "User", partner or "Partner"], **given
             )
-        talk.speakers = _in_order(talk.speakers, me, partner)
-        if keep:
-            talk.save(keep)
-        talk.warm_up()
-        _converse(talk, keep)
+        with closing(talk):
+            talk.speakers = _in_order(talk.speakers, me, partner)
+            if keep:
+                talk.save(keep)
+            talk.warm_up()
+            _converse(talk, keep)
     except (LongtalkError, OSError) as error:
         _show(f"Error: {error}", error=True)
         raise Exit(2) from error
@@ -99,10 +104,8 @@ def _converse(talk: "Chat", keep: Path | None) -> None:
                 case ["/again"]:
                     _reply(talk, partner)
                 case ["/end"]:
-                    talk.end_session()
-                    _show(
-                        f"Session {talk.number} begins. Entries in memory: {len(talk.entries())}."
-                    )
+                    _end_session(talk)
+                    _show(f"Session {talk.number} begins. In memory: {len(talk.entries())}.")
                 case ["/quit"]:
                     break
                 case ["/recalled"]:
@@ -121,7 +124,14 @@ def _converse(talk: "Chat", keep: Path | None) -> None:
         except LongtalkError as error:
             _show(f"Error: {error}", error=True)
     if keep:
+        _end_session(talk)
+
+
+def _end_session(talk: "Chat") -> None:
+    try:
         talk.end_session()
+    except Exception as error:  # Whatever a model or a store raises, no line is lost.
+        raise LongtalkError(f"{error} The session stays open, with all its lines.") from error
 
 
 def _reply(talk: "Chat", partner: str) -> None:

@@ -1,4 +1,5 @@
 import shutil
+import warnings
 from dataclasses import replace
 
 import pytest
@@ -6,7 +7,10 @@ import pytest
 import longtalk as lt
 from longtalk import LongtalkError, memory
 from longtalk.core import System
+from longtalk.dialogue import Memory
+from longtalk.errors import LongtalkWarning
 from longtalk.files import cache_folder
+from longtalk.memory.kept import ChatFile
 from longtalk.retrieval import Dense
 from made_up import Scripted, episode
 from servers import completion
@@ -181,6 +185,82 @@ def test_a_session_whose_end_fails_stays_open_and_is_remembered_once(
     mock.answer = answer
     chat.end_session()
     assert chat.entries() == lt.Chat.load(tmp_path).entries() == [("0", 1, "I row.")]
+
+
+@pytest.mark.parametrize("kind", ["bm25", "dense", "store", "episode"])
+def test_a_session_whose_end_is_not_saved_goes_on_as_if_it_had_not_been_ended(
+    kind, extractor, tiny_encoder, monkeypatch, tmp_path
+):
+    closed = []
+    monkeypatch.setattr(Latest, "close", lambda self: closed.append(self.lines), raising=False)
+    system = {"store": Latest, "episode": framework(tiny_encoder, extractor)}.get(kind, kind)
+
+    def full_disk(*_):
+        raise LongtalkError("No room.")
+
+    def talk(folder, fails):
+        chat = lt.Chat(system, PAIR, lm=extractor, k=9, encoder=tiny_encoder)
+        chat.save(folder)
+        chat.say("Ann", "I row.")
+        if fails:
+            with monkeypatch.context() as patch, pytest.raises(LongtalkError, match="No room"):
+                patch.setattr(ChatFile, "write", full_disk)
+                chat.end_session()
+        chat.say("Ann", "I sing.")
+        chat.end_session()
+        chat.say("Ann", "Do I sing?")
+        chat.reply("Bob")
+        return chat.recalled, chat.entries(), lt.Chat.load(folder, system).entries()
+
+    assert talk(tmp_path / "broken", True) == talk(tmp_path / "unbroken", False)
+    assert (["Ann: I row."] in closed) == (kind == "store")
+
+
+def test_a_system_that_moves_or_is_trained_again_is_noticed(extractor, monkeypatch, tmp_path):
+    def load(*system):
+        with warnings.catch_warnings(action="error", category=LongtalkWarning):
+            return lt.Chat.load("kept", *system)
+
+    monkeypatch.chdir(tmp_path)
+    memory.save_system(System("own", extractor, "bm25"), "here")
+    chat = lt.Chat("here", PAIR)
+    chat.save("kept")
+    chat.say("Ann", "I row.")
+    shutil.move("here", "there")
+    chat.end_session()
+    with pytest.raises(LongtalkError, match=r"here is neither .* its new place"):
+        load()
+    load("there").say("Ann", "I sing.")
+    chat = load()
+
+    memory.save_system(System("own", extractor, "recent"), "there")
+    chat.end_session()
+    with pytest.warns(LongtalkWarning, match="own was trained again"):
+        lt.Chat.load("kept").say("Ann", "Well?")
+    assert [entry.text for entry in load().entries()] == ["Ann: I row.", "Ann: I sing."]
+
+
+def test_a_retriever_lists_its_lines_though_a_bank_is_given():
+    bank = memory.Bank().after(1, [(Memory("I sing.", "persona"), memory.bank.Decision("add"))])
+    chat = lt.Chat("bm25", episode("e", ["Ann: I row.", "Bob: Oh."]), bank)
+    assert [entry.text for entry in chat.entries()] == ["Ann: I row.", "Bob: Oh."]
+
+
+def test_a_given_memory_is_not_lost_by_forgetting_or_keeping(tmp_path):
+    class Notes:
+        def remember(self, notes, session):
+            return [*(notes or []), *(u.text for u in session.utterances)]
+
+        def recall(self, notes, context, speaker):
+            return notes
+
+    chat = lt.Chat(Notes(), PAIR, ["I sing."])
+    chat.say("Ann", "I row.")
+    chat.end_session()
+    for act in [lambda: chat.forget("D1:1"), lambda: chat.save(tmp_path)]:
+        with pytest.raises(LongtalkError, match="only with a Bank"):
+            act()
+    assert chat.memory == ["I sing.", "I row."]
 
 
 def test_resuming_computes_nothing_again(sample, tiny_encoder, extractor, mock, embedded, tmp_path):

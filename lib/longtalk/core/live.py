@@ -106,10 +106,10 @@ class LiveStore:
         sessions = _in_order(sessions)
         self.close()
         self.sessions: tuple[Session, ...] = ()
-        self.memory: Any = memory
+        self.memory: Any = None if self.condition.ranks else memory
         if isinstance(self.condition, stores.Fed):
             self._system = self._opened.enter_context(self.condition.open("its conversation"))
-        self._extend(sessions, feed=memory is None or self.condition.ranks)
+        self._extend(sessions, feed=self.memory is None)
 
     def close(self) -> None:
         """Close a store of the user's own, if it has a `close`."""

@@ -15,13 +15,14 @@ from longtalk.core.recalls import Recall
 from longtalk.core.rows import contexts_for_writing
 from longtalk.core.scoring import context_that_fits
 from longtalk.dialogue import Episode, Item, Session, Turn, Utterance
-from longtalk.errors import LongtalkError, unknown
+from longtalk.errors import LongtalkError, unknown, warn
 from longtalk.lm.cache import diverted_to
+from longtalk.lm.checkpoint import Checkpoint
 from longtalk.lm.decoding import Decoding, Generator, Refused
 from longtalk.lm.model import LanguageModel
 from longtalk.memory.bank import Bank
 from longtalk.memory.kept import ChatFile, Header, Line, holds_a_chat
-from longtalk.memory.saved import describe_each, rebuild_each
+from longtalk.memory.saved import describe_each, rebuild_each, trained_folder
 
 _QUOTED_CHARACTERS = 20  # Less may stand in another line by chance.
 
@@ -84,7 +85,8 @@ class Chat:
             sessions, speakers = speakers.sessions, speakers.speakers
         if isinstance(speakers, str) or not all(isinstance(s, str) and s.strip() for s in speakers):
             raise LongtalkError(f"speakers must be a list of names, not {speakers!r:.60}.")
-        self.system, self.speakers, self.memory = system, tuple(speakers), memory
+        folder = trained_folder(system)
+        self.system, self.speakers, self.memory = folder or system, tuple(speakers), memory
         self.sessions, self.context = list(map(bare_session, sessions)), list(context)
         self.number = max([number, *(session.number + 1 for session in self.sessions)])
         self.recalled = dict(recalled or {})
@@ -95,11 +97,19 @@ class Chat:
         # What the models have computed: first what is not yet in the folder, and then the rest.
         self._results = ChainMap({}, _results or {})
         self._file: ChatFile | None = None
-        self._store: LiveStore | None = None
-        self.name, self.setup = self._live().name, self._live().setup
+        self._unsaved_header: Header | None = None
+        # Taken now, since a folder may be moved or trained again while the chat goes on.
+        self._described = describe_each({"system": self.system, **self._settings})
+        self._revision = Checkpoint(folder).revision if folder else None
+        with diverted_to(self._results):
+            settings = {"cache": False} | self._settings
+            self._store = store(self.system, repliers=self.speakers, **settings)
+        self.name, self.setup = self._store.name, self._store.setup
         if lm and self.setup.lm is not lm:
             raise LongtalkError(f"{self.name} has a model of its own, so it takes no other.")
-        self._began_from_a_value = memory is not None and not self._live().condition.ranks
+        self._store_is_current = False
+        self._began_from_a_value = memory is not None and not self._store.condition.ranks
+        self._live()
 
     def say(self, speaker: str, text: str, caption: str = "") -> Utterance:
         """Add a line to the open session, and return it."""
@@ -133,7 +143,7 @@ class Chat:
         if responder:
             own: dict[str, Any] = {**vars(responder), "layout": "before_reply"}
             setup = replace(setup, writer=own.pop("generator"), **own)
-        if not self.context and self._live().condition.ranks:
+        if not self.context and self._store.condition.ranks:
             raise LongtalkError("There is nothing to reply to: this session has no line yet.")
         writer = setup.generator()
         with diverted_to(self._results):
@@ -160,12 +170,13 @@ class Chat:
         if not self.context:
             return
         session, live = Session(self.number, tuple(self.context), self._date), self._live()
-        self._store = None  # Should anything fail, it is made again from what is kept.
+        self._store_is_current = False  # Should anything fail, it starts again from `sessions`.
         with diverted_to(self._results):
             live.add(session)
         self._keep(self._header(self.number + 1, live.memory) if self._file else None, [])
         self.sessions.append(session)
-        self._store, self.memory, self.context, self.number = live, live.memory, [], self.number + 1
+        self.memory, self.context, self.number = live.memory, [], self.number + 1
+        self._store_is_current = True
 
     def entries(self) -> list[Remembered]:
         """What the memory holds, oldest first: a bank's entries, or else the ended lines."""
@@ -178,6 +189,7 @@ class Chat:
 
         Those are its sources. Whatever quotes it whole goes as well, and `recalled` is emptied.
         """
+        self._require_bank_if_given("forget")
         if not (text := {entry.id: entry.text for entry in self.entries()}.get(id := str(id))):
             raise LongtalkError(f"The memory has no entry {id!r:.40}.")
         said = [u for session in self._all_sessions() for u in session.utterances]
@@ -200,17 +212,17 @@ class Chat:
         known = dict(self._results)
         left = Chat(self.system, self.speakers, *state, _results=known, **self._settings)
         left._results, left._date = ChainMap({}, left._results.maps[0]), self._date
+        left._warn_if_trained_since(self._revision)
         if self._file:
             left._write_anew(self._file)
-        self._live().close()
+        self._store.close()
         vars(self).update(vars(left))
         return list(gone)
 
     def save(self, folder: str | Path) -> None:
         """Keep the chat in a folder, now and after every turn. No other process can open it."""
         folder = Path(folder).expanduser().resolve()
-        if self._began_from_a_value and not isinstance(self.memory, Bank):
-            raise LongtalkError("A chat that began from a memory can keep it only if it is a Bank.")
+        self._require_bank_if_given("be kept")
         if not (self._file and self._file.folder == folder):
             if holds_a_chat(folder):
                 raise LongtalkError(f"{folder} holds another chat. Open it with Chat.load.")
@@ -221,6 +233,7 @@ class Chat:
         """The chat that is kept in a folder, where it goes on being kept.
 
         Give `system`, `lm` or a setting if it has moved or is your own code, which is never kept.
+        What you give replaces what the folder names, from the next turn on.
         """
         if not holds_a_chat(folder := Path(folder).expanduser().resolve()):
             raise LongtalkError(f"{folder} holds no kept chat.")
@@ -241,7 +254,10 @@ class Chat:
         chat = cls(speakers=header.speakers, number=header.number, **arguments)
         if chat.name != header.name:
             raise LongtalkError(f"{folder} is a chat with {header.name}, not with {chat.name}.")
+        chat._warn_if_trained_since(header.revision)
         chat._file, chat._date = file, now.date or chat._date
+        if (current := chat._header(chat.number, chat.memory)) != header:
+            chat._unsaved_header = current
         for line in lines:
             chat._note_recall(line)
         return chat
@@ -259,18 +275,25 @@ class Chat:
         """Let go of the folder and the store. The open session stays open in the folder."""
         if self._file:
             self._file.lock.release()
-        if self._store:
-            self._store.close()
+        self._store.close()
 
     def _live(self) -> LiveStore:
-        if self._store is None:
+        """The store, holding just what the chat does. A user may have replaced `memory`."""
+        if not self._store_is_current:
             with diverted_to(self._results):
-                settings: dict[str, Any] = {"cache": False} | self._settings
-                live = store(self.system, repliers=self.speakers, **settings)
-                live.restore(self.sessions, self.memory)
-            self._store, self.memory = live, live.memory
+                self._store.restore(self.sessions, self.memory)
+            self.memory, self._store_is_current = self._store.memory, True
         self._store.memory = self.memory
         return self._store
+
+    def _require_bank_if_given(self, action: str) -> None:
+        """Any memory but a bank is made again from the lines, which would lose a given one."""
+        if self._began_from_a_value and not isinstance(self.memory, Bank):
+            raise LongtalkError(f"A chat that began from a memory can {action} only with a Bank.")
+
+    def _warn_if_trained_since(self, revision: str | None) -> None:
+        if revision != self._revision:
+            warn(f"{self.name} was trained again or replaced. The chat goes on with the new one.")
 
     def _next(self, speaker: str, text: str = "", caption: str = "") -> Utterance:
         if speaker not in self.speakers:
@@ -311,16 +334,16 @@ class Chat:
         return [*self.sessions, Session(self.number, tuple(self.context), self._date)]
 
     def _header(self, number: int, memory: object) -> Header:
-        """Any memory but a bank is made again from the sessions."""
-        described, left_out = describe_each({"system": self.system, **self._settings})
         bank = memory.to_json() if isinstance(memory, Bank) else None
-        return Header(self.name, described, left_out, self.speakers, number, bank)
+        return Header(self.name, *self._described, self._revision, self.speakers, number, bank)
 
     def _keep(self, header: Header | None, lines: list[Line]) -> None:
         """The folder changes first, so that the chat never holds what the folder lacks."""
         new, kept = self._results.maps
         if self._file:
-            self._file.write(header, lines, {key: new[key] for key in new if key not in kept})
+            results = {key: new[key] for key in new if key not in kept}
+            self._file.write(header or self._unsaved_header, lines, results)
+        self._unsaved_header = None
         kept.update(new)
         new.clear()
 

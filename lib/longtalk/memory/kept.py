@@ -31,6 +31,8 @@ class Header:
     """Those of the `Chat`, as `describe` gives them."""
     left_out: list[str]
     """The names of those that are the user's own code."""
+    revision: str | None
+    """Of the system's folder, if it is one."""
     speakers: tuple[str, ...]
     number: int
     bank: str | None
@@ -50,7 +52,7 @@ _HEADER, _LINE = TypeAdapter(Header), TypeAdapter(Line)
 
 def holds_a_chat(folder: Path) -> bool:
     """A first save that was cut off leaves an empty file."""
-    return (folder / FILE).is_file() and (folder / FILE).stat().st_size > 0
+    return (file := folder.expanduser() / FILE).is_file() and file.stat().st_size > 0
 
 
 class ChatFile:

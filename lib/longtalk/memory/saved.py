@@ -68,6 +68,14 @@ def load_system(folder: str | Path, setup: Setup | None = None) -> System:
         return _without_code(rebuild(record["system"], folder, cache))
 
 
+def trained_folder(system: object) -> Path | None:
+    """The whole path, if this names the folder of a system or of a retriever."""
+    if not isinstance(system, str | Path) or str(system) in CONDITIONS:
+        return None
+    folder = Path(system).expanduser().resolve()
+    return folder if any((folder / n).is_file() for n in (SYSTEM_FILE, "modules.json")) else None
+
+
 def describe_each(arguments: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
     """A chat's arguments as JSON values, and the names of those that are a user's own code."""
     described = {}
@@ -192,9 +200,11 @@ def _without_code(system: Any) -> Any:
         return replace(system, ranker=_without_code(system.ranker))
     if not isinstance(system, str | Path) or system in CONDITIONS:
         return system
-    folder = Path(system).expanduser().resolve()
-    if not any((folder / name).is_file() for name in (SYSTEM_FILE, "modules.json")):
-        raise LongtalkError(f"{system} is neither a bundled condition nor a system's folder.")
+    if not (folder := trained_folder(system)):
+        raise LongtalkError(
+            f"{system} is neither a bundled condition nor a system's folder. If it has moved, "
+            "give its new place."
+        )
     return str(folder)
 
 
