@@ -27,7 +27,7 @@ def figures(home, models):
     profile = {
         "all": models,
         "09_memory_modules": measured | {"n_replies": 20},
-        "10_memory_responses": measured | responses | {"convention": "share"},
+        "10_memory_responses": measured | responses | {"convention": "share", "verbatim": 20},
     }
     return run(home, profile, "9", "10")
 
