@@ -43,19 +43,25 @@ def timed(work: Callable[..., object], *arguments: object, **options: object) ->
 
 
 def rates() -> dict[str, float]:
-    """The machine's best float32 FLOP and bytes a second, by torch's two matrix libraries."""
+    """The machine's best float32 FLOP and bytes a second, by torch's two matrix libraries.
+
+    A rate that is too low would flatter every share, so each way gets many tries.
+    """
     import torch
 
-    products = [torch.nn.functional.linear]
+    square, tall = torch.rand(1536, 1536), torch.ones(65536, 2048)  # No cache holds 512 MiB.
+    products, packed = [torch.nn.functional.linear], []
     if torch.backends.mkldnn.is_available():
         products.append(lambda x, y: torch.ops.mkldnn._linear_pointwise(x, y, None, "none", [], ""))
+        weight = torch.ops.mkldnn._reorder_linear_weight(square, len(square))
+        packed.append(lambda x, _: products[-1](x, weight))
 
     def least(work: Iterable[Callable[..., object]], *arguments: object) -> float:
-        return min(timed(way, *arguments)["seconds"] for way in work for _ in range(3))
+        return min(timed(way, *arguments)["seconds"] for way in work for _ in range(12))
 
-    square, tall = torch.rand(1536, 1536), torch.ones(65536, 2048)  # No cache holds 512 MiB.
     reading = least([*products, lambda _, matrix: matrix.sum()], tall[:1], tall)
-    return {"flop": 2 * 1536**3 / least(products, square, square), "bytes": tall.nbytes / reading}
+    multiplying = least(products + packed, square, square)
+    return {"flop": 2 * 1536**3 / multiplying, "bytes": tall.nbytes / reading}
 
 
 # The command
@@ -429,6 +435,12 @@ def save_a_turn(words: list[str], sessions: int, folder: Path) -> Outcome:
         return {"seconds": statistics.median(seconds), "value": [len(chat.context)]}
 
 
+def _peak_bytes() -> int:
+    if sys.platform == "linux":  # There, `ru_maxrss` starts at the parent's peak.
+        return 1024 * int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0])
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+
+
 def serve() -> None:
     """Run the side that comes on standard input, again and again, until that is closed."""
     answers = os.fdopen(os.dup(1), "wb")
@@ -437,9 +449,7 @@ def serve() -> None:
         while True:
             name, arguments = pickle.load(sys.stdin.buffer)
             found = globals()[name](**arguments)
-            unit = 1 if sys.platform == "darwin" else 1024
-            own = {"peak": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit}
-            pickle.dump(own | found | {"longtalk": lt.__file__}, answers)
+            pickle.dump({"peak": _peak_bytes()} | found | {"longtalk": lt.__file__}, answers)
             answers.flush()
 
 

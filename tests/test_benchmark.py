@@ -4,6 +4,7 @@ import math
 import subprocess
 import sys
 from importlib import import_module
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -53,3 +54,10 @@ def test_the_command_saves_a_row_and_does_not_measure_it_again(tmp_path):
     results = pd.read_csv(tmp_path / "r.csv")
     assert list(results["condition"]) == ["longtalk", "a tenth of that"] * 2
     assert first == second and "| Loading" in first and "at 0.001 of the sizes" in first
+
+
+def test_a_sides_peak_memory_leaves_out_its_parents(speed):
+    held = b"x" * 400_000_000
+    side = "load", {"words": ["tea", "cake"], "utterances": 100}
+    with speed.process(side, Path(speed.lt.__file__).parents[1]) as run:
+        assert run()["peak"] < len(held)
