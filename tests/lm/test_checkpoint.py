@@ -13,7 +13,7 @@ import longtalk as lt
 from longtalk.evaluation import bertscore
 from longtalk.lm import Checkpoint, ResultCache, checkpoint
 from longtalk.lm.cache import digest
-from longtalk.memory import entailment
+from longtalk.memory import update
 from longtalk.retrieval import dense
 
 PAIR = ("Ann: Tea?\nBob:", " Yes.")
@@ -39,7 +39,7 @@ def opened(tiny_model, tiny_encoder, tmp_path):
             scorer.score([], [])  # which opens the folder
             return folder, lambda: scorer.score(PAIR[:1], PAIR[1:])
         if kind == "inference":
-            infer = entailment.EntailmentModel(str(folder), cache=False)
+            infer = update.EntailmentModel(str(folder), cache=False)
             return folder, lambda: infer([PAIR])
         lm = lt.LanguageModel(folder, cache=False)
         return folder, lambda: lm.loglikelihood([PAIR])
@@ -116,7 +116,7 @@ def test_a_file_is_read_again_only_once_it_is_touched(tmp_path, monkeypatch):
     [
         ("embedding", dense, "EMBEDDING_VERSION"),
         ("bertscore", bertscore, "BERTSCORE_VERSION"),
-        ("inference", entailment, "ENTAILMENT_VERSION"),
+        ("inference", update, "ENTAILMENT_VERSION"),
     ],
 )
 def test_version_1_has_the_released_keys(opened, monkeypatch, kind, module, constant, version):
@@ -136,3 +136,14 @@ def test_version_1_has_the_released_keys(opened, monkeypatch, kind, module, cons
     with pytest.raises(LookupError) as asked:
         use()
     assert (asked.value.args == (released[kind],)) == (version == 1)
+
+
+def test_an_encoder_does_not_read_the_file_of_an_equal_one(opened, tiny_encoder):
+    folder, use = opened("embedding")
+    expected, file = use(), folder / "model.safetensors"
+    with file.open("r+b") as weights:  # in place, as `cp` writes
+        weights.seek(file.stat().st_size // 2)
+        weights.write(bytes(file.stat().st_size // 2))
+    assert dense.Dense(tiny_encoder, cache=False).embed(["Tea?"], query=True) == pytest.approx(
+        expected
+    )

@@ -6,7 +6,7 @@ from copy import deepcopy
 from functools import partial
 from importlib.util import module_from_spec
 from itertools import count
-from threading import Thread
+from threading import Event, Thread
 from types import SimpleNamespace
 
 import psutil
@@ -47,6 +47,32 @@ def test_only_weights_that_lose_nothing_are_read_at_half_size(all_kernels_win, k
         halved.weight.neg_()
     with packed_weights(full):  # Only the model that wrote last keeps copies.
         assert len(kernels._copies) == 1 and halved.packed is None
+
+
+@pytest.mark.parametrize("dimension", [0, 1])
+@torch.inference_mode()
+def test_a_copy_follows_weights_that_trade_places(all_kernels_win, dimension):
+    layer, x = speed_up(torch.nn.Linear(64, 64)), torch.randn(1, 64)
+    layer.weight.copy_(torch.randint(-9, 9, (64, 64)))
+    for _ in range(2):
+        expected = layer(x)
+        with packed_weights(layer):
+            torch.testing.assert_close(layer(x), expected, atol=1e-3, rtol=0)
+        layer.weight.copy_(layer.weight.flip(dimension))
+
+
+def test_a_failed_job_is_raised_once_the_others_have_let_go_of_their_memory():
+    raised, ended, threads = Event(), [], torch.get_num_threads()
+
+    def work(job):
+        if job == 0:
+            raise MemoryError
+        ended.append(not raised.wait(0.05))
+
+    with pytest.raises(MemoryError):
+        list(kernels.side_by_side(work, range(2), 2))
+    raised.set()
+    assert ended == [True] and torch.get_num_threads() == threads
 
 
 @pytest.mark.parametrize("kind", [torch.nn.Linear, Conv1D])

@@ -11,7 +11,7 @@ import torch
 from peft import AutoPeftModelForCausalLM, LoraConfig, PeftModel, get_peft_model
 from safetensors.torch import load_file
 from torch.optim.optimizer import register_optimizer_step_pre_hook
-from transformers import Trainer, TrainingArguments
+from transformers import AutoModelForCausalLM, Trainer, TrainingArguments
 
 import longtalk as lt
 from longtalk.lm.check import random_model
@@ -53,6 +53,10 @@ def plain_loss(model, examples):
     return torch.stack(losses).mean()
 
 
+def untouched(lm):
+    return AutoModelForCausalLM.from_pretrained(lm.checkpoint.source, dtype="float32")
+
+
 def assert_pefts_gradients(lm, examples, folder):
     ours = lora_learner(lm, Lora(dropout=0))
     learnt = {name: p for name, p in ours.model.named_parameters() if p.requires_grad}
@@ -60,7 +64,7 @@ def assert_pefts_gradients(lm, examples, folder):
     for weight in learnt.values():  # While B is zero, A has no gradient.
         torch.nn.init.normal_(weight, std=0.05)
     ours.model.save_pretrained(folder)
-    plain = PeftModel.from_pretrained(lm.load_base(), folder, is_trainable=True).eval()
+    plain = PeftModel.from_pretrained(untouched(lm), folder, is_trainable=True).eval()
     prepare(ours.model).eval()
     losses = ours.loss(examples), plain_loss(plain, examples)
     sum(losses).backward()
@@ -93,7 +97,7 @@ def test_the_loop_learns_what_transformers_trainer_does(tiny, tmp_path):
     ours = train_adapter(tiny, PAIRS, tmp_path / "ours", settings, Lora(dropout=0))
     torch.manual_seed(settings.seed)
     config = LoraConfig(r=8, lora_alpha=16, target_modules=["q_proj", "k_proj", "v_proj"])
-    plain, end = get_peft_model(tiny.load_base(), config), tiny.tokens.replies(["\n"])[0]
+    plain, end = get_peft_model(untouched(tiny), config), tiny.tokens.replies(["\n"])[0]
     examples = [([*map(int, (*p, *r, *end))], len(r) + len(end)) for p, r in tiny.encode(PAIRS)]
 
     class Plain(Trainer):

@@ -105,6 +105,8 @@ def test_our_llama_pass_gives_way_to_hooks_and_replaced_parts(tiny_model):
     with layer.mlp.up_proj.register_forward_hook(lambda *_: None):
         assert not llama.applies(model)
     assert llama.applies(model)
+    layer.mlp.act_fn = torch.nn.GELU()
+    assert not llama.applies(model)
     layer.mlp = torch.nn.Identity()
     assert not llama.applies(model)
 

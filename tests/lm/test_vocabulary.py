@@ -206,3 +206,18 @@ def test_the_caches_copy_of_a_tokenizer_splits_alike_and_needs_no_transformers(t
 lm = lt.LanguageModel({tiny.checkpoint.source!r}, cache={str(cache)!r}, device="cpu")
 print(lm.loglikelihood([{texts[1:3]!a}]), {{"torch", "transformers"}} & sys.modules.keys())"""
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == f"{scores} set()\n"
+
+
+def test_the_caches_copy_gives_way_to_an_added_token(tiny, tmp_path):
+    for _ in range(2):  # The first saves the copy, and the second reads it.
+        tokens = lt.LanguageModel(tiny.checkpoint.source, cache=tmp_path / "cache").tokens
+        tokens.tokenizer.add_tokens(["zyzzyva"])
+        assert len(tokens.encode(["zyzzyva"])[0]) == 1
+
+
+def test_a_tokenizer_is_not_opened_late_from_a_folder_that_has_changed(tiny, tmp_path):
+    folder = shutil.copytree(tiny.checkpoint.source, tmp_path / "model")
+    _, late = (lt.LanguageModel(folder, cache=tmp_path / "cache") for _ in range(2))
+    (folder / "added_tokens.json").write_text('{"zyzzyva": 49152}')
+    with pytest.raises(lt.LongtalkError, match="Open it anew"):
+        late.tokens.tokenizer.get_vocab()

@@ -142,6 +142,11 @@ def test_weights_that_a_user_changed_reach_no_other_model(tiny_model, tmp_path, 
     assert opened(tmp_path).loglikelihood(PAIRS) == expected
 
 
+def test_a_gpt2_adapter_is_loaded_once(tiny_model, tmp_path, loads):
+    tuned = opened(random_adapter(tiny_model("gpt2"), tmp_path, LoraConfig(fan_in_fan_out=True)))
+    assert tuned.loglikelihood(PAIRS) == tuned.loglikelihood(PAIRS) and len(loads) == 1
+
+
 def test_a_loaded_adapter_does_not_follow_a_change_to_its_base(tiny_model, tmp_path, loads):
     random_adapter(tiny_model(), tmp_path, LoraConfig(task_type="CAUSAL_LM"))
     adapter, base = opened(tmp_path), opened(tiny_model())

@@ -16,6 +16,7 @@ import huggingface_hub as hub
 from huggingface_hub import errors
 from safetensors import SafetensorError
 
+from longtalk import __version__
 from longtalk.errors import LongtalkError
 from longtalk.lm.cache import ResultCache, digest
 from longtalk.usage import announce
@@ -112,7 +113,9 @@ class Checkpoint:
 
     def fact(self, name: str, cache: ResultCache, find: Callable[[], str]) -> str:
         """What `find` learns from transformers. It is cached, as that takes seconds to import."""
-        key = digest(name, self.revision, version("transformers"), version("tokenizers"))
+        key = digest(
+            name, self.revision, __version__, *map(version, ["transformers", "tokenizers"])
+        )
         return cache.fetch([key], [name], lambda _: [{0: find().encode()}])[0].decode()
 
     def file(self, name: str) -> Path | None:

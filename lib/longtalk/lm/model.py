@@ -211,10 +211,6 @@ class LanguageModel(Scorer):
         if "longtalk.lm.engine.weights" in sys.modules:  # or none were ever loaded
             engine.weights.give_back(self)
 
-    def load_base(self) -> "PreTrainedModel":
-        """A fresh copy of the weights, without any adapter."""
-        return engine.weights.load(self.checkpoint, self.config, self.device, self.dtype)
-
     @cached_property
     def shares_prefixes(self) -> bool:
         """Whether scoring and generation use the prefix tree. They do only where that is exact."""

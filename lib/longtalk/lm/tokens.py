@@ -51,11 +51,11 @@ class Tokens:
         self._counts: dict[str, int] = {}
         if isinstance(source, Checkpoint) and cache and cache.path:
             saved = source.fact("tokenizer", cache, lambda: as_json(self.tokenizer))
-            self._copy = Tokenizer.from_str(saved) if saved else None
-        if self._copy:
-            self._copy.no_padding()
-            self._copy.no_truncation()
-            self._copy.encode_special_tokens = True
+            if saved and "tokenizer" not in vars(self):
+                self._copy = Tokenizer.from_str(saved)
+                self._copy.no_padding()
+                self._copy.no_truncation()
+                self._copy.encode_special_tokens = True
         bare = self.encode(["a"])[0].tolist()
         marked = self._copy.encode("a").ids if self._copy else self.tokenizer.encode("a")
         leading = marked[: marked.index(bare[0])] if bare and bare[0] in marked else []
@@ -64,6 +64,7 @@ class Tokens:
 
     @cached_property
     def tokenizer(self) -> "PreTrainedTokenizerBase":
+        self._copy = None  # It would not follow a change, such as an added token.
         return (
             open_tokenizer(self._source) if isinstance(self._source, Checkpoint) else self._source
         )

@@ -20,7 +20,7 @@ def open_tokenizer(found: Checkpoint) -> "PreTrainedTokenizerBase":
     """A causal model's tokenizer, known to keep line breaks and to give its text back."""
     from transformers import AutoTokenizer, TokenizersBackend
 
-    with found.explained():
+    with found.loading():
         if not find_spec("sentencepiece") and _has_only_sentencepiece(found):
             raise LongtalkError(f"{found.name}'s tokenizer needs sentencepiece: {_INSTALL}.")
         tokenizer = AutoTokenizer.from_pretrained(

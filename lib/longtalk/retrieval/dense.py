@@ -194,7 +194,9 @@ class Dense(Batched):
         from longtalk.lm.engine.kernels import speed_up
 
         # A store makes a `Dense` for each conversation, and loading takes longer than embedding.
-        key = digest(self.checkpoint.revision, self.splitting, str(chosen_device()))
+        # The weights stay mapped to their file, so an equal model in another folder will not do.
+        found = self.checkpoint
+        key = digest(found.source, found.revision, self.splitting, chosen_device())
         if key not in _last_loaded:
             _last_loaded.clear()
             _last_loaded[key] = speed_up(self.load())

@@ -37,7 +37,7 @@ COPY_BYTES = 1 << 30
 LOOK_SECONDS, YIELD_SECONDS = 0.2, 3.0
 CROWDED = 0.2
 """The seconds in each second that this process's threads may spend in the queue for a core."""
-# For each weight of the model that wrote last: its sum, and its copy if it has one.
+# For each weight of the model that wrote last: its fingerprint, and its copy if it has one.
 _copies = WeakTensorKeyDictionary()
 
 
@@ -204,9 +204,10 @@ def packed_weights(model: torch.nn.Module) -> Iterator[None]:
     try:
         size = sum(layer.weight.nbytes for layer in layers)
         for layer in layers if size <= 2 * COPY_BYTES else ():
-            total = float(layer.weight.sum())
-            if layer.weight not in _copies or _copies[layer.weight][0] != total:
-                _copies[layer.weight] = total, _pack(layer.matrix, size <= COPY_BYTES)
+            # A plain sum would miss rows or columns that have traded places.
+            mark = layer.matrix.detach() @ torch.arange(layer.matrix.shape[1]).float().cos()
+            if layer.weight not in _copies or not _copies[layer.weight][0].equal(mark):
+                _copies[layer.weight] = mark, _pack(layer.matrix, size <= COPY_BYTES)
             layer.packed = _copies[layer.weight][1]
         yield
     finally:
@@ -243,7 +244,8 @@ def side_by_side(work: Callable[[Job], Job], jobs: Iterable[Job], lanes: int) ->
         while begun:
             yield begun.popleft().result()
     finally:
-        pool.shutdown(wait=not begun)  # An interrupt need not wait for the jobs in hand.
+        # A retry needs the memory of the jobs in hand, but an interrupt need not wait for them.
+        pool.shutdown(wait=isinstance(sys.exception(), Exception | None))
         torch.set_num_threads(threads)  # Later threads would start with the lanes' setting.
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import torch
 from torch import Tensor
 from transformers import PreTrainedModel
+from transformers.activations import SiLUActivation
 
 from longtalk.lm.engine.attention import Pass, Slots
 from longtalk.lm.engine.devices import Numbers, send
@@ -18,13 +19,14 @@ if TYPE_CHECKING:
 
 def applies(model: PreTrainedModel) -> bool:
     """Whether this pass is the model's own. It would bypass a hook, or a part that was replaced."""
-    if model.config.model_type not in ("llama", "qwen2") or model.config.hidden_act != "silu":
+    if model.config.model_type not in ("llama", "qwen2"):
         return False
     parts = [model.model, model.model.norm, *model.model.layers]
     parts += [part for layer in model.model.layers for part in layer.children()]
     return (
         (model.device.type, model.dtype) == ("cpu", torch.float32)
         and all(type(part).__module__ == type(model).__module__ for part in parts)
+        and all(type(layer.mlp.act_fn) is SiLUActivation for layer in model.model.layers)
         and not any(
             m._forward_hooks or m._forward_pre_hooks or "forward" in vars(m)
             for m in model.modules()

@@ -15,6 +15,7 @@ from transformers import AutoModelForCausalLM, BitsAndBytesConfig, PreTrainedCon
 from longtalk.errors import LongtalkError
 from longtalk.lm.checkpoint import Checkpoint
 from longtalk.lm.engine.devices import capacity, is_out_of_memory, tolerance
+from longtalk.lm.engine.kernels import speed_up
 
 # The share of a device that several models' weights may fill. The rest is for their passes.
 MOST_FOR_WEIGHTS = 0.75
@@ -66,7 +67,8 @@ def borrow(lm: Borrower, private: bool = False) -> PreTrainedModel:
     del owned, alike  # They would keep weights alive that must make way.
     if copy is None:
         _make_room(lm)
-        model = load(lm.checkpoint, lm.config, lm.device, lm.dtype)
+        # This lays some weights out anew, which would change their sums by rounding.
+        model = speed_up(load(lm.checkpoint, lm.config, lm.device, lm.dtype))
         copy = _Copy(model, key, _sums(model))
     borrowed[lm] = copy
     # Its layers are its own, so that peft may replace them, but their tensors are shared.
