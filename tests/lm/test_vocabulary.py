@@ -179,7 +179,7 @@ def test_a_local_models_reasoning_is_counted():
     [
         ({"model_type": "mistral3"}, "Mistral3Config.*for this kind of AutoModel"),
         ({"model_type": "not_yet_made"}, "does not recognize this architecture"),
-        ({"model_type": "own", "auto_map": {"AutoConfig": "own.Own"}}, "custom code"),
+        ({"model_type": "own", "auto_map": {"AutoConfig": "own.Own"}}, "code of its own"),
     ],
 )
 def test_a_model_that_transformers_cannot_open_gets_its_true_cause(
