@@ -138,8 +138,8 @@ def _train(
     schedule = get_scheduler(training.schedule, optimiser, warmup, len(batches))
     scaler = torch.GradScaler(enabled=half == "float16")
     parts: list[Any] = [learnt, optimiser, schedule, scaler]
-    losses: list[float]
-    losses, states = torch.load(checkpoint, "cpu") if is_zipfile(checkpoint) else ([], [])
+    resumed: Any = torch.load(checkpoint, "cpu") if is_zipfile(checkpoint) else ([], [])
+    losses, states = resumed
     for part, state in zip(parts, states, strict=False):
         part.load_state_dict(state)
 

@@ -18,6 +18,7 @@ from longtalk.dialogue import Turn
 from longtalk.errors import warn
 from longtalk.lm.cache import CacheChoice, ResultCache, digest, versioned
 from longtalk.lm.checkpoint import Checkpoint
+from longtalk.lm.engine.devices import chosen_device
 from longtalk.lm.vocabulary import encoder_options
 
 if TYPE_CHECKING:
@@ -107,8 +108,6 @@ class Dense(Batched):
         """A fresh copy of the sentence-transformers model."""
         from sentence_transformers import SentenceTransformer
 
-        from longtalk.lm.engine.devices import chosen_device
-
         found = self.checkpoint
         with found.loading():
             return SentenceTransformer(
@@ -190,7 +189,6 @@ class Dense(Batched):
 
     @cached_property
     def _model(self) -> "SentenceTransformer":
-        from longtalk.lm.engine.devices import chosen_device
         from longtalk.lm.engine.kernels import speed_up
 
         # A store makes a `Dense` for each conversation, and loading takes longer than embedding.

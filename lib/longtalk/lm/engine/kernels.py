@@ -205,7 +205,7 @@ def packed_weights(model: torch.nn.Module) -> Iterator[None]:
         size = sum(layer.weight.nbytes for layer in layers)
         for layer in layers if size <= 2 * COPY_BYTES else ():
             # A plain sum would miss rows or columns that have traded places.
-            mark = layer.matrix.detach() @ torch.arange(layer.matrix.shape[1]).float().cos()
+            mark = linear(torch.arange(layer.matrix.shape[1]).float().cos(), layer.matrix.detach())
             if layer.weight not in _copies or not _copies[layer.weight][0].equal(mark):
                 _copies[layer.weight] = mark, _pack(layer.matrix, size <= COPY_BYTES)
             layer.packed = _copies[layer.weight][1]
