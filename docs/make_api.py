@@ -20,6 +20,8 @@ SUPPORTED = {
     "Episode Session Utterance Turn Item",
     "Models": "LanguageModel LanguageModel.loglikelihood LanguageModel.generate Endpoint Decoding",
     "The experiment": "measure generate Setup Condition Condition.recall",
+    "Stores and chats": "store Chat Chat.say Chat.reply Chat.end_session Chat.entries Chat.forget "
+    "Chat.save Chat.load",
     "Statistics": "compare head_to_head core.net core.estimate text_metrics evaluation.answer_f1",
     "Results": "load_rows examples LongtalkError",
     "Figures": "report.plots.panels report.plots.forest report.plots.curves report.names.rename",

@@ -1,4 +1,5 @@
 import os
+import signal
 from contextlib import contextmanager, suppress
 from functools import cache
 
@@ -11,6 +12,8 @@ from longtalk.files import corpus_folders
 
 pytest_plugins = ["servers"]
 SMOL = "HuggingFaceTB/SmolLM2-135M"
+# A background job inherits an ignored Ctrl-C, and the tests that send one would wait for ever.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile(
     "quick",

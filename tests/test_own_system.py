@@ -19,7 +19,7 @@ SMALL = {"n_questions": 6, "n_curve": 2, "n_replies": 2, "budget": 64, "curve_bu
 
 def test_the_manual_takes_a_store_to_its_place_on_the_figure(tmp_path, tiny_model, monkeypatch):
     page = bundled("docs/own-system.md").read_text("utf-8").replace("\n   ", "\n")
-    store, joining = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    store, joining, _ = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
     (tmp_path / "mine.py").write_text(store)
     settings = SMALL | {"data": "sample", "model": str(tiny_model())}
     for systems, place in ((["bm25", "langgraph"], "rivals"), (["mine.py:MyStore"], "mine")):
