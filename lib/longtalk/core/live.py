@@ -34,7 +34,7 @@ def store(
     settings: any fields of `Setup`, such as `k`, `budget`, `language` and `cache`.
 
     >>> memory = lt.store("bm25")
-    >>> memory.add(episode.sessions[0])
+    >>> memory.add(episodes[0].sessions[0])
     >>> memory.search("Where does she work?")[:3]
     """
     if isinstance(repliers, str):
