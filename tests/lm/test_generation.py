@@ -459,3 +459,10 @@ def test_a_streamed_reply_comes_in_pieces_that_make_up_what_generate_gives(llama
     reply = llama.stream("Ann:", decoding, on_text=pieces.append)
     assert reply == "".join(pieces) == decoding.cut("Some tea, cake and 🙂 for\nyou all")
     assert len(pieces) > 4 and all(pieces)
+
+
+def test_prompts_that_are_read_side_by_side_get_the_same_replies(tiny_model, monkeypatch):
+    lm, threads = lively(tiny_model("qwen2"), batch_tokens=4), torch.get_num_threads()
+    alone = lm.generate(PROMPTS, GREEDY)
+    monkeypatch.setattr("longtalk.lm.engine.generation.lanes_for", lambda tokens: 3)
+    assert lm.generate(PROMPTS, GREEDY) == alone and torch.get_num_threads() == threads

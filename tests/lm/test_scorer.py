@@ -90,7 +90,7 @@ def test_passes_side_by_side_equal_plain_ones_though_one_runs_out_of_memory(
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(torch, "get_num_threads", lambda: lanes)
-        patch.setattr(scorer, "LEAST_IN_A_LANE", 1)
+        patch.setattr(kernels, "LEAST_IN_A_LANE", 1)
         patch.setattr(llama, "_normalise", run_out)
         results = shared(model, requests, batch_tokens)
     torch.set_num_threads(threads)

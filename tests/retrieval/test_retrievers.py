@@ -203,3 +203,11 @@ def test_the_size_of_a_batch_of_items_changes_no_recall(sample, monkeypatch):
     whole = recall(items, resolve(["bm25", "bow_oracle"]), setup, sample)
     monkeypatch.setattr("longtalk.core.ranking._AT_ONCE", 40)
     assert recall(items, resolve(["bm25", "bow_oracle"]), setup, sample) == whole
+
+
+def test_texts_that_are_embedded_side_by_side_get_the_librarys_vectors(tiny_encoder, monkeypatch):
+    monkeypatch.setattr("longtalk.lm.engine.kernels.lanes_for", lambda tokens: 3)
+    texts = [f"{n} " + "kites and tea " * (n % 40) for n in range(300)]
+    dense = Dense(tiny_encoder, cache=False)
+    expected = dense.load().encode(texts, normalize_embeddings=True)
+    assert np.abs(dense.embed(texts, query=False) - expected).max() < 1e-5

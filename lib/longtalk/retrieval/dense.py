@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import replace
 from functools import cached_property, lru_cache, partial
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -36,7 +37,7 @@ _PREFIXES = {
 }
 _TEXTS_PER_COMMIT = 512
 # On a CPU, a larger batch outgrows the cache, and more padding costs more than another batch.
-_BATCH_TOKENS, _BATCH_PADDING, _GPU_FACTOR = 2048, 48, 16
+_BATCH_TOKENS, _BATCH_PADDING, _GPU_FACTOR = 1024, 48, 32
 _SHORT = 64  # bytes; every encoder reads so many whole
 _last_loaded: dict[bytes, "SentenceTransformer"] = {}
 
@@ -208,6 +209,8 @@ def in_even_batches(
 
     `lengths` are in tokens. The library's own batches go by characters, and are padded by a fifth.
     """
+    from longtalk.lm.engine.kernels import lanes_for, side_by_side
+
     scale, batches, tokens = 1 if on.type == "cpu" else _GPU_FACTOR, list[list[int]](), 0
     for place in sorted(range(len(inputs)), key=lengths.__getitem__):
         tokens += lengths[place]
@@ -216,10 +219,14 @@ def in_even_batches(
             batches.append([])
             tokens = lengths[place]
         batches[-1].append(place)
-    results: dict[int, np.ndarray] = {}
-    for batch in batches:
-        rows = run([inputs[p] for p in batch], batch_size=len(batch), show_progress_bar=False)
-        results |= zip(batch, rows, strict=True)
+    lanes = lanes_for(sum(lengths)) if on.type == "cpu" and len(batches) > 2 else 1
+
+    def one(batch: list[int]) -> np.ndarray:
+        return run([inputs[p] for p in batch], batch_size=len(batch), show_progress_bar=False)
+
+    # The first goes alone, since it changes the tokenizer's settings, which the lanes then share.
+    rows = chain(map(one, batches[:1]), side_by_side(one, batches[1:], lanes))
+    results = dict(zip(chain(*batches), chain.from_iterable(rows), strict=True))
     return [results[place] for place in range(len(inputs))]
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import cache, partial
+from math import ceil
 from threading import Condition
 
 import numpy as np
@@ -67,6 +68,16 @@ class Pass:
         self._before = before if len(ancestors) else None
         self._advanced, self._ended = Condition(), False
         self._ancestors = cache(partial(send, ancestors))  # once for each device
+
+    def even_size(self, most: int, lanes: int) -> int:
+        """The size of the following passes that gives all lanes as much to do."""
+        left = len(self._tree.tokens) - self.stop
+        return ceil(left / (lanes * ceil(left / (lanes * most))))
+
+    def following(self, size: int) -> Iterator["Pass"]:
+        last = self
+        while last.stop < len(self._tree.tokens):
+            yield (last := Pass(self._tree, last, size))
 
     def has(self, nodes: np.ndarray) -> np.ndarray:
         """The indices of those nodes that this pass feeds."""

@@ -6,6 +6,7 @@ to the next. transformers' `generate` does neither, and serves the other models.
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, lru_cache
+from itertools import islice
 from typing import TYPE_CHECKING
 from unittest.mock import patch
 
@@ -25,7 +26,7 @@ from longtalk.lm.decoding import CUT_BACK, Decoding
 from longtalk.lm.engine import attention, llama
 from longtalk.lm.engine.attention import Pass, Slots
 from longtalk.lm.engine.devices import running, send, smaller_batch
-from longtalk.lm.engine.kernels import packed_weights
+from longtalk.lm.engine.kernels import lanes_for, packed_weights, side_by_side
 from longtalk.lm.engine.scorer import rope_switch
 from longtalk.lm.engine.tree import PrefixTree, Request
 from longtalk.lm.tokens import Tokens
@@ -231,12 +232,11 @@ def _write_shared(
 
     # The 0 stands for the reply's first token, which is never read.
     tree = PrefixTree([Request(np.pad(draft.prompt, (0, 1)), 1) for draft in drafts])
-    leaves, current = np.concatenate(tree.predictors), Pass(tree, None, 0)
-    while current.stop < len(tree.tokens):
-        current = Pass(tree, current, batch_tokens)
+    leaves = np.concatenate(tree.predictors)
+    for current, logits in _read_prompts(model, tree, batch_tokens, feed):
         due = current.has(leaves)
         read = [drafts[index] for index in due]
-        grow(read, current.run(model, leaves[due], feed))
+        grow(read, logits)
         yield [draft for draft in read if draft.ended]
         for draft, leaf in zip(read, leaves[due], strict=True):
             if not draft.ended:
@@ -246,6 +246,22 @@ def _write_shared(
                 yield step()
     while going:
         yield step()
+
+
+def _read_prompts(
+    model: PreTrainedModel, tree: PrefixTree, batch_tokens: int, feed: attention.Feed
+) -> Iterator[tuple[Pass, torch.Tensor]]:
+    """Each pass, with the logits of the prompts that end in it. None runs beside the caller."""
+    leaves, first = np.concatenate(tree.predictors), Pass(tree, None, 0)
+    lanes = lanes_for(len(tree.tokens)) if feed is llama.logits else 1
+    passes = first.following(first.even_size(batch_tokens, lanes))
+
+    @torch.inference_mode()
+    def read(current: Pass) -> tuple[Pass, torch.Tensor]:
+        return current, current.run(model, leaves[current.has(leaves)], feed)
+
+    while some := list(side_by_side(read, islice(passes, lanes), lanes)):
+        yield from some
 
 
 def _write_plain(model: PreTrainedModel, drafts: list[Draft]) -> Iterator[list[Draft]]:

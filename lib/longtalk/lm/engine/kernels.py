@@ -24,6 +24,7 @@ from transformers.pytorch_utils import Conv1D
 
 Model = TypeVar("Model", bound=torch.nn.Module)
 Job = TypeVar("Job")
+Done = TypeVar("Done")
 ONEDNN = mkldnn.is_available()
 FBGEMM = quantized.engine in ("x86", "fbgemm") and "fbgemm" in quantized.supported_engines
 # A product of few rows waits for memory, and one of many for arithmetic, so each has its kernel.
@@ -34,6 +35,8 @@ TILE = 32
 """The width of the matrices of `small_products` is best a multiple of this."""
 COPY_BYTES = 1 << 30
 """The most memory to spend on a second copy of the weights."""
+# Passes run side by side, one on each core, where their memory allows and each has enough to do.
+MOST_LANES, LEAST_IN_A_LANE = 4, 256
 LOOK_SECONDS, YIELD_SECONDS = 0.2, 3.0
 CROWDED = 0.2
 """The seconds in each second that this process's threads may spend in the queue for a core."""
@@ -229,12 +232,21 @@ def _pack(weight: Tensor, has_room: bool) -> torch.ScriptObject | Tensor | None:
     return None
 
 
-def side_by_side(work: Callable[[Job], Job], jobs: Iterable[Job], lanes: int) -> Iterator[Job]:
+def lanes_for(tokens: int) -> int:
+    """How many of a CPU's passes over so many tokens are best run side by side."""
+    threads = torch.get_num_threads()
+    return threads if threads <= MOST_LANES and tokens >= threads * LEAST_IN_A_LANE else 1
+
+
+def side_by_side(work: Callable[[Job], Done], jobs: Iterable[Job], lanes: int) -> Iterator[Done]:
     """`map`, whose jobs begin in order on `lanes` threads of a core each.
 
     Torch's own threads share out each operation, and so wait through Python and for each other.
     """
-    threads, begun = torch.get_num_threads(), deque[Future[Job]]()
+    if lanes == 1:
+        yield from map(work, jobs)
+        return
+    threads, begun = torch.get_num_threads(), deque[Future[Done]]()
     pool = ThreadPoolExecutor(lanes, "longtalk-lane", torch.set_num_threads, (1,))
     try:
         for job in jobs:

@@ -3,7 +3,6 @@
 import inspect
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from math import ceil
 from typing import Any
 from unittest.mock import patch
 
@@ -17,7 +16,7 @@ from longtalk.errors import warn
 from longtalk.lm.engine import llama
 from longtalk.lm.engine.attention import Pass
 from longtalk.lm.engine.devices import is_out_of_memory, running, send, smaller_batch, tolerance
-from longtalk.lm.engine.kernels import side_by_side
+from longtalk.lm.engine.kernels import lanes_for, side_by_side
 from longtalk.lm.engine.tree import PrefixTree, Request
 
 Batches = Iterator[dict[int, np.ndarray]]
@@ -31,8 +30,6 @@ _BLIND_TO_PADDING = {
 _THRESHOLDS = ("attention_chunk_size", "floor_scale", "index_topk", "keep_window_size")
 # Logits are made for so many tokens at a time. Past 32 MB, each tensor would get fresh pages.
 LOGIT_ROWS = 160
-# Passes run side by side, one on each core, where their memory allows and each has enough to do.
-MOST_LANES, LEAST_IN_A_LANE = 4, 256
 _progress = partial(tqdm, desc="Scoring", unit="token", unit_scale=True, delay=2, leave=False)
 
 
@@ -46,9 +43,8 @@ def score_shared(model: PreTrainedModel, requests: Sequence[Request], batch_toke
     targets = np.concatenate([ids[-scored:] for ids, scored in requests])
     logprobs = np.empty(len(nodes), dtype=np.float32)
     results = np.split(logprobs, np.cumsum([scored for _, scored in requests])[:-1])
-    total, fused, lanes = len(tree.tokens), llama.applies(model), torch.get_num_threads()
-    if not fused or lanes > MOST_LANES or total < lanes * LEAST_IN_A_LANE:
-        lanes = 1
+    total, fused = len(tree.tokens), llama.applies(model)
+    lanes = lanes_for(total) if fused else 1
 
     @torch.inference_mode()
     def score(current: Pass) -> Pass:
@@ -65,16 +61,12 @@ def score_shared(model: PreTrainedModel, requests: Sequence[Request], batch_toke
             )
         return current
 
-    def passes(last: Pass, size: int) -> Iterator[Pass]:
-        while last.stop < total:
-            yield (last := Pass(tree, last, size))
-
-    done, run = Pass(tree, None, 0), map if lanes == 1 else partial(side_by_side, lanes=lanes)
+    done = Pass(tree, None, 0)
     with _progress(total=total) as progress:
-        while left := total - done.stop:
-            size = ceil(left / (lanes * ceil(left / (lanes * batch_tokens))))  # even for all lanes
+        while done.stop < total:
+            size = done.even_size(batch_tokens, lanes)
             try:
-                for done in run(score, passes(done, size)):  # noqa: B020
+                for done in side_by_side(score, done.following(size), lanes):  # noqa: B020
                     yield {int(index): results[index] for index in done.has(lasts)}
                     progress.update(done.stop - done.start)
             except (RuntimeError, MemoryError) as error:
