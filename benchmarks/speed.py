@@ -155,9 +155,9 @@ class Inputs:
 
         match row:
             case "unrelated":
-                return scoring(workloads.unrelated(self.episodes, self.size(40), self.seed))
+                return scoring(workloads.unrelated(self.episodes, self.size(120), self.seed))
             case "session":
-                pairs = workloads.session(self.episodes, self.session, n_turns=1)
+                pairs = workloads.session(self.episodes, self.session, n_turns=3)
                 return scoring(pairs[: self.size(len(pairs))])
             case "busy":
                 pairs = workloads.unrelated(self.episodes, self.size(20), self.seed)
