@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import gc
 import hashlib
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -247,6 +249,17 @@ def single_utterances(sessions: Sequence[Session], episode: str = "") -> Iterato
     for session in sessions:
         for position, utterance in enumerate(session.utterances):
             yield Turn(None, utterance, session.number, position, session.date, episode)
+
+
+@contextmanager
+def collecting_seldom() -> Iterator[None]:
+    """For making many of these objects. Python would search them for cycles half of the time."""
+    usual = gc.get_threshold()
+    gc.set_threshold(200_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 def one_line(text: str) -> str:

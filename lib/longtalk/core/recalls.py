@@ -17,7 +17,7 @@ from longtalk.core.placebo import Strangers
 from longtalk.core.prompts import as_lines, build_prompt, dated, transcript
 from longtalk.core.ranking import Ranked
 from longtalk.core.setup import Setup
-from longtalk.dialogue import Episode, Item, Turn, Utterance, one_line
+from longtalk.dialogue import Episode, Item, Turn, Utterance, collecting_seldom, one_line
 from longtalk.errors import LongtalkError, warn
 from longtalk.evaluation.text import answer_overlap
 from longtalk.usage import announce
@@ -102,6 +102,7 @@ def evidence_share(recall: Recall) -> float:
     return len(found) / len(marked) if marked else math.nan
 
 
+@collecting_seldom()
 def recall(
     items: Sequence[Item],
     conditions: Mapping[str, Condition],

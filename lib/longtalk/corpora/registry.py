@@ -1,10 +1,8 @@
 """`load`: from a name, a file, a folder or a DataFrame to episodes."""
 
-import gc
 import hashlib
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -23,7 +21,7 @@ from longtalk.corpora.formats import (
 )
 from longtalk.corpora.questions import with_questions
 from longtalk.corpora.sources import Options
-from longtalk.dialogue import GAP_HOURS, Episode
+from longtalk.dialogue import GAP_HOURS, Episode, collecting_seldom
 from longtalk.errors import LongtalkError, unknown
 from longtalk.files import bundled
 from longtalk.usage import announce
@@ -45,19 +43,7 @@ CORPORA: dict[str, Callable[[], list[Path]]] = {
 }
 
 
-@contextmanager
-def _without_collector() -> Iterator[None]:
-    """It would search a large corpus for cycles again and again, for a fifth of the time."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
-
-
-@_without_collector()
+@collecting_seldom()
 def load(
     source: "str | PathLike[str] | pd.DataFrame",
     format: str | None = None,

@@ -193,6 +193,12 @@ def speed_up(model: Model) -> Model:
     return model
 
 
+def return_free_memory() -> None:
+    """Passes of many shapes leave hundreds of MB in gaps of the heap, which glibc would keep."""
+    with suppress(OSError):
+        ctypes.CDLL("libc.so.6").malloc_trim(0)
+
+
 @contextmanager
 def packed_weights(model: torch.nn.Module) -> Iterator[None]:
     """Within this, a small model reads its weights from copies in a kernel's own layout.
@@ -205,13 +211,15 @@ def packed_weights(model: torch.nn.Module) -> Iterator[None]:
     for other in set(_copies).difference(layer.weight for layer in layers):
         del _copies[other]
     try:
-        size = sum(layer.weight.nbytes for layer in layers)
+        size, is_first = sum(layer.weight.nbytes for layer in layers), not _copies
         for layer in layers if size <= 2 * COPY_BYTES else ():
             # A plain sum would miss rows or columns that have traded places.
             mark = linear(torch.arange(layer.matrix.shape[1]).float().cos(), layer.matrix.detach())
             if layer.weight not in _copies or not _copies[layer.weight][0].equal(mark):
                 _copies[layer.weight] = mark, _pack(layer.matrix, size <= COPY_BYTES)
             layer.packed = _copies[layer.weight][1]
+        if is_first and _copies:
+            return_free_memory()
         yield
     finally:
         for layer in layers:

@@ -16,7 +16,7 @@ from longtalk.errors import warn
 from longtalk.lm.engine import llama
 from longtalk.lm.engine.attention import Pass
 from longtalk.lm.engine.devices import is_out_of_memory, running, send, smaller_batch, tolerance
-from longtalk.lm.engine.kernels import lanes_for, side_by_side
+from longtalk.lm.engine.kernels import lanes_for, return_free_memory, side_by_side
 from longtalk.lm.engine.tree import PrefixTree, Request
 
 Batches = Iterator[dict[int, np.ndarray]]
@@ -30,6 +30,8 @@ _BLIND_TO_PADDING = {
 _THRESHOLDS = ("attention_chunk_size", "floor_scale", "index_topk", "keep_window_size")
 # Logits are made for so many tokens at a time. Past 32 MB, each tensor would get fresh pages.
 LOGIT_ROWS = 160
+TIDY_TOKENS = 8192
+"""Free memory is returned after so many, which is too seldom to cost time."""
 _progress = partial(tqdm, desc="Scoring", unit="token", unit_scale=True, delay=2, leave=False)
 
 
@@ -69,6 +71,8 @@ def score_shared(model: PreTrainedModel, requests: Sequence[Request], batch_toke
                 for done in side_by_side(score, done.following(size), lanes):  # noqa: B020
                     yield {int(index): results[index] for index in done.has(lasts)}
                     progress.update(done.stop - done.start)
+                    if done.start // TIDY_TOKENS < done.stop // TIDY_TOKENS:
+                        return_free_memory()
             except (RuntimeError, MemoryError) as error:
                 batch_tokens = smaller_batch(size, error)
 

@@ -1,8 +1,6 @@
 """Loading weights: one copy for a model and its adapters, and no more copies than fit."""
 
-import ctypes
 import gc
-from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -15,7 +13,7 @@ from transformers import AutoModelForCausalLM, BitsAndBytesConfig, PreTrainedCon
 from longtalk.errors import LongtalkError
 from longtalk.lm.checkpoint import Checkpoint
 from longtalk.lm.engine.devices import capacity, is_out_of_memory, tolerance
-from longtalk.lm.engine.kernels import speed_up
+from longtalk.lm.engine.kernels import return_free_memory, speed_up
 
 # The share of a device that several models' weights may fill. The rest is for their passes.
 MOST_FOR_WEIGHTS = 0.75
@@ -79,8 +77,7 @@ def borrow(lm: Borrower, private: bool = False) -> PreTrainedModel:
 def give_back(lm: Borrower) -> None:
     """End a model's loan. The last to do so frees the weights."""
     if borrowed.pop(lm, None):
-        with suppress(OSError):  # Only glibc keeps what was freed, and so has this.
-            ctypes.CDLL("libc.so.6").malloc_trim(0)
+        return_free_memory()
 
 
 def _make_room(lm: Borrower) -> None:
