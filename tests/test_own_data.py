@@ -73,7 +73,7 @@ def figures(tmp_path_factory, tiny_model, texts):
 
 def test_each_notebook_finishes_or_says_what_is_lacking(figures):
     found = records(figures)
-    assert len(found) == 15
+    assert len(found) == 16
     for number, record in found.items():
         assert record["status"] == ("skipped" if number in SKIPPED else "finished"), number
         assert SKIPPED.get(number, "") in record["reason"]
