@@ -40,3 +40,16 @@ class Scripted:
         prompts = list(prompts)
         self.prompts += prompts
         return [self.answer(p.body) if callable(self.answer) else self.answer for p in prompts]
+
+
+class Latest:
+    """A store that recalls every line, the latest first."""
+
+    def __init__(self):
+        self.lines = []
+
+    def add(self, session):
+        self.lines += [u.line for u in session.utterances]
+
+    def search(self, query):
+        return self.lines[::-1]

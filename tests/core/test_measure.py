@@ -16,21 +16,10 @@ import longtalk as lt
 from longtalk.core import System, recall, resolve
 from longtalk.core.rows import TEXT_COLUMNS
 from longtalk.dialogue import Opening
-from made_up import Scripted, episode, numbered
+from made_up import Latest, Scripted, episode, numbered
 
 pytestmark = pytest.mark.filterwarnings("ignore:Where there are fewer")
 EPISODES = [numbered(f"e{i}", 4, 4, 3) for i in range(4)]
-
-
-class Latest:
-    def __init__(self):
-        self.lines = []
-
-    def add(self, session):
-        self.lines += [u.line for u in session.utterances]
-
-    def search(self, query):
-        return self.lines[::-1]
 
 
 class Everything:

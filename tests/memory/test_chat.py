@@ -12,23 +12,12 @@ from longtalk.errors import LongtalkWarning
 from longtalk.files import cache_folder
 from longtalk.memory.kept import ChatFile
 from longtalk.retrieval import Dense
-from made_up import Scripted, episode
+from made_up import Latest, Scripted, episode
 from servers import completion
 
 pytestmark = pytest.mark.filterwarnings("ignore::longtalk.errors.LongtalkWarning")
 SHORT, PAIR = lt.Decoding(max_tokens=6), ["Ann", "Bob"]
 SECRET = "My safe opens with the word Zorvantiq."
-
-
-class Latest:
-    def __init__(self):
-        self.lines = []
-
-    def add(self, session):
-        self.lines += [u.line for u in session.utterances]
-
-    def search(self, query):
-        return self.lines[::-1]
 
 
 def framework(encoder, generator):

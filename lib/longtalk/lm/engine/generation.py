@@ -233,7 +233,7 @@ def _write_shared(
     # The 0 stands for the reply's first token, which is never read.
     tree = PrefixTree([Request(np.pad(draft.prompt, (0, 1)), 1) for draft in drafts])
     leaves = np.concatenate(tree.predictors)
-    for current, logits in _read_prompts(model, tree, batch_tokens, feed):
+    for current, logits in _read_prompts(model, tree, leaves, batch_tokens, feed):
         due = current.has(leaves)
         read = [drafts[index] for index in due]
         grow(read, logits)
@@ -249,10 +249,14 @@ def _write_shared(
 
 
 def _read_prompts(
-    model: PreTrainedModel, tree: PrefixTree, batch_tokens: int, feed: attention.Feed
+    model: PreTrainedModel,
+    tree: PrefixTree,
+    leaves: np.ndarray,
+    batch_tokens: int,
+    feed: attention.Feed,
 ) -> Iterator[tuple[Pass, torch.Tensor]]:
-    """Each pass, with the logits of the prompts that end in it. None runs beside the caller."""
-    leaves, first = np.concatenate(tree.predictors), Pass(tree, None, 0)
+    """Each pass, with its logits at the prompts' ends, `leaves`. None runs beside the caller."""
+    first = Pass(tree, None, 0)
     lanes = lanes_for(len(tree.tokens)) if feed is llama.logits else 1
     passes = first.following(first.even_size(batch_tokens, lanes))
 
