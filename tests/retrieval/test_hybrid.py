@@ -7,7 +7,8 @@ from longtalk.analysis import evidence_recall, searches
 from longtalk.dialogue import Turn, Utterance
 from longtalk.errors import LongtalkError
 from longtalk.retrieval import BM25, Hybrid
-from longtalk.retrieval.hybrid import SIGNALS, fit_weights, signals
+from longtalk.retrieval.hybrid import SIGNALS, signals
+from longtalk.retrieval.weighted import fit_weights
 
 MAY, JUNE = datetime(2023, 5, 8), datetime(2023, 6, 8)
 TURNS = [

@@ -7,7 +7,7 @@ import pytest
 import longtalk as lt
 from longtalk.core.ranking import score_candidates
 from longtalk.retrieval import Hybrid, Longest, Random, Weighted, fit_weighted
-from longtalk.retrieval.hybrid import PI_SIGNALS as SIGNALS
+from longtalk.retrieval.weighted import PI_SIGNALS as SIGNALS
 from made_up import episode
 
 WORDS = ["kite", "boat", "cake", "piano", "tea", "rain", "train", "garden", "dog", "song", "map"]

@@ -19,7 +19,8 @@ from longtalk.memory.bank import Entry
 from longtalk.memory.prompted import Prompted, Task, lines, numbered
 from longtalk.retrieval.baselines import BM25
 from longtalk.retrieval.dense import Dense
-from longtalk.retrieval.hybrid import SIGNALS, fit_weights, signals
+from longtalk.retrieval.hybrid import SIGNALS, signals
+from longtalk.retrieval.weighted import fit_weights
 from longtalk.words import FUNCTION_WORDS
 
 _TASK = Task(

@@ -1,7 +1,8 @@
 from .baselines import BM25, Longest, Random, Recent
 from .dense import Dense
-from .hybrid import Hybrid, Weighted, fit_weighted
+from .hybrid import Hybrid
 from .oracles import BertScoreOracle, BowOracle, Likelihood, PIOracle, ShortlistOracle
+from .weighted import Weighted, fit_weighted
 
 __all__ = [
     "BM25",
