@@ -9,6 +9,10 @@ all:
   sessions: null
   max_context: 2
 
+02_pi_histograms.data=msc:
+  reader: {split: test}
+  n_replies: 2000  # four from each episode
+
 03_context_length:
   second_model: EleutherAI/pythia-70m
   n_replies: 510  # 17 from each of 30 sessions

@@ -59,6 +59,14 @@ def test_an_episode_in_several_folders_counts_once_at_its_longest(tmp_path):
         assert {e.id: len(e.sessions) for e in lt.load(tmp_path)} == {"train_7": 3, "train_7-2": 2}
 
 
+def test_one_split_can_be_read_alone(tmp_path):
+    save(tmp_path / "valid.txt", record("ab", "cd"))
+    save(tmp_path / "test.txt", record("ef", "gh") | {"metadata": {"initial_data_id": "test_1"}})
+    assert [episode.id for episode in lt.load(tmp_path, split="test")] == ["test_1"]
+    with pytest.raises(lt.LongtalkError, match=r"no split 'train', but \['test', 'valid'\]"):
+        lt.load(tmp_path, split="train")
+
+
 def test_a_bad_line_is_named(tmp_path):
     with pytest.raises(lt.LongtalkError, match=r"train\.txt, line 2: metadata"):
         lt.load(save(tmp_path / "train.txt", record("ab", "cd"), {"dialog": []}))

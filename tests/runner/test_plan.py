@@ -150,3 +150,21 @@ def test_a_wrong_replay_stops_the_run_before_it_starts(tmp_path, typed, message)
     notebook = write_notebook(tmp_path / "own.ipynb", parameters="replay = None\nwidth = None")
     with pytest.raises(LongtalkError, match=message):
         plan(choose([str(notebook)]), load_profile("quick"), typed, Folders(tmp_path, "quick"))
+
+
+def test_a_section_for_one_corpus_applies_to_it_alone(tmp_path):
+    notebook = write_notebook(tmp_path / "own.ipynb", parameters="data = None\nreplies = 4")
+    path = tmp_path / "mine.yaml"
+
+    def replies(profile, **typed):
+        path.write_text(profile)
+        [job] = plan(
+            choose([str(notebook)]), load_profile(str(path)), typed, Folders(tmp_path, "a")
+        )
+        return job.values["replies"]
+
+    profile = "own.data=sample: {replies: 6}\nown: {replies: 5}\n"
+    assert replies(profile) == replies(profile, data="sample_screenplay") == 5
+    assert replies(profile, data="sample") == replies(profile + "all: {data: sample}") == 6
+    with pytest.raises(LongtalkError, match="smaple"):
+        replies("own.data=smaple: {replies: 6}")

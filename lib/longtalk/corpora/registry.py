@@ -55,6 +55,7 @@ def load(
     questions: "str | PathLike[str] | pd.DataFrame | None" = None,
     chats: str | Iterable[str] | None = None,
     join_bursts: bool | Literal["auto"] = False,
+    split: str | None = None,
 ) -> list[Episode]:
     """Read a known corpus, a file, a folder, a ZIP archive or a DataFrame of utterances.
 
@@ -72,6 +73,7 @@ def load(
         "pairs" or "groups". By default, all in which two or more people write.
     join_bursts: make one utterance of the messages that a speaker sends in a row. It keeps the
         first one's id, and evidence follows. "auto" joins them only in a service's export.
+    split: read only this part of a corpus that was published in parts, such as MSC's "test".
 
     Returns the episodes. The known corpora are in `data/README.md`.
 
@@ -101,6 +103,10 @@ def load(
     episodes = [checks.checked(e, name, repairs, is_named or is_export) for e in episodes]
     if tables := found.questions if questions is None else [(questions, "")]:
         episodes = with_questions(episodes, tables, options, repairs, left_out)
+    if split is not None:
+        if split not in (parts := {episode.split for episode in episodes} - {""}):
+            raise LongtalkError(f"{name} has no split {split!r}, but {sorted(parts) or 'none'}.")
+        episodes = [episode for episode in episodes if episode.split == split]
     joining = is_export if join_bursts == "auto" else bool(join_bursts)
     checks.warn_of_distortions(episodes, name, joining)
     if joining:

@@ -106,7 +106,8 @@ def plan(
     """A job for each notebook, once names, types, conditions and any named corpus are checked.
 
     `typed` has the command line's values, as text. They override the notebook's section of the
-    profile, which overrides the section `all`.
+    profile, which overrides the section `all`. A section such as `01_corpus.data=msc` overrides
+    `01_corpus` on that corpus.
     """
     for key in _SET_BY_OPTION:
         if any(key in values for values in (typed, *profile.sections.values())):
@@ -117,7 +118,7 @@ def plan(
             raise unknown("parameter", key, names.difference(_SET_BY_OPTION))
     try:
         _check_names(profile, notebooks)
-        jobs = [Job(notebook, _profile_values(profile, notebook)) for notebook in notebooks]
+        jobs = [Job(one, _profile_values(profile, one, typed.get("data"))) for one in notebooks]
     except LongtalkError as error:
         raise LongtalkError(f"{profile.path.name}: {error}") from error
 
@@ -170,17 +171,22 @@ def _check_names(profile: Profile, chosen: Sequence[Notebook]) -> None:
         sections.add(other.name)
         keys.update(other.parameters)
     for section in profile.sections:
-        if section not in sections:
-            raise unknown("notebook", section, sections)
+        name, for_corpus, corpus = section.partition(".data=")
+        if name not in (sections - {"all"} if for_corpus else sections):
+            raise unknown("notebook", name, sections - {name})
+        if for_corpus and corpus not in CORPORA:
+            raise unknown("corpus", corpus, CORPORA)
     for key in profile.sections.get("all", {}):
         if key not in keys:
             raise unknown("parameter", key, keys.difference(_SET_BY_OPTION))
 
 
-def _profile_values(profile: Profile, notebook: Notebook) -> dict[str, Any]:
+def _profile_values(profile: Profile, notebook: Notebook, data: str | None) -> dict[str, Any]:
     has = notebook.parameters
     values = {key: value for key, value in profile.sections.get("all", {}).items() if key in has}
-    for key, value in profile.sections.get(notebook.name, {}).items():
+    own = profile.sections.get(notebook.name, {})
+    corpus = data or (values | own).get("data")
+    for key, value in (own | profile.sections.get(f"{notebook.name}.data={corpus}", {})).items():
         if key not in has:
             raise unknown(f"{notebook.name} parameter", key, has.keys() - _SET_BY_OPTION)
         values[key] = value
