@@ -1,4 +1,5 @@
 # The reference runs: small models, mostly on LoCoMo, on two cores.
+# The sizes on MSC give 80% power for the effects that LoCoMo showed, at the spread of its rows.
 all:
   data: locomo
   max_tokens: 48
@@ -31,6 +32,16 @@ all:
   generation_budgets: [0, 128]
   generation_sizes: [0, 1, 2]
 
+03_context_length.data=msc:
+  reader: {split: test}
+  sessions: [4]
+  n_replies: 1100  # 11 from each of 100 sessions, for a step of 0.016
+  per_session: 11
+  history_budgets: [128, 512, 2048]  # the last holds a whole past
+  n_retrieved: 300  # for a net of 0.018
+  retrieved_budgets: [128, 512]
+  generation_sizes: [0, 2]
+
 04_oracles:
   retrievers: [random, recent, bm25, dense, hybrid, likelihood]
   n_replies: null
@@ -41,6 +52,12 @@ all:
   n_checked: 24  # three from each episode that the shortlist was not tuned on
   generation_retrievers: [pi_oracle]
 
+04_oracles.data=msc:
+  reader: {split: test}
+  n_replies: 330  # 11 from each of 30 sessions, for an oracle's net of 0.026
+  per_session: 11
+  n_whole_past: 250  # for half of the oracle's net of 0.066, with Holm's correction
+
 05_locomo_select:
   second_model: EleutherAI/pythia-70m
   n_sessions: null
@@ -48,6 +65,10 @@ all:
   n_selected: null
   sessions: null
   history_budgets: [128, 512]
+
+05_locomo_select.data=msc:
+  reader: {split: test}
+  n_sessions: 501  # one of each episode, and so about as many replies as LoCoMo has
 
 06_evidence_recall:
   retrievers: [random, recent, bm25, bm25_content, dense, hybrid]
