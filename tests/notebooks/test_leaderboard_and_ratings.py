@@ -62,7 +62,6 @@ def test_each_own_store_has_its_times_and_its_worst_cases(figures):
     shown = " ".join(r["caption"] for r in record(folder)["results"] if r["kind"] == "example")
     assert "Mine did worst" in shown and "QuestionsOnly did worst" in shown
     assert "Evidence" not in shown
-    assert list(pd.read_csv(folder / "times.csv")["condition"]) == ["Mine", "QuestionsOnly"]
 
 
 def test_auc_is_mann_whitneys_with_ties_halved(figures):

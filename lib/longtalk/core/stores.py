@@ -1,7 +1,6 @@
 """Stores and memory systems as conditions: each is asked when it holds exactly an item's past."""
 
 import math
-import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
@@ -62,16 +61,6 @@ class Cue(NamedTuple):
     memory: Any
     context: Sequence[Utterance]
     speaker: str
-
-
-class Timing(NamedTuple):
-    """What one conversation took."""
-
-    episode: str
-    utterances: int
-    add_seconds: float
-    queries: int
-    search_seconds: float
 
 
 @dataclass
@@ -161,7 +150,6 @@ class PerConversationStore(Fed):
     def __init__(self, name: str, example: object, make: Callable[[], object]) -> None:
         self.kind = example if isinstance(example, type) else type(example)
         self.name, self.ranks, self._make = name, isinstance(example, Store), make
-        self.timings: list[Timing] = []
 
     def open(self, episode: str) -> AbstractContextManager["OpenStore"]:
         return closing(OpenStore(self.name, episode, self._make))
@@ -170,7 +158,6 @@ class PerConversationStore(Fed):
         for talk in _conversations(items):
             with self.open(talk.episode) as store:
                 answers = _feed(store, [talk], items)[0]
-            self.timings.append(store.timing())
             yield answers
 
 
@@ -279,17 +266,14 @@ def _checked_texts(method: str, answer: object) -> Texts:
 
 
 class OpenStore:
-    """A fresh store or system behind the interface of a system. It is timed, and named on error."""
+    """A fresh store or system behind the interface of a system. It is named on error."""
 
     def __init__(self, name: str, episode: str, make: Callable[[], object]) -> None:
         self.name, self._episode = name, episode
-        self._seconds: dict[str, float] = defaultdict(float)
-        self._utterances = self._queries = 0
         self._made = self._call("being made", construct, make)
         self._is_store = isinstance(self._made, Store)
 
     def remember(self, memory: Any, session: Session) -> Any:
-        self._utterances += len(session.utterances)
         if not self._is_store:
             return self._call("adding", self._made.remember, memory, session)
         # The ids of a placebo's utterances would tell it from the real past.
@@ -298,7 +282,6 @@ class OpenStore:
         return session.number  # A store keeps its memory in itself, and None would mean empty.
 
     def recall(self, memory: Any, context: Sequence[Utterance], speaker: str) -> Sequence[str]:
-        self._queries += 1
         if not self._is_store:
             return self._call("searching", self._made.recall, memory, context, speaker)
         query = context[-1].content if context else ""
@@ -309,13 +292,6 @@ class OpenStore:
         if hasattr(self._made, "close"):
             self._call("closing", self._made.close)
 
-    def timing(self) -> Timing:
-        adding, searching = self._seconds["adding"], self._seconds["searching"]
-        return Timing(self._episode, self._utterances, adding, self._queries, searching)
-
     def _call(self, doing: str, method: Callable[..., Any], *arguments: object) -> Any:
-        start = time.perf_counter()
         with failing_as(f"{self.name} failed on {self._episode} while {doing}"):
-            result = (call_and_wait if doing == "adding" else call)(method, *arguments)
-        self._seconds[doing] += time.perf_counter() - start
-        return result
+            return (call_and_wait if doing == "adding" else call)(method, *arguments)
