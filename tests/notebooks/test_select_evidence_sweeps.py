@@ -81,3 +81,21 @@ def test_runs_without_a_placebo_are_set_against_a_random_turn(tmp_path):
         rows.assign(pi=shifted).to_parquet(folder / "rows/overall.parquet")
     pairs = pd.read_csv(run(tmp_path, {"all": {}}, "17") / SIDE_BY_SIDE / "pairs.csv")
     assert list(pairs["difference"]) == pytest.approx([1])
+
+
+def test_the_four_analyses_stand_side_by_side_with_their_own_nets(tmp_path):
+    for seed in (0, 1):
+        for source in bundled("figures/reference").glob("0[2-5]_*"):
+            copy = shutil.copytree(source, tmp_path / f"figures/mine.seed={seed}" / source.name)
+            about = (copy / "run.json").read_text("utf-8")
+            (copy / "run.json").write_text(about.replace('"seed": 0', f'"seed": {seed}'), "utf-8")
+    runs = [str(folder) for folder in sorted(tmp_path.glob("figures/mine.seed=*"))]
+    folder = run(tmp_path, {"all": {"runs": runs}}, "17") / SIDE_BY_SIDE
+    nets = pd.read_csv(folder / "analyses.csv").query(
+        "analysis == 'Whole past' and run == 'seed 1'"
+    )
+    own = lt.compare(lt.load_rows("04_oracles", "whole_past")).dropna(subset="net")
+    assert list(nets["net"]) == pytest.approx(list(own["net"]))
+    rates = pd.read_csv(folder / "callbacks.csv").set_index(["sessions", "condition", "metric"])
+    selected = lt.load_rows(SELECT, "labels")["selected"].mean()
+    assert rates.loc[("All", "seed 0", "calls_back"), "mean"] == pytest.approx(selected)
