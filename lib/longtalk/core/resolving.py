@@ -34,8 +34,8 @@ CONDITIONS = {
     "pi_oracle": "longtalk.retrieval.oracles:PIOracle",
     "shortlist_oracle": "longtalk.retrieval.oracles:ShortlistOracle",
     "evidence": "longtalk.retrieval.oracles:Evidence",
-    "mem0": "longtalk.memory.mem0:Mem0",
-    "mem0_infer": "longtalk.memory.mem0:Mem0Infer",
+    "mem0": "longtalk.memory.mem0:mem0",
+    "mem0_infer": "longtalk.memory.mem0:mem0_infer",
     "langgraph": "longtalk.memory.langgraph:LangGraph",
 }
 SYSTEM_FILE = "system.json"

@@ -1,6 +1,5 @@
 """LangGraph's store with a semantic index. Each utterance is a memory."""
 
-import os
 from importlib.util import find_spec
 
 from longtalk.core.prompts import stamp
@@ -13,7 +12,7 @@ if find_spec("langgraph") is None:
     raise LongtalkError("LangGraph is not installed: pip install '.[langgraph]' in the checkout.")
 
 NAMESPACE = ("memories",)
-RESULTS = 50
+RESULTS = 200  # so that the token budget cuts the list, as it does every other system's
 
 
 class LangGraph:
@@ -22,8 +21,6 @@ class LangGraph:
     name = "langgraph"
 
     def __init__(self, setup: Setup | None = None) -> None:
-        # LangSmith reads the second name before any other, LANGCHAIN_TRACING_V2 included.
-        os.environ.update(LANGSMITH_TRACING="false", LANGSMITH_TRACING_V2="false")
         from langchain_core.embeddings import Embeddings
         from langgraph.store.memory import InMemoryStore
 
