@@ -106,6 +106,13 @@ def test_the_language_chooses_the_encoder(monkeypatch, tiny_encoder):
     assert LangGraph(lt.Setup(language="ja")).embedder.embed(["a"], query=True).shape == (1, 16)
 
 
+@both
+def test_any_text_is_kept_as_it_was_said(kind, make):
+    store, texts = make(kind), ["Type <think> first.", '```{"a": "凧"}```', "End with </think>."]
+    store.add(session(1, *texts))
+    assert sorted(store.search("What was typed?")) == sorted(f"Ann: {text}" for text in texts)
+
+
 def signals(store, query):
     """mem0's own account of each memory's score."""
     found = store.memory.search(query, filters={"user_id": USER}, threshold=0, explain=True)

@@ -59,6 +59,7 @@ class Mem0:
             # With infer=False, mem0 links no entities. So the utterances go in as its model's
             # answer. It would embed all the messages for a prompt that nothing reads: one will do.
             answer = json.dumps({"memory": [{"text": line} for line in lines]})
+            answer = answer.replace("<", r"\u003c")  # mem0 deletes what stands in <think> tags.
             self.memory.llm.generate_response, lines = lambda **_: answer, lines[:1]
         # `add` refuses the date that mem0's prompt has a place for, and would put today there.
         day = f"{session.date:%Y-%m-%d}" if session.date else "unknown"
