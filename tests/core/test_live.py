@@ -104,7 +104,7 @@ def test_bad_input_is_refused_and_changes_nothing():
         (lambda: store.add(["Ann: Hello."]), r"takes an lt\.Session"),
         (lambda: store.add(TALK.sessions[1]), "cannot follow session 2"),
         (lambda: store.restore(TALK.sessions[::-1]), "cannot follow session 3"),
-        (lambda: lt.store(lambda: 1 / 0), "cannot be made. ZeroDivisionError"),
+        (lambda: lt.store(lambda: 1 / 0), "being made. ZeroDivisionError"),
         (lambda: lt.store("bm25", repliers="Bob"), "come in a list"),
         (lambda: store.search(None), "A query is a text"),
     ]:

@@ -509,7 +509,8 @@ def test_a_system_or_a_function_that_raises_leaves_the_other_conditions(tiny):
     with pytest.warns(UserWarning) as warned:
         rows = lt.measure(EPISODES, tiny, [Boom(), connect, "bm25"], n=4)
     said = " ".join(str(warning.message) for warning in warned)
-    assert "Boom failed" in said and "connect cannot be made. ConnectionError: no data" in said
+    assert "Boom failed" in said
+    assert re.search(r"connect failed on e\d while being made. ConnectionError: no data", said)
     assert set(rows["condition"]) == {"bm25", "bm25_placebo"}
 
 

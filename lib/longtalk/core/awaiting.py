@@ -4,7 +4,7 @@ import asyncio
 import atexit
 import inspect
 import threading
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache, partial
 from typing import Any
@@ -20,7 +20,7 @@ def call(function: Callable[..., Any], *arguments: object) -> Any:
     """What the function returns, awaited if need be. It may also use `asyncio.run` itself."""
     with _own_loop() as runner:
         result = function(*arguments)
-        return runner.run(_awaited(result)) if inspect.isawaitable(result) else result
+        return runner.run(asyncio.wait_for(result, None)) if inspect.isawaitable(result) else result
 
 
 def call_and_wait(function: Callable[..., Any], *arguments: object) -> Any:
@@ -65,10 +65,6 @@ def construct(make: Callable[[], object]) -> Any:
         if "no running event loop" not in str(error):
             raise
     return call(within_the_loop)
-
-
-async def _awaited(result: Awaitable[object]) -> object:
-    return await result
 
 
 @cache

@@ -11,7 +11,7 @@ from longtalk.core.conditions import Condition, Pieces
 from longtalk.core.prompts import dated
 from longtalk.core.ranking import Ranked
 from longtalk.core.recalls import Limits, Recall
-from longtalk.core.resolving import Unmade, resolve
+from longtalk.core.resolving import resolve
 from longtalk.core.setup import Setup
 from longtalk.dialogue import Item, Session, Turn, Utterance
 from longtalk.errors import LongtalkError
@@ -41,8 +41,6 @@ def store(
         raise LongtalkError(f"repliers come in a list, such as [{repliers!r}].")
     setup = replace(lm, **settings) if isinstance(lm, Setup) else Setup(lm=lm, **settings)
     [made] = resolve([condition], setup).values()
-    if isinstance(made, Unmade):
-        made.recall()  # This raises, with the cause.
     if made.oracle:
         raise LongtalkError(f"{made.name} is an oracle: it needs the reply, so it is no store.")
     if len(setup.budgets) > 1:

@@ -4,7 +4,6 @@ This is plumbing, which no result depends on. Python keeps the code that it firs
 files that have changed since are loaded again or refused.
 """
 
-import hashlib
 import inspect
 import os
 import re
@@ -12,6 +11,7 @@ import struct
 import sys
 from collections.abc import Iterator
 from functools import lru_cache
+from hashlib import sha256
 from importlib import import_module
 from importlib.machinery import SourceFileLoader
 from importlib.util import find_spec
@@ -52,11 +52,7 @@ def import_named(path: str) -> Any:
 
 def note_used(name: str, content: bytes) -> None:
     """Give the digest of a user's files to the run's record."""
-    announce("plugins", {"name": name, "sha256": _sha256(content)})
-
-
-def _sha256(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
+    announce("plugins", {"name": name, "sha256": sha256(content).hexdigest()})
 
 
 def _import(module: str) -> ModuleType:
@@ -74,7 +70,7 @@ def _run_file(path: Path) -> ModuleType:
         raise LongtalkError(f"There is no file {path.name} in {path.parent}.")
     source = path.read_bytes()
     # Each version is a module of its own, so what an earlier one made is known to be stale.
-    name = f"{path.stem.replace('.', '_')}_{_sha256(bytes(path) + source)[:12]}"
+    name = f"{path.stem.replace('.', '_')}_{sha256(bytes(path) + source).hexdigest()[:12]}"
     _forget_edited(name, source)
     _look_in(path.parent)
     sys.modules[name] = module = ModuleType(name)

@@ -8,12 +8,11 @@ from pathlib import Path
 from typing import Any, NoReturn, Protocol, runtime_checkable
 
 from longtalk.core.awaiting import call, construct
-from longtalk.core.conditions import PLACEBO, Condition, failing_as, name_of
+from longtalk.core.conditions import PLACEBO, Condition, name_of
 from longtalk.core.plugins import import_named, note_used, require_unedited
 from longtalk.core.ranking import Oracle, Ranked, Retriever
 from longtalk.core.setup import Setup
 from longtalk.core.stores import MemorySystem, PerConversationStore, SharedSystem, Store
-from longtalk.dialogue import Item
 from longtalk.errors import LongtalkError, unknown
 
 # A bundled name is shorthand for an import path. It is made with what it takes of `_SETTINGS`.
@@ -46,17 +45,6 @@ Conditions = Iterable[object] | Mapping[str, object]
 @runtime_checkable
 class _Convertible(Protocol):
     def as_condition(self, setup: Setup) -> Condition: ...
-
-
-class Unmade(Condition):
-    """One that raised while it was made. It fails in its turn, so that the others are measured."""
-
-    def __init__(self, name: str, error: Exception) -> None:
-        self.name, self._error = name, error
-
-    def recall(self, item: Item | None = None) -> NoReturn:
-        with failing_as(f"{self.name} cannot be made"):
-            raise self._error
 
 
 _INSTANCES = (Condition, Retriever, Oracle, MemorySystem, _Convertible)
@@ -101,7 +89,8 @@ def as_condition(given: Any, setup: Setup) -> Condition:
         except LongtalkError:
             raise
         except Exception as error:  # It is the user's code, and may raise anything.
-            return Unmade(_own_name(given), error)
+            # It fails in its turn, as a class does, so that the others are measured.
+            return PerConversationStore(_own_name(given), Store, partial(_raise, error))
         require_unedited(made)
         if isinstance(made, Store | MemorySystem):
             call(getattr(made, "close", lambda: None))
@@ -166,6 +155,10 @@ def check(given: Any) -> None:
     except TypeError as error:
         name = _own_name(given)
         raise LongtalkError(f"{name} is made without arguments, but is {error}.") from error
+
+
+def _raise(error: Exception) -> NoReturn:
+    raise error
 
 
 def _own_name(make: object) -> str:
