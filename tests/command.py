@@ -31,11 +31,16 @@ PRELOADED = [
 
 def run(folder, profile, *notebooks, exit_code=0):
     (folder / "tiny.yaml").write_text(yaml.safe_dump(profile))
+    longtalk_run(folder, *notebooks, "--profile", "tiny.yaml", exit_code=exit_code)
+    return folder / "figures/tiny"
+
+
+def longtalk_run(folder, *words, exit_code=0):
     launch = "jupyter_client.provisioning.local_provisioner.launch_kernel"
     with chdir(folder), patch(launch, Kernel):
-        done = CliRunner().invoke(app, ["run", *notebooks, "--profile", "tiny.yaml", "--out", "."])
+        done = CliRunner().invoke(app, ["run", *words, "--out", "."])
     assert done.exit_code == exit_code, f"{done.output}{done.exception!r}"
-    return folder / "figures/tiny"
+    return done.output
 
 
 class Kernel:

@@ -2,34 +2,55 @@
 
 import json
 import re
-import shutil
 
 import pandas as pd
 import pytest
 
 import longtalk as lt
-from command import run
+from command import longtalk_run, run
 from echo_server import echoing
 from longtalk.files import bundled, corpus_folders
 from servers import mock, no_settings_from_outside  # noqa: F401
 
 pytestmark = pytest.mark.filterwarnings("ignore:Where there are fewer")
-SMALL = {"n_questions": 6, "n_curve": 2, "n_replies": 2, "budget": 64, "curve_budgets": [32]}
+SMALL = {"n_questions": 6, "n_replies": 2, "budget": 64}
 
 
-def test_the_manual_takes_a_store_to_its_place_on_the_figure(tmp_path, tiny_model, monkeypatch):
+def test_the_manual_takes_a_store_to_its_place_on_the_figure(tmp_path, tiny_model, sample):
     page = bundled("docs/own-system.md").read_text("utf-8").replace("\n   ", "\n")
-    store, joining, _ = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
-    (tmp_path / "mine.py").write_text(store)
-    settings = SMALL | {"data": "sample", "model": str(tiny_model())}
-    for systems, place in ((["bm25", "langgraph"], "rivals"), (["mine.py:MyStore"], "mine")):
-        figures = run(tmp_path, {"all": settings | {"systems": systems}}, "leaderboard")
-        shutil.copytree(figures, tmp_path / place / "figures/reference")
-    monkeypatch.chdir(tmp_path)
-    exec(joining, scope := {})
-    nets = scope["leaderboard"].nets(scope["rows"])
-    assert set(nets["condition"]) == {"bm25", "langgraph", "MyStore"} and set(nets["n"]) == {6}
-    assert (tmp_path / "ranking.pdf").is_file()
+    (tmp_path / "mine.py").write_text(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[0])
+    lines = [
+        json.dumps({"episode": e.id, "question": q.text, "recalled": q.text, "correct": True})
+        for e in sample
+        for q in e.questions[::2]
+    ]
+    (tmp_path / "vendor.jsonl").write_text("\n".join(lines))
+    settings = SMALL | {"data": "sample", "model": str(tiny_model()), "seed": 3, "n_published": 5}
+    settings |= {"systems": ["random", "bm25"], "published": ["vendor.jsonl"]}
+    saved = run(tmp_path, {"all": settings | {"published_budgets": [16, 32]}}, "15")
+    (tmp_path / "vendor.jsonl").unlink()
+
+    words = re.search(r"run_all.sh (--rank .*)", page)[1].split()
+    longtalk_run(tmp_path, *words, "-p", "rivals", "figures/tiny", "--model", str(tiny_model()))
+    folder = tmp_path / "figures/ranked/15_leaderboard"
+    for table in ("questions", "published"):
+        rows, theirs = (lt.load_rows(f, table) for f in (folder, saved / folder.name))
+        assert list(rows["pi"][~rows["new"]]) == list(theirs["pi"])
+        assert rows.groupby(["condition", "budget"]).size().nunique() == 1
+    nets = pd.read_csv(folder / "ranking.csv")
+    assert set(nets["condition"]) == {"random", "bm25", "MyStore"} and set(nets["n"]) == {6}
+    for table, rivals in (("pairs", 2), ("published_pairs", 3 * 2)):
+        pairs = pd.read_csv(folder / f"{table}.csv")[["condition", "against"]]
+        assert pairs.eq("MyStore").to_numpy().sum() == len(pairs) == rivals
+    machines = pd.read_csv(folder / "times.csv").set_index("condition")["machine"]
+    assert machines["MyStore"] == "This run's" and machines["bm25"].startswith("Another run's")
+    report = (tmp_path / "runs/ranked/report.html").read_text("utf-8")
+    assert "MyStore did worst" in report and "Shaded: yours" in report
+
+
+@pytest.mark.parametrize("more", [["15"], ["--profile", "paper"], ["-p", "systems", "[bm25]"]])
+def test_rank_takes_nothing_that_it_would_ignore(tmp_path, more):
+    assert "--rank takes no" in longtalk_run(tmp_path, "--rank", "recent", *more, exit_code=2)
 
 
 def test_one_chat_with_own_questions_a_file_of_recalls_and_a_failing_store(tmp_path, tiny_model):

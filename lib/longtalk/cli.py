@@ -84,9 +84,13 @@ def run(
     sweep: list[str] | None = _option(
         "KEY VALUES", "Run once for each value, as in --sweep seed '[0, 1]', into separate folders."
     ),
+    rank: list[str] | None = _option(
+        "STORE", "Put a store, such as mine.py:MyStore, on the reference leaderboard."
+    ),
 ) -> None:
     """Run notebooks, and gather their figures and tables in one report."""
     from longtalk import runner
+    from longtalk.analysis.leaderboard import Rivals
     from longtalk.records.folders import Folders
 
     with _errors_as_one_line():
@@ -95,6 +99,12 @@ def run(
         if twice := sorted(typed.keys() & swept.keys()):
             raise LongtalkError(f"{twice[0]} is both set and swept. Give it only once.")
         chosen, settings = runner.choose(notebooks or [], everything), runner.load_profile(profile)
+        if rank:
+            if notebooks or everything or profile != "quick" or {"systems", "replay"} & {*typed}:
+                raise LongtalkError("--rank takes no notebook, profile, `systems` or `replay`.")
+            typed = {"rivals": "reference", "systems": json.dumps(rank, ensure_ascii=False)} | typed
+            chosen = runner.choose(["leaderboard"])
+            settings = runner.Profile(Path("ranked"), {"all": Rivals(typed["rivals"]).settings})
         runs, failed = [], []
         for name, values in runner.sweep(settings.path.stem, swept).items():
             folders = Folders(out, name)

@@ -142,14 +142,13 @@ all:
   systems: [random, recent, dense, bm25, hybrid, evidence]
   budget: 512
   n_questions: null
-  curve_budgets: [128, 256, 1024, 2048]
-  n_curve: 600
+  published: [zep_cloud, mem0_cloud, mflow, cognitive_memory_v6]
+  n_published: null
   n_replies: 2000
 
 16_validity:
   systems: [random, recent, dense, bm25, hybrid, evidence]
   budget: 512
-  recalls_budget: 2048
   answer_model: meta-llama/Meta-Llama-3-8B-Instruct
   n_questions: 1500
   n_second: 1500

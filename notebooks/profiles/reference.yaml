@@ -150,8 +150,9 @@ all:
 15_leaderboard:
   systems: [random, dense, bm25, hybrid, mem0, evidence]
   n_questions: 600
-  curve_budgets: [64, 256]
-  n_curve: 100
+  published: [zep_cloud, mem0_cloud, mflow, cognitive_memory_v6]
+  n_published: 300
+  published_budgets: [128, 256, 512, 1024, 2048]
   n_replies: 100
   sessions: [2, 3, 4, 5, 6, 7, 8, 9, 10]
 
@@ -160,7 +161,6 @@ all:
   n_questions: 600
   n_second: 300
   n_written: 100
-  n_judged: 500
   max_tokens: 20
 
 18_chat:

@@ -1,8 +1,14 @@
+import json
+from dataclasses import replace
+
 import pandas as pd
 import pytest
 
 import longtalk as lt
 from longtalk.analysis import leaderboard
+from longtalk.core import recalls
+from longtalk.corpora import checksum
+from longtalk.lm.cache import ResultCache
 
 
 def rows(**pi):
@@ -20,26 +26,78 @@ def test_a_net_that_comes_from_harming_the_placebo_is_not_granted():
     assert list(leaderboard.nets(rows(a=0.0, a_placebo=-1.0))["mean"]) == [0]
 
 
-def test_budgets_with_their_own_items_get_measures_rows_from_one_feeding(tiny, sample):
-    fed = []
+def test_no_time_is_that_of_a_cached_result_and_a_failure_stops_no_other(sample, tmp_path):
+    cache, computed = ResultCache(tmp_path / "cache.sqlite"), []
 
-    class Store:
-        def __init__(self):
-            self.lines = []
-
+    class Cached:
         def add(self, session):
-            fed.append(session)
-            self.lines += [u.line for u in session.utterances]
+            key = bytes([session.number])
+            cache.fetch([key], [key], lambda missing: computed.extend(missing) or [{0: b"done"}])
 
         def search(self, query):
-            return self.lines
+            return ["Something."]
 
-    setup, systems = lt.Setup(lm=tiny), ["bm25", Store]
-    many, few = (lt.sample_questions(sample[:3], n) for n in (4, 2))
-    whole = lt.measure(sample, setup, systems, items=many, budget=[16, 32])
-    once = len(fed)
-    found = leaderboard.measure_budgets(sample, setup, systems, {16: few, 32: many})
-    assert len(fed) == 2 * once
-    assert found.groupby("budget").size().to_dict() == {16: 2 * 4, 32: 4 * 4}
-    both = found.merge(whole, on=["episode", "question", "condition", "budget", "recalled_text"])
-    assert list(both["pi_y"]) == pytest.approx(list(found["pi"]), abs=1e-4)
+    class Down(Cached):
+        def search(self, query):
+            raise OSError
+
+    sessions = sample[0].sessions
+    for session in sessions:
+        Cached().add(session)
+    computed.clear()
+    with pytest.warns(UserWarning, match="down failed while it was timed"):
+        found = leaderboard.seconds({"down": Down, "a": Cached, "b": "bm25"}, sample[0], lt.Setup())
+    assert len(computed) == 1 + len(sessions)
+    assert found["condition"].value_counts().to_dict() == dict.fromkeys("ab", len(sessions) - 1)
+
+
+GIVEN = {"budget": 32, "n_questions": 4, "audited": False, "seed": 0, "published_budgets": [32]}
+
+
+@pytest.fixture
+def join(tiny, sample, tmp_path):
+    """Saves a run, with its rows changed by `change`, and joins `recent` to it."""
+    setup = lt.Setup(lm=tiny, budget=32)
+    record = {"format": 1, "parameters": GIVEN, "hardware": {"processor": "Abacus"}}
+    record["corpora"] = [{"name": "sample", "checksum": checksum(sample)}]
+    (tmp_path / "run.json").write_text(json.dumps(record))
+    (tmp_path / "rows").mkdir()
+    theirs = lt.measure(sample, setup, ["random"], task="questions", n=4)
+
+    def join(change=lambda rows: rows, episodes=sample, name="recent", lm=tiny, **given):
+        change(theirs).to_parquet(tmp_path / "rows/questions.parquet")
+        rivals, own = leaderboard.Rivals(tmp_path), replace(setup, lm=lm)
+        rivals.require_same_setup(episodes, own, [name], GIVEN | given)
+        items = rivals.questions("questions", episodes)
+        return rivals.joined("questions", lt.measure(episodes, own, [name], items=items))
+
+    return join
+
+
+def test_another_processors_last_digits_are_no_difference(join):
+    found = join(lambda rows: rows.assign(pi=rows["pi"] + 1e-3, base_loss=rows["base_loss"] - 1e-3))
+    assert set(found["condition"][found["new"]]) == {"recent", "recent_placebo"}
+    assert len(found) == 4 * 4
+
+
+def test_a_setup_that_differs_is_named(join, sample, tiny_model, monkeypatch):
+    def last_question_changed(rows):
+        return rows.assign(
+            base_loss=rows["base_loss"] + (rows["episode"] == rows["episode"].iloc[-1])
+        )
+
+    for cause, difference in {
+        "budget 32, and this run has 64": {"budget": 64},
+        "seed 0, and this run has 1": {"seed": 1},
+        "another corpus": {"episodes": sample[1:]},
+        "have model .* and this run has": {"lm": lt.LanguageModel(tiny_model("gpt2"))},
+        "random is a rival already": {"name": "random"},
+        "0.2, which filled a budget": {"change": lambda rows: rows.filter(regex="^(?!setup_)")},
+        "base_loss of .* differs by 1.000": {"change": last_question_changed},
+    }.items():
+        with pytest.raises(lt.LongtalkError, match=cause):
+            join(**difference)
+    fill = recalls.fill
+    monkeypatch.setattr(recalls, "fill", lambda r, pieces, size, n: fill(r, pieces, size - 6, n))
+    with pytest.raises(lt.LongtalkError, match=r"cannot be reproduced.*budget's rule"):
+        join()

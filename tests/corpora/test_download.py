@@ -16,6 +16,8 @@ import longtalk as lt
 from faults.children import KILLED, Child, die_before, full_disk
 from longtalk.corpora import CorpusUnavailable, download
 from longtalk.corpora.formats import gapchat, msc, real_persona_chat
+from longtalk.dialogue import Question
+from longtalk.memory import RecallFile, published
 
 BODY = b"a corpus" * 1000
 
@@ -220,3 +222,74 @@ def test_a_tar_archive_is_checked_whole_and_keeps_its_folders(server, tmp_path, 
         corpus.fetch()
     files = sorted(found for found in tmp_path.rglob("*") if found.is_file())
     assert files == ([] if altered else [tmp_path / "raw/msc/msc" / name for name in names])
+
+
+def published_files():
+    """The four runs' files in their sources' shapes. Each episode has one question that counts."""
+    boat, kite = (
+        {"memory": "Ann has a boat.", "timestamp": "9:32 am on 8 February, 2023", "score": 0.5},
+        {"memory": "Bob’s kite flew.", "timestamp": "May 08, 2023", "score": 0.9},
+    )
+    asked, adversarial = {"question": "What flew?", "category": 4}, {"category": 5}
+    context = "<FACTS>\n  - A (red) kite. (event_time: 2023-05-07T00:00:00Z)\n"
+    context += (
+        "  - It flew. (event_time: None)\n</FACTS>\n<ENTITIES>\n  - kite: Bob's.\n</ENTITIES>"
+    )
+    users = [f"locomo_experiment_user_{n}" for n in range(10)]
+    zep = "benchmarks/locomo-zep/results/round2_7e3n/zep_locomo"
+    files = {
+        f"{zep}_search_results": dict.fromkeys(users, ({"context": context},)),
+        f"{zep}_grades": dict.fromkeys(users, (asked | {"answer": "A kite", "grade": True},)),
+    }
+    mem0 = {"speaker_1_memories": [boat], "speaker_2_memories": [kite], "llm_score": 1}
+    mflow = {"memories": [boat, kite], "mflow_response": "A kite", "llm_judge_score": 1}
+    cognitive = {"retrieved_contents": ["A kite."], "prediction": "A kite", "llm_correct": True}
+    for n in range(10):
+        files[f"benchmarks/locomo-mem0/results/per_conversation/conv{n}_full_eval"] = {
+            "results": [asked | mem0 | {"response": "A kite"}]
+        }
+        files[f"benchmarks/locomo-mflow/results/authoritative/FULL_REPORT_conv{n}"] = {
+            n: [asked | mflow, adversarial]
+        }
+        files[f"locomo/results/v6/parallel/conv{n}"] = {
+            "per_question": [asked | cognitive, adversarial]
+        }
+    return {f"/{path}.json": json.dumps(content).encode() for path, content in files.items()}
+
+
+BOAT, KITE = "[8 February 2023] Ann has a boat.", "[8 May 2023] Bob’s kite flew."
+
+
+@pytest.mark.parametrize(
+    ("name", "count", "texts"),
+    [
+        ("zep_cloud", 10, ["[7 May 2023] A (red) kite.", "It flew.", "kite: Bob's."]),
+        ("mem0_cloud", 9, [KITE, BOAT]),
+        ("mflow", 10, [BOAT, KITE]),
+        ("cognitive_memory_v6", 10, ["A kite."]),
+    ],
+)
+def test_a_published_run_is_reshaped_and_kept_only_if_it_is_the_pinned_one(
+    server, tmp_path, monkeypatch, name, count, texts
+):
+    server.files = published_files()
+    source = replace(published.download(name), url=f"http://127.0.0.1:{server.server_port}")
+    with pytest.raises(CorpusUnavailable, match=r"wrong checksum.*LONGTALK_DATA"):
+        source.fetch()
+    assert not list(tmp_path.rglob("*.jsonl"))
+
+    records = list(source.records(lambda path: json.loads(server.files[f"/{path}"])))
+    content = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
+    source = replace(source, sha256=hashlib.sha256(content.encode()).hexdigest())
+    path, hits = source.fetch(), server.hits
+    assert source.fetch() == path and server.hits == hits and len(records) == count
+    episode = lt.Episode("conv-50", (), (Question("What flew?", "A kite", "single-hop", ()),))
+    [question] = lt.sample_questions([episode])
+    record = RecallFile(path).record(question)
+    assert (record.texts, record.correct) == (texts, True)
+
+
+def test_published_runs_are_not_fetched_for_another_corpus_and_a_misspelt_one_is_named(server):
+    assert published.published_recalls(["mflow"], lt.load("sample")) == [] and not server.hits
+    with pytest.raises(lt.LongtalkError, match="zep_cloud"):
+        published.published_recalls(["zep_clod"], [])

@@ -40,8 +40,9 @@ def figures(home, models):
         "16_validity": {"systems": systems, "n_second": 6, "n_written": 2},
         "12_human_evaluation": {"n_replies": 4, "max_context": 1, "shown_context": 2},
     }
-    profile["15_leaderboard"] |= {"curve_budgets": [24], "n_curve": 2}
-    profile["16_validity"] |= {"answer_model": "writer", "recalls": "judged.jsonl"}
+    profile["15_leaderboard"] |= {"published": ["judged.jsonl"], "n_published": 8}
+    profile["15_leaderboard"] |= {"published_budgets": [24, 48]}
+    profile["16_validity"] |= {"answer_model": "writer"}
     return run(home, profile, "12", "15", "16", exit_code=1)
 
 
@@ -62,6 +63,17 @@ def test_each_own_store_has_its_times_and_its_worst_cases(figures):
     shown = " ".join(r["caption"] for r in record(folder)["results"] if r["kind"] == "example")
     assert "Mine did worst" in shown and "QuestionsOnly did worst" in shown
     assert "Evidence" not in shown
+    assert list(pd.read_csv(folder / "times.csv")["condition"][:2]) == ["bm25", "Mine"]
+
+
+def test_published_recalls_stand_raw_beside_the_others_with_their_own_verdicts(figures, home):
+    rows = lt.load_rows(figures / "15_leaderboard", "published")
+    assert set(rows["condition"]) == {"judged", "bm25", "Mine", "QuestionsOnly"}
+    assert set(rows.groupby(["condition", "budget"]).size()) == {8}
+    theirs = rows["condition"] == "judged"
+    assert list(rows["correct"][theirs]) == list(rows["question"][theirs] % 2)
+    assert rows["correct"][~theirs].isna().all()
+    assert set(pd.read_csv(figures / "15_leaderboard/published_pairs.csv")["basis"]) == {"raw"}
 
 
 def test_auc_is_mann_whitneys_with_ties_halved(figures):

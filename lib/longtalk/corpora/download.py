@@ -1,19 +1,22 @@
 """Finding a named corpus on disk, or fetching it from its pinned address."""
 
 import hashlib
+import json
 import os
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from longtalk.dialogue import one_line
 from longtalk.errors import LongtalkError
-from longtalk.files import corpus_folders
+from longtalk.files import corpus_folders, replace_bytes
 
 TIMEOUT_SECONDS = 30
+ReadJSON = Callable[[str], Any]
 
 
 class CorpusUnavailable(LongtalkError):
@@ -34,9 +37,32 @@ class Download:
         places = [folder / self.path for folder in corpus_folders()]
         for place in filter(Path.is_file, places):
             return _verified(place, self.sha256)
-        with _or_unavailable(self.path, self.url):
-            _retrieve(self.url, places[-1], self.sha256)
+        self._download(places[-1])
         return places[-1]
+
+    def _download(self, place: Path) -> None:
+        with _or_unavailable(self.path, f"what {self.url} holds"):
+            _retrieve(self.url, place, self.sha256)
+
+
+@dataclass(frozen=True)
+class Reshaped(Download):
+    """JSON Lines that are made from JSON files under `url`. The checksum is that of the result."""
+
+    records: Callable[[ReadJSON], Iterable[object]]
+    """Takes a function that reads one of those files by its path."""
+
+    def _download(self, place: Path) -> None:
+        copy = f"a copy that longtalk made from {self.url} on another machine"
+        with _or_unavailable(self.path, copy), tempfile.TemporaryDirectory() as staging:
+
+            def read(path: str) -> Any:
+                _retrieve(f"{self.url}/{path}", file := Path(staging, path), None)
+                return json.loads(file.read_bytes())
+
+            lines = (json.dumps(record, ensure_ascii=False) + "\n" for record in self.records(read))
+            _require_checksum(content := "".join(lines).encode(), self.sha256)
+            replace_bytes(place, content)
 
 
 @dataclass(frozen=True)
@@ -64,7 +90,7 @@ class Archive:
         if found := self.find():
             return found
         place = corpus_folders()[-1] / self.path
-        with _or_unavailable(self.path, self.url):
+        with _or_unavailable(self.path, f"what {self.url} holds"):
             place.mkdir(parents=True, exist_ok=True)
             # Staged outside the corpus's folder, where `find` cannot take a part for the whole.
             with tempfile.TemporaryDirectory(dir=place.parent, prefix=".") as staging:
@@ -72,8 +98,8 @@ class Archive:
                 paths = map(Path, _retrieve(self.url, Path(staging, "all"), pin, unpack=True))
                 kept = sorted(filter(self._keep_or_delete, paths))
                 listing = "".join(f"{_sha256(path)}  {path.name}\n" for path in kept)
-                if not pin and hashlib.sha256(listing.encode()).hexdigest() != self.sha256:
-                    raise ValueError("what arrived has the wrong checksum")
+                if not pin:
+                    _require_checksum(listing.encode(), self.sha256)
                 top = Path(os.path.commonpath([path.parent for path in kept]))
                 top.replace(place / top.name)
         return place
@@ -113,7 +139,7 @@ class HubFiles:
         folder = corpus_folders()[-1] / self.path
         fetch = partial(hf_hub_download, self.dataset, repo_type="dataset", revision=self.revision)
         address = f"{', '.join(self.files)} of https://huggingface.co/datasets/{self.dataset}"
-        with _or_unavailable(self.path, address):
+        with _or_unavailable(self.path, f"what {address} holds"):
             return [Path(fetch(file, local_dir=folder)) for file in self.files]
 
 
@@ -127,18 +153,23 @@ def _verified(place: Path, sha256: str | None) -> Path:
     return place
 
 
+def _require_checksum(content: bytes, sha256: str) -> None:
+    if hashlib.sha256(content).hexdigest() != sha256:
+        raise ValueError("what arrived has the wrong checksum")
+
+
 def _sha256(path: Path) -> str:
     return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
 @contextmanager
-def _or_unavailable(path: str, address: str) -> Iterator[None]:
+def _or_unavailable(path: str, wanted: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # The errors of HTTP clients and of unpacking share no other base.
         raise CorpusUnavailable(
             f"{path} is not on disk, and the download failed "
-            f"({one_line(str(error.__cause__ or error))}). Put what {address} holds at "
+            f"({one_line(str(error.__cause__ or error))}). Put {wanted} at "
             f"data/raw/{path}, or at {path} under the folder that LONGTALK_DATA names."
         ) from error
 

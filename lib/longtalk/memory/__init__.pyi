@@ -1,4 +1,4 @@
-from . import prompted, selectors
+from . import prompted, published, selectors
 from .bank import Bank, Decision, Entry
 from .chat import Chat, Responder
 from .extract import CheckedExtractor, PromptedExtractor, PromptedSplitter
@@ -39,6 +39,7 @@ __all__ = [
     "Summariser",
     "load_system",
     "prompted",
+    "published",
     "save_system",
     "selectors",
 ]

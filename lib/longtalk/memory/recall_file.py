@@ -2,15 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
+from typing import Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, model_validator
 
 from longtalk.core.conditions import Condition
+from longtalk.core.prompts import stamp
 from longtalk.corpora.reading import Repairs, validate
 from longtalk.corpora.sources import open_source
 from longtalk.dialogue import Item, one_line
 from longtalk.errors import LongtalkError, warn
+
+_DATE_FORMS = ("%Y-%m-%d", "%Y-%m-%dT%H:%M:%S%z", "%I:%M %p on %d %B, %Y", "%B %d, %Y")
 
 
 class Record(BaseModel):
@@ -20,18 +26,35 @@ class Record(BaseModel):
     episode: str
     question: str
     recalled: str | list[str]
-    answer: str | None = None
+    dates: list[str | None] | None = None
     correct: bool | None = None
+
+    @model_validator(mode="after")
+    def _has_a_date_for_each_text(self) -> Self:
+        self.recalled = [self.recalled] if isinstance(self.recalled, str) else self.recalled
+        if self.dates is not None and len(self.dates) != len(self.recalled):
+            raise ValueError("`dates` must have a date, or null, for each recalled text")
+        return self
 
     @property
     def texts(self) -> list[str]:
-        texts = [self.recalled] if isinstance(self.recalled, str) else self.recalled
-        return [text for text in texts if text.strip()]
+        """Each after its date, if it has one."""
+        dated = zip(self.dates or [None] * len(self.recalled), self.recalled, strict=True)
+        return [_stamp(date) + text for date, text in dated if text.strip()]
+
+
+def _stamp(date: str | None) -> str:
+    """As a retriever's dates are shown, so that no system gains or loses by the form of its own."""
+    for form in _DATE_FORMS:
+        with suppress(ValueError):
+            return stamp(datetime.strptime(date or "", form))
+    return f"[{date}] " if date else ""
 
 
 class RecallFile(Condition):
     """JSON Lines of `episode`, `question` (its text) and `recalled` (a text, or texts, best first).
 
+    A line may also have `dates`, one for each text, and a judge's verdict as `correct`.
     The system cannot be run on a stranger's past, so there is no placebo.
     """
 
@@ -63,6 +86,7 @@ class RecallFile(Condition):
         warn(
             f"{self.name} was recalled elsewhere, so it has no placebo and no net: its PI also "
             "holds what any text would give."
-            + (f" It lacks {missing} of the {len(items)} questions." if missing else "")
+            + (f" It lacks {missing} of the {len(items)} questions." if missing else ""),
+            note=not missing,
         )
         return ((place, record.texts) for place, record in found.items())

@@ -50,7 +50,11 @@ def _section(folders: Folders, notebook: str) -> dict[str, Any]:
         elif item["kind"] == "example" and examples:
             item["html"] = examples.pop(0)
     reference = files.bundled("figures/reference") / notebook / "run.json"
-    if folders.profile != "reference" and "replay" not in record and reference.is_file():
+    if (
+        folders.profile not in ("reference", "ranked")
+        and "replay" not in record
+        and reference.is_file()
+    ):
         record["reference"] = read_record(reference)
     return record
 
