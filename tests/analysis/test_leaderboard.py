@@ -9,6 +9,9 @@ from longtalk.analysis import leaderboard
 from longtalk.core import recalls
 from longtalk.corpora import checksum
 from longtalk.lm.cache import ResultCache
+from longtalk.records.folders import Outcome
+from longtalk.records.notebook import RunningNotebook
+from longtalk.records.record import RunRecord
 
 
 def rows(**pi):
@@ -52,6 +55,7 @@ def test_no_time_is_that_of_a_cached_result_and_a_failure_stops_no_other(sample,
 
 
 GIVEN = {"budget": 32, "n_questions": 4, "audited": False, "seed": 0, "published_budgets": [32]}
+STAND_IN = {"name": "stop words", "stand_in": "A local list stood in."}
 
 
 @pytest.fixture
@@ -59,6 +63,7 @@ def join(tiny, sample, tmp_path):
     """Saves a run, with its rows changed by `change`, and joins `recent` to it."""
     setup = lt.Setup(lm=tiny, budget=32)
     record = {"format": 1, "parameters": GIVEN, "hardware": {"processor": "Abacus"}}
+    record["models"] = [STAND_IN]
     record["corpora"] = [{"name": "sample", "checksum": checksum(sample)}]
     (tmp_path / "run.json").write_text(json.dumps(record))
     (tmp_path / "rows").mkdir()
@@ -78,6 +83,13 @@ def test_another_processors_last_digits_are_no_difference(join):
     found = join(lambda rows: rows.assign(pi=rows["pi"] + 1e-3, base_loss=rows["base_loss"] - 1e-3))
     assert set(found["condition"][found["new"]]) == {"recent", "recent_placebo"}
     assert len(found) == 4 * 4
+
+
+def test_a_rivals_stand_in_is_named_under_the_joined_figures(join, monkeypatch):
+    record = RunRecord(Outcome("15"), RunningNotebook("15"), {})
+    monkeypatch.setattr("longtalk.usage.listener", record.hear)
+    join()
+    assert record.stamp("", None).endswith(STAND_IN["stand_in"])
 
 
 def test_a_setup_that_differs_is_named(join, sample, tiny_model, monkeypatch):

@@ -20,6 +20,7 @@ from longtalk.lm.cache import diverted_to
 from longtalk.records.folders import load_rows, read_record
 from longtalk.records.parameters import replayed_folder
 from longtalk.retrieval import baselines
+from longtalk.usage import announce
 from longtalk.words import content_words
 
 _TIMED_SESSIONS, _THIS_MACHINE = 20, "This run's"
@@ -124,6 +125,8 @@ class Rivals:
     def joined(self, table: str, rows: pd.DataFrame) -> pd.DataFrame:
         """Its rows of that table, and then these, which are marked as `new`."""
         theirs = self._read(table)
+        for model in self._record["models"]:  # They made the rivals' rows, so go on the record too.
+            announce("models", model)
         if "base_loss" in theirs:
             self._require_same(rows, theirs, "base_loss")
         if "machine" in theirs:

@@ -62,10 +62,11 @@ class RunRecord:
         return f"The parameter {changed[0]} was changed after the set-up." if changed else ""
 
     def stamp(self, size: str, models: Sequence[str] | None) -> str:
-        """The sample's size, the corpus and the models, as they follow a figure's caption."""
+        """The sample's size, the corpus, the models and any stand-in, as they follow a caption."""
         models = [models] if isinstance(models, str) else models
         corpus = [corpora.label(corpus["name"]) for corpus in self._facts["corpora"][:1]]
         parts = [size, *corpus, *(self.named_models if models is None else models)]
+        parts += [model.get("stand_in", "") for model in self._facts["models"]]
         return " · ".join(dict.fromkeys(filter(None, self.public(parts))))
 
     def public(self, value: Any) -> Any:
