@@ -85,10 +85,6 @@ class Rivals:
         self._folder = replayed_folder(saved, "15_leaderboard")
         self._record = read_record(self._folder / "run.json")
         self._rows = load_rows(self._folder, "questions")
-        if SETUP + "model" not in self._rows:
-            raise self._refusal(
-                "were measured by longtalk 0.2, which filled a budget by another rule"
-            )
         given = self._record["parameters"]
         self.settings = {key: given[key] for key in (*_SAME_VALUE, *_SAME_EFFECT) if key in given}
 
@@ -100,6 +96,10 @@ class Rivals:
         parameters: Mapping[str, object],
     ) -> None:
         """Raise an error that names what would make it unfair to join systems of these `names`."""
+        if SETUP + "model" not in self._rows:
+            raise self._refusal(
+                "were measured by longtalk 0.2, which filled a budget by another rule"
+            )
         if taken := sorted(set(self._rows["condition"]).intersection(names)):
             raise LongtalkError(f"{taken[0]} is a rival already. Give yours another `name`.")
         for key in _SAME_VALUE:
