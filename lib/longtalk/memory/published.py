@@ -97,4 +97,4 @@ def published_recalls(names: Sequence[str], episodes: Sequence[Episode]) -> list
     """
     sources = [download(name) for name in names if not name.endswith(".jsonl")]
     paths = [s.fetch() for s in sources if any(episode.id in _EPISODES for episode in episodes)]
-    return [RecallFile(path) for path in (*paths, *(n for n in names if n.endswith(".jsonl")))]
+    return [*map(RecallFile, paths), *(RecallFile(n) for n in names if n.endswith(".jsonl"))]
