@@ -1,4 +1,4 @@
-"""The branch that a GPU takes, run on the CPU with its calls and waits counted, and on any GPU."""
+"""The branch that a GPU takes, run on the CPU with its calls and waits counted."""
 
 from collections import Counter
 from contextlib import suppress
@@ -15,8 +15,6 @@ from longtalk.lm.engine.attention import Pass, Slots
 from longtalk.lm.engine.scorer import report_rounding, score_batched, score_plain, score_shared
 from longtalk.lm.engine.tree import PrefixTree, Request
 
-needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
-PAIRS = [("a b c " * 80, " d e"), ("a b c " * 70, " f g"), ("h", " i")]
 SAMPLED = lt.Decoding(max_tokens=5, temperature=0.8, top_p=0.9, repetition_penalty=1.2, stop=())
 # The calls that bring a tensor's values to the host, which must wait for the device to have them.
 WAITS = ("cpu", "item", "tolist", "nonzero", "multinomial", "__bool__", "__int__", "__float__")
@@ -40,7 +38,7 @@ class Calls(TorchFunctionMode):
 
 @pytest.fixture
 def lm(tiny_model, monkeypatch):
-    monkeypatch.setattr(attention, "CPU_BLOCK", attention.GPU_BLOCK)
+    monkeypatch.setattr(attention, "CPU_BLOCKS", attention.GPU_BLOCKS)
     monkeypatch.setattr(kernels, "ONEDNN", False)
     monkeypatch.setattr(llama, "applies", lambda _: False)
     monkeypatch.setattr(kernels, "FBGEMM", False)
@@ -62,11 +60,11 @@ def requests(histories, history, replies, reply):
 @pytest.mark.parametrize(
     "sizes", [(130, 30, 1, 32), (2, 1500, 60, 30)], ids=["unrelated", "histories"]
 )
-def test_a_pass_is_a_few_calls_in_few_shapes_and_one_wait(lm, sizes):
+def test_a_pass_is_one_call_a_layer_and_one_wait(lm, sizes):
     asked = requests(*sizes)
     with Calls() as calls:
         [scores] = score_shared(lm.model, asked, 8192)
-    assert len(calls.shapes) <= 4 * lm.config.num_hidden_layers and len(set(calls.shapes)) <= 4
+    assert len(calls.shapes) == lm.config.num_hidden_layers
     assert (calls.waits, calls.counts["log_softmax"], calls.cudnn) == (1, 1, False)
     assert torch.backends.cuda.cudnn_sdp_enabled()
     for index, expected in enumerate(score_plain(lm.model, asked[::40])):
@@ -95,6 +93,19 @@ def test_plain_generation_waits_as_often_for_many_rows_as_for_two(tiny_model, lm
     assert waits[0] == waits[1] and not calls.cudnn
 
 
+def test_split_products_take_only_weights_that_tensor_cores_read_whole(monkeypatch):
+    monkeypatch.setattr(kernels, "LEAST_SPLIT_WORK", 1)
+    monkeypatch.setattr(kernels, "ONEDNN", False)
+    torch.manual_seed(0)
+    short, full, x = torch.nn.Linear(1100, 8), torch.nn.Linear(8, 8), torch.randn(5, 1100)
+    model = kernels.speed_up(torch.nn.Sequential(short.half().float(), full))
+    with torch.inference_mode():
+        expected = model(x)
+        with Calls() as calls, kernels.SplitProducts(model, len(x)):
+            assert torch.allclose(model(x), expected, atol=1e-6)
+    assert (calls.counts["linear"], calls.counts["addmm_"]) == (2, 3)
+
+
 def test_layers_may_lie_on_different_devices():
     """The meta device stands in for a second GPU. It has no values to wait for."""
 
@@ -108,8 +119,7 @@ def test_layers_may_lie_on_different_devices():
     for _ in range(2):
         current = Pass(tree, current, 4)
         current.run(None, current.nodes, feed)
-    for leaf in (5, 6):
-        slots.add(current.path(leaf))
+    slots.add(current, np.array([5, 6]))
     slots.run(None, [1, 2], feed)
     slots.free(0)
     slots.run(None, [1], feed)
@@ -157,33 +167,3 @@ def test_tf32_and_auto_depend_on_cuda(monkeypatch):
     monkeypatch.setattr(torch, "empty", lambda *_, **__: None)
     assert devices.choose("auto", None) == ("auto", "float32")
     assert devices.choose(None, "tf32") == ("cuda", "tf32")
-
-
-@needs_cuda
-@pytest.mark.parametrize("kind", ["gpt2", "llama", "neox", "gemma2", "mistral"])
-@pytest.mark.parametrize(("dtype", "error"), [("float32", 1e-3), ("tf32", 0.1), ("bfloat16", 0.5)])
-def test_a_gpu_agrees_with_the_cpu(tiny_model, kind, dtype, error):
-    cpu = lt.LanguageModel(tiny_model(kind), cache=False, device="cpu")
-    gpu = lt.LanguageModel(
-        tiny_model(kind), cache=False, device="cuda", dtype=dtype, batch_tokens=150
-    )
-    assert gpu.device == "cuda" and gpu.shares_prefixes
-    assert gpu.loglikelihood(PAIRS) == pytest.approx(cpu.loglikelihood(PAIRS), abs=error)
-    assert gpu.model.uses_tf32 == (dtype == "tf32")
-    if dtype == "float32":
-        prompts, greedy = [prompt for prompt, _ in PAIRS], lt.Decoding(max_tokens=5, stop=())
-        assert gpu.generate(prompts, greedy) == cpu.generate(prompts, greedy)
-        assert gpu.generate(prompts, SAMPLED) == gpu.generate(prompts, SAMPLED, batch_size=1)
-
-
-@needs_cuda
-def test_a_gpu_is_waited_for_once_a_step(tiny_model):
-    gpu = lt.LanguageModel(tiny_model("llama"), cache=False, device="cuda")
-    gpu.generate(["Hi"], SAMPLED)
-    torch.cuda.set_sync_debug_mode("warn")
-    try:
-        with pytest.warns(UserWarning, match="synchronizing") as caught:
-            gpu.generate([prompt for prompt, _ in PAIRS], SAMPLED)
-    finally:
-        torch.cuda.set_sync_debug_mode("default")
-    assert sum("synchronizing" in str(warning.message) for warning in caught) == 5

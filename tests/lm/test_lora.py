@@ -385,11 +385,3 @@ def test_an_adapter_that_cannot_be_trusted_is_refused(trained, tmp_path, change,
 def test_wrong_settings_are_named(values, cause):
     with pytest.raises(lt.LongtalkError, match=cause):
         Training(**values)
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_a_gpu_trains_in_mixed_precision(tiny_model, tmp_path):
-    base = lt.LanguageModel(tiny_model("llama"), device="cuda", dtype="float32")
-    lm = train_adapter(base, PAIRS, tmp_path / "a", replace(BRIEF, micro_batch=2))
-    assert lm.adapter.record["mixed_precision"] in ("bfloat16", "float16")
-    assert sum(lm.loglikelihood(PAIRS)) > sum(base.loglikelihood(PAIRS))

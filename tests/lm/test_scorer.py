@@ -65,13 +65,15 @@ def test_the_tree_equals_plain_passes(tiny_model, kind, requests, batch_tokens, 
     lm = opened(tiny_model(kind))
     assert lm.shares_prefixes
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(attention, "CPU_BLOCK", block)
+        patch.setattr(attention, "BLOCK", block)
         patch.setattr(scorer, "LOGIT_ROWS", block)
         in_blocks = shared(lm.model, requests, batch_tokens)
         patch.setattr(kernels, "ONEDNN", False)
         fused = shared(lm.model, requests, batch_tokens)
+        patch.setattr(attention, "CPU_BLOCKS", 3)  # as on a GPU
+        stacked = shared(lm.model, requests, batch_tokens)
     padded = shared(lm.model, requests, batch_tokens, score_batched)
-    for request, *results in zip(requests, in_blocks, fused, padded, strict=True):
+    for request, *results in zip(requests, in_blocks, fused, stacked, padded, strict=True):
         assert np.abs(results - plain_pass(tiny_model(kind), request)).sum(1).max() < 1e-3
 
 

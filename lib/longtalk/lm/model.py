@@ -46,7 +46,7 @@ class LanguageModel(Scorer):
         trained so.
     window: the most tokens in a request; by default the model's own limit.
     batch_tokens: the most tokens in a forward pass. By default 1,024 on a CPU, and elsewhere
-        2,048. It shrinks by itself if memory runs out.
+        4,096. It shrinks by itself if memory runs out.
     share_prefixes: False forces one plain pass per request, and transformers' own generation.
     scheduler: the Dask scheduler whose workers score and generate. By default that in
         LONGTALK_SCHEDULER, and "" is none. `device` is then the workers'.
@@ -92,7 +92,7 @@ class LanguageModel(Scorer):
         self.window = window_of(found, self.cache, window)
         self.tokens = Tokens(vocabulary, chat, self.cache)
         if batch_tokens is None:
-            batch_tokens = 1024 if device == "cpu" else 2048
+            batch_tokens = 1024 if device == "cpu" else 4096
         require_count("batch_tokens", batch_tokens)
         self.batch_tokens = batch_tokens
         self._scoring_device, self._may_share = device, share_prefixes

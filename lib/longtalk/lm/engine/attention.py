@@ -22,9 +22,9 @@ from longtalk.lm.engine.kernels import (
 from longtalk.lm.engine.tree import PrefixTree
 
 NAME = "longtalk_tree"
-# Nodes attend in blocks, each over its own ancestors, so that no mask spans the tree. A CPU's
-# blocks fit its cache, and a GPU wants few large calls.
-CPU_BLOCK, GPU_BLOCK = 128, 2048
+# Nodes attend in blocks, each over its own ancestors, so that no mask spans the tree. One block
+# fits a CPU's cache, and a GPU takes many in a call.
+BLOCK, CPU_BLOCKS, GPU_BLOCKS = 128, 1, 64
 Feed = Callable[[PreTrainedModel, "Pass | Slots", Numbers, Numbers, Numbers], Tensor]
 
 
@@ -56,7 +56,7 @@ class Pass:
     """
 
     def __init__(self, tree: PrefixTree, before: "Pass | None", size: int) -> None:
-        self._tree, self.start = tree, before.stop if before else 0
+        self.tree, self.start = tree, before.stop if before else 0
         self.stop: int = min(self.start + size, len(tree.tokens))
         earlier = before.nodes if before else np.arange(0)
         ancestors = np.flatnonzero(tree.sees(self.start, earlier))
@@ -71,13 +71,13 @@ class Pass:
 
     def even_size(self, most: int, lanes: int) -> int:
         """The size of the following passes that gives all lanes as much to do."""
-        left = len(self._tree.tokens) - self.stop
+        left = len(self.tree.tokens) - self.stop
         return ceil(left / (lanes * ceil(left / (lanes * most))))
 
     def following(self, size: int) -> Iterator["Pass"]:
         last = self
-        while last.stop < len(self._tree.tokens):
-            yield (last := Pass(self._tree, last, size))
+        while last.stop < len(self.tree.tokens):
+            yield (last := Pass(self.tree, last, size))
 
     def has(self, nodes: np.ndarray) -> np.ndarray:
         """The indices of those nodes that this pass feeds."""
@@ -85,7 +85,7 @@ class Pass:
 
     def run(self, model: PreTrainedModel, wanted: np.ndarray, feed: Feed = feed) -> Tensor:
         """The logits, or what else `feed` gives, at the `wanted` nodes."""
-        tokens, depths = (x[self.start : self.stop] for x in (self._tree.tokens, self._tree.depths))
+        tokens, depths = (x[self.start : self.stop] for x in (self.tree.tokens, self.tree.depths))
         try:
             return feed(model, self, tokens, depths, wanted - self.start)
         finally:  # Even after a failure, the next pass must not wait for ever.
@@ -98,11 +98,6 @@ class Pass:
         with self._advanced:
             self._advanced.wait_for(lambda: self._ended or len(self.states) > first)
         return [self.states[first], self.states[first + 1]]
-
-    def path(self, node: int) -> list[Tensor]:
-        """The `states` of a node and its ancestors."""
-        places = cache(partial(send, np.flatnonzero(self._tree.sees(node, self.nodes))))
-        return [x.index_select(1, places(x.device)) for x in self.states]
 
     def attend(
         self, query: Tensor, key: Tensor, value: Tensor, window: int | None, softcap: float | None
@@ -117,27 +112,37 @@ class Pass:
         with self._advanced:
             self.states += [key, value]
             self._advanced.notify_all()
-        size = CPU_BLOCK if query.is_cpu else GPU_BLOCK
+        size = BLOCK * (CPU_BLOCKS if query.is_cpu else GPU_BLOCKS)
         if (kind := (window, query.device)) not in self.plans:
-            self.plans[kind] = list(self._plan(size, window, query))
+            calls = np.split(np.arange(self.start, self.stop), range(size, query.shape[1], size))
+            self.plans[kind] = [self._plan(nodes, window, query) for nodes in calls]
         outputs = [
-            _attend_block(q, key.index_select(1, seen), value.index_select(1, seen), mask, softcap)
-            for q, (seen, mask) in zip(query.split(size, 1), self.plans[kind], strict=True)
+            _attend_blocks(q, key.index_select(1, at), value.index_select(1, at), mask, softcap)
+            for q, (at, mask) in zip(query.split(size, 1), self.plans[kind], strict=True)
         ]
         return torch.cat(outputs)
 
-    def _plan(self, size: int, window: int | None, like: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
-        """For each block, the places of the nodes that it attends to, and its mask."""
-        for start in range(self.start, self.stop, size):
-            block = np.arange(start, min(start + size, self.stop))[:, None]
-            visible = self._tree.sees(block, self.nodes)
-            if window:
-                visible &= self._tree.depths[block] - self._tree.depths[self.nodes] < window
-            seen = np.flatnonzero(visible.any(0))
-            spare = 0, -len(seen) % 16  # oneDNN compiles a kernel for each new shape.
-            hidden = np.pad(~visible[:, seen], [(0, 0), spare], constant_values=True)
-            mask = _as_mask(send(hidden, like.device, bool), like)
-            yield send(np.pad(seen, spare, "edge"), like.device), mask
+    def _plan(self, nodes: np.ndarray, window: int | None, like: Tensor) -> tuple[Tensor, Tensor]:
+        """The places of what each block of these nodes attends to, end to end, and the masks."""
+        tree, size = self.tree, min(BLOCK, len(nodes))
+        blocks = np.pad(nodes, (0, -len(nodes) % size), "edge").reshape(-1, size)
+        seen = (self.nodes <= blocks[:, -1:]) & (blocks[:, :1] < tree.ends[self.nodes])
+        if window:
+            seen &= tree.depths[blocks].min(1)[:, None] - tree.depths[self.nodes] < window
+        width = -(-seen.sum(1).max() // 16) * 16  # oneDNN compiles a kernel for each new shape.
+        places = np.full((len(blocks), width), -1)
+        places[np.arange(width) < seen.sum(1)[:, None]] = seen.nonzero()[1]
+        keys = self.nodes[places]
+        # The masks are `tree.sees`, worked out on the device. The padding has no descendants.
+        node, depth = send(np.stack([blocks, tree.depths[blocks]]), like.device)[
+            :, :, None, :, None
+        ]
+        facts = np.stack([keys, tree.depths[keys], tree.ends[keys] * (places >= 0)])
+        key, key_depth, end = send(facts, like.device)[:, :, None, None]
+        hidden = (node < key) | (end <= node)
+        if window:
+            hidden |= depth - window >= key_depth
+        return send(places.ravel().clip(0), like.device), _as_mask(hidden, like)
 
 
 class Slots:
@@ -151,16 +156,21 @@ class Slots:
         self._lengths: list[int] = []
         self._stores: list[Tensor] = []
 
-    def add(self, path: list[Tensor]) -> None:
-        """Put a prompt's states in the next free slot."""
+    def add(self, read: Pass, leaves: np.ndarray) -> None:
+        """Put the states of the prompts that end at these nodes in the next free slots."""
         if not self._stores:
-            self._stores = [x.new_zeros(self.size, len(x), self._width, x.shape[2]) for x in path]
-            self._tiled = self.size > FEW_ROWS and uses_fbgemm(path[0])
+            shapes = ((x, (self.size, len(x), self._width, x.shape[2])) for x in read.states)
+            self._stores = [x.new_zeros(shape) for x, shape in shapes]
+            self._tiled = self.size > FEW_ROWS and uses_fbgemm(read.states[0])
             if self._tiled:  # `small_products` reads the keys by their transpose.
                 self._stores[::2] = [x.view(x.mT.shape).mT for x in self._stores[::2]]
-        for store, x in zip(self._stores, path, strict=True):
-            store[len(self._lengths), :, : x.shape[1]] = x
-        self._lengths.append(path[0].shape[1])
+        rows, places = read.tree.sees(leaves[:, None], read.nodes).nonzero()
+        depths = read.tree.depths[read.nodes[places]]
+        sent = cache(partial(send, np.stack([rows + len(self._lengths), depths, places])))
+        for store, x in zip(self._stores, read.states, strict=True):
+            slot, position, place = sent(x.device)
+            store[slot, :, position] = x.transpose(0, 1)[place]
+        self._lengths += np.bincount(rows).tolist()
 
     def free(self, slot: int) -> None:
         """The last reply moves into this slot, so that no other is copied."""
@@ -171,17 +181,21 @@ class Slots:
 
     def run(self, model: PreTrainedModel, tokens: list[int], feed: Feed = feed) -> Tensor:
         """The logits after one more token of each reply."""
-        rows, positions = range(len(tokens)), self._lengths
-        self._lengths = [length + 1 for length in positions]
-        self._places = cache(partial(send, np.array([rows, positions])))
+        inputs = np.array([tokens, self._lengths, range(len(tokens))])
+        self._lengths = [length + 1 for length in self._lengths]
+        return self._step(model, feed, inputs, max(self._lengths))
+
+    def _step(self, model: PreTrainedModel, feed: Feed, inputs: Numbers, length: int) -> Tensor:
+        """`inputs` are the tokens, their positions and their slots. None sees past `length`."""
+        self._inputs, self._length = cache(partial(send, inputs)), length
         self._masks: dict[tuple[int | None, torch.device], Tensor] = {}
         self._unused = iter(self._stores)
-        return feed(model, self, tokens, positions, rows)
+        return feed(model, self, *inputs)
 
     def attend(
         self, query: Tensor, key: Tensor, value: Tensor, window: int | None, softcap: float | None
     ) -> Tensor:
-        (rows, positions), length = self._places(query.device), max(self._lengths)
+        (_, positions, rows), length = self._inputs(query.device), self._length
         if (kind := (window, query.device)) not in self._masks:
             ages = positions[:, None, None, None] - torch.arange(length, device=query.device)
             self._masks[kind] = _as_mask((ages < 0) | (ages >= (window or length)), query)
@@ -196,23 +210,50 @@ class Slots:
         return _attend_batch(grouped, keys, values, mask, softcap).flatten(1, 2)
 
 
+class GraphedSlots(Slots):
+    """Slots whose step is a CUDA graph, since launching its kernels takes longer than they run.
+
+    A graph's shapes are fixed, so every step takes all slots, at their whole width.
+    """
+
+    _graph: torch.cuda.CUDAGraph | None = None
+
+    def _step(self, model: PreTrainedModel, feed: Feed, inputs: Numbers, length: int) -> Tensor:
+        free = range(len(self._lengths), self.size)
+        padding = np.array([[0] * len(free), [0] * len(free), free])
+        sent = send(np.hstack([inputs, padding]), model.device)
+        if not self._graph:
+            self._graph, self._fixed = torch.cuda.CUDAGraph(), sent
+            stream = _capture_stream(model.device)
+            with torch.cuda.graph(self._graph, stream=stream, capture_error_mode="thread_local"):
+                self._logits = super()._step(model, feed, self._fixed, self._width)
+        self._fixed.copy_(sent)
+        self._graph.replay()
+        return self._logits[: free.start]
+
+
+_capture_stream = cache(torch.cuda.Stream)  # cuBLAS keeps 32 MB for each stream that it meets.
+
+
 def _as_mask(hidden: Tensor, like: Tensor) -> Tensor:
     """What to add to the scores. Torch would convert a mask of booleans anew for each layer."""
     return like.new_zeros(hidden.shape).masked_fill_(hidden, -torch.inf)
 
 
-def _attend_block(
+def _attend_blocks(
     query: Tensor, key: Tensor, value: Tensor, mask: Tensor, softcap: float | None
 ) -> Tensor:
-    """Tensors are (heads, nodes, size), and the result is (nodes, heads, size)."""
+    """From (heads, nodes, size) to (nodes, heads, size). `mask` is (blocks, 1, nodes, keys)."""
     if uses_onednn(query) and not softcap:  # Under a long history this beats the fused kernel.
         outputs = []
         for q, k, v in zip(query.unflatten(0, (len(key), -1)), key, value, strict=True):
-            scores = linear(q, k).add_(mask)
+            scores = linear(q, k).add_(mask[0, 0])
             outputs.append(linear(torch.softmax(scores, -1, out=scores), v.T).transpose(0, 1))
         return torch.cat(outputs, 1)
     key, value = (x.repeat_interleave(len(query) // len(x), 0) for x in (key, value))
-    return _attend_batch(query[None], key[None], value[None], mask, softcap)[0].transpose(0, 1)
+    padded = torch.nn.functional.pad(query, (0, 0, 0, -query.shape[1] % mask.shape[2]))
+    q, k, v = (x.unflatten(1, (len(mask), -1)).transpose(0, 1) for x in (padded, key, value))
+    return _attend_batch(q, k, v, mask, softcap).transpose(1, 2).flatten(0, 1)[: query.shape[1]]
 
 
 def _attend_batch(

@@ -4,9 +4,9 @@ import os
 import re
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 import psutil
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 DTYPES = ("float32", "tf32", "bfloat16", "float16", "nf4")
 """tf32 rounds the inputs of products to 10 bits of mantissa. bfloat16 has 7 bits, and float16 has
 10 but a range that some models overflow. nf4 holds weights in 4 bits, and computes in bfloat16."""
-Numbers = np.ndarray | Sequence[int]
+Numbers: TypeAlias = "np.ndarray | Sequence[int] | torch.Tensor"
 # What CUDA, its libraries, MPS, Linux, Windows and C++ say when an allocation fails.
 _NO_MEMORY = r"out of memory|alloc\w*_failed|invalid buffer size|(allocate|enough) memory|bad.alloc"
 # Linux reaches a GPU only through one of these: NVIDIA's, a Jetson's, AMD's or WSL's.
@@ -68,19 +68,24 @@ def set_precision(model: "torch.nn.Module", dtype: str) -> None:
     vars(model)["uses_tf32"] = dtype == "tf32"
 
 
+def running(model: "torch.nn.Module") -> AbstractContextManager[None]:
+    """The `precision` for passes through this model."""
+    return precision("tf32" if getattr(model, "uses_tf32", False) else "ieee")
+
+
 @contextmanager
-def running(model: "torch.nn.Module") -> Iterator[None]:
-    """Torch's global settings for passes through this model. The user's own come back after."""
+def precision(products: str = "ieee") -> Iterator[None]:
+    """Torch's global settings for a GPU's float32 products. The user's own come back after."""
     from torch.backends import cuda
 
-    precision, cudnn = cuda.matmul.fp32_precision, cuda.cudnn_sdp_enabled()
+    usual, cudnn = cuda.matmul.fp32_precision, cuda.cudnn_sdp_enabled()
     try:
-        cuda.matmul.fp32_precision = "tf32" if getattr(model, "uses_tf32", False) else "ieee"
+        cuda.matmul.fp32_precision = products
         # cuDNN is torch's first choice on an H100, but it builds a plan for every new shape.
         cuda.enable_cudnn_sdp(False)
         yield
     finally:
-        cuda.matmul.fp32_precision = precision
+        cuda.matmul.fp32_precision = usual
         cuda.enable_cudnn_sdp(cudnn)
 
 
@@ -92,9 +97,11 @@ def tolerance(model: "PreTrainedModel") -> float:
 
 
 def send(values: Numbers, device: "torch.device", dtype: type = np.int64) -> "torch.Tensor":
-    """Numbers on a device. A copy from memory that is not pinned would wait for the GPU."""
+    """Numbers on a device, or a tensor as it is. A copy from unpinned memory would wait."""
     import torch
 
+    if isinstance(values, torch.Tensor):
+        return values
     tensor = torch.from_numpy(np.array(values, dtype))
     if device.type == "cuda":
         return tensor.pin_memory().to(device, non_blocking=True)

@@ -24,7 +24,7 @@ from longtalk.bars import tqdm
 from longtalk.errors import LongtalkError, warn
 from longtalk.lm.decoding import CUT_BACK, Decoding
 from longtalk.lm.engine import attention, llama
-from longtalk.lm.engine.attention import Pass, Slots
+from longtalk.lm.engine.attention import GraphedSlots, Pass, Slots
 from longtalk.lm.engine.devices import running, send, smaller_batch
 from longtalk.lm.engine.kernels import lanes_for, packed_weights, side_by_side
 from longtalk.lm.engine.scorer import rope_switch
@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from llguidance import LLMatcher, LLTokenizer
 
 # A batch holds the keys and values of at most this many forward passes' worth of tokens.
-CPU_PASSES_HELD, GPU_PASSES_HELD = 12, 24
+PASSES_HELD = 12
 
 
 class Draft:
@@ -182,12 +182,11 @@ def generate_batches(
     bar = tqdm(total=len(prompts), desc="Generating", unit="reply", delay=2, leave=False)
     if watch:  # It would be drawn into the text.
         bar.close()
-    held = CPU_PASSES_HELD if model.device.type == "cpu" else GPU_PASSES_HELD
     with bar, packed_weights(model):
         while waiting:
             widths = np.array([len(ids) + decoding.max_tokens for ids, _ in waiting.values()])
             wanted = min(batch_size, len(widths))
-            size = max(1, min(wanted, held * batch_tokens // int(widths[0])))
+            size = max(1, min(wanted, PASSES_HELD * batch_tokens // int(widths[0])))
             if shared:  # Where long prompts leave room for few, far shorter ones wait their turn.
                 count = len(widths) if size == wanted else int((2 * widths > widths[0]).sum())
             else:  # Each token by which their lengths differ takes a step.
@@ -197,7 +196,7 @@ def generate_batches(
                 for index, (ids, pattern) in list(waiting.items())[:count]
             }
             finished = (
-                _write_shared(model, list(drafts), Slots(min(size, count), widths[0]), batch_tokens)
+                _write_shared(model, list(drafts), min(size, count), batch_tokens)
                 if shared
                 else _write_plain(model, list(drafts))
             )
@@ -215,11 +214,14 @@ def generate_batches(
 
 
 def _write_shared(
-    model: PreTrainedModel, drafts: list[Draft], slots: Slots, batch_tokens: int
+    model: PreTrainedModel, drafts: list[Draft], size: int, batch_tokens: int
 ) -> Iterator[list[Draft]]:
-    """The drafts as they end. Prompts are read until the slots are full, and replies then grow."""
+    """The drafts as they end. Prompts are read until `size` are going, and these then grow."""
     going: list[Draft] = []
     feed = llama.logits if llama.applies(model) else attention.feed
+    # Only our own pass is known never to wait for the device, which a graph cannot do.
+    kind = GraphedSlots if feed is llama.logits and model.device.type == "cuda" else Slots
+    slots = kind(size, max(len(draft.prompt) + draft.decoding.max_tokens for draft in drafts))
 
     def step() -> list[Draft]:
         grow(going, slots.run(model, [draft.written[-1] for draft in going], feed))
@@ -238,11 +240,12 @@ def _write_shared(
         read = [drafts[index] for index in due]
         grow(read, logits)
         yield [draft for draft in read if draft.ended]
-        for draft, leaf in zip(read, leaves[due], strict=True):
-            if not draft.ended:
-                slots.add(current.path(leaf))
-                going.append(draft)
-            while len(going) == slots.size:
+        due = due[[not draft.ended for draft in read]]
+        while len(due):
+            taken, due = np.split(due, [size - len(going)])
+            slots.add(current, leaves[taken])
+            going += [drafts[index] for index in taken]
+            while len(going) == size:
                 yield step()
     while going:
         yield step()
@@ -257,7 +260,8 @@ def _read_prompts(
 ) -> Iterator[tuple[Pass, torch.Tensor]]:
     """Each pass, with its logits at the prompts' ends, `leaves`. None runs beside the caller."""
     first = Pass(tree, None, 0)
-    lanes = lanes_for(len(tree.tokens)) if feed is llama.logits else 1
+    in_lanes = feed is llama.logits and model.device.type == "cpu"
+    lanes = lanes_for(len(tree.tokens)) if in_lanes else 1
     passes = first.following(first.even_size(batch_tokens, lanes))
 
     @torch.inference_mode()

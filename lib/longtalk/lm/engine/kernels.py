@@ -1,4 +1,4 @@
-"""Getting the most from a CPU: faster float32 products, and threads that yield to other work."""
+"""Faster float32 products on a CPU or an H100, and threads that yield to other work."""
 
 import ctypes
 import math
@@ -19,8 +19,11 @@ import torch
 from torch import Tensor
 from torch.backends import mkldnn, quantized
 from torch.nn.functional import embedding_bag
+from torch.overrides import TorchFunctionMode
 from torch.utils.weak import WeakTensorKeyDictionary
 from transformers.pytorch_utils import Conv1D
+
+from longtalk.lm.engine.devices import precision
 
 Model = TypeVar("Model", bound=torch.nn.Module)
 Job = TypeVar("Job")
@@ -31,6 +34,8 @@ FBGEMM = quantized.engine in ("x86", "fbgemm") and "fbgemm" in quantized.support
 FEW_ROWS, MANY_ROWS = 4, 128
 LEAST_WORK = 1 << 17
 """A product of fewer multiplications, as in an adapter, is done before oneDNN could begin it."""
+LEAST_SPLIT_WORK, SPLIT_TERMS = 1 << 32, 512
+_PAST_TF32 = (1 << 13) - 1  # the bits of a float32 that TF32 drops
 TILE = 32
 """The width of the matrices of `small_products` is best a multiple of this."""
 COPY_BYTES = 1 << 30
@@ -175,6 +180,34 @@ class _FastConv1D(_Fast, Conv1D):
     pass
 
 
+class SplitProducts(TorchFunctionMode):
+    """Within it, large float32 layers run on an H100's tensor cores, as exactly and twice as fast.
+
+    Those read 11 bits of a number. Most published weights have no more, and only they are taken.
+    The input goes in two parts. Tensor cores also round a sum towards zero, so each sum has only
+    `SPLIT_TERMS` terms: in one piece, a score's error is ten times float32's own.
+    """
+
+    def __init__(self, model: torch.nn.Module, rows: int) -> None:
+        large = [m.weight for m in model.modules() if isinstance(m, _FastLinear)]
+        large = [weight for weight in large if rows * weight.numel() >= LEAST_SPLIT_WORK]
+        lossy = [(weight.view(torch.int32) & _PAST_TF32).any() for weight in large]
+        self._exact = {id(w) for w, own in zip(large, lossy, strict=True) if not own}
+
+    def __torch_function__(
+        self, func: Callable[..., Any], types: object, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        if func is not torch.nn.functional.linear or id(args[1]) not in self._exact:
+            return func(*args, **kwargs or {})
+        x, weight = args[:2]
+        high = (x.view(torch.int32) & ~_PAST_TF32).view(torch.float32)
+        with precision("tf32"):
+            product = func(x - high, *args[1:], **kwargs or {})
+            for own in zip(high.split(SPLIT_TERMS, 1), weight.T.split(SPLIT_TERMS), strict=True):
+                product.addmm_(*own)
+        return product
+
+
 def speed_up(model: Model) -> Model:
     """Send a model's linear layers through `linear`, in place. Its weights keep their values."""
     # oneDNN keeps a compiled kernel for every shape, and attention has many: gigabytes, uncapped.
@@ -183,7 +216,8 @@ def speed_up(model: Model) -> Model:
     # Once it has freed a block this large, glibc reuses smaller ones instead of taking fresh pages.
     torch.empty(31 << 20, dtype=torch.uint8)
     chosen = {"OMP_WAIT_POLICY", "GOMP_SPINCOUNT"} & os.environ.keys()
-    if sys.platform == "linux" and not chosen and torch.get_num_threads() > 1:
+    on_cpu = all(weight.is_cpu for weight in model.parameters())
+    if sys.platform == "linux" and on_cpu and not chosen and torch.get_num_threads() > 1:
         _share_cores()
     faster = {torch.nn.Linear: _FastLinear, Conv1D: _FastConv1D}
     for module in model.modules():

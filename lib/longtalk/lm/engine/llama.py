@@ -1,8 +1,9 @@
-"""The Llama family's forward pass on a CPU, in fewer calls than transformers' and mostly in place.
+"""The Llama family's forward pass, in fewer calls than transformers' and mostly in place.
 
 It reads the model's own layers, so an adapter takes part. It records no gradients.
 """
 
+from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
 import torch
@@ -11,7 +12,8 @@ from transformers import PreTrainedModel
 from transformers.activations import SiLUActivation
 
 from longtalk.lm.engine.attention import Pass, Slots
-from longtalk.lm.engine.devices import Numbers, send
+from longtalk.lm.engine.devices import Numbers, running, send
+from longtalk.lm.engine.kernels import MANY_ROWS, SplitProducts
 
 if TYPE_CHECKING:
     from transformers.models.llama.modeling_llama import LlamaRMSNorm
@@ -24,7 +26,7 @@ def applies(model: PreTrainedModel) -> bool:
     parts = [model.model, model.model.norm, *model.model.layers]
     parts += [part for layer in model.model.layers for part in layer.children()]
     return (
-        (model.device.type, model.dtype) == ("cpu", torch.float32)
+        (model.device.type == "cuda" or (model.device.type, model.dtype) == ("cpu", torch.float32))
         and all(type(part).__module__ == type(model).__module__ for part in parts)
         and all(type(layer.mlp.act_fn) is SiLUActivation for layer in model.model.layers)
         and not any(
@@ -44,7 +46,7 @@ def hidden_states(
     cos, sin = (
         part.view(len(x), 1, 2, -1) for part in body.rotary_emb(x, send(positions, device)[None])
     )
-    sin = sin * torch.tensor([[-1.0], [1.0]])
+    sin[:, :, 0].neg_()
     layers = list(body.layers)[: model.config.num_hidden_layers]
     size, scaling = layers[0].self_attn.head_dim, layers[0].self_attn.scaling
     scaled = cos * scaling, sin * scaling
@@ -69,7 +71,18 @@ def logits(
     model: PreTrainedModel, own: Pass | Slots, tokens: Numbers, positions: Numbers, wanted: Numbers
 ) -> Tensor:
     """As `attention.feed` gives them."""
-    return model.lm_head(hidden_states(model, own, tokens, positions, wanted))
+    with ExitStack() as settings:
+        if model.device.type == "cuda":  # A CPU's lanes would put the settings back out of turn.
+            settings.enter_context(running(model))
+            if isinstance(own, Pass) and len(tokens) > MANY_ROWS and _splits(model):
+                settings.enter_context(SplitProducts(model, len(tokens)))
+        return model.lm_head(hidden_states(model, own, tokens, positions, wanted))
+
+
+def _splits(model: PreTrainedModel) -> bool:
+    """Split products have been measured on an H100 alone. On many cards they would be slower."""
+    hopper = torch.version.cuda and torch.cuda.get_device_capability(model.device) == (9, 0)
+    return bool(hopper) and model.dtype == torch.float32 and not getattr(model, "uses_tf32", False)
 
 
 def _normalise(x: Tensor, norm: "LlamaRMSNorm") -> Tensor:

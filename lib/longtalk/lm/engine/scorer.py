@@ -13,7 +13,7 @@ from transformers import PreTrainedModel
 
 from longtalk.bars import tqdm
 from longtalk.errors import warn
-from longtalk.lm.engine import llama
+from longtalk.lm.engine import attention, llama
 from longtalk.lm.engine.attention import Pass
 from longtalk.lm.engine.devices import is_out_of_memory, running, send, smaller_batch, tolerance
 from longtalk.lm.engine.kernels import lanes_for, return_free_memory, side_by_side
@@ -45,15 +45,16 @@ def score_shared(model: PreTrainedModel, requests: Sequence[Request], batch_toke
     targets = np.concatenate([ids[-scored:] for ids, scored in requests])
     logprobs = np.empty(len(nodes), dtype=np.float32)
     results = np.split(logprobs, np.cumsum([scored for _, scored in requests])[:-1])
-    total, fused = len(tree.tokens), llama.applies(model)
-    lanes = lanes_for(total) if fused else 1
+    total, feed = len(tree.tokens), llama.logits if llama.applies(model) else attention.feed
+    in_pieces = (on_cpu := model.device.type == "cpu") and feed is llama.logits
+    lanes = lanes_for(total) if in_pieces else 1
 
     @torch.inference_mode()
     def score(current: Pass) -> Pass:
         due = current.has(nodes)
         wanted, rows = np.unique(nodes[due], return_inverse=True)
-        if not fused:
-            logprobs[due] = _pick(current.run(model, wanted), rows, targets[due])
+        if not in_pieces:
+            logprobs[due] = _pick(current.run(model, wanted, feed), rows, targets[due])
             return current
         hidden = current.run(model, wanted, llama.hidden_states)
         for number, part in enumerate(hidden.split(LOGIT_ROWS)):
@@ -71,7 +72,7 @@ def score_shared(model: PreTrainedModel, requests: Sequence[Request], batch_toke
                 for done in side_by_side(score, done.following(size), lanes):  # noqa: B020
                     yield {int(index): results[index] for index in done.has(lasts)}
                     progress.update(done.stop - done.start)
-                    if done.start // TIDY_TOKENS < done.stop // TIDY_TOKENS:
+                    if on_cpu and done.start // TIDY_TOKENS < done.stop // TIDY_TOKENS:
                         return_free_memory()
             except (RuntimeError, MemoryError) as error:
                 batch_tokens = smaller_batch(size, error)

@@ -4,7 +4,7 @@ import gc
 from copy import deepcopy
 from dataclasses import dataclass
 from importlib.util import find_spec
-from typing import Protocol
+from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 import torch
@@ -15,26 +15,15 @@ from longtalk.lm.checkpoint import Checkpoint
 from longtalk.lm.engine.devices import capacity, is_out_of_memory, tolerance
 from longtalk.lm.engine.kernels import return_free_memory, speed_up
 
+if TYPE_CHECKING:
+    from longtalk.lm.model import LanguageModel
+
 # The share of a device that several models' weights may fill. The rest is for their passes.
 MOST_FOR_WEIGHTS = 0.75
 _TOO_LARGE = (
     "That is too much for the device. Use a smaller model, several GPUs (device='auto' or "
     "LONGTALK_DEVICE=auto), or a lossy dtype: 'bfloat16' takes half of float32, and 'nf4' a sixth."
 )
-
-
-class Borrower(Protocol):
-    """What is needed here of a `LanguageModel`."""
-
-    checkpoint: Checkpoint
-    adapter: Checkpoint | None
-    device: str
-    dtype: str
-
-    @property
-    def config(self) -> PreTrainedConfig: ...
-
-    def unload(self) -> None: ...
 
 
 @dataclass(eq=False)
@@ -50,10 +39,10 @@ class _Copy:
 
 
 # A copy lives as long as some model has borrowed it.
-borrowed: WeakKeyDictionary[Borrower, _Copy] = WeakKeyDictionary()
+borrowed: WeakKeyDictionary["LanguageModel", _Copy] = WeakKeyDictionary()
 
 
-def borrow(lm: Borrower, private: bool = False) -> PreTrainedModel:
+def borrow(lm: "LanguageModel", private: bool = False) -> PreTrainedModel:
     """A model's base, over weights that are in memory already if there are any.
 
     Two plain models never share a copy. A `private` one has weights that its user may rewrite.
@@ -74,13 +63,13 @@ def borrow(lm: Borrower, private: bool = False) -> PreTrainedModel:
     return copy.model if private else deepcopy(copy.model, {id(x): x for x in tensors})
 
 
-def give_back(lm: Borrower) -> None:
+def give_back(lm: "LanguageModel") -> None:
     """End a model's loan. The last to do so frees the weights."""
     if borrowed.pop(lm, None):
         return_free_memory()
 
 
-def _make_room(lm: Borrower) -> None:
+def _make_room(lm: "LanguageModel") -> None:
     """Unload other models, the earliest first, until there is room for this one."""
     with lm.checkpoint.explained(), torch.device("meta"):  # Nothing is downloaded or allocated.
         parameters = AutoModelForCausalLM.from_config(deepcopy(lm.config)).num_parameters()
