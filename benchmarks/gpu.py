@@ -1,212 +1,199 @@
-"""The three targets for an H100, on models with random weights, and the engine's calls and waits.
+"""Scoring and generation on a CUDA GPU, beside batched transformers at the same precision.
 
-It downloads no model. The 8B shape needs 16 GB in the temporary folder. On a CPU it runs the branch
-that a GPU takes, so the counts hold there, but the times say nothing: try `--shapes tiny`.
-
-The targets have not been tried on any GPU. Beside batched transformers at the same precision, a
-session is to be scored 10 times as fast, and unrelated pairs and generation are to be twice as
-fast. A wait is a call that brings a tensor's values to the host.
+The weights and the texts are random, so nothing is downloaded. The 8B shape needs 16 GB in the
+temporary folder. Each row is printed, and added to the file that `--results` names. On a CPU the
+times say nothing: try `--shapes tiny`.
 """
 
 import argparse
-import re
+import gc
 import statistics
 import tempfile
 import time
-import zlib
-from collections import Counter
-from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable
 from functools import partial
+from importlib.metadata import version
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
-import workloads
-from torch.overrides import TorchFunctionMode
-from transformers import GenerationConfig
+from transformers import GenerationConfig, LlamaForCausalLM, PreTrainedModel
 from workloads import Pairs, needed_flop
 
 import longtalk as lt
 from longtalk.lm.check import SHAPES, random_model
-from longtalk.lm.engine import attention, devices, kernels, llama
-from longtalk.lm.engine.scorer import score_batched, score_shared
-from longtalk.lm.engine.tree import PrefixTree
-from longtalk.lm.engine.weights import arithmetic
+from longtalk.lm.engine import devices
 
-TARGETS = {"session": 10, "unrelated": 2, "generation": 2}
-PLAIN_SIZES = (2048, 8192, 32768)
-Timer = Callable[[Callable[[], Any]], float]
-# The calls that bring a tensor's values to the host, which must wait for the device to have them.
-_WAITS = ("cpu", "item", "tolist", "nonzero", "multinomial", "__bool__", "__int__", "__float__")
+Work = Callable[[], Any]
+Row = dict[str, Any]
+TURNS, SESSION, PAIRS, PROMPTS, TOKENS = 3, 22, 512, 64, 48
+PEER_BATCH_TOKENS = (4096, 16384)
 
 
-class Calls(TorchFunctionMode):
-    """Within it, torch's calls are counted by name."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.counts: Counter[str] = Counter()
-        self.shapes: list[tuple[int, int, int]] = []
-        """Of each attention call: its batch, queries and keys."""
-        self.cudnn = False
-        """Whether any of those could have gone to cuDNN."""
-
-    @property
-    def waits(self) -> int:
-        return sum(self.counts[name] for name in _WAITS)
-
-    def __torch_function__(
-        self, func: Callable[..., Any], types: Any, args: Sequence[Any] = (), kwargs: Any = None
-    ) -> Any:
-        self.counts[func.__name__] += 1
-        if func.__name__ == "scaled_dot_product_attention":
-            self.shapes.append((len(args[0]), args[0].shape[2], args[1].shape[2]))
-            self.cudnn |= torch.backends.cuda.cudnn_sdp_enabled()
-        return func(*args, **kwargs or {})
+def utterances(n: int, seed: int) -> list[str]:
+    """As long as LoCoMo's, 30 tokens on average. A random model's tokens are bytes."""
+    random = np.random.default_rng(seed)
+    lengths = random.lognormal(3.25, 0.53, n).round().astype(int)
+    return [bytes(random.integers(33, 127, length).tolist()).decode() for length in lengths]
 
 
-def peak_rate(device: str, dtype: str) -> float:
+def session() -> Pairs:
+    """Every reply of a session, under each of some past turns."""
+    lines, past = utterances(SESSION, 0), utterances(2 * TURNS, 1)
+    turns = zip(past[::2], past[1::2], strict=True)
+    return [("".join([*turn, *lines[:n]]), lines[n]) for turn in turns for n in range(SESSION)]
+
+
+def unrelated() -> Pairs:
+    return list(zip(utterances(PAIRS, 2), utterances(PAIRS, 3), strict=True))
+
+
+@torch.inference_mode()
+def peer_scores(
+    model: PreTrainedModel, tokenizer: Any, pairs: Pairs, batch_tokens: int, masked: bool
+) -> np.ndarray:
+    """Batches of like length, a softmax only at the replies, and one wait for the GPU in all."""
+    contexts = tokenizer([context for context, _ in pairs]).input_ids
+    replies = tokenizer([reply for _, reply in pairs], add_special_tokens=False).input_ids
+    whole = [np.array(context + reply) for context, reply in zip(contexts, replies, strict=True)]
+    waiting = order = sorted(range(len(pairs)), key=lambda index: -len(whole[index]))
+    send, sums = partial(devices.send, device=model.device), []
+    while waiting:
+        width = len(whole[waiting[0]])
+        batch, waiting = waiting[: batch_tokens // width], waiting[batch_tokens // width :]
+        ids = np.zeros((len(batch), width), int)
+        for row, index in enumerate(batch):
+            ids[row, : len(whole[index])] = whole[index]
+        starts, ends = (np.array([[len(own[i])] for i in batch]) for own in (contexts, whole))
+        rows, places = ((starts <= np.arange(width)) & (np.arange(width) < ends)).nonzero()
+        # The padding comes last, so a mask only changes which attention kernel is taken.
+        mask = send(np.arange(width - 1) < ends) if masked else None
+        keep = int(width - starts.min())
+        logits = model(send(ids[:, :-1]), mask, use_cache=False, logits_to_keep=keep).logits
+        logits = logits[send(rows), send(places - width)].float()
+        losses = torch.nn.functional.cross_entropy(
+            logits, send(ids[rows, places]), reduction="none"
+        )
+        sums.append(send(np.zeros(len(batch))).double().index_add_(0, send(rows), -losses.double()))
+    return torch.cat(sums).cpu().numpy()[np.argsort(order)]
+
+
+def peer_replies(
+    model: PreTrainedModel, tokenizer: Any, prompts: list[str], **options: Any
+) -> list[str]:
+    batch = tokenizer(prompts, padding=True, padding_side="left", return_tensors="pt")
+    written = model.generate(**batch.to(model.device), max_new_tokens=TOKENS, **options)
+    texts = tokenizer.batch_decode(written[:, -TOKENS:].tolist(), skip_special_tokens=True)
+    return [text.rstrip("\ufffd").strip() for text in texts]
+
+
+def with_cudnn(work: Work, allowed: bool) -> Any:
+    torch.backends.cuda.enable_cudnn_sdp(allowed)
+    return work()
+
+
+def timed(work: Work) -> tuple[float, Any]:
+    """Its seconds and its results, with which all work ends on the host."""
+    start = time.perf_counter()
+    results = work()
+    return time.perf_counter() - start, results
+
+
+def race(ours: Work, peers: list[Work], tries: int, rounds: int) -> tuple[Row, Any, Any]:
+    """Ours and the fastest of the peers in turn: the times, and each side's results."""
+    trials = np.array([[timed(peer)[0] for _ in range(tries)] for peer in peers])
+    best = trials.min(1).argmin()
+    ours()
+    mine, theirs = zip(*((timed(ours), timed(peers[best])) for _ in range(rounds)), strict=True)
+    ratios = [other / own for (own, _), (other, _) in zip(mine, theirs, strict=True)]
+    row = {
+        "seconds": statistics.median(seconds for seconds, _ in mine),
+        "peer_seconds": statistics.median(seconds for seconds, _ in theirs),
+        "peer_first_seconds": trials[best, 0],
+        "ratio": statistics.median(ratios),
+        "least_ratio": min(ratios),
+        "most_ratio": max(ratios),
+    }
+    return row, mine[0][1], theirs[0][1]
+
+
+def matrix_rate(model: PreTrainedModel) -> float:
     """In FLOP/s, the fastest of many large square products."""
-    device = "cuda" if device == "auto" else device  # a spread model uses one GPU at a time
-    size, best = 2048 if device == "cpu" else 8192, np.inf
-    layer = torch.nn.Linear(size, size, False, device, arithmetic(dtype))
-    devices.set_precision(layer, dtype)
-    with torch.inference_mode(), devices.running(layer):
-        for _ in range(20):
-            start = time.perf_counter()
-            float(layer(layer.weight)[0, 0])  # waits for a GPU
-            best = min(best, time.perf_counter() - start)
-    return 2 * size**3 / best
+    size = 512 if model.device.type == "cpu" else 8192
+    x = torch.randn(size, size, device=model.device, dtype=model.dtype)
+    return 2 * size**3 / min(timed(lambda: float((x @ x)[0, 0]))[0] for _ in range(20))
 
 
-def shortened(pairs: Pairs) -> Pairs:
-    """A letter for each word or mark, since a random model's tokens are bytes."""
-
-    def letters(text: str) -> str:
-        words = re.findall(r"\w+|[^\w ]", text)
-        return "".join(chr(33 + zlib.crc32(word.encode()) % 94) for word in words)
-
-    return [(letters(context), letters(reply)) for context, reply in pairs]
-
-
-def median_seconds(work: Callable[[], Any], repeats: int) -> float:
-    """After one run to warm up. All the work ends with its results on the host."""
-    seconds = []
-    for _ in range(repeats + 1):
-        start = time.perf_counter()
-        work()
-        seconds.append(time.perf_counter() - start)
-    return statistics.median(seconds[1:])
-
-
-def losses(lm: lt.LanguageModel, pairs: Pairs, score: Any, batch_tokens: int) -> np.ndarray:
-    batches = score(lm.model, lm.requests(pairs), batch_tokens)
-    found = {index: -row.mean() for batch in batches for index, row in batch.items()}
-    return np.array([found[index] for index in range(len(pairs))])
-
-
-def count(lm: lt.LanguageModel, work: Callable[[], Any]) -> None:
-    passes: list[None] = []
-    with lm.model.register_forward_pre_hook(lambda *_: passes.append(None)), Calls() as calls:
-        work()
-    each = len(calls.shapes) / len(passes) / lm.config.num_hidden_layers
-    print(
-        f"    {len(passes)} passes, {calls.waits} waits, {each:.1f} attention calls for each layer "
-        f"and pass, in {len(set(calls.shapes))} shapes"
-    )
-
-
-def verdict(found: float, target: float) -> str:
-    if not torch.cuda.is_available():
-        return f"{found:.2f} (the target of {target} is for a GPU)"
-    return f"{found:.2f} (target {target}: {'met' if found >= target else 'MISSED'})"
-
-
-def scoring(name: str, lm: lt.LanguageModel, pairs: Pairs, timed: Timer, peak: float) -> None:
-    ours = partial(losses, lm, pairs, score_shared, lm.batch_tokens)
-    plain = {size: partial(losses, lm, pairs, score_batched, size) for size in PLAIN_SIZES}
-    seconds, (best, size) = timed(ours), min((timed(plain[size]), size) for size in plain)
-    requests = lm.requests(pairs)
-    tokens = {"tree": len(PrefixTree(requests).tokens)}
-    tokens["plain"] = sum(len(request.ids) - 1 for request in requests)
-    print(f"  {name}, times as fast as plain batches: {verdict(best / seconds, TARGETS[name])}")
-    print(f"    {needed_flop(lm, pairs) / seconds / peak:.0%} of the matrix rate")
-    print(f"    tree: {tokens['tree']:,} tokens in {seconds:.3f} s")
-    print(f"    plain: {tokens['plain']:,} tokens in {best:.3f} s, at best in batches of {size:,}")
-    print(f"    losses differ by at most {np.abs(ours() - plain[size]()).max():.4f} nats a token")
-    count(lm, ours)
-
-
-def generation(
-    lm: lt.LanguageModel, prompts: list[str], decoding: lt.Decoding, timed: Timer
-) -> None:
+def measure(lm: lt.LanguageModel, rounds: int, compiled: bool, say: Callable[..., None]) -> None:
+    """Each row for one model. The peer reads the same tensors, through its own plain layers."""
+    model, tokenizer = lm.model, lm.tokens.tokenizer
+    weights = {"state_dict": model.state_dict(), "dtype": model.dtype, "device_map": lm.device}
+    peer = LlamaForCausalLM.from_pretrained(None, config=lm.checkpoint.config(), **weights)
     # No reply may end early, so that both write as many tokens.
-    tokenizer, lm.model.generation_config = lm.tokens.tokenizer, GenerationConfig()
+    model.generation_config = peer.generation_config = GenerationConfig()
     tokenizer.pad_token, tokenizer.eos_token = tokenizer.bos_token, None
-    options: dict[str, Any] = {"max_new_tokens": decoding.max_tokens, "do_sample": False}
-    if decoding.temperature:
-        options |= {"temperature": decoding.temperature, "top_p": decoding.top_p}
-        options |= {"do_sample": True, "top_k": 0}
+    gc.freeze()  # A collection of all that the imports made would add 0.3 s to one side's round.
+    # cuDNN attends only in half precision, and its first try builds a plan for each shape.
+    cudnn = [False] if model.dtype == torch.float32 else [False, True]
 
-    def theirs(settings: Callable[[], Any]) -> None:
-        batch = tokenizer(prompts, padding=True, padding_side="left", return_tensors="pt")
-        with settings(), torch.inference_mode():
-            written = lm.model.generate(**batch.to(lm.model.device), **options)
-        tokenizer.batch_decode(written[:, -decoding.max_tokens :].tolist())
+    for name, pairs in {"session": session(), "unrelated": unrelated()}.items():
+        settings = [(size, False) for size in PEER_BATCH_TOKENS] + [(PEER_BATCH_TOKENS[0], True)]
+        plain = [partial(peer_scores, peer, tokenizer, pairs, *own) for own in settings]
+        peers = [partial(with_cudnn, *own) for own in product(plain, cudnn)]
+        row, ours, theirs = race(partial(lm.loglikelihood, pairs), peers, len(cudnn), rounds)
+        share = needed_flop(lm, pairs) / row["seconds"] / matrix_rate(model)
+        say(name, "batches", **row, matrix_share=share, largest_gap=np.abs(ours - theirs).max())
 
-    ours = partial(lm.generate, prompts, decoding, batch_size=len(prompts))
-    # transformers gets the faster of torch's usual attention and the engine's, which has no cuDNN.
-    best = min(timed(partial(theirs, s)) for s in (nullcontext, partial(devices.running, lm.model)))
-    seconds, tokens = timed(ours), len(prompts) * decoding.max_tokens
-    kind = "Sampled" if decoding.temperature else "Greedy"
-    found = verdict(best / seconds, TARGETS["generation"])
-    print(f"  {kind}, times as fast as `generate`: {found}")
-    print(f"    {tokens / seconds:,.0f} against {tokens / best:,.0f} tokens a second")
-    count(lm, ours)
+    prompts = utterances(PROMPTS, 4)
+    for name, sampling in {"greedy": {}, "sampled": {"temperature": 0.8, "top_p": 0.9}}.items():
+        # The stop string is looked for as usual, but is never written.
+        decoding = lt.Decoding(max_tokens=TOKENS, stop=["\n" * 999], **sampling)
+        options = sampling | {"do_sample": True, "top_k": 0} if sampling else {}
+        plain = partial(peer_replies, peer, tokenizer, prompts, **options)
+        kinds = {"generate": plain, "compiled": partial(plain, cache_implementation="static")}
+        for kind in kinds if compiled else ["generate"]:
+            peers = [partial(with_cudnn, kinds[kind], allowed) for allowed in cudnn]
+            peers = peers[-1:] if kind == "compiled" else peers
+            row, ours, theirs = race(partial(lm.generate, prompts, decoding), peers, 2, rounds)
+            same = None if sampling else np.mean(np.array(ours) == np.array(theirs))
+            say(name, kind, **row, same_text=same)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=["1B", "8B"])
-    parser.add_argument("--dtype", default="bfloat16")
-    parser.add_argument("--data", default="locomo", help="'sample' needs no download")
-    parser.add_argument("--pairs", type=int, default=2000, help="that share nothing")
-    parser.add_argument("--prompts", type=int, default=64)
-    parser.add_argument("--tokens", type=int, default=48, help="to write after each prompt")
-    parser.add_argument("--repeats", type=int, default=5)
-    options = parser.parse_args()
-    for name in ("pairs", "prompts", "tokens", "repeats"):
-        if getattr(options, name) < 1:
-            parser.error(f"--{name} must be at least 1")
-    device, dtype = devices.choose(None, options.dtype)
-    if device == "cpu" and {"1B", "8B"} & set(options.shapes):
+    parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=["135M", "1B", "8B"])
+    parser.add_argument("--dtypes", nargs="+", default=["float32", "bfloat16"])
+    parser.add_argument("--rounds", type=int, choices=range(1, 100), default=3, metavar="N")
+    parser.add_argument("--compiled", action="store_true", help="also with a compiled peer")
+    parser.add_argument("--results", type=Path, default=Path(__file__).with_name("gpu.csv"))
+    options, rows = parser.parse_args(), []
+    device = devices.chosen_device()
+    if device == "cpu" and options.shapes != ["tiny"]:
         parser.error("there is no GPU, and these shapes would take hours; try --shapes tiny")
-    kernels.ONEDNN, attention.CPU_BLOCK = False, attention.GPU_BLOCK  # as on a GPU
-    kernels.FBGEMM, llama.applies = False, lambda _: False
+    machine = {"device": devices.hardware(device), "weights": "random"}
+    machine |= {package: version(package) for package in ("torch", "transformers")}
 
-    episodes = lt.load(options.data)
-    offered = {"session": workloads.session(episodes, 4, 3)}
-    offered["unrelated"] = workloads.unrelated(episodes, options.pairs)
-    pairs = {name: shortened(own) for name, own in offered.items()}
-    prompts = list(dict(pairs["unrelated"]))[: options.prompts]
-    timed, peak = partial(median_seconds, repeats=options.repeats), peak_rate(device, dtype)
-    print(f"{devices.hardware(device)}, {dtype}: {peak / 1e12:.2f} TFLOP/s on a square product")
+    def say(shape: str, dtype: str, work: str, peer: str, **figures: float | None) -> None:
+        rows.append({"shape": shape, "dtype": dtype, "work": work, "peer": peer} | figures)
+        print(shape, dtype, f"{work}: {figures['ratio']:.2f} times as fast as {peer}", flush=True)
+        table = pd.DataFrame(rows).assign(**machine)
+        table.to_csv(options.results, index=False, float_format="%.3g")
+
     for shape in options.shapes:
         with tempfile.TemporaryDirectory() as folder:
-            settings = {"dtype": dtype, "cache": False, "scheduler": "", "batch_tokens": 8192}
-            lm = lt.LanguageModel(random_model(shape, Path(folder)), **settings)
-            if not lm.shares_prefixes:
-                raise SystemExit(f"The {shape} shape failed the trial of the prefix tree.")
-            print(f"\n{shape}")
-            for name, own in pairs.items():
-                scoring(name, lm, own, timed, peak)
-            for sampling in ({}, {"temperature": 0.8, "top_p": 0.9}):
-                # The stop string is looked for as usual, but is never written.
-                decoding = lt.Decoding(max_tokens=options.tokens, stop=["\n" * 999], **sampling)
-                generation(lm, prompts, decoding, timed)
-            lm.unload()
+            with torch.device(device):  # A CPU takes minutes to draw 8B weights.
+                torch.manual_seed(0)
+                random_model(shape, Path(folder))
+            for dtype in options.dtypes:
+                lm = lt.LanguageModel(folder, dtype=dtype, cache=False, scheduler="")
+                measure(lm, options.rounds, options.compiled, partial(say, shape, dtype))
+                lm.unload()
+                torch.compiler.reset()
+                gc.unfreeze()
+                gc.collect()
 
 
 if __name__ == "__main__":
