@@ -466,3 +466,29 @@ def test_prompts_that_are_read_side_by_side_get_the_same_replies(tiny_model, mon
     alone = lm.generate(PROMPTS, GREEDY)
     monkeypatch.setattr("longtalk.lm.engine.generation.lanes_for", lambda tokens: 3)
     assert lm.generate(PROMPTS, GREEDY) == alone and torch.get_num_threads() == threads
+
+
+@pytest.mark.parametrize("beams", [1, 3])
+def test_beams_and_the_ban_on_repeats_are_those_of_transformers(llama, beams):
+    shared = {"repetition_penalty": 1.5}
+    ours = llama.generate(PROMPTS, replace(GREEDY, beams=beams, no_repeat_ngram=1, **shared))
+    for ids, text in zip(llama.tokens.prompts(PROMPTS), ours, strict=True):
+        how = {"num_beams": beams, "no_repeat_ngram_size": 1, "max_new_tokens": 6, **shared}
+        [theirs] = llama.model.generate(torch.tensor([ids.tolist()]), **how)
+        assert text == llama.tokens.decode(theirs[len(ids) :].tolist()).rstrip("\ufffd").strip()
+
+
+def test_the_ban_on_repeats_covers_the_prompt_and_leaves_other_keys_as_they_were(smol):
+    prompt, once = "red cat, red cat, red cat, red", Decoding(max_tokens=1)
+    assert smol.generate([prompt], once) == ["cat"]
+    assert smol.generate([prompt], replace(once, no_repeat_ngram=3)) != ["cat"]
+    assert not {"beams", "no_repeat_ngram"} & once.settings.keys()
+
+
+def test_a_beam_ends_at_a_stop_string_and_neither_samples_nor_follows_a_pattern(smol):
+    searching = Decoding(max_tokens=12, beams=3)
+    assert smol.generate(["One, two, three,"], replace(searching, stop=(",",))) == ["four"]
+    with pytest.raises(LongtalkError, match="does not sample"):
+        replace(searching, temperature=0.7)
+    with pytest.raises(LongtalkError, match="cannot follow a pattern"):
+        smol.generate([Prompt("Count.", "One,", pattern="two")], searching)

@@ -43,11 +43,23 @@ class Decoding:
     """It covers the prompt too, so above 1 it discourages copying from recalled text."""
     stop: Texts = ("\n",)
     seed: Whole = 0
+    beams: Count = 1
+    """Above 1, the likeliest reply that a beam search finds. It is written one prompt at a time."""
+    no_repeat_ngram: Whole = 0
+    """Above 0, no run of that many tokens occurs twice. This too covers the prompt."""
+
+    def __post_init__(self) -> None:
+        if self.beams > 1 and self.temperature:
+            raise LongtalkError("A beam search does not sample: set beams=1 or temperature=0.")
 
     @property
     def settings(self) -> dict[str, Any]:
         """As JSON values, for a cache key or a run's record."""
-        return {**asdict(self), "stop": list(self.stop)}
+        # Without these two, replies that were stored before they existed are still found.
+        unused = {("beams", 1), ("no_repeat_ngram", 0)}
+        return dict(own for own in asdict(self).items() if own not in unused) | {
+            "stop": [*self.stop]
+        }
 
     def seed_for(self, prompt: bytes) -> bytes:
         """Each request has a seed of its own, so that it does not depend on the others."""

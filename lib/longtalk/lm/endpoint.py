@@ -167,8 +167,11 @@ class Endpoint(Scorer):
         self, prompts: list[str | Prompt], decoding: Decoding, write: Callable[..., Iterable[Any]]
     ) -> list[str]:
         """The replies from the cache. Those that it lacks come from `write`."""
-        if decoding.repetition_penalty != 1:
-            raise LongtalkError("The OpenAI API has no repetition penalty. Use a LanguageModel.")
+        if decoding.repetition_penalty != 1 or decoding.no_repeat_ngram or decoding.beams > 1:
+            raise LongtalkError(
+                "The OpenAI API has no repetition penalty, ban on repeats or beam search. Use a "
+                "LanguageModel."
+            )
         record = {"name": self.name, "endpoint": self.base_url, "chat": self.chat}
         if self.fields or not self.system:
             record |= {"fields": self.fields, "system": self.system}

@@ -5,7 +5,7 @@ to the next. transformers' `generate` does neither, and serves the other models.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from itertools import islice
 from typing import TYPE_CHECKING
 from unittest.mock import patch
@@ -14,6 +14,7 @@ import numpy as np
 import torch
 from transformers import (
     GenerationConfig,
+    NoRepeatNGramLogitsProcessor,
     PreTrainedModel,
     PreTrainedTokenizerBase,
     RepetitionPenaltyLogitsProcessor,
@@ -69,13 +70,17 @@ class Draft:
     @property
     def reply(self) -> bytes:
         """As it is cached. `max_tokens` may end a reply inside a character."""
-        return self.decoding.cut(self._text().rstrip("\ufffd")).encode() + CUT_BACK * self._cut_back
+        text = self.decoding.cut(self._text(self.written).rstrip("\ufffd"))
+        return text.encode() + CUT_BACK * self._cut_back
 
     def constrain(self, logits: torch.Tensor) -> torch.Tensor:
         """The next token's logits, with repeats penalised and what leaves the pattern ruled out."""
         if (penalty := self.decoding.repetition_penalty) != 1:
             seen = send(self.ids[None], logits.device)
             logits = RepetitionPenaltyLogitsProcessor(penalty)(seen, logits[None])[0]
+        if size := self.decoding.no_repeat_ngram:
+            seen = send(self.ids[None], logits.device)
+            logits = NoRepeatNGramLogitsProcessor(size)(seen, logits[None])[0]
         if not self._matcher:
             return logits
         allowed = np.frombuffer(self._matcher.compute_logit_bias(), np.uint8)[: len(logits)]
@@ -91,7 +96,7 @@ class Draft:
         self.ended = token in self._ends
         if not self.ended:
             self.written.append(token)
-            self.ended = self.decoding.stops(text := self._text())
+            self.ended = self.decoding.stops(text := self._text(self.written))
             if self._watch:
                 self._watch(text)
         if self._matcher and not self.ended:
@@ -115,9 +120,9 @@ class Draft:
 
         return LLMatcher(vocabulary, LLMatcher.grammar_from_regex(self._pattern), log_level=0)
 
-    def _text(self) -> str:
+    def _text(self, written: list[int]) -> str:
         text = self._tokens.tokenizer.decode(
-            self.written, skip_special_tokens=True, clean_up_tokenization_spaces=False
+            written, skip_special_tokens=True, clean_up_tokenization_spaces=False
         )
         # In a plain transcript, what follows a leading line break is the next speaker's line.
         return text.lstrip() if self._tokens.chat else text
@@ -200,6 +205,8 @@ def generate_batches(
                 if shared
                 else _write_plain(model, list(drafts))
             )
+            if decoding.beams > 1:
+                finished = map(partial(_search_beams, model), drafts)
             try:
                 for done in filter(None, finished):
                     yield {drafts[draft]: draft.reply for draft in done}
@@ -299,3 +306,28 @@ def _write_plain(model: PreTrainedModel, drafts: list[Draft]) -> Iterator[list[D
             model.generate(ids, attention_mask=torch.ones_like(ids), max_length=stop, **hooks)
         yield [draft for draft in drafts if draft.ended]
         drafts = [draft for draft in drafts if not draft.ended]
+
+
+def _search_beams(model: PreTrainedModel, draft: Draft) -> list[Draft]:
+    """The draft, written by transformers' beam search. A stop string finishes a beam."""
+    if draft._pattern:
+        raise LongtalkError("A beam search cannot follow a pattern: set beams=1.")
+    decoding, ids = draft.decoding, send(draft.prompt[None], model.device)
+
+    def ended(so_far: torch.Tensor, *_: object, **__: object) -> torch.Tensor:
+        texts = map(draft._text, so_far[:, len(draft.prompt) :].tolist())
+        return send([*map(decoding.stops, texts)], model.device, bool)
+
+    with running(model), patch.object(model, "generation_config", GenerationConfig()):
+        [best] = model.generate(
+            ids,
+            attention_mask=torch.ones_like(ids),
+            max_new_tokens=decoding.max_tokens,
+            num_beams=decoding.beams,
+            no_repeat_ngram_size=decoding.no_repeat_ngram,
+            repetition_penalty=float(decoding.repetition_penalty),
+            eos_token_id=sorted(draft._ends) or None,
+            stopping_criteria=[ended],
+        )
+    draft.written = best[len(draft.prompt) :].tolist()
+    return [draft]
