@@ -58,6 +58,13 @@ def test_float32_agrees_with_the_cpu(tiny_model, kind, batch_tokens):
     assert gpu.generate(PROMPTS, SAMPLED) == gpu.generate(PROMPTS, SAMPLED, batch_size=1)
 
 
+@pytest.mark.parametrize("beams", [1, 3])
+def test_beams_and_a_ban_on_repeats_agree_with_the_cpu(tiny_model, beams):
+    decoding = replace(GREEDY, beams=beams, no_repeat_ngram=2)
+    gpu, cpu = (opened(tiny_model(), on).generate(PROMPTS, decoding) for on in ("cuda", "cpu"))
+    assert gpu == cpu
+
+
 @pytest.mark.parametrize("device", ["auto", "cuda:0"])
 def test_other_names_of_the_device(tiny_model, device):
     assert_agree(opened(tiny_model("llama"), device), opened(tiny_model("llama"), "cpu"))
