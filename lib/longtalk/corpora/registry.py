@@ -36,6 +36,7 @@ CORPORA: dict[str, Callable[[], list[Path]]] = {
     "longmemeval": lambda: longmemeval.SMALL.fetch(),
     "longmemeval_s": lambda: longmemeval.SMALL.fetch(),
     "longmemeval_oracle": lambda: longmemeval.ORACLE.fetch(),
+    "longmemeval_slice": lambda: [longmemeval.SLICE.fetch()],
     "msc": lambda: [msc.DOWNLOAD.fetch()],
     "share": lambda: share.fetch(),
     "sample": lambda: [bundled("data/sample")],

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from operator import itemgetter
 
-from longtalk.corpora.download import HubFiles
+from longtalk.corpora.download import Download, HubFiles
 from longtalk.corpora.reading import Model, Repairs, validate
 from longtalk.corpora.sessions import to_session
 from longtalk.corpora.sources import Source
@@ -20,6 +20,13 @@ _ORACLE_SHA256 = "821a2034d219ab45846873dd14c14f12cfe7776e73527a483f9dac095d3862
 _SMALL_SHA256 = "d6f21ea9d60a0d56f34a05b609c79c88a451d2ae03597821ea3d5a9678c3a442"
 ORACLE = HubFiles("longmemeval", DATASET, {"longmemeval_oracle.json": _ORACLE_SHA256}, REVISION)
 SMALL = HubFiles("longmemeval", DATASET, {"longmemeval_s_cleaned.json": _SMALL_SHA256}, REVISION)
+# 97 questions of the oracle file from before its cleaning, as another project drew them.
+SLICE = Download(
+    "longmemeval_slice/oracle_sample.json",
+    "https://raw.githubusercontent.com/cosmicexotic/mem0/0e67f82881d68dd679dfb3b6a861d54baba21d7b/"
+    "evaluation/dataset/longmemeval_oracle_sample_seed_42.json",
+    "940162ccefe110e8335eb8bc2ec6fe336edd77f481f0c1ef4edeb6d832d39711",
+)
 
 
 class _HaystackMessage(Model):
