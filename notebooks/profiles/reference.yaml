@@ -71,6 +71,7 @@ all:
   n_sessions: 501  # one of each episode, and so about as many replies as LoCoMo has
 
 06_evidence_recall:
+  across_corpora: true
   retrievers: [random, recent, bm25, bm25_content, dense, hybrid]
   model: EleutherAI/pythia-70m
   n_replies: 200

@@ -28,25 +28,11 @@ def test_bm25_matches_an_independent_run_on_locomo(locomo):
     assert len(table) == 1982 and table["recall"].mean() == pytest.approx(0.572, abs=0.02)
 
 
-def test_an_episodes_own_evidence_never_shapes_its_ranking(sample, monkeypatch):
-    asked, fitted, scores = analysis.searches(sample[:2]), Hybrid.fitted, Hybrid.scores_many
-    first, second = [{len(episode.utterances)} for episode in sample[:2]]
-    assert first != second  # so the number of candidates tells the episodes apart
-    fitted_on, fits = {}, []
-
-    def watch_fit(self, signals, evidence):
-        trained = fitted(self, signals, evidence)
-        fitted_on[str(trained.weights)] = set(map(len, signals))
-        return trained
-
-    def watch_scores(self, queries):
-        fits.append((fitted_on[str(self.weights)], {len(turns) for _, turns in queries}))
-        return scores(self, queries)
-
-    monkeypatch.setattr(Hybrid, "fitted", watch_fit)
-    monkeypatch.setattr(Hybrid, "scores_many", watch_scores)
-    table = analysis.evidence_recall(sample[:2], asked, [Hybrid()], ks=[10])
-    assert fits == [(second, first), (first, second)] and table["recall"].mean() > 0.4
+def test_a_hybrid_is_not_scored_on_the_questions_that_it_was_fitted_on(sample, tiny_encoder):
+    fitted = analysis.fit_hybrid(Hybrid(tiny_encoder), analysis.searches(sample[:1]))
+    with pytest.warns(UserWarning, match="were in the training of hybrid"):
+        table = analysis.evidence_recall(sample[:2], analysis.searches(sample[:2]), [fitted])
+    assert set(table["episode"]) == {sample[1].id}
 
 
 def test_one_of_locomos_episodes_is_not_ranked_with_weights_that_saw_it(sample, monkeypatch):

@@ -8,7 +8,7 @@ import pytest
 import longtalk as lt
 from longtalk.core import recall, resolve
 from longtalk.dialogue import Question
-from longtalk.retrieval.hybrid import HELD_OUT_WEIGHTS, LOCOMO_WEIGHTS, Hybrid
+from longtalk.retrieval.hybrid import HELD_OUT, WEIGHTS, Hybrid
 from made_up import Scripted, episode
 
 pytestmark = pytest.mark.filterwarnings("ignore:Where there are fewer")
@@ -88,8 +88,7 @@ def test_hybrid_ranks_locomos_questions_with_weights_from_other_episodes(tiny_en
     talks = [replace(OURS, id="conv-26"), TALKS[1]]
     for items in (lt.sample_questions(talks), list(talks[0].replies())):
         recall(items, resolve([Hybrid(tiny_encoder)]), lt.Setup(), talks)
-    held_out = json.loads(HELD_OUT_WEIGHTS.read_text())
-    assert used == [held_out["conv-26"], LOCOMO_WEIGHTS] and len(held_out) == 10
+    assert used == [HELD_OUT["conv-26"], WEIGHTS] and len(HELD_OUT) == 10
 
 
 def test_a_file_of_recalls_is_a_condition_that_says_it_has_no_placebo(tiny, tmp_path):

@@ -4,30 +4,70 @@ import numpy as np
 import pytest
 
 from longtalk.analysis import evidence_recall, searches
-from longtalk.dialogue import Turn, Utterance
+from longtalk.dialogue import Session, Utterance, single_utterances, turns
 from longtalk.errors import LongtalkError
-from longtalk.retrieval import BM25, Hybrid
-from longtalk.retrieval.hybrid import SIGNALS, signals
+from longtalk.retrieval import Hybrid
+from longtalk.retrieval.hybrid import SIGNALS
 from longtalk.retrieval.weighted import fit_weights
 
 MAY, JUNE = datetime(2023, 5, 8), datetime(2023, 6, 8)
-TURNS = [
-    Turn(None, Utterance("1", "Ann", "Hello."), 1, 0, MAY),
-    Turn(None, Utterance("2", "Bob", "A kite?"), 1, 1, MAY),
-    Turn(None, Utterance("3", "Ann", "Morning."), 2, 0, JUNE),
+
+
+def session(number, date, *lines):
+    return Session(number, tuple(Utterance("", *line.split(": ")) for line in lines), date)
+
+
+PAST = [
+    session(
+        1, MAY, "Ann: Hello.", "Bob: A kite?", "Bob: Red too.", "Ann: Yes.", "Ann: It is mine."
+    ),
+    session(2, JUNE, "Ann: Morning."),
 ]
+TURNS = list(single_utterances(PAST))
 
 
-def columns(query):
-    return dict(zip(SIGNALS, signals(query, TURNS, np.zeros(3), BM25()).T.tolist(), strict=True))
+def columns(query, candidates=TURNS, language="en"):
+    context, cosines = [Utterance("", "", query)], np.zeros(len(candidates))
+    found = Hybrid(language=language)._signals(context, candidates, cosines)
+    return dict(zip(SIGNALS, found.T, strict=True))
 
 
-def test_neighbours_lend_their_scores_within_a_session_only():
-    found = columns("kite")
-    match = found["bm25"][1]
-    assert match > 0 and found["bm25_after"] == [match, 0, 0] and found["bm25_before"][2] == 0
-    assert found["bm25_session_best"][:2] == [match, match] and found["asks"] == [0, 1, 0]
-    assert columns("Did Ann call?")["speaker"] == [1, 0, 1]
+def marked(*given):
+    return {name: np.flatnonzero(column).tolist() for name, column in columns(*given).items()}
+
+
+def test_a_match_is_shared_within_its_burst_and_passage_but_not_across_sessions():
+    found = marked("kite")
+    assert found["bm25"] == [1] and found["bm25_burst"] == [1, 2]
+    assert found["bm25_passage"] == [0, 1, 2, 3, 4] and marked("morning")["bm25_passage"] == [5]
+    assert marked("Did Ann call?")["speaker"] == [0, 3, 4, 5] and found["about_self"] == [4]
+
+
+def test_words_that_are_spread_over_a_burst_add_up():
+    found = columns("red kite")
+    assert found["bm25_burst"][1] == pytest.approx(found["bm25"][1] + found["bm25"][2])
+
+
+def test_only_a_question_lends_its_match_to_the_answer():
+    assert marked("red")["bm25_question"] == [3, 4] and not marked("hello")["bm25_question"]
+    assert marked("hello")["bm25_two_before"] == [3, 4]
+
+
+def test_a_repliers_turns_form_bursts_too():
+    assert marked("kite", list(turns(PAST, "Ann")))["bm25_burst"] == [1, 2, 3]
+
+
+def test_other_languages_have_their_question_marks_and_no_english_pronouns():
+    talk = session(1, None, "甲: 你有风筝吗？", "乙: i 有。")
+    found = marked("风筝", list(single_utterances([talk])), "zh")
+    assert found["bm25_question"] == [1] and not found["about_self"]
+
+
+def test_a_long_message_on_the_topic_does_not_crowd_out_the_short_one_that_answers():
+    advice = "A kite flies best on an open beach, and a light kite needs less wind. " * 30
+    lines = ["user: My new kite cost me 40 euros.", f"assistant: {advice}", "user: Thanks."]
+    candidates = list(single_utterances([session(1, None, *lines)]))
+    assert Hybrid().scores([Utterance("", "", "How much was my kite?")], candidates).argmax() == 0
 
 
 @pytest.mark.parametrize(
@@ -41,7 +81,7 @@ def test_neighbours_lend_their_scores_within_a_session_only():
     ],
 )
 def test_a_date_in_the_query_marks_its_session(query, expected):
-    assert columns(query)["date"] == [expected, expected, 0]
+    assert columns(query)["date"].tolist() == [expected] * 5 + [0]
 
 
 def test_fitting_recovers_planted_weights():

@@ -12,8 +12,8 @@ from longtalk.core.recalls import evidence_share, item_columns, recall
 from longtalk.core.resolving import Conditions, resolve
 from longtalk.core.setup import Setup
 from longtalk.dialogue import Episode, Item
-from longtalk.errors import LongtalkError, require_count
-from longtalk.retrieval.hybrid import HeldOut, Hybrid
+from longtalk.errors import LongtalkError
+from longtalk.retrieval.hybrid import Hybrid
 
 
 def searches(
@@ -41,23 +41,16 @@ def evidence_recall(
     setup: Setup | None = None,
     *,
     ks: Sequence[int] = (5, 10, 25, 50),
-    folds: int = 5,
 ) -> pd.DataFrame:
     """A row for each question, retriever and `k`, with the share of its evidence in the top k.
 
-    Episodes that a retriever was trained on are left out. A `Hybrid` is cross-validated over
-    `folds` of the episodes; with one episode alone, it is used as it is.
+    Episodes that a retriever was trained on are left out.
     """
     setup = replace(setup or Setup(), k=max(ks), budget=None, placebo=False).completed(episodes)
     conditions = resolve(retrievers, setup)
     if oracles := [name for name, condition in conditions.items() if condition.oracle]:
         raise LongtalkError(f"{oracles[0]} needs a reply or an answer, so it is no search.")
     episodes, asked = held_out(episodes, asked, conditions.values(), setup)
-    for name, condition in conditions.items():
-        hybrid = getattr(condition, "ranker", None)
-        if isinstance(hybrid, Hybrid) and len({item.episode for item in asked}) > 1:
-            weights = held_out_weights(hybrid, asked, folds)
-            conditions[name] = HeldOut(hybrid, weights, ["questions"])
     rows = []
     for found in recall(asked, conditions, setup, episodes):
         row = item_columns(found.reply) | {"condition": found.condition, "oracle": False}
@@ -69,25 +62,10 @@ def evidence_recall(
 
 def fit_hybrid(hybrid: Hybrid, asked: Sequence[Item]) -> Hybrid:
     """A copy of `hybrid` with weights fitted on these questions, as `searches` gives them."""
-    return hybrid.fitted(*_examples(hybrid, asked), asked)
+    return hybrid.fitted(*examples(hybrid, asked), asked)
 
 
-def held_out_weights(
-    hybrid: Hybrid, asked: Sequence[Item], folds: int
-) -> dict[str, dict[str, float]]:
-    """For each episode, the weights that are fitted on the questions of the other folds."""
-    require_count("folds", folds, minimum=2)
-    episodes = sorted({item.episode for item in asked})
-    weights: dict[str, dict[str, float]] = {}
-    signals, evidence = _examples(hybrid, asked)
-    for fold in (episodes[first::folds] for first in range(min(folds, len(episodes)))):
-        train = [i for i, item in enumerate(asked) if item.episode not in fold]
-        fitted = hybrid.fitted([signals[i] for i in train], [evidence[i] for i in train])
-        weights |= dict.fromkeys(fold, fitted.weights)
-    return weights
-
-
-def _examples(hybrid: Hybrid, asked: Sequence[Item]) -> tuple[list[np.ndarray], list[list[int]]]:
+def examples(hybrid: Hybrid, asked: Sequence[Item]) -> tuple[list[np.ndarray], list[list[int]]]:
     """For each question, its candidates' signals, and which of them are its evidence."""
     pairs = list(zip(asked, candidates_of(asked), strict=True))
     evidence = [[i for i, t in enumerate(turns) if t.id in _marked(item)] for item, turns in pairs]

@@ -4,13 +4,13 @@ import random
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import groupby, product
 from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
 from longtalk.core.ranking import ranking
-from longtalk.dialogue import Memory, Turn, Utterance
+from longtalk.dialogue import Memory, Utterance
 from longtalk.errors import require_count, warn
 from longtalk.lm.decoding import Decoding
 from longtalk.lm.prompts import Prompt
@@ -19,9 +19,9 @@ from longtalk.memory.bank import Entry
 from longtalk.memory.prompted import Prompted, Task, lines, numbered
 from longtalk.retrieval.baselines import BM25
 from longtalk.retrieval.dense import Dense
-from longtalk.retrieval.hybrid import SIGNALS, signals
-from longtalk.retrieval.weighted import fit_weights
-from longtalk.words import FUNCTION_WORDS
+from longtalk.retrieval.hybrid import date_match
+from longtalk.retrieval.weighted import fit_weights, z_scores
+from longtalk.words import FUNCTION_WORDS, split_words
 
 _TASK = Task(
     "Choose the memories that the next line should draw on.",
@@ -31,6 +31,12 @@ _TASK = Task(
 )
 _CONTEXT = 8  # utterances that a prompted selector is shown
 _BM25 = BM25(stop_words=FUNCTION_WORDS)
+_AROUND = ("", "_two_before", "_before", "_after", "_two_after", "_session_best")
+SIGNALS = (
+    *(match + where for match in ("bm25", "dense") for where in _AROUND),
+    *("session_bm25", "date", "speaker", "length", "asks", "opens"),
+)
+"""Of a `PiSelector`, in the order in which its weights are saved."""
 
 
 class Choice(NamedTuple):
@@ -96,7 +102,7 @@ class EncoderSelector:
 
 @dataclass(frozen=True)
 class PiSelector:
-    """Ranks memories by a weighted sum of `hybrid`'s signals, and takes them to fill `budget`.
+    """Ranks memories by a weighted sum of `SIGNALS`, and takes them to fill `budget`.
 
     The last one taken may overrun it, so a budget of 1 takes the best alone. `lm` counts the
     tokens. Until it is `fitted`, it goes by the cosine with the last utterance.
@@ -148,7 +154,7 @@ class PiSelector:
         found = [np.zeros((0, len(SIGNALS)))] * len(choices)
         for place, cosines in _cosines(self.encoder, latest):
             [last], _, pool = latest[place]
-            found[place] = signals(last.content, _as_turns(pool), cosines[:, 0], _BM25)
+            found[place] = _memory_signals(last.content, pool, cosines[:, 0])
         return found
 
 
@@ -225,12 +231,32 @@ def _cosines(encoder: Dense, choices: Sequence[Choice]) -> Iterator[tuple[int, n
             yield place, encoder.embed([memory.text for memory in pool], query=False) @ said.T
 
 
-def _as_turns(pool: Sequence[Memory]) -> list[Turn]:
-    """Each memory as said by its owner. Those that are no bank's entries share one session."""
-    turns: list[Turn] = []
-    for memory in pool:
-        session, date = (memory.session, memory.date) if isinstance(memory, Entry) else (0, None)
-        position = turns[-1].position + 1 if turns and turns[-1].session == session else 0
-        said = Utterance("", memory.owner or "", memory.text)
-        turns.append(Turn(None, said, session, position, date))
-    return turns
+def _memory_signals(query: str, pool: Sequence[Memory], cosines: np.ndarray) -> np.ndarray:
+    """A column for each of `SIGNALS`. Memories that are no bank's entries share one session."""
+    origins = [(m.session, m.date) if isinstance(m, Entry) else (0, None) for m in pool]
+    numbers, session = np.unique([number for number, _ in origins], return_inverse=True)
+    texts, columns = [Utterance("", m.owner or "", m.text).line for m in pool], []
+    for scores in (z_scores(_BM25.match(query, texts)), z_scores(cosines)):
+        best = np.full(len(numbers), -np.inf)
+        np.maximum.at(best, session, scores)
+        columns += [*(_neighbour(scores, session, n) for n in (0, -2, -1, 1, 2)), best[session]]
+    whole: list[list[str]] = [[] for _ in numbers]
+    for place, text in zip(session.tolist(), texts, strict=True):
+        whole[place].append(text)
+    words = split_words(query)
+    columns += [
+        z_scores(_BM25.match(query, list(map("\n".join, whole))))[session],
+        np.array([date_match(words, date) for _, date in origins]),
+        np.array([set(split_words(memory.owner or "")) <= set(words) for memory in pool]),
+        np.log1p(_BM25.lengths(texts)),
+        np.array([memory.text.endswith(("?", "？")) for memory in pool]),
+        np.array([place < 2 for _, run in groupby(session) for place, _ in enumerate(run)]),
+    ]
+    return np.column_stack(columns).astype(np.float32)
+
+
+def _neighbour(scores: np.ndarray, session: np.ndarray, step: int) -> np.ndarray:
+    """The score of the memory `step` places on, or 0 beyond the session's edge."""
+    wanted = np.arange(len(scores)) + step
+    there = wanted.clip(0, len(scores) - 1)
+    return np.where((there == wanted) & (session[there] == session), scores[there], 0)

@@ -2,7 +2,7 @@
 
 import math
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -59,9 +59,13 @@ class BM25:
 
     def match(self, query: str, texts: Sequence[str]) -> np.ndarray:
         """Each text's score. A pass over all their terms is so quick that no index is needed."""
+        return sum(self.match_each_word(query, texts), np.zeros(len(texts)))
+
+    def match_each_word(self, query: str, texts: Sequence[str]) -> Iterator[np.ndarray]:
+        """For each of the query's terms, what it adds to each text's score."""
         asked, *found = _terms(self.language, self.stop_words).of([query, *texts])
         terms, lengths = np.frombuffer(b"".join(found), np.int64), _counts(found)
-        owners, scores = np.repeat(np.arange(len(texts)), lengths), np.zeros(len(texts))
+        owners = np.repeat(np.arange(len(texts)), lengths)
         # The library would visit every text for each word, so it is given only those that hold it.
         okapi = BM25Okapi([[""]], k1=self.k1, b=self.b)
         okapi.avgdl = len(terms) / max(len(texts), 1)
@@ -73,8 +77,7 @@ class BM25:
             # Okapi's own IDF is 0 or less for a word in half the texts, so that matching it hurts.
             odds = (len(texts) - len(holders) + 0.5) / (len(holders) + 0.5)
             okapi.idf = {term: math.log(1 + odds)}
-            scores[holders] += okapi.get_scores([term])
-        return scores
+            yield np.bincount(holders, okapi.get_scores([term]), len(texts))
 
     def lengths(self, texts: Sequence[str]) -> np.ndarray:
         """How many content words each text has."""

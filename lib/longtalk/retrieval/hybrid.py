@@ -1,13 +1,15 @@
 """`hybrid`: words, meaning, neighbours and dates, with weights that are fitted to evidence."""
 
 import json
+import re
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
-from longtalk.core.ranking import Ranked, Ranker
+from longtalk.core.ranking import Query, Ranked, Ranker
 from longtalk.core.setup import Setup
 from longtalk.dialogue import Item, Turn, Utterance
 from longtalk.lm.cache import CacheChoice
@@ -16,40 +18,24 @@ from longtalk.retrieval.dense import Dense, encoder_for
 from longtalk.retrieval.weighted import Weighted, fit_weights, z_scores
 from longtalk.words import split_words
 
-_NEIGHBOURS = {"two_before": -2, "before": -1, "after": 1, "two_after": 2}
+# By the LoCoMo episode that the fit left out. `06_evidence_recall` makes them, as `weights.csv`.
+HELD_OUT = json.loads(Path(__file__).with_name("hybrid_held_out.json").read_text())
+WEIGHTS = HELD_OUT.pop("none")
+SIGNALS = tuple(WEIGHTS)
+_LONG = 400  # characters, or about 100 tokens
+_QUESTION_MARK = re.compile("[?？؟]")
+_I, _YOU = re.compile(r"\b(?:i|me|my|mine|myself|we|our)\b"), re.compile(r"\byou(?:rs?)?\b")
 _MONTHS = (
     *("january", "february", "march", "april", "may", "june", "july"),
     *("august", "september", "october", "november", "december"),
 )
-# Fitted on the questions of all ten LoCoMo episodes; `06_evidence_recall` prints them.
-LOCOMO_WEIGHTS = {
-    "bm25": 0.258,
-    "bm25_two_before": 0.157,
-    "bm25_before": 0.151,
-    "bm25_after": 0.045,
-    "bm25_two_after": 0.053,
-    "bm25_session_best": 0.057,
-    "dense": 0.771,
-    "dense_two_before": 0.119,
-    "dense_before": 0.188,
-    "dense_after": 0.293,
-    "dense_two_after": -0.018,
-    "dense_session_best": 0.807,
-    "session_bm25": 0.462,
-    "date": 3.166,
-    "speaker": 0.787,
-    "length": 1.087,
-    "asks": -1.143,
-    "opens": 0.591,
-}
-SIGNALS = tuple(LOCOMO_WEIGHTS)
-"""In the order of the columns of `signals`."""
-HELD_OUT_WEIGHTS = Path(__file__).with_name("hybrid_held_out.json")
-"""For each LoCoMo episode, what `analysis.held_out_weights` fits on the other nine."""
 
 
 class Hybrid(Weighted):
-    """A weighted sum of `SIGNALS`, by default with the weights that are shipped."""
+    """A weighted sum of `SIGNALS`, by default with the shipped weights, less a cost for length.
+
+    It scores each turn, its *burst* (all that one speaker sends in a row) and the bursts around it.
+    """
 
     signal_names = SIGNALS
 
@@ -57,7 +43,7 @@ class Hybrid(Weighted):
         self,
         encoder: str | None = None,
         *,
-        weights: Mapping[str, float] = LOCOMO_WEIGHTS,
+        weights: Mapping[str, float] = WEIGHTS,
         language: str = "en",
         cache: CacheChoice = True,
         name: str = "hybrid",
@@ -65,10 +51,41 @@ class Hybrid(Weighted):
         dense = Dense(encoder or encoder_for(language, "intfloat/e5-small-v2"), cache=cache)
         super().__init__(dense, weights, language=language, name=name)
 
+    def scores_many(self, queries: Sequence[Query]) -> list[np.ndarray]:
+        # The sum is the log odds of being evidence. But a long message matches more by chance, and
+        # crowds all others out of a budget, so one of twice `_LONG` needs four times the odds.
+        lengths = (np.array([len(turn.text) for turn in turns]) for _, turns in queries)
+        costs = (2 * np.log(np.maximum(own / _LONG, 1)) for own in lengths)
+        return [odds - cost for odds, cost in zip(super().scores_many(queries), costs, strict=True)]
+
     def _signals(
         self, context: Sequence[Utterance], turns: Sequence[Turn], cosines: np.ndarray
     ) -> np.ndarray:
-        return signals(context[-1].content, turns, cosines, self._bm25)
+        query, language = context[-1].content, self._bm25.language
+        words, bursts = split_words(query, language), _Bursts(turns)
+        dated = {date: date_match(words, date) for date in {turn.date for turn in turns}}
+        speakers = [u.speaker for u in bursts.last]
+        named = {name: set(split_words(name, language)) <= set(words) for name in set(speakers)}
+        asks = np.array([bool(_QUESTION_MARK.search(u.text)) for u in bursts.last])
+        dense, bm25 = z_scores(cosines), _word_matches(self._bm25, query, turns, bursts)
+        columns = {
+            "dense": dense,
+            "dense_burst": bursts.best(dense),
+            "dense_after": bursts.best(dense, 1),
+            "dense_session_best": bursts.best_of_session(dense),
+            **bm25,
+            "date": [dated[turn.date] for turn in turns],
+            "speaker": [named[name] for name in speakers],
+            "asks": asks,
+            "opens": [turn.position < 2 for turn in turns],
+            "about_self": [language == "en" and _about_self(turn.text) for turn in turns],
+        }
+        for match in ("dense", "bm25"):
+            # An answer seldom repeats the words of its question, or of what its speaker said last.
+            whole = columns[f"{match}_burst"]
+            columns[f"{match}_question"] = bursts.best(whole, -1) * bursts.best(asks, -1)
+            columns[f"{match}_two_before"] = bursts.best(whole, -2)
+        return np.column_stack([columns[name] for name in SIGNALS]).astype(np.float32)
 
     def fitted(
         self,
@@ -91,9 +108,9 @@ class Hybrid(Weighted):
 
     def as_condition(self, setup: Setup) -> Ranked:
         """The shipped weights were fitted on LoCoMo's questions, so are never scored on those."""
-        if self.weights != LOCOMO_WEIGHTS:
+        if self.weights != WEIGHTS:
             return Ranked(self)
-        return HeldOut(self, json.loads(HELD_OUT_WEIGHTS.read_text()), tasks=["questions"])
+        return HeldOut(self, HELD_OUT, tasks=["questions"])
 
 
 class HeldOut(Ranked):
@@ -114,47 +131,53 @@ class HeldOut(Ranked):
         return held_out.get(item.episode, self.ranker)
 
 
-def signals(query: str, turns: Sequence[Turn], cosines: np.ndarray, bm25: BM25) -> np.ndarray:
-    """A column for each of `SIGNALS`. Match scores are z-scores over the candidates."""
-    numbers, session = np.unique([turn.session for turn in turns], return_inverse=True)
-    texts = [turn.text for turn in turns]
-    columns = []
-    for scores in (z_scores(bm25.match(query, texts)), z_scores(cosines)):
-        # What answers a question often lies beside the utterance that shares its words.
-        best = np.full(len(numbers), -np.inf)
-        np.maximum.at(best, session, scores)
-        shifted = [_neighbour(scores, session, step) for step in _NEIGHBOURS.values()]
-        columns += [scores, *shifted, best[session]]
+class _Bursts:
+    """The turns, grouped where a speaker goes on. `last` has each turn's last utterance."""
 
-    whole: list[list[str]] = [[] for _ in numbers]
-    for place, text in zip(session.tolist(), texts, strict=True):
-        whole[place].append(text)
-    words = split_words(query, bm25.language)
-    last = [turn.utterances[-1] for turn in turns]
-    dated = {date: _date_match(words, date) for date in {turn.date for turn in turns}}
-    named = {
-        speaker: set(split_words(speaker, bm25.language)) <= set(words)
-        for speaker in {u.speaker for u in last}
-    }
-    columns += [
-        z_scores(bm25.match(query, list(map("\n".join, whole))))[session],
-        np.array([dated[turn.date] for turn in turns]),
-        np.array([named[u.speaker] for u in last]),
-        np.log1p(bm25.lengths(texts)),
-        np.array([u.text.endswith(("?", "？")) for u in last]),
-        np.array([turn.position < 2 for turn in turns]),
-    ]
-    return np.column_stack(columns).astype(np.float32)
+    def __init__(self, turns: Sequence[Turn]) -> None:
+        first = [u for turn in turns if (u := turn.cue or turn.answer)]
+        self.last = [u for turn in turns if (u := turn.answer or turn.cue)]
+        changes = (a.speaker != b.speaker for a, b in zip(self.last[:-1], first[1:], strict=True))
+        sessions = np.array([turn.session for turn in turns])
+        opens_session = np.append(True, sessions[1:] != sessions[:-1])
+        opens = opens_session | [True, *changes]
+        self._starts, self._session_starts = np.flatnonzero(opens), np.flatnonzero(opens_session)
+        self._session, self._places = np.cumsum(opens_session) - 1, np.cumsum(opens) - 1
+        # Two empty places before each session and after the last, so that none reaches another.
+        self._places += 2 * (self._session + 1)
+
+    def best(self, scores: np.ndarray, *steps: int) -> np.ndarray:
+        """For each turn, the highest score in its burst, or in those up to two `steps` from it."""
+        highest = np.zeros(self._places[-1] + 3)
+        highest[self._places[self._starts]] = np.maximum.reduceat(scores, self._starts)
+        return np.max([highest[self._places + step] for step in steps or [0]], axis=0)
+
+    def best_of_session(self, scores: np.ndarray) -> np.ndarray:
+        return np.maximum.reduceat(scores, self._session_starts)[self._session]
 
 
-def _neighbour(scores: np.ndarray, session: np.ndarray, step: int) -> np.ndarray:
-    """The score of the candidate `step` places on, or 0 beyond the session's edge."""
-    wanted = np.arange(len(scores)) + step
-    there = wanted.clip(0, len(scores) - 1)
-    return np.where((there == wanted) & (session[there] == session), scores[there], 0)
+def _word_matches(
+    bm25: BM25, query: str, turns: Sequence[Turn], bursts: _Bursts
+) -> dict[str, np.ndarray]:
+    """BM25 of each turn, its burst and five bursts: a word counts where it matches best."""
+    sums, words = np.zeros((3, len(turns))), 0
+    for scores in bm25.match_each_word(query, [turn.text for turn in turns]):
+        sums += scores, bursts.best(scores), bursts.best(scores, -2, -1, 0, 1, 2)
+        words += 1
+    # As z-scores, the best of weak matches would count as much as a strong one.
+    return dict(
+        zip(("bm25", "bm25_burst", "bm25_passage"), sums / (words or 1) ** 0.5, strict=True)
+    )
 
 
-def _date_match(words: Sequence[str], date: datetime | None) -> float:
+@lru_cache(maxsize=200_000)
+def _about_self(text: str) -> float:
+    """How many more of each ten words are "I" and the like than "you"; less in a short text."""
+    text = text.lower()
+    return 10 * (len(_I.findall(text)) - len(_YOU.findall(text))) / (len(text.split()) + 5)
+
+
+def date_match(words: Sequence[str], date: datetime | None) -> float:
     """1 if the query names the session's month, and 2 if also a day in the week up to it.
 
     The month must stand beside a number, and a year must be the session's.
