@@ -76,7 +76,8 @@ all:
   n_wide: 2000  # With all of them, every seed would learn the same weights.
 
 # Kim et al.'s corpus, model, LoRA rank, schedule, batch sizes and lengths. GPT-4o, their teacher and
-# judge, is asked at OPENAI_BASE_URL. For their other backbone: --model google/gemma-2b-it.
+# judge, is asked at OPENAI_BASE_URL. For their Gemma rows, in 10 and 11:
+# -p responder_model google/gemma-2b-it.
 09_memory_modules:
   <<: &memory
     data: share
@@ -88,13 +89,13 @@ all:
     test_share: 0.1
     span: null
     prune: true
-    n_labelled: 2000
     n_lessons: {}
     training: {epochs: 1, batch_size: 4, learning_rate: 1.0e-4, max_length: 2048, schedule: cosine}
     response_training: {epochs: 4, batch_size: 16, max_length: 1024}
     n_episodes: null
   n_first_sessions: null
   n_replies: null
+  n_scored: 2000
   bertscore_model: null
   convention: share
 
@@ -104,13 +105,21 @@ all:
   n_replies: null
   bertscore_model: null
   convention: share
+  budget: 128
+  curve_budgets: [16, 32, 64]
+  n_selected: null
+  n_labelled: 2000
   n_generated: null
   last_utterance: true
+  decoding: {beams: 3, no_repeat_ngram: 3, repetition_penalty: 1.5}
   verbatim: 0
   retrievers: [bm25, hybrid]
 
 11_multi_session:
   <<: *memory
+  systems: [no_shared, accumulation, comedy, rsum, episode]
+  # Their self-chat has a penalty of 1.4 in some places, and of 2.0 in others.
+  decoding: {beams: 3, no_repeat_ngram: 3, repetition_penalty: 1.4}
   judge_model: gpt-4o
   judge_served: true
   n_trials: 100

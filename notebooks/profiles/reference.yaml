@@ -109,6 +109,18 @@ all:
   n_episodes: null
   n_first_sessions: 12
   n_replies: 1000
+  n_scored: 400
+
+# On MSC, 09, 10 and 11 share their modules. Their settings were fixed on 50 `valid` episodes.
+09_memory_modules.data=msc:
+  <<: &msc_modules
+    span: 1  # as the notes were written; a placebo's notes then come from the cache
+    n_lessons: {extractor: 2000, summariser: 100, responder: 400, selector: 2000}
+    training: {epochs: 1, batch_size: 8, learning_rate: 2.0e-3, max_length: 2048, schedule: cosine}
+  n_episodes: 100
+  n_first_sessions: 3  # 300 sessions, for a lead in ROUGE-1 to within 0.01; 10 reuses their notes
+  n_replies: 800  # the same as are scored, so the F1 costs no further pass
+  n_scored: 800
 
 10_memory_responses:
   n_lessons: {extractor: 320, summariser: 32, responder: 400, selector: 1000}
@@ -121,11 +133,26 @@ all:
   retrievers: [bm25, hybrid]
   second_model: EleutherAI/pythia-70m
   n_first_sessions: 16
+  budget: 128
   n_replies: 200
+  n_selected: 200
+
+10_memory_responses.data=msc:
+  <<: *msc_modules
+  systems: [episode, individual, accumulation]  # MSC has no dates, summaries or shared memories
+  retrievers: [bm25]
+  two_folds: false
+  budget: 32
+  curve_budgets: [16, 64, 128]
+  n_replies: 2000
+  n_selected: 0
+  last_utterance: true
+  n_generated: 400
 
 # Only the sample has shared memories. It is small, so its modules see all of it, several times.
 11_multi_session:
   data: sample
+  systems: [no_shared, accumulation, comedy, rsum, episode]
   assistant: HuggingFaceTB/SmolLM2-1.7B-Instruct
   forms: {summariser: prompted}
   n_lessons: {}
@@ -135,6 +162,13 @@ all:
   max_tokens: 40
   judge_model: HuggingFaceTB/SmolLM2-360M-Instruct
   n_trials: 30
+
+11_multi_session.data=msc:
+  <<: *msc_modules
+  systems: [no_shared, individual, accumulation, comedy, rsum, episode]
+  assistant: null
+  forms: {}
+  n_episodes: 50
 
 # Simulated ratings are no reference result.
 12_human_evaluation:

@@ -5,12 +5,20 @@ import pytest
 
 import longtalk as lt
 from longtalk.analysis import select
-from longtalk.analysis.memory import Modules, arrivals, first_sessions, gold_choices, gold_memories
-from longtalk.corpora import sample_replies, split_episodes
+from longtalk.analysis.memory import (
+    Modules,
+    first_sessions,
+    gold_choices,
+    gold_memories,
+    gold_pasts,
+    spoken_choice,
+)
+from longtalk.corpora import Splits, sample_replies, split_episodes
 from longtalk.dialogue import Memory
 from longtalk.errors import LongtalkError, LongtalkWarning
 from longtalk.files import bundled
 from longtalk.memory import PiSelector, PromptedSelector, PromptedUpdater
+from longtalk.memory.systems import everything, individual, unshared
 from made_up import Scripted, episode
 
 pytestmark = pytest.mark.filterwarnings("ignore::longtalk.errors.LongtalkWarning")
@@ -22,34 +30,29 @@ def modules_for(episodes, lm, folder, **options):
     return Modules(splits, lm, folder, training=TRAINING, max_context=1, **options)
 
 
-def test_only_the_oracle_pool_holds_a_locomo_replys_own_label(locomo):
+def test_no_pool_holds_a_locomo_replys_own_label_or_any_annotation(locomo):
     replies = [reply for reply in sample_replies(locomo[:1]) if reply.utterance.labels]
-    for reply, choice, right in gold_choices(locomo, replies, "oracle"):
-        assert {choice.pool[i].text for i in right} == set(reply.utterance.labels)
+    for reply, choice, right in gold_choices(replies):
+        assert not right and all(m.session < reply.session for m in choice.pool)
         assert not any(m.evidence for m in choice.pool)
         assert not any(u.labels for u in choice.context)
-    assert not any(case.right for case in gold_choices(locomo, replies, "past"))
 
 
-def test_locomos_past_only_answers_are_the_observations_on_selects_evidence(locomo, tiny, tmp_path):
+def test_a_system_that_cannot_be_saved_or_does_not_apply_is_named(locomo, tiny, tmp_path):
     modules = modules_for(locomo, tiny, tmp_path)
-    cases = modules.choices(modules.splits.test, "past", 20)
-    assert [bool(case.right) for case in cases] == [True] * 10 + [False] * 10
-    evidence = modules.select_labels.set_index(["episode", "reply"])["evidence"]
-    for reply, choice, right in cases[:10]:
-        [source] = [u for s in reply.past for u in s.utterances if u.id == evidence[reply.key]]
-        assert {choice.pool[i].text for i in right} == set(source.labels)
     modules.extractor = modules.updater = modules.selector = modules.responder = object()
     with pytest.warns(LongtalkWarning, match="episode is not saved"):
-        modules.save(["episode", "mine.py:Mine"])
+        modules.save(["episode", "mine.py:Mine"], 32)
     with pytest.warns(LongtalkWarning, match="no_shared is not applicable"):
-        made, other = modules.systems(["no_shared", "episode", "mine.py:Mine"])
+        made, other = modules.systems(["no_shared", "episode", "mine.py:Mine"], 32)
     assert (made.name, other) == ("episode", "mine.py:Mine")
 
 
 def test_the_model_that_selected_replies_cannot_score_a_draw_of_them(locomo, smol, tmp_path):
     modules = modules_for(locomo, smol, tmp_path)
-    replies = modules.replies(locomo, 2, select.keys_of(modules.select_labels.query("selected")))
+    replies = modules.replies(
+        locomo, 2, select.keys_of(select.selection(locomo, smol).query("selected"))
+    )
     with pytest.raises(LongtalkError, match="selected these replies"):
         lt.measure(locomo, smol, ["recent"], items=replies, placebo=False)
 
@@ -109,40 +112,57 @@ def test_the_pi_selector_learns_from_the_training_episodes_pasts_alone(
         assert {m.text for m in choice.pool} == {m.text for s in past for m in s.memories}
 
 
-def with_gold(id, name, *texts):
-    plain = episode(id, *([f"{name}: {id} {n}"] for n in range(len(texts))))
-    sessions = (
-        replace(session, memories=(Memory(f"{name} {text}.", "persona", name),))
-        for session, text in zip(plain.sessions, texts, strict=True)
+def noted(id, pet):
+    """As in MSC: each note is in the first person, and labels the line that it was drawn from."""
+    plain = episode(
+        id,
+        [f"Ann: My {pet} bit {id}.", f"Bob: I row, {id}."],
+        [f"Bob: How is it, {id}?", f"Ann: {pet}"],
     )
+    notes = [f"I have a {pet}", "I row."], ["I ask.", "I row."]
+    sessions = []
+    for session, own in zip(plain.sessions, notes, strict=True):
+        pairs = list(zip(session.utterances, own, strict=True))
+        said = tuple(replace(u, labels=(note,)) for u, note in pairs)
+        memories = tuple(Memory(note, "persona", u.speaker, (u.id,)) for u, note in pairs)
+        sessions.append(replace(session, utterances=said, memories=memories))
     return replace(plain, sessions=tuple(sessions))
 
 
-PETS = [
-    with_gold("a", "Ann", "has a cat", "has an old cat", "has a black cat"),
-    with_gold("b", "Bob", "has a dog", "has an old dog", "has a black dog"),
-]
+PETS = [noted("a", "tortoise"), noted("b", "parrot")]
 
 
-def test_a_new_memory_and_a_strangers_meet_the_same_bank_of_earlier_sessions():
-    met = list(arrivals(PETS[:1], PETS))
-    assert [(own.memory.text, placebo.memory.text) for own, placebo in met] == [
-        ("Ann has an old cat.", "Ann has an old dog."),
-        ("Ann has a black cat.", "Ann has a black dog."),
-    ]
-    assert [len(own.entries) for own, placebo in met if own.entries == placebo.entries] == [1, 2]
-    assert not list(arrivals(PETS[:1], PETS[:1]))
+@pytest.fixture
+def pets(tiny, tmp_path):
+    splits = Splits(PETS[:1], [], [], [], PETS[1:])
+    return Modules(splits, tiny, tmp_path, training=TRAINING, max_context=1)
 
 
-def test_tuning_on_banks_stops_the_updater_from_touching_them_for_a_stranger(
-    sample, tiny, tmp_path
-):
-    modules = modules_for(sample, tiny, tmp_path)
-    modules = replace(modules, splits=replace(modules.splits, train=PETS))
-    own, placebo = zip(*arrivals(PETS, PETS), strict=True)
+def test_where_no_label_cites_the_past_a_reply_uses_the_memory_that_helps_it_most(pets):
+    [(_, choice, right)] = pets.choices(PETS[1:], None)
+    assert [choice.pool[place].text for place in right] == ["I have a parrot"]
 
-    def touches(updater, cases):
-        return any(decision.operation != "add" for decision in updater.decide(cases))
 
-    assert touches(modules.tuned_updater, own) and not touches(modules.tuned_updater, placebo)
-    assert touches(modules.updater, placebo)
+def test_a_gold_bank_has_a_strangers_as_its_placebo():
+    told, [item] = gold_pasts(PETS, sample_replies(PETS[:1]))
+    own, placebo = (spoken_choice(i) for i in (item, lt.core.Strangers(told).swap(item)))
+    assert own == gold_choices(sample_replies(PETS[:1]))[0].choice
+    assert [m.text for m in placebo.pool] == ["I have a parrot", "I row."]
+
+
+def test_earlier_lines_keep_the_labels_that_an_ablation_allows(pets):
+    [reply] = PETS[0].replies()
+    for offers, line in {everything: "(Bob: I ask.) Bob:", individual: "Bob:"}.items():
+        labelled = pets.labelled(reply, offers)
+        prompt, _ = pets.response_example(labelled, labelled.utterance.labels)
+        assert prompt.body == f"Now:\n{line} How is it, a?\n\nEarlier:\nAnn: I row.\n\nNow:\n"
+
+
+def test_each_kind_of_memory_has_a_responder_on_the_responders_own_model(pets, tiny_model):
+    pets.responder_lm = lt.LanguageModel(tiny_model("gpt2"))
+    offers = everything, individual, unshared
+    systems = [*(lt.memory.Framework(None, None, None, o) for o in offers), lt.memory.Rsum(None)]
+    models = [pets.responder_for(system) for system in systems]
+    names = [model.adapter.name.removeprefix("responder") for model in models]
+    assert names == ["", "_individual", "_unshared", "_summary"]
+    assert {m.checkpoint.revision for m in models} == {pets.responder_lm.checkpoint.revision}

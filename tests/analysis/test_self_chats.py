@@ -8,13 +8,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from longtalk.analysis import self_chats
+from longtalk.dialogue import Memory
 from longtalk.errors import LongtalkError
-from longtalk.memory import Responder
+from longtalk.memory import Framework, PromptedExtractor, PromptedSelector, Responder
 from made_up import Scripted, numbered
 
-LONG = [numbered(id, *[10] * 7) for id in "abc"]
+LONG = [numbered(id, *[10] * 6) for id in "abc"]
 SAID = LONG[0].sessions[0].utterances
-RESPONDER = Responder(Scripted("Made up."))
+
+
+def responder_for(system):
+    return Responder(Scripted("Made up."))
 
 
 class Sessions:
@@ -37,7 +41,7 @@ class Openings:
 
 
 def test_self_chat_follows_the_protocol():
-    chat = self_chats.carry_on(LONG, [Sessions()], RESPONDER)["b", "Sessions"]
+    chat = self_chats.carry_on(LONG, [Sessions()], responder_for)["b", "Sessions"]
     assert [s.utterances for s in chat.sessions[:2]] == [s.utterances for s in LONG[1].sessions[:2]]
     # Each session is written with all the earlier ones in memory, the generated ones too.
     ends = [session.utterances[-1] for session in chat.sessions]
@@ -45,11 +49,32 @@ def test_self_chat_follows_the_protocol():
     for session, real in zip(chat.sessions[2:], LONG[1].sessions[2:], strict=False):
         assert session.utterances[:2] == real.utterances[:2]
         assert [u.line for u in session.utterances[2:]] == ["Ann: Made up.", "Bob: Made up."] * 4
-    assert list(filter(self_chats.long_enough, [*LONG, numbered("short", *[10] * 5)])) == LONG
+
+
+def test_self_chats_have_six_sessions_or_as_many_as_the_corpus_has():
+    two, three, four, seven = (numbered("a", *[10] * n) for n in (2, 3, 4, 7))
+    assert self_chats.long_enough([four, seven]) == LONG[:1]
+    assert self_chats.long_enough([two, three, four]) == [four]
+    assert not self_chats.long_enough([two])
+    [chat] = self_chats.carry_on([four], [Sessions()], responder_for).values()
+    assert len(chat.sessions) == 4
+
+
+def test_episode_starts_from_gold_memories_and_its_lines_keep_their_labels():
+    first, *later = numbered("a", 10, 10, 10, 10).sessions
+    noted = replace(first, memories=(Memory("I row.", "persona", "Ann"),))
+    extractor = PromptedExtractor(Scripted("persona of Bob: Bob sails."))
+    system, model = Framework(extractor, PromptedSelector(Scripted("1")), None), Scripted("Yes.")
+    episodes = [replace(LONG[0], sessions=(noted, *later))]
+    [chat] = self_chats.carry_on(episodes, [system], lambda _: Responder(model)).values()
+    assert extractor.asked == 1  # the third session alone
+    assert {u.labels for u in chat.sessions[2].utterances[2:]} == {("Ann: I row.",)}
+    assert "\n(Ann: I row.) Ann: Yes.\n\nEarlier:\nAnn: I row.\n" in model.prompts[1].text
+    assert ("Bob sails.",) in {u.labels for u in chat.sessions[3].utterances}
 
 
 def test_a_store_is_made_anew_for_each_episode():
-    chats = self_chats.carry_on(LONG, [Openings], RESPONDER)
+    chats = self_chats.carry_on(LONG, [Openings], responder_for)
     for episode in LONG:
         recalled = {line for u in chats[episode.id, "Openings"].utterances for line in u.labels}
         assert recalled == {episode.utterances[0].text}
@@ -60,7 +85,7 @@ def test_a_store_is_made_anew_for_each_episode():
 )
 def test_a_wrong_list_of_systems_is_named(systems, cause):
     with pytest.raises(LongtalkError, match=cause):
-        self_chats.carry_on(LONG, systems, RESPONDER)
+        self_chats.carry_on(LONG, systems, responder_for)
 
 
 @given(st.integers(4, 10), st.integers())

@@ -21,8 +21,8 @@ SECRET = "My safe opens with the word Zorvantiq."
 
 
 def framework(encoder, generator):
-    """EPISODE, which selects two memories whatever their cosines."""
-    selector = memory.EncoderSelector(Dense(encoder), threshold=-9.0)
+    """EPISODE, which selects two or three memories."""
+    selector = memory.PiSelector(Dense(encoder), lt.LanguageModel("HuggingFaceTB/SmolLM2-135M"), 24)
     return memory.Framework(memory.PromptedExtractor(generator, span=1), selector, None)
 
 
@@ -173,7 +173,7 @@ def test_a_session_whose_end_fails_stays_open_and_is_remembered_once(
         chat.end_session()
     mock.answer = answer
     chat.end_session()
-    assert chat.entries() == lt.Chat.load(tmp_path).entries() == [("0", 1, "I row.")]
+    assert chat.entries() == lt.Chat.load(tmp_path).entries() == [("0", 1, "Ann: I row.")]
 
 
 @pytest.mark.parametrize("kind", ["bm25", "dense", "store", "episode"])

@@ -1,4 +1,4 @@
-"""Our changes to EPISODE: the PI selector, dates, and the check of each memory."""
+"""Our changes to EPISODE: the PI selector, dates, and short lines as they were said."""
 
 from datetime import datetime
 
@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from longtalk import memory
 from longtalk.dialogue import Memory, Session, Utterance
 from longtalk.errors import LongtalkError, LongtalkWarning
-from longtalk.memory import Choice, EntailmentModel, PiSelector
+from longtalk.memory import Choice, PiSelector
 from longtalk.retrieval import Dense
 from made_up import episode
 
@@ -48,7 +48,10 @@ def test_the_selector_learns_to_put_first_what_gains_most(encoder, tiny):
     choices = [asked("Tell me of the cat, Bob."), asked("Does Bob know a nurse?")]
     unfitted = PiSelector(encoder, tiny, 1)
     for gains, first in (([[1, 0, 0], [0, 1, 0]], [[0], [1]]), ([[0, 0, 1]] * 2, [[2], [2]])):
-        assert unfitted.fitted(choices, np.array(gains)).select(choices) == first
+        assert unfitted.fitted(choices * 200, np.array(gains * 200)).select(choices) == first
+    # Two lessons are too few to unlearn that a memory should match what was said.
+    few = unfitted.fitted(choices, np.array([[0, 0, 1]] * 2))
+    assert few.select(choices) == unfitted.select(choices) != [[2], [2]]
     with pytest.warns(LongtalkWarning, match="not fitted"):
         assert unfitted.fitted(choices, np.ones((2, 3))) == unfitted
     assert unfitted.select([asked("Who?", []), Choice([], "Ann", POOL)]) == [[], []]
@@ -88,10 +91,9 @@ def test_a_short_line_stands_in_place_of_its_rewordings():
     assert (short.text, short.owner, short.evidence) == (said[0], "Ann", ("D1:1",))
 
 
-def test_a_memory_that_its_source_does_not_entail_gives_way_to_the_source():
-    [session] = episode("e", ["Ann: I have a cat called Miso.", "Bob: I live in Oslo."]).sessions
-    wrong = [Memory(f"Bob {how} Oslo.", "persona", "Bob") for how in ("has never seen", "burnt")]
-    checked = memory.CheckedExtractor(Fixed(POOL[0], *wrong), EntailmentModel())
-    assert checked.extract([session]) == [
-        [POOL[0], Memory("Bob: I live in Oslo.", "persona", "Bob", ("D1:2",))]
-    ]
+def test_a_memory_in_the_first_person_is_recalled_with_its_owner():
+    told = [Memory(text, "persona", "Al") for text in ("I also swim.", "AL swims.")]
+    parts = Fixed(*told, Memory("They swam.", "shared_memory"))
+    system = memory.Framework(parts, parts, None)
+    recalled = system.recall(system.remember(None, Session(1, ())), [], "Al")
+    assert recalled == ["Al: I also swim.", "AL swims.", "They swam."]

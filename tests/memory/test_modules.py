@@ -1,4 +1,3 @@
-from dataclasses import replace
 from functools import reduce
 
 import pytest
@@ -135,16 +134,6 @@ def test_an_unreadable_selection_is_nothing_and_is_counted(answer):
 def test_the_pool_is_shuffled(sample):
     choices = [CHOICE._replace(context=[u]) for u in sample[0].utterances[:20]]
     assert {p[0] for p in memory.PromptedSelector(Scripted("1")).select(choices)} == {0, 1, 2}
-
-
-def test_the_encoder_selector_learns_when_to_choose_nothing(encoder):
-    said = ["How is your cat?", "Busy shift, nurse?", "Hello again!", "See you soon."]
-    choices = [CHOICE._replace(context=[replace(SESSION.utterances[1], text=t)]) for t in said]
-    right = [[0], [1], [], []]
-    eager = memory.EncoderSelector(encoder, most=3, threshold=-1)
-    assert all(len(picked) == 3 for picked in eager.select(choices))
-    assert eager.fitted(choices, right).select(choices) == right
-    assert eager.select([CHOICE._replace(pool=[]), CHOICE._replace(context=[])]) == [[], []]
 
 
 def updated(updater, text, kind="persona", owner="Ann"):

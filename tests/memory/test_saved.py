@@ -61,7 +61,7 @@ def test_every_part_of_episode_comes_back(tiny, tiny_encoder, mock, tmp_path):
     encoder, served = Dense(tiny_encoder), lt.Endpoint("m", mock.url, system=False)
     framework = memory.Framework(
         memory.PromptedExtractor(tiny, True, span=3),
-        memory.EncoderSelector(encoder, most=3, threshold=0.1),
+        memory.PiSelector(encoder, tiny, 3),
         memory.PromptedUpdater(served, encoder=encoder, prune=True),
         memory.systems.individual,
     )

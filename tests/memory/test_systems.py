@@ -109,9 +109,9 @@ def test_each_ablation_offers_its_own_part_of_the_bank():
     systems = [memory.SYSTEMS[name](Parts()) for name in ("episode", "no_shared", "individual")]
     session = EPISODES[0].sessions[0]
     assert [s.recall(s.remember(None, session), [], "Bob") for s in systems] == [
-        ["persona", "personal_event", "shared_memory"],
-        ["persona", "personal_event"],
-        ["personal_event"],
+        ["Ann: persona", "Bob: personal_event", "shared_memory"],
+        ["Ann: persona", "Bob: personal_event"],
+        ["Bob: personal_event", "shared_memory"],
     ]
 
 
@@ -123,7 +123,7 @@ def test_a_reply_is_cued_with_the_memory_and_never_manages_it():
         assert chat.reply("Ann", memory.Responder(model)) == "Hello."
         assert parts.extracted == sessions
         chat.end_session()
-    assert chat.recalled == {"D1:2": (), "D2:2": ("persona",)}
-    assert model.prompts[1].text.endswith("Bob: Hi.\n\nEarlier:\npersona\n\nNow:\nAnn:")
+    assert chat.recalled == {"D1:2": (), "D2:2": ("Ann: persona", "shared_memory")}
+    assert model.prompts[1].text.endswith("Earlier:\nAnn: persona\nshared_memory\n\nNow:\nAnn:")
     with pytest.raises(LongtalkError, match="Unknown speaker"):
         chat.say("Cy", "Hi.")

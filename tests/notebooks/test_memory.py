@@ -7,11 +7,12 @@ import pytest
 
 import longtalk as lt
 from command import run
+from longtalk.memory.prompted import attributed
 from published import check_run, record
 from servers import asked, completion
 
 LESSONS = dict.fromkeys(["extractor", "summariser", "responder", "selector"], 4)
-MODULES = {"data": "sample", "n_lessons": LESSONS, "span": 16, "n_labelled": 1, "n_episodes": 1}
+MODULES = {"data": "sample", "n_lessons": LESSONS, "span": 16, "n_episodes": 1}
 MEASURED = MODULES | {"n_first_sessions": 2}
 
 
@@ -24,9 +25,10 @@ def figures(home, models):
     measured = MEASURED | {"bertscore_model": "distilbert/distilbert-base-uncased"}
     responses = {"systems": ["episode", "individual", "episode_tuned"], "two_folds": True}
     responses |= {"n_questions": 3, "n_generated": 4, "n_replies": 6, "max_tokens": 2}
+    responses |= {"n_labelled": 1, "n_selected": 6, "curve_budgets": [8]}
     profile = {
         "all": models,
-        "09_memory_modules": measured | {"n_replies": 20},
+        "09_memory_modules": measured | {"n_replies": 20, "n_scored": 8},
         "10_memory_responses": measured | responses | {"convention": "share", "verbatim": 20},
     }
     return run(home, profile, "9", "10")
@@ -39,10 +41,22 @@ def test_it_publishes_and_replays(figures, notebook, tmp_path):
 
 def test_selection_is_pooled_over_memories(figures):
     folder = figures / "09_memory_modules"
-    total = lt.load_rows(folder, "selection").query("condition == 'pi_selector'").sum()
-    table = pd.read_csv(folder / "selection.csv").set_index(["pool", "condition", "metric"])
+    total = lt.load_rows(folder, "selection_past").query("condition == 'pi_selector'").sum()
+    table = pd.read_csv(folder / "selection.csv").set_index(["condition", "metric"])
     f1 = 2 * total["hits"] / (total["picked"] + total["wanted"])
-    assert 0 < f1 == pytest.approx(table.loc[("Oracle pool", "pi_selector", "f1"), "mean"])
+    assert 0 < f1 == pytest.approx(table.loc[("pi_selector", "f1"), "mean"])
+
+
+def test_the_selector_its_oracle_and_the_systems_have_equal_budgets(figures):
+    rows = lt.load_rows(figures / "09_memory_modules", "selection_pi")
+    assert rows["condition"].nunique() == 6 and rows["recalled_tokens"].between(1, 32).all()
+    assert set(rows.query("oracle")["condition"]) == {
+        "shortlist_oracle",
+        "shortlist_oracle_placebo",
+    }
+    rows = lt.load_rows(figures / "10_memory_responses", "budgets")
+    assert set(rows["budget"]) == {8, 64} and (rows["recalled_tokens"] <= rows["budget"]).all()
+    assert rows.query("condition == 'episode'")["recalled_tokens"].all()
 
 
 def test_each_fold_asks_about_its_first_sessions_alone(figures, sample):
@@ -55,14 +69,18 @@ def test_each_fold_asks_about_its_first_sessions_alone(figures, sample):
 
 def test_the_five_responders_are_cued_as_their_names_say(figures, sample):
     folder = figures / "10_memory_responses"
-    replies = {reply.key: reply.utterance for episode in sample for reply in episode.replies()}
-    owners = {m.text: m.owner for e in sample for s in e.sessions for m in s.memories}
+    replies = {reply.key: reply for episode in sample for reply in episode.replies()}
     rows = whole_rows(folder, "replies")
     for row in rows.itertuples():
-        said, cues = replies[row.episode, row.reply], row.recalled_text.splitlines()
-        assert row.oracle == ("oracle" in row.condition) and (row.oracle or not cues)
-        assert row.condition != "gold_oracle" or tuple(cues) == said.labels
-        assert "individual" not in row.condition or {*map(owners.get, cues)} <= {said.speaker}
+        reply, cues = replies[row.episode, row.reply], set(row.recalled_text.splitlines())
+        past, said = [m for s in reply.past for m in s.memories], reply.utterance
+        allowed = {
+            "predicted": {attributed(m) for m in past},
+            "individual": {attributed(m) for m in past if m.owner in (said.speaker, None)},
+            "gold_oracle": set(said.labels),
+        }
+        assert row.oracle == (row.condition in allowed) == bool(cues)
+        assert cues <= allowed.get(row.condition, set())
     table, gold = pd.read_csv(folder / "replies.csv"), rows.query("condition == 'gold_oracle'")
     pooled = np.exp(np.average(gold["loss"], weights=gold["tokens"]))
     assert table["perplexity"][4] == pytest.approx(pooled)
@@ -73,7 +91,7 @@ def test_a_saved_system_works_elsewhere_and_remembers_a_plain_fact(figures, tmp_
     runs = figures.parents[1] / "runs/tiny"
     names = sorted(folder.name for folder in (runs / "systems").iterdir())
     assert names == ["episode", "episode_tuned", "individual"]
-    moved = shutil.copytree(runs / "systems/episode_tuned", tmp_path / "elsewhere")
+    moved = shutil.copytree(runs / "systems/episode", tmp_path / "elsewhere")
     away = runs.rename(runs.with_name("away"))
     try:
         system = lt.memory.load_system(moved)
@@ -116,6 +134,8 @@ def test_only_a_scorer_that_passes_its_trial_is_used(
     assert list(scores["mean"]) == [3 if part == "1 to 5" else 1 for part in scores["sessions"]]
     assert scores.groupby("sessions")["n"].max().tolist() == [1, 1, 3, 1, 1]
     chats = whole_rows(folder, "self_chats")
+    differences = pd.read_csv(folder / "differences.csv")
+    assert list(differences["sessions"]) == list(differences["other_recall"]) == [4] * 3
     assert len(chats) == 12 and set(chats["session"]) == {3, 4, 5, 6}
     assert set(chats["prompt"].str.count("\n")) == {1}
     assert set(chats["generated"].str.count("\n")) == {7}

@@ -2,7 +2,7 @@
 
 import math
 import random
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,12 +12,10 @@ import numpy as np
 import pandas as pd
 
 from longtalk import memory
-from longtalk.analysis import select
 from longtalk.core.blinding import bare
 from longtalk.core.experiment import System
 from longtalk.core.items import sample_questions
-from longtalk.core.placebo import Strangers, stand_ins
-from longtalk.core.prompts import as_lines, build_prompt
+from longtalk.core.prompts import as_lines, build_prompt, stamp
 from longtalk.core.stores import MemorySystem
 from longtalk.corpora import Splits, sample_replies
 from longtalk.corpora.sampling import Picks
@@ -30,10 +28,10 @@ from longtalk.lm.prompts import continuation
 from longtalk.lm.scoring import Pair
 from longtalk.lm.training import Training
 from longtalk.memory.extract import extraction_examples
-from longtalk.memory.prompted import Prompted, warn_unless_english
+from longtalk.memory.prompted import Prompted, attributed, warn_unless_english, with_labels
 from longtalk.memory.selectors import Selector, selection_example
-from longtalk.memory.systems import dated, summary_examples
-from longtalk.memory.update import Case, Updater, nearest
+from longtalk.memory.systems import everything, gold_summary, summary_examples
+from longtalk.memory.update import Updater
 from longtalk.retrieval.dense import Dense
 from longtalk.retrieval.oracles import ShortlistOracle
 
@@ -45,9 +43,10 @@ FORMS = {
     "responder": ("trained", "prompted"),
 }
 """The first of each is the default, and works on a CPU."""
-POOLS = ("oracle", "past")
 LAYOUT = "before_reply"  # of the responders' prompts
+_USED = 0.1  # The estimated PI, in nats a token, from which a reply is taken to use a memory.
 Keys = Collection[tuple[str, str]]
+Offers = Callable[[Memory, str], bool]
 
 
 class LabelledChoice(NamedTuple):
@@ -70,59 +69,54 @@ def first_sessions(episodes: Sequence[Episode], n: int | None) -> list[Episode]:
     return [replace(episode, sessions=episode.sessions[:n]) for episode in episodes]
 
 
-def gold_choices(
-    episodes: Sequence[Episode], replies: Sequence[Item], pool: str, evidence: Mapping | None = None
-) -> list[LabelledChoice]:
-    """For each reply, the gold memories on offer and the ones that it used.
-
-    pool: `past` is all earlier sessions' gold. `oracle` is that of the reply's own session, with
-        what it cites, and no real system has that yet.
-    evidence: by a reply's key, the id of an utterance whose memories also count as used.
-    """
-    if pool not in POOLS:
-        raise unknown("pool", pool, POOLS)
-    sessions = {(e.id, session.number): session for e in episodes for session in e.sessions}
+def gold_choices(replies: Sequence[Item]) -> list[LabelledChoice]:
+    """For each reply, the earlier sessions' gold memories, and those that it is labelled with."""
     found = []
     for reply in replies:
-        offered = [(m, session) for session in reply.past for m in session.memories]
-        if pool == "oracle":
-            cited = _labels(session := sessions[reply.episode, reply.session])
-            offered = [(m, earlier) for m, earlier in offered if m.text in cited]
-            offered += [(m, session) for m in session.memories]
-        used = {m.text for m, _ in offered if evidence and evidence.get(reply.key) in m.evidence}
-        used.update(reply.utterance.labels)
-        # They are shown without their evidence, which would name the reply.
-        shown = [
-            memory.Entry(m.text, m.kind, m.owner, id=place, session=s.number, date=s.date)
-            for place, (m, s) in enumerate({m.text: (m, s) for m, s in offered}.values())
-        ]
-        choice = memory.Choice(bare(reply.context), reply.utterance.speaker, shown)
-        found.append(
-            LabelledChoice(reply, choice, frozenset(m.id for m in shown if m.text in used))
-        )
+        choice = _choice(reply, [(m, session) for session in reply.past for m in session.memories])
+        right = (n for n, m in enumerate(choice.pool) if m.text in reply.utterance.labels)
+        found.append(LabelledChoice(reply, choice, frozenset(right)))
     return found
 
 
-def arrivals(
-    episodes: Sequence[Episode], lenders: Sequence[Episode], seed: int = 0
-) -> Iterator[list[Case]]:
-    """Each gold memory against the gold of its earlier sessions, and a stranger's as its placebo.
+def gold_pasts(
+    episodes: Sequence[Episode], replies: Sequence[Reply]
+) -> tuple[list[Episode], list[Reply]]:
+    """The episodes with each gold memory as an utterance, and the replies after such pasts.
 
-    `lenders` include the `episodes`. A memory that meets no earlier one is left out.
+    Strangers lend only utterances, so with these `measure` gives a gold bank its placebo.
+    `spoken_choice` reads such a past. A reply without any earlier memory is left out.
     """
-    strangers = Strangers(_as_dialogue(lenders), seed)
-    for episode in (e for e in _as_dialogue(episodes) if strangers.lenders(e.id)):
-        bank, borrowed = memory.Bank(), stand_ins(episode, strangers.lenders(episode.id))
-        for session, lent in zip(episode.sessions, borrowed, strict=True):
-            ours, theirs = (
-                [Memory(u.text, "persona", u.speaker) for u in s.utterances]
-                for s in (session, lent)
-            )
-            for pair in zip(ours, theirs, strict=True):
-                cases = [Case(m, [e for e in bank.active if e.owner == m.owner]) for m in pair]
-                if all(case.entries for case in cases):
-                    yield cases
-            bank = bank.after(session.number, [(m, memory.Decision("add")) for m in ours])
+
+    def spoken(session: Session, first_speaker: str) -> Session:
+        said = (
+            Utterance(f"M{session.number}:{n}", m.owner or first_speaker, m.text)
+            for n, m in enumerate(session.memories, 1)
+        )
+        return Session(session.number, tuple(said), session.date)
+
+    told = {e.id: tuple(spoken(s, e.speakers[0]) for s in e.sessions) for e in episodes}
+    known = (reply for reply in replies if any(session.memories for session in reply.past))
+    items = [replace(reply, past=told[reply.episode][: len(reply.past)]) for reply in known]
+    return [replace(e, sessions=told[e.id]) for e in episodes], items
+
+
+def spoken_choice(item: Item) -> memory.Choice:
+    """What a selector is told of one of `gold_pasts`' replies, or of its placebo."""
+    said = [(u, session) for session in item.past for u in session.utterances]
+    return _choice(item, [(Memory(u.text, "persona", u.speaker), s) for u, s in said])
+
+
+def as_candidates(item: Item, pool: Sequence[Memory]) -> Item:
+    """The item with a turn for each memory as its past, so that an oracle can rank those."""
+    dates = [stamp(m.date if isinstance(m, memory.Entry) else None) for m in pool]
+    said = (Utterance("", m.owner or "", d + m.text) for m, d in zip(pool, dates, strict=True))
+    return replace(item, past=tuple(Session(1, (u,)) for u in said))
+
+
+def filling(selector: Selector, budget: int) -> Selector:
+    """A PI selector that fills this many tokens. Any other chooses its own number of memories."""
+    return replace(selector, budget=budget) if isinstance(selector, memory.PiSelector) else selector
 
 
 @dataclass(eq=False)
@@ -132,11 +126,11 @@ class Modules:
     folder: under which adapters are saved, and reused from.
     forms: for any module in `FORMS`, another than its default. `trained` is `lm` with LoRA.
     assistant: the model that is `prompted`, and that teaches a `trained` updater.
+    responder_lm: what the responders start from, if not `lm`.
     n_lessons: for any module, the most examples to learn from; by default all.
     training, lora: fields of `Training` and `Lora`; `response_training` changes the responders'.
-    span, budget, prune: the extractor's, the PI selector's and a language model's as updater.
+    span, prune: the extractor's, and a language model's as updater.
     verbatim: that of each `Framework`.
-    n_labelled: the most sessions of a split that get Select labels, if those must be computed.
     among: take only the replies with these keys, as in `sample_replies`.
     """
 
@@ -149,13 +143,12 @@ class Modules:
     lora: Mapping[str, Any] = field(default_factory=dict)
     forms: Mapping[str, str] = field(default_factory=dict)
     assistant: Generator | None = None
+    responder_lm: LanguageModel | None = None
     n_lessons: Mapping[str, int | None] = field(default_factory=dict)
     span: int | None = None
-    budget: int = 128
     prune: bool = False
     verbatim: int = 0
     max_context: int | None = None
-    n_labelled: int | None = None
     among: Keys | None = None
     seed: int = 0
 
@@ -176,25 +169,24 @@ class Modules:
         if self.prune and self.forms["updater"] == "entailment":
             raise LongtalkError("Only a trained or a prompted updater can prune: set forms.")
         self.episodes = self.splits.train + self.splits.dev + self.splits.test
+        self._by_id = {episode.id: episode for episode in self.episodes}
         self._sessions = [session for episode in self.splits.train for session in episode.sessions]
         warn_unless_english(self.episodes)
-        cache = self.lm.cache.path or False
-        self.encoder, infer = Dense(cache=cache), memory.EntailmentModel(cache=cache)
-        self._entailment = memory.EntailmentUpdater(self.encoder, infer)
+        self.encoder = Dense(cache=self.lm.cache.path or False)
 
-    def systems(self, systems: Iterable[Any]) -> list[Any]:
-        """Those named in `SYSTEMS` made from these modules, and any others as they are."""
+    def systems(self, systems: Iterable[Any], budget: int) -> list[Any]:
+        """Those named in `SYSTEMS`, whose selectors fill `budget`; and any others as they are."""
         wanted = list(systems)
         if "no_shared" in wanted and not gold_memories(self.episodes, shared=True):
             warn("no_shared is not applicable: this corpus has no shared memory or mutual event.")
             wanted.remove("no_shared")
-        return [self._system(s) if s in list(memory.SYSTEMS) else s for s in wanted]
+        return [self._system(s, budget) if s in list(memory.SYSTEMS) else s for s in wanted]
 
-    def save(self, systems: Iterable[object]) -> None:
-        """Write each that is named in `SYSTEMS`, with the responder, into `folder`/systems/."""
+    def save(self, systems: Iterable[object], budget: int) -> None:
+        """Write each that is named in `SYSTEMS`, with its responder, into `folder`/systems/."""
         trained_for = LAYOUT, self.max_context, Decoding(), self.episodes[0].language
-        for made in self.systems(s for s in systems if s in list(memory.SYSTEMS)):
-            whole = System(made.name, self.responder, made, *trained_for)
+        for made in self.systems((s for s in systems if s in list(memory.SYSTEMS)), budget):
+            whole = System(made.name, self.responder_for(made), made, *trained_for)
             try:
                 memory.save_system(whole, self.folder / "systems" / made.name)
             except LongtalkError as error:  # One with a user's own module can still be measured.
@@ -206,43 +198,28 @@ class Modules:
         return memory.PromptedExtractor(*model, span=self.span)
 
     @cached_property
-    def checked_extractor(self) -> memory.CheckedExtractor:
-        return memory.CheckedExtractor(self.extractor, self._entailment.infer)
-
-    @cached_property
     def summariser(self) -> memory.Summariser:
         return memory.Summariser(*self._model("summariser", summary_examples(self._sessions)))
 
     @cached_property
     def updater(self) -> Updater:
         if self.forms["updater"] == "entailment" or not self.assistant:
-            return self._entailment
+            infer = memory.EntailmentModel(cache=self.lm.cache.path or False)
+            return memory.EntailmentUpdater(self.encoder, infer)
         options: dict[str, Any] = {"encoder": self.encoder, "prune": self.prune}
         self.teacher = memory.PromptedUpdater(self.assistant, False, **options)
         model = self._model("updater", self.teacher.teach(self._episodes_for_updates()))
         return memory.PromptedUpdater(*model, **options)
 
     @cached_property
-    def tuned_updater(self) -> memory.EntailmentUpdater:
-        """It links at the cosine that best tells a pair's own new memories from a stranger's."""
-        usual = self._entailment
-        met = list(arrivals(self._episodes_for_updates(), self.splits.train, self.seed))
-        if not met:
-            return usual
-        closest = nearest(self.encoder, [case for pair in met for case in pair], 1)
-        own, placebo = np.reshape([cosine for [(_, cosine)] in closest], (-1, 2)).T
-        tried = np.arange(0.3, 0.9, 0.025).round(3).tolist()
-        related = max(tried, key=lambda least: (own >= least).mean() - (placebo >= least).mean())
-        return replace(usual, related=related, alike=related + usual.alike - usual.related)
-
-    @cached_property
     def selector(self) -> Selector:
-        """The paper's selector, fitted on the past-only pool, which is all that a system has."""
-        return self._selector("past")
-
-    @cached_property
-    def oracle_pool_selector(self) -> Selector:
-        return self._selector("oracle")
+        """It learns from past-only pools, which are all that a system has."""
+        if (form := self.forms["selector"]) == "encoder":
+            return self.pi_selector
+        n = self.n_lessons.get("selector")
+        lessons = self.choices(self.splits.train, n) if form == "trained" else []
+        examples = (selection_example(choice, right) for _, choice, right in lessons)
+        return memory.PromptedSelector(*self._model("selector", examples))
 
     @cached_property
     def pi_selector(self) -> memory.PiSelector:
@@ -250,26 +227,54 @@ class Modules:
         train, n = self.splits.train, self.n_lessons.get("selector")
         asked = len(sample_questions(train))
         items = sample_questions(train, min(n or asked, asked), seed=self.seed) if asked else []
-        items += self.replies(train, n and n - len(items))
-        lessons = [own for own in gold_choices(train, items, "past") if own.choice.pool]
-        posed = []
-        for item, choice, _ in lessons:
-            # A speaker's own lines in a row are each a candidate by itself.
-            said = tuple(Utterance("", item.utterance.speaker, dated(m)) for m in choice.pool)
-            posed.append(replace(item, past=(Session(1, said),)))
-        gains = ShortlistOracle(self.lm, max_context=self.max_context).estimates(posed)
-        unfitted = memory.PiSelector(self.encoder, self.lm, self.budget)
-        return unfitted.fitted([own.choice for own in lessons], gains)
+        lessons = gold_choices(items + self.replies(train, n and n - len(items)))
+        unfitted = memory.PiSelector(self.encoder, self.lm)
+        return unfitted.fitted([own.choice for own in lessons], self._gains(lessons))
 
     @cached_property
     def responder(self) -> Generator:
         """It has learnt from replies after their gold memories."""
-        return self._responder("responder", cued=True)
+        return self.responder_offered(everything)
 
     @cached_property
     def plain_responder(self) -> Generator:
         """It has learnt from the same replies alone."""
-        return self._responder("responder_no_memory", cued=False)
+        return self._responder("responder_no_memory", lambda r: self.response_example(r, ()))
+
+    def responder_for(self, system: object) -> Generator:
+        """The responder that has learnt from the kind of memory that this system recalls."""
+        if isinstance(system, memory.Framework) and system.offers is not everything:
+            return self.responder_offered(system.offers)
+        if not isinstance(system, memory.Comedy | memory.Rsum):
+            return self.responder
+        return self._responder(
+            "responder_summary", lambda r: self.response_example(r, [gold_summary(r.past)])
+        )
+
+    def responder_offered(self, offers: Offers) -> Generator:
+        """It has learnt from replies after those of their gold memories that `offers` allows."""
+
+        def example(reply: Reply) -> Pair:
+            labelled = self.labelled(reply, offers)
+            return self.response_example(labelled, labelled.utterance.labels)
+
+        ablation = "" if offers is everything else f"_{offers.__name__}"
+        return self._responder(f"responder{ablation}", example)
+
+    def labelled(self, reply: Reply, offers: Offers = everything) -> Reply:
+        """The reply with the gold labels that `offers` allows. Its context's lines show theirs."""
+        known = gold_memories([self._by_id[reply.episode]])
+
+        def relabelled(u: Utterance) -> Utterance:
+            used = {text: Memory(text, "persona", u.speaker) for text in u.labels}
+            # Both speakers may have a memory in the same words, so the one that cites it is last.
+            found = sorted((m for m in known if m.text in used), key=lambda m: u.id in m.evidence)
+            used |= {m.text: m for m in found}
+            allowed = (m for m in used.values() if offers(m, reply.utterance.speaker))
+            return replace(u, labels=tuple(map(attributed, allowed)))
+
+        context = with_labels(map(relabelled, reply.context))
+        return replace(reply, utterance=relabelled(reply.utterance), context=context)
 
     def response_example(self, reply: Reply, lines: Sequence[str]) -> Pair:
         """What a responder is fine-tuned on: a reply, with these lines as a cue just before it."""
@@ -292,44 +297,28 @@ class Modules:
         n = len(keys) if n is None else min(n, len(keys))
         return sample_replies(episodes, n, seed=self.seed, among=keys) if n else []
 
-    def choices(
-        self, episodes: Sequence[Episode], pool: str, n: int | None
-    ) -> list[LabelledChoice]:
+    def choices(self, episodes: Sequence[Episode], n: int | None) -> list[LabelledChoice]:
         """Up to `n` replies to select memories for, as in `gold_choices`.
 
-        Where only Select says which replies use the past, half are such, and half are unselected
-        ones like them, which stand for the replies that need nothing.
+        Where labels do not cite the past, a reply is taken to use the past memory with the highest
+        estimated PI, if that is high enough, and otherwise none.
         """
-        if pool != "past" or _cites_its_past(self.episodes):
-            return gold_choices(episodes, self.replies(episodes, n), pool)
-        labels = self.select_labels
-        evidence = labels.set_index(["episode", "reply"])["evidence"].to_dict()
-        chosen = self.replies(episodes, None, select.keys_of(labels[labels["selected"]]))
-        known = [c.reply.key for c in gold_choices(episodes, chosen, pool, evidence) if c.right]
-        if replies := self.replies(episodes, n and (n + 1) // 2, known):
-            replies += select.matched_controls(replies, labels, episodes, self.seed)
-        return gold_choices(episodes, replies, pool, evidence)
+        cases = gold_choices(self.replies(episodes, n))
+        if _cites_its_past(self.splits.train):
+            return cases
+        used = (np.flatnonzero(own >= own.max(initial=_USED)) for own in self._gains(cases))
+        return [c._replace(right=frozenset(u.tolist())) for c, u in zip(cases, used, strict=True)]
 
-    @cached_property
-    def select_labels(self) -> pd.DataFrame:
-        parts, n = (self.splits.train, self.splits.test), self.n_labelled
-        replies = [r for part in parts for r in select.whole_sessions(part, n, self.seed)]
-        return select.selection(self.episodes, self.lm, replies)
+    def _gains(self, cases: Sequence[LabelledChoice]) -> list[np.ndarray]:
+        """The estimated PI of each memory in each pool, from one pass with nothing recalled."""
+        posed = [as_candidates(item, choice.pool) for item, choice, _ in cases if choice.pool]
+        gains = iter(ShortlistOracle(self.lm, max_context=self.max_context).estimates(posed))
+        return [next(gains) if case.choice.pool else np.zeros(0) for case in cases]
 
-    def _system(self, name: str) -> MemorySystem:
-        made = memory.SYSTEMS[name](self)
-        return replace(made, verbatim=self.verbatim) if isinstance(made, memory.Framework) else made
-
-    def _selector(self, pool: str) -> Selector:
-        form, n = self.forms["selector"], self.n_lessons.get("selector")
-        lessons = [] if form == "prompted" else self.choices(self.splits.train, pool, n)
-        choices, right = [own.choice for own in lessons], [own.right for own in lessons]
-        if form != "encoder":
-            examples = map(selection_example, choices, right)
-            return memory.PromptedSelector(*self._model("selector", examples, f"selector_{pool}"))
-        if not any(right):
-            warn(f"No training reply uses a memory of the {pool} pool: nothing is fitted.")
-        return memory.EncoderSelector(self.encoder).fitted(choices, right)
+    def _system(self, name: str, budget: int) -> MemorySystem:
+        if not isinstance(made := memory.SYSTEMS[name](self), memory.Framework):
+            return made
+        return replace(made, selector=filling(made.selector, budget), verbatim=self.verbatim)
 
     def _episodes_for_updates(self) -> list[Episode]:
         """Whole episodes, since only their later sessions call for more than adding."""
@@ -340,10 +329,9 @@ class Modules:
                 missing -= sum(len(session.memories) for session in episode.sessions[1:])
         return taken
 
-    def _responder(self, name: str, cued: bool) -> Generator:
+    def _responder(self, name: str, example: Callable[[Reply], Pair]) -> Generator:
         replies = self.replies(self.splits.train, self.n_lessons.get("responder"))
-        examples = (self.response_example(r, r.utterance.labels if cued else ()) for r in replies)
-        return self._model("responder", examples, name)[0]
+        return self._model("responder", map(example, replies), name)[0]
 
     def _model(
         self, module: str, lessons: Iterable[Pair], name: str = ""
@@ -354,32 +342,27 @@ class Modules:
         pairs, most, train = list(lessons), self.n_lessons.get(module), self.splits.train
         if most is not None and most < len(pairs):
             pairs = random.Random(self.seed).sample(pairs, most)
-        changes = self.response_training if module == "responder" else {}
+        responds = module == "responder"
+        lm = self.responder_lm if responds and self.responder_lm else self.lm
+        changes = self.response_training if responds else {}
         settings = Training(**{"seed": self.seed, **self.training, **changes}), Lora(**self.lora)
         folder = self.folder / "memory" / train[0].corpus / (name or module)
-        return train_adapter(self.lm, pairs, folder, *settings, episodes=train, by_token=True), True
+        return train_adapter(lm, pairs, folder, *settings, episodes=train, by_token=True), True
 
 
 def _cites_its_past(episodes: Sequence[Episode]) -> bool:
-    """Whether a tenth of the labels are memories of earlier sessions. None of LoCoMo's is."""
+    """Whether a tenth of the labels are memories of earlier sessions. None of MSC's is."""
     sessions = [session for episode in episodes for session in episode.sessions]
-    old = sum(len(_labels(s) - {m.text for m in s.memories}) for s in sessions)
-    return 10 * old > sum(len(_labels(session)) for session in sessions)
+    labels = [{label for u in session.utterances for label in u.labels} for session in sessions]
+    own = ({m.text for m in session.memories} for session in sessions)
+    return 10 * sum(map(len, map(set.difference, labels, own))) > sum(map(len, labels))
 
 
-def _labels(session: Session) -> set[str]:
-    return {label for utterance in session.utterances for label in utterance.labels}
-
-
-def _as_dialogue(episodes: Sequence[Episode]) -> list[Episode]:
-    """Each gold memory as an utterance of its owner, since strangers lend only utterances."""
-
-    def spoken(session: Session, first_speaker: str) -> Session:
-        said = (
-            Utterance(f"M{session.number}:{n}", m.owner or first_speaker, m.text)
-            for n, m in enumerate(session.memories, 1)
-        )
-        return Session(session.number, tuple(said), session.date)
-
-    annotated = [(e, e.speakers[0]) for e in episodes if gold_memories([e])]
-    return [replace(e, sessions=tuple(spoken(s, who) for s in e.sessions)) for e, who in annotated]
+def _choice(item: Item, offered: Sequence[tuple[Memory, Session]]) -> memory.Choice:
+    """Each memory is shown once, and without its evidence, which would name the reply."""
+    different = {(m.owner, m.text): (m, session) for m, session in offered}.values()
+    pool = [
+        memory.Entry(m.text, m.kind, m.owner, id=place, session=s.number, date=s.date)
+        for place, (m, s) in enumerate(different)
+    ]
+    return memory.Choice(bare(item.context), item.utterance.speaker, pool)

@@ -1,10 +1,11 @@
 """Kim et al.'s self-chat, and a measure of its coherence that needs no judge."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain, pairwise
+from typing import Any
 
 import numpy as np
 
@@ -24,7 +25,11 @@ from longtalk.dialogue import Episode, Reply, Session, Utterance
 from longtalk.errors import LongtalkError
 from longtalk.lm.prompts import continuation
 from longtalk.lm.scoring import Scorer
+from longtalk.memory.bank import Bank
 from longtalk.memory.chat import Responder
+from longtalk.memory.prompted import with_labels
+from longtalk.memory.systems import Framework
+from longtalk.memory.update import update
 
 REAL, SESSIONS = 2, 6
 GIVEN, GENERATED = 2, 8  # utterances of each session after the real ones
@@ -32,16 +37,24 @@ Chats = dict[tuple[str, str], Episode]
 """By the episode's id and the system's name. A generated line's `labels` are what was recalled."""
 
 
-def long_enough(episode: Episode) -> bool:
-    """Whether it has two speakers, and six sessions that can all be opened."""
-    opened = [len(session.utterances) >= GIVEN for session in episode.sessions[:SESSIONS]]
-    return len(episode.speakers) == 2 and sum(opened) == SESSIONS
+def long_enough(episodes: Sequence[Episode]) -> list[Episode]:
+    """Those of two speakers that have six sessions, or else the most; each cut to that many."""
+    pairs = [episode for episode in episodes if len(episode.speakers) == 2]
+    for n in range(SESSIONS, REAL, -1):
+        cut = (replace(episode, sessions=episode.sessions[:n]) for episode in pairs)
+        if found := [e for e in cut if sum(len(s.utterances) >= GIVEN for s in e.sessions) == n]:
+            return found
+    return []
 
 
-def carry_on(episodes: Sequence[Episode], systems: Conditions, responder: Responder) -> Chats:
-    """Two real sessions, and four that the responder carries on from their real opening.
+def carry_on(
+    episodes: Sequence[Episode], systems: Conditions, responder_for: Callable[[object], Responder]
+) -> Chats:
+    """Two real sessions, and the others as a responder carries them on from their real opening.
 
-    systems: memory systems and stores, as `measure` takes them.
+    episodes: as `long_enough` gives them.
+    systems: memory systems and stores, as `measure` takes them. As in the authors' code, a
+        `Framework` starts from the real sessions' gold memories, and its lines keep their labels.
     """
     chats: Chats = {}
     for name, condition in resolve(systems).items():
@@ -49,29 +62,36 @@ def carry_on(episodes: Sequence[Episode], systems: Conditions, responder: Respon
             raise LongtalkError(f"{name} is no memory system or store.")
         for batch in [episodes] if isinstance(condition, SharedSystem) else [[e] for e in episodes]:
             with condition.open(batch[0].id) as system:
-                chats |= {(chat.id, name): chat for chat in _talk(batch, system, responder)}
+                chats |= {(e.id, name): e for e in _talk(batch, system, responder_for(system))}
     return chats
 
 
 def _talk(episodes: Sequence[Episode], system: MemorySystem, responder: Responder) -> list[Episode]:
     """All the episodes go side by side, so that the models get batches."""
     cued = partial(build_prompt, max_context=responder.max_context, layout="before_reply")
-    memories, done = [None] * len(episodes), []
-    for number in range(1, SESSIONS + 1):
-        given = None if number <= REAL else GIVEN
-        said = [bare(episode.sessions[number - 1].utterances[:given]) for episode in episodes]
+    memories: list[Any] = [None] * len(episodes)
+    done = []
+    shown = with_labels if isinstance(system, Framework) else tuple
+    for number, real in enumerate(zip(*(e.sessions for e in episodes), strict=True), 1):
+        said = [bare(session.utterances[: None if number <= REAL else GIVEN]) for session in real]
         for _ in range(0 if number <= REAL else GENERATED):
             replies = [_next_reply(e, number, own) for e, own in zip(episodes, said, strict=True)]
             cues = zip(memories, replies, strict=True)
             recalled = recall(system, [Cue(m, r.context, r.utterance.speaker) for m, r in cues])
-            prompts = list(map(cued, replies, map(as_lines, recalled)))
+            labelled = (replace(reply, context=shown(reply.context)) for reply in replies)
+            prompts = list(map(cued, labelled, map(as_lines, recalled)))
             texts = responder.generator.generate(prompts, responder.decoding)
             said = [
                 (*reply.context, replace(reply.utterance, text=text, labels=lines))
                 for reply, text, lines in zip(replies, texts, recalled, strict=True)
             ]
         done.append([Session(number, tuple(own)) for own in said])
-        memories = remember(system, list(zip(memories, done[-1], strict=True)))
+        if number <= REAL and isinstance(system, Framework):
+            gold = (replace(session, number=number) for session in real)
+            banks = (bank or Bank() for bank in memories)
+            memories = update(list(zip(banks, gold, strict=True)), system.updater)
+        elif number < len(episodes[0].sessions):
+            memories = remember(system, list(zip(memories, done[-1], strict=True)))
     return [replace(e, sessions=tuple(own)) for e, *own in zip(episodes, *done, strict=True)]
 
 

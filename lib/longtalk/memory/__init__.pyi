@@ -1,12 +1,11 @@
 from . import prompted, published, selectors
 from .bank import Bank, Decision, Entry
 from .chat import Chat, Responder
-from .extract import CheckedExtractor, PromptedExtractor, PromptedSplitter
+from .extract import PromptedExtractor, PromptedSplitter
 from .recall_file import RecallFile
 from .saved import load_system, save_system
 from .selectors import (
     Choice,
-    EncoderSelector,
     PiSelector,
     PromptedLabeller,
     PromptedSelector,
@@ -18,11 +17,9 @@ __all__ = [
     "SYSTEMS",
     "Bank",
     "Chat",
-    "CheckedExtractor",
     "Choice",
     "Comedy",
     "Decision",
-    "EncoderSelector",
     "EntailmentModel",
     "EntailmentUpdater",
     "Entry",

@@ -22,6 +22,7 @@ from longtalk.lm.decoding import Decoding, Generator, Refused
 from longtalk.lm.model import LanguageModel
 from longtalk.memory.bank import Bank
 from longtalk.memory.kept import ChatFile, Header, Line, holds_a_chat
+from longtalk.memory.prompted import attributed
 from longtalk.memory.saved import describe_each, rebuild_each, trained_folder
 
 _QUOTED_CHARACTERS = 20  # Less may stand in another line by chance.
@@ -181,7 +182,7 @@ class Chat:
     def entries(self) -> list[Remembered]:
         """What the memory holds, oldest first: a bank's entries, or else the ended lines."""
         if isinstance(self.memory, Bank):
-            return [Remembered(str(e.id), e.session, e.text) for e in self.memory.active]
+            return [Remembered(str(e.id), e.session, attributed(e)) for e in self.memory.active]
         return [Remembered(u.id, s.number, u.line) for s in self.sessions for u in s.utterances]
 
     def forget(self, id: str | int) -> list[Utterance]:
@@ -194,7 +195,8 @@ class Chat:
             raise LongtalkError(f"The memory has no entry {id!r:.40}.")
         said = [u for session in self._all_sessions() for u in session.utterances]
         memory = self.memory if isinstance(self.memory, Bank) else None
-        sources = memory.entries[int(id)].evidence if memory else (id,)
+        entry = memory.entries[int(id)] if memory else None
+        text, sources = (entry.text, entry.evidence) if entry else (text, (id,))
         words = [text, *(u.content for u in said if u.id in sources and u.content in text)]
 
         def quotes(other: str) -> bool:

@@ -1,11 +1,9 @@
 """After a session: what in it is worth remembering."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Protocol
-
-import numpy as np
 
 from longtalk.dialogue import Memory, MemoryKind, Session, Utterance
 from longtalk.errors import require_count
@@ -102,27 +100,6 @@ class PromptedExtractor(Prompted):
         return list(dict.fromkeys(memories))
 
 
-@dataclass(frozen=True)
-class CheckedExtractor:
-    """Keeps the memories that their source entails, and quotes the source in place of the others.
-
-    infer: for each (premise, hypothesis), probabilities of which the first is of entailment.
-    """
-
-    extractor: Extractor
-    infer: Callable[[Sequence[tuple[str, str]]], list[np.ndarray]]
-
-    def extract(self, sessions: Sequence[Session]) -> list[list[Memory]]:
-        found = zip(sessions, self.extractor.extract(sessions), strict=True)
-        sourced = [[(m, _source(m, session)) for m in own] for session, own in found]
-        chances = iter(self.infer([(said.line, m.text) for own in sourced for m, said in own]))
-        checked = [
-            [m if next(chances)[0] > 0.5 else _quoted(m, said) for m, said in own]
-            for own in sourced
-        ]
-        return [list({m.text: m for m in own}.values()) for own in checked]
-
-
 class PromptedSplitter(Prompted):
     """Rewrites each memory as single facts. After an unreadable answer it stays whole."""
 
@@ -145,9 +122,9 @@ def with_short_lines(memories: Sequence[Memory], session: Session, words: int) -
     A small extractor garbles such lines, so that "My cat is called Miso" becomes "Bob is a cat",
     or passes over them. So one in which a speaker tells of themselves is kept in any case.
     """
-    sources = [_source(memory, session) for memory in memories]
+    sources = [source_of(memory, session) for memory in memories]
     short = [u for u in session.utterances if len(u.text.split()) <= words]
-    kept = [u for u in short if u in sources or any(map(_is_about_oneself, sentences(u.text)))]
+    kept = [u for u in short if u in sources or any(map(is_about_oneself, sentences(u.text)))]
     others = [memory for memory, u in zip(memories, sources, strict=True) if u not in kept]
     return others + [Memory(u.line, "persona", u.speaker, (u.id,)) for u in kept]
 
@@ -168,7 +145,8 @@ def extraction_examples(
             yield _TASK.example(lines(part), answer or "none")
 
 
-def _is_about_oneself(text: str) -> bool:
+def is_about_oneself(text: str) -> bool:
+    """Whether a sentence is in the first person, and no question."""
     return not text.endswith("?") and not _FIRST_PERSON.isdisjoint(split_words(text))
 
 
@@ -194,12 +172,8 @@ def _home(memory: Memory, parts: list[Part]) -> int:
     return fits.index(max(fits))
 
 
-def _source(memory: Memory, session: Session) -> Utterance:
+def source_of(memory: Memory, session: Session) -> Utterance:
     """Of its evidence, or else of all the session, the utterance with most of its words."""
     cited = [u for u in session.utterances if u.id in memory.evidence] or session.utterances
     words = set(content_words(memory.text))
     return max(cited, key=lambda u: len(words.intersection(content_words(u.line))))
-
-
-def _quoted(memory: Memory, said: Utterance) -> Memory:
-    return replace(memory, text=said.line, owner=memory.owner and said.speaker, evidence=(said.id,))

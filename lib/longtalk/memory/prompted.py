@@ -93,8 +93,22 @@ def lines(utterances: Iterable[Utterance]) -> str:
     return "\n".join(utterance.line for utterance in utterances)
 
 
+def attributed(memory: Memory) -> str:
+    """Its text, after its owner's name unless it holds that: "I swim" does not say who does."""
+    named = re.search(rf"(?i)(?<!\w){re.escape(memory.owner or '')}(?!\w)", memory.text)
+    return memory.text if named or not memory.owner else f"{memory.owner}: {memory.text}"
+
+
+def with_labels(utterances: Iterable[Utterance]) -> tuple[Utterance, ...]:
+    """Each with its labels at the start of its line, where a reply has nothing to imitate."""
+    return tuple(
+        replace(u, speaker=f"({one_line(' '.join(u.labels))}) {u.speaker}") if u.labels else u
+        for u in utterances
+    )
+
+
 def numbered(memories: Iterable[Memory]) -> str:
-    shown = "\n".join(f"{n}. {one_line(memory.text)}" for n, memory in enumerate(memories, 1))
+    shown = "\n".join(f"{n}. {one_line(attributed(m))}" for n, m in enumerate(memories, 1))
     return shown or "(empty)"
 
 

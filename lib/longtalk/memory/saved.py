@@ -29,7 +29,7 @@ PARTS = {
     "longtalk": "Decoding Endpoint LanguageModel",
     "longtalk.core": "System",
     "longtalk.retrieval": "Dense",
-    "longtalk.memory": "CheckedExtractor Comedy EncoderSelector EntailmentUpdater Framework "
+    "longtalk.memory": "Comedy EntailmentUpdater Framework "
     "PiSelector PromptedExtractor PromptedSelector PromptedUpdater Rsum Summariser",
     "longtalk.memory.update": "EntailmentModel",
     "longtalk.memory.systems": "everything individual unshared",

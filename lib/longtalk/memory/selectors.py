@@ -4,11 +4,13 @@ import random
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby, product
 from typing import NamedTuple, Protocol, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import softmax
 
+from longtalk.core.prompts import stamp
 from longtalk.core.ranking import ranking
 from longtalk.dialogue import Memory, Utterance
 from longtalk.errors import require_count, warn
@@ -16,12 +18,11 @@ from longtalk.lm.decoding import Decoding
 from longtalk.lm.prompts import Prompt
 from longtalk.lm.scoring import Scorer
 from longtalk.memory.bank import Entry
-from longtalk.memory.prompted import Prompted, Task, lines, numbered
+from longtalk.memory.prompted import Prompted, Task, attributed, lines, numbered
 from longtalk.retrieval.baselines import BM25
 from longtalk.retrieval.dense import Dense
-from longtalk.retrieval.hybrid import date_match
 from longtalk.retrieval.weighted import fit_weights, z_scores
-from longtalk.words import FUNCTION_WORDS, split_words
+from longtalk.words import FUNCTION_WORDS, content_words, split_words
 
 _TASK = Task(
     "Choose the memories that the next line should draw on.",
@@ -29,14 +30,13 @@ _TASK = Task(
     "Chosen:",
     Decoding(max_tokens=24, stop=("\n\n",)),
 )
-_CONTEXT = 8  # utterances that a prompted selector is shown
+_CONTEXT = 8  # utterances that a selector reads
+SIGNALS = ("dense", "bm25", "topic", "session", "own", "named", "latest", "length", "new")
+"""A memory's match with the last utterance, by cosine and by BM25; its mean cosine with the
+context; the best match in its session; whether it is about the replier, about somebody whom the
+last utterance names, and of the latest session; its words, and those that were not just said."""
+_PRIOR = 30  # The cosine alone counts as so many choices, so that a few cannot unlearn it.
 _BM25 = BM25(stop_words=FUNCTION_WORDS)
-_AROUND = ("", "_two_before", "_before", "_after", "_two_after", "_session_best")
-SIGNALS = (
-    *(match + where for match in ("bm25", "dense") for where in _AROUND),
-    *("session_bm25", "date", "speaker", "length", "asks", "opens"),
-)
-"""Of a `PiSelector`, in the order in which its weights are saved."""
 
 
 class Choice(NamedTuple):
@@ -50,54 +50,6 @@ class Choice(NamedTuple):
 class Selector(Protocol):
     def select(self, choices: Sequence[Choice]) -> list[list[int]]:
         """For each, places in its pool. None at all is SHARE's "Everyday Language"."""
-
-
-@dataclass(frozen=True)
-class EncoderSelector:
-    """Takes up to `most` memories whose score is above `threshold`, and so may take none.
-
-    A score is the cosine with the last utterance, plus `earlier` times the highest with any before
-    it, plus `own` unless the memory is about the other speaker.
-    """
-
-    encoder: Dense
-    earlier: float = 0.25
-    own: float = 0.0
-    most: int = 2
-    threshold: float = 0.5
-
-    def select(self, choices: Sequence[Choice]) -> list[list[int]]:
-        scores = (self._scores(signals) for signals in self._signals(choices))
-        return [[int(i) for i in ranking(s)[: self.most] if s[i] > self.threshold] for s in scores]
-
-    def fitted(self, choices: Sequence[Choice], right: Sequence[Collection[int]]) -> Self:
-        """With the settings that give the highest F1 on these; unchanged if none gets one right."""
-        signals, wanted = self._signals(choices), sum(map(len, right))
-        best, best_f1 = self, 0.0
-        for earlier, own, most in product((0, 0.25, 0.5, -0.25, -0.5), (0, 0.1, 0.3), (1, 2, 3)):
-            trial = replace(self, earlier=earlier, own=own, most=most)
-            scores = map(trial._scores, signals)
-            picks = sorted(
-                (-s[i], i in answer)
-                for s, answer in zip(scores, right, strict=True)
-                for i in ranking(s)[:most]
-            )
-            f1 = 2 * np.cumsum([hit for _, hit in picks]) / (np.arange(len(picks)) + 1 + wanted)
-            if picks and f1.max() > best_f1:
-                lowest = -float(picks[f1.argmax()][0])
-                best, best_f1 = replace(trial, threshold=lowest - 1e-6), f1.max()
-        return best
-
-    def _scores(self, signals: np.ndarray) -> np.ndarray:
-        return signals @ [1, self.earlier, self.own]
-
-    def _signals(self, choices: Sequence[Choice]) -> list[np.ndarray]:
-        found = [np.zeros((0, 3))] * len(choices)
-        for place, cosines in _cosines(self.encoder, choices):
-            _, speaker, pool = choices[place]
-            own = [memory.owner in (speaker, None) for memory in pool]
-            found[place] = np.column_stack([cosines[:, -1], cosines[:, :-1].max(1, initial=0), own])
-        return found
 
 
 @dataclass(frozen=True)
@@ -121,23 +73,22 @@ class PiSelector:
         return [self._filling(choice.pool, ranking(rows @ self.weights)) for choice, rows in found]
 
     def fitted(self, choices: Sequence[Choice], gains: Sequence[np.ndarray]) -> Self:
-        """With the weights that best put first the memory with the highest gain in each pool.
+        """With the weights that best put first the memories that gain most for their length.
 
-        A choice counts by how far that gain is above its pool's mean, since most replies gain next
+        A memory counts by how far its gain is above its pool's mean, since most replies gain next
         to nothing from any memory.
         """
         lessons = [
-            (rows, (best := own == own.max()) / best.sum() * (own.max() - own.mean()))
+            (rows, (own - own.mean()).clip(0) / np.exp(rows[:, SIGNALS.index("length")]))
             for rows, own in zip(self._signals(choices), gains, strict=True)
             if len(rows) and np.ptp(own)
         ]
         if not lessons:
             warn("No memory gains more PI than another in its pool: the selector is not fitted.")
             return self
-        usual = np.mean([target.sum() for _, target in lessons])
-        weights = fit_weights(
-            [rows for rows, _ in lessons], [target / usual for _, target in lessons]
-        )
+        usual, prior = np.mean([target.sum() for _, target in lessons]), _PRIOR / len(lessons)
+        targets = [own / usual + prior * softmax(2 * rows[:, 0]) for rows, own in lessons]
+        weights = fit_weights([rows for rows, _ in lessons], targets)
         return replace(self, weights=tuple(weights.tolist()))
 
     def _filling(self, pool: Sequence[Memory], order: np.ndarray) -> list[int]:
@@ -146,16 +97,11 @@ class PiSelector:
             if used >= self.budget:
                 break
             taken.append(place)
-            used += self.lm.tokens.count(pool[place].text)
+            used += self.lm.tokens.count(attributed(pool[place]))
         return taken
 
     def _signals(self, choices: Sequence[Choice]) -> list[np.ndarray]:
-        latest = [choice._replace(context=choice.context[-1:]) for choice in choices]
-        found = [np.zeros((0, len(SIGNALS)))] * len(choices)
-        for place, cosines in _cosines(self.encoder, latest):
-            [last], _, pool = latest[place]
-            found[place] = _memory_signals(last.content, pool, cosines[:, 0])
-        return found
+        return list(map(_signals_of, choices, _cosines(self.encoder, choices)))
 
 
 class PromptedSelector(Prompted):
@@ -221,42 +167,43 @@ def shuffled(choice: Choice, seed: int = 0) -> list[int]:
     return random.Random(f"{seed} {lines(choice.context)}").sample(places, len(places))
 
 
-def _cosines(encoder: Dense, choices: Sequence[Choice]) -> Iterator[tuple[int, np.ndarray]]:
-    """The place of each choice that has a pool and a context, with the cosines between the two."""
-    encoder.embed([u.content for c in choices for u in c.context], query=True)  # in batches
-    encoder.embed(list({m.text: 0 for c in choices for m in c.pool}), query=False)
-    for place, (context, _, pool) in enumerate(choices):
-        if context and pool:
-            said = encoder.embed([u.content for u in context], query=True)
-            yield place, encoder.embed([memory.text for memory in pool], query=False) @ said.T
+def dated(memory: Memory) -> str:
+    """Its text after its session's date, without which "last week" answers nothing."""
+    return stamp(memory.date if isinstance(memory, Entry) else None) + attributed(memory)
 
 
-def _memory_signals(query: str, pool: Sequence[Memory], cosines: np.ndarray) -> np.ndarray:
-    """A column for each of `SIGNALS`. Memories that are no bank's entries share one session."""
-    origins = [(m.session, m.date) if isinstance(m, Entry) else (0, None) for m in pool]
-    numbers, session = np.unique([number for number, _ in origins], return_inverse=True)
-    texts, columns = [Utterance("", m.owner or "", m.text).line for m in pool], []
-    for scores in (z_scores(_BM25.match(query, texts)), z_scores(cosines)):
-        best = np.full(len(numbers), -np.inf)
-        np.maximum.at(best, session, scores)
-        columns += [*(_neighbour(scores, session, n) for n in (0, -2, -1, 1, 2)), best[session]]
-    whole: list[list[str]] = [[] for _ in numbers]
-    for place, text in zip(session.tolist(), texts, strict=True):
-        whole[place].append(text)
-    words = split_words(query)
-    columns += [
-        z_scores(_BM25.match(query, list(map("\n".join, whole))))[session],
-        np.array([date_match(words, date) for _, date in origins]),
-        np.array([set(split_words(memory.owner or "")) <= set(words) for memory in pool]),
-        np.log1p(_BM25.lengths(texts)),
-        np.array([memory.text.endswith(("?", "？")) for memory in pool]),
-        np.array([place < 2 for _, run in groupby(session) for place, _ in enumerate(run)]),
+def _cosines(encoder: Dense, choices: Sequence[Choice]) -> Iterator[np.ndarray]:
+    """For each choice, those of its memories with its latest utterances; none if it lacks one."""
+    texts = [
+        ([m.text for m in c.pool], [u.content for u in c.context[-_CONTEXT:]]) for c in choices
     ]
-    return np.column_stack(columns).astype(np.float32)
+    encoder.embed(list({text: 0 for pool, _ in texts for text in pool}), query=False)  # in batches
+    encoder.embed([text for _, said in texts for text in said], query=True)
+    for pool, said in texts:
+        if pool and said:
+            yield encoder.embed(pool, query=False) @ encoder.embed(said, query=True).T
+        else:
+            yield np.zeros((0, 0))
 
 
-def _neighbour(scores: np.ndarray, session: np.ndarray, step: int) -> np.ndarray:
-    """The score of the memory `step` places on, or 0 beyond the session's edge."""
-    wanted = np.arange(len(scores)) + step
-    there = wanted.clip(0, len(scores) - 1)
-    return np.where((there == wanted) & (session[there] == session), scores[there], 0)
+def _signals_of(choice: Choice, cosines: np.ndarray) -> np.ndarray:
+    """A row for each memory and a column for each of `SIGNALS`."""
+    if not cosines.size:
+        return np.zeros((0, len(SIGNALS)))
+    context, speaker, pool = choice
+    query, dense = context[-1].content, z_scores(cosines[:, -1])
+    sessions = np.array([m.session if isinstance(m, Entry) else 0 for m in pool])
+    best = {number: dense[sessions == number].max() for number in set(sessions)}
+    asked, said = set(split_words(query)), content_words(lines(context[-2:]))
+    columns: list[ArrayLike] = [
+        dense,
+        z_scores(_BM25.match(query, list(map(dated, pool)))),
+        z_scores(cosines.mean(axis=1)),
+        [best[number] for number in sessions],
+        [m.owner == speaker for m in pool],
+        [asked.issuperset(split_words(m.owner)) if m.owner else False for m in pool],
+        sessions == sessions.max(),
+        np.log1p([len(attributed(m).split()) for m in pool]),
+        np.log1p([len(set(content_words(m.text)).difference(said)) for m in pool]),
+    ]
+    return np.column_stack(columns)

@@ -2,18 +2,16 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from operator import attrgetter
 from typing import Any
 
-from longtalk.core.prompts import stamp
 from longtalk.core.stores import Cue, MemorySystem
 from longtalk.dialogue import Memory, Session, Utterance, one_line
 from longtalk.lm.decoding import Decoding
 from longtalk.lm.prompts import Prompt
-from longtalk.memory.bank import Bank, Decision, Entry
+from longtalk.memory.bank import Bank, Decision
 from longtalk.memory.extract import Extractor, with_short_lines
-from longtalk.memory.prompted import SENTENCE_ENDS, Prompted, Task, lines
-from longtalk.memory.selectors import Choice, Selector
+from longtalk.memory.prompted import SENTENCE_ENDS, Prompted, Task, attributed, lines
+from longtalk.memory.selectors import Choice, Selector, dated
 from longtalk.memory.update import Updater, update
 from longtalk.words import content_words, sentences
 
@@ -65,12 +63,7 @@ def unshared(memory: Memory, speaker: str) -> bool:
 
 
 def individual(memory: Memory, speaker: str) -> bool:
-    return memory.owner == speaker
-
-
-def dated(memory: Memory) -> str:
-    """Its text after its session's date, without which "last week" answers nothing."""
-    return stamp(memory.date if isinstance(memory, Entry) else None) + memory.text
+    return memory.owner in (speaker, None)
 
 
 @dataclass(frozen=True)
@@ -107,7 +100,7 @@ class Framework(BatchedSystem):
             Choice(context, speaker, [m for m in bank.active if self.offers(m, speaker)])
             for bank, context, speaker in cues
         ]
-        show = dated if self.dated else attrgetter("text")
+        show = dated if self.dated else attributed
         return [
             [show(choice.pool[place]) for place in places]
             for choice, places in zip(choices, self.selector.select(choices), strict=True)
@@ -134,8 +127,17 @@ class Summariser(Prompted):
 def summary_examples(sessions: Iterable[Session]) -> Iterator[tuple[Prompt, str]]:
     """What a `Summariser` is fine-tuned on: gold summaries, or else the gold memories in a row."""
     for session in sessions:
-        if summary := session.summary or " ".join(memory.text for memory in session.memories):
-            yield _SUMMARISE.example(lines(session.utterances), one_line(summary))
+        if summary := _gold_summary(session):
+            yield _SUMMARISE.example(lines(session.utterances), summary)
+
+
+def gold_summary(past: Sequence[Session]) -> str:
+    """As much of these sessions' gold summaries as one memory holds, the latest first."""
+    return _as_many_as_fit(_whole_sentences(" ".join(map(_gold_summary, reversed(past)))))
+
+
+def _gold_summary(session: Session) -> str:
+    return one_line(session.summary or " ".join(map(attributed, session.memories)))
 
 
 @dataclass(frozen=True)
@@ -244,7 +246,7 @@ SYSTEMS: dict[str, Callable[[Any], MemorySystem]] = {
     "comedy": lambda p: Comedy(p.summariser),
     "rsum": lambda p: Rsum(p.summariser),
     "episode_tuned": lambda p: Framework(
-        p.checked_extractor, p.pi_selector, p.tuned_updater, name="episode_tuned", dated=True
+        p.extractor, p.pi_selector, p.updater, name="episode_tuned", dated=True
     ),
 }
 """Each is made from an object that has the modules as attributes, such as `Modules`."""
