@@ -3,11 +3,12 @@ from datetime import datetime
 import numpy as np
 import pytest
 
+from longtalk import load_rows
 from longtalk.analysis import evidence_recall, searches
 from longtalk.dialogue import Session, Utterance, single_utterances, turns
 from longtalk.errors import LongtalkError
 from longtalk.retrieval import Hybrid
-from longtalk.retrieval.hybrid import SIGNALS
+from longtalk.retrieval.hybrid import HELD_OUT, SIGNALS, WEIGHTS
 from longtalk.retrieval.weighted import fit_weights
 
 MAY, JUNE = datetime(2023, 5, 8), datetime(2023, 6, 8)
@@ -96,6 +97,11 @@ def test_fitting_recovers_planted_weights():
 def test_the_shipped_weights_find_the_samples_evidence(sample):
     found = evidence_recall(sample[:1], searches(sample[:1], 6), [Hybrid()], ks=[5])["recall"] > 0
     assert sum(found) >= 4
+
+
+def test_the_shipped_weights_are_those_that_the_reference_run_fitted():
+    fitted = load_rows("06_evidence_recall", "weights").set_index("signal")
+    assert fitted.to_dict() == {"none": WEIGHTS} | HELD_OUT
 
 
 def test_fitting_weighs_only_the_signals_given():

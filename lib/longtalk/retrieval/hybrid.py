@@ -74,11 +74,11 @@ class Hybrid(Weighted):
             "dense_after": bursts.best(dense, 1),
             "dense_session_best": bursts.best_of_session(dense),
             **bm25,
-            "date": [dated[turn.date] for turn in turns],
-            "speaker": [named[name] for name in speakers],
+            "date": np.array([dated[turn.date] for turn in turns]),
+            "speaker": np.array([named[name] for name in speakers]),
             "asks": asks,
-            "opens": [turn.position < 2 for turn in turns],
-            "about_self": [language == "en" and _about_self(turn.text) for turn in turns],
+            "opens": np.array([turn.position < 2 for turn in turns]),
+            "about_self": np.array([language == "en" and _about_self(turn.text) for turn in turns]),
         }
         for match in ("dense", "bm25"):
             # An answer seldom repeats the words of its question, or of what its speaker said last.
