@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from peft import LoraConfig, get_peft_model
 from transformers import AutoModelForCausalLM, LlamaConfig, LlamaForCausalLM
 
 import longtalk as lt
@@ -152,6 +153,13 @@ def test_training_is_in_mixed_precision_and_resumes(tiny_model, tmp_path, killed
     assert whole.generate(PROMPTS, SAMPLED) != base.generate(PROMPTS, SAMPLED)
     if dtype == "float32":
         assert_agree(whole, opened(tmp_path / "whole", "cpu"))
+
+
+def test_a_dora_adapter_agrees_with_the_cpu(tiny_model, tmp_path):
+    torch.manual_seed(0)
+    config = LoraConfig(use_dora=True, init_lora_weights=False, target_modules="all-linear")
+    get_peft_model(LlamaForCausalLM.from_pretrained(tiny_model()), config).save_pretrained(tmp_path)
+    assert_agree(opened(tmp_path), opened(tmp_path, "cpu"))
 
 
 def test_training_learns_what_the_cpu_does(tiny_model, tmp_path):

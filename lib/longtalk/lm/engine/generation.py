@@ -226,8 +226,9 @@ def _write_shared(
     """The drafts as they end. Prompts are read until `size` are going, and these then grow."""
     going: list[Draft] = []
     feed = llama.logits if llama.applies(model) else attention.feed
-    # Only our own pass is known never to wait for the device, which a graph cannot do.
-    kind = GraphedSlots if feed is llama.logits and model.device.type == "cuda" else Slots
+    # A graph cannot wait for the device or leave its stream, as code that we do not know may.
+    known = getattr(model, "is_loaded_in_4bit", not getattr(model, "is_quantized", False))
+    kind = GraphedSlots if known and feed is llama.logits and model.device.type == "cuda" else Slots
     slots = kind(size, max(len(draft.prompt) + draft.decoding.max_tokens for draft in drafts))
 
     def step() -> list[Draft]:
