@@ -45,8 +45,8 @@ class LanguageModel(Scorer):
     chat: put prompts through the model's chat template. By default only for an adapter that was
         trained so.
     window: the most tokens in a request; by default the model's own limit.
-    batch_tokens: the most tokens in a forward pass. By default 1,024 on a CPU, and elsewhere
-        4,096. It shrinks by itself if memory runs out.
+    batch_tokens: the most tokens in a forward pass. By default 1,024 on a CPU, and on CUDA 4,096,
+        or 16,384 for a narrow model. It shrinks by itself if memory runs out.
     share_prefixes: False forces one plain pass per request, and transformers' own generation.
     scheduler: the Dask scheduler whose workers score and generate. By default that in
         LONGTALK_SCHEDULER, and "" is none. `device` is then the workers'.
@@ -91,8 +91,11 @@ class LanguageModel(Scorer):
         vocabulary = self.adapter if self.adapter and self.adapter.has_tokenizer else found
         self.window = window_of(found, self.cache, window)
         self.tokens = Tokens(vocabulary, chat, self.cache)
-        if batch_tokens is None:
-            batch_tokens = 1024 if device == "cpu" else 4096
+        if batch_tokens is None and device in ("cpu", "mps"):
+            batch_tokens = 1024 if device == "cpu" else 2048
+        elif batch_tokens is None:  # A narrow model would leave the GPU waiting for launches.
+            width = getattr(self.config.get_text_config(), "hidden_size", 2048)
+            batch_tokens = 4096 if width > 1024 else 16384
         require_count("batch_tokens", batch_tokens)
         self.batch_tokens = batch_tokens
         self._scoring_device, self._may_share = device, share_prefixes
