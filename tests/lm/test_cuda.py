@@ -91,7 +91,8 @@ def test_a_users_own_tf32_reaches_no_result(tiny_model, kind):
 def test_an_encoder_agrees_with_the_cpu(tiny_encoder, monkeypatch):
     exact = Dense(tiny_encoder, cache=False).embed(PROMPTS[1:], query=False)
     monkeypatch.setenv("LONGTALK_DEVICE", "cuda")
-    vectors = Dense(tiny_encoder, cache=False).embed(PROMPTS[1:], query=False)
+    with users_tf32():
+        vectors = Dense(tiny_encoder, cache=False).embed(PROMPTS[1:], query=False)
     assert np.abs(vectors - exact).max() < 1e-6
 
 

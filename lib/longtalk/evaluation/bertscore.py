@@ -123,7 +123,7 @@ class BertScore:
             batch = texts[start : start + _TEXTS_PER_PASS]
             inputs = tokenizer([space + text for text in batch], return_tensors="pt", **options)
             ids, masks = inputs["input_ids"], inputs["attention_mask"]
-            with torch.no_grad():
+            with torch.no_grad(), engine.devices.precision():
                 states = model(ids.to(model.device), attention_mask=masks.to(model.device))[0].cpu()
             # The start and end tokens can be matched, but do not count.
             parts = states, masks.float(), 1.0 - inputs["special_tokens_mask"]

@@ -19,7 +19,7 @@ from longtalk.dialogue import Turn
 from longtalk.errors import warn
 from longtalk.lm.cache import CacheChoice, ResultCache, digest, versioned
 from longtalk.lm.checkpoint import Checkpoint
-from longtalk.lm.engine.devices import chosen_device
+from longtalk.lm.engine.devices import chosen_device, precision
 from longtalk.lm.vocabulary import encoder_options
 
 if TYPE_CHECKING:
@@ -202,6 +202,7 @@ class Dense(Batched):
         return _last_loaded[key]
 
 
+@precision()  # A user's own TF32 must not reach what is cached.
 def in_even_batches(
     run: Callable[..., np.ndarray], inputs: Sequence[object], lengths: Sequence[int], on: "device"
 ) -> list[np.ndarray]:
