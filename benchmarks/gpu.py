@@ -1,7 +1,7 @@
 """Scoring and generation on a CUDA GPU, beside batched transformers at the same precision.
 
 The weights and the texts are random, so nothing is downloaded. The 8B shape needs 16 GB in the
-temporary folder. Each row is printed, and added to the file that `--results` names. On a CPU the
+temporary folder. Each row is printed, and written to the file that `--results` names. On a CPU the
 times say nothing: try `--shapes tiny`.
 """
 
