@@ -43,10 +43,10 @@ def test_the_whole_chain_runs_in_japanese(tmp_path, tiny_model, tiny_encoder):
     settings = {name: paper[name] for name in kept} | {"max_tokens": 4, "n_seeds": 1}
     settings |= {"data": "chats", "model": str(tiny_model("llama")), "encoder": tiny_encoder}
     settings |= dict.fromkeys(["n_triplets", "n_train", "n_pools", "n_wide"], 8)
-    settings |= {"n_replies": 4, "n_test": 4}
+    settings |= {"n_replies": 4, "n_test": 4, "n_control": 4}
     folder = run(tmp_path, {"all": settings}, "8") / "08_pi_retriever"
 
-    assert len(pd.read_csv(folder / "claims.csv").dropna(subset="verdict")) == 9
+    assert len(pd.read_csv(folder / "claims.csv").dropna(subset="verdict")) == 10
     assert record(folder)["status"] == "finished"
     assert "Japanese" not in (tmp_path / "runs/tiny/report.html").read_text("utf-8")
     rows = pd.read_parquet(tmp_path / "runs/tiny/rows/08_pi_retriever/pi.parquet")

@@ -73,7 +73,8 @@ all:
   n_replies: null
   n_test: null
   pool_size: 3
-  n_wide: 2000  # With all of them, every seed would learn the same weights.
+  n_wide: 20000
+  n_control: null
 
 # Kim et al.'s corpus, model, LoRA rank, schedule, batch sizes and lengths. GPT-4o, their teacher and
 # judge, is asked at OPENAI_BASE_URL. For their Gemma rows, in 10 and 11:

@@ -89,6 +89,16 @@ all:
   response_training: {epochs: 1, batch_size: 8, learning_rate: 1.0e-3, max_length: 512}
   n_dev: 150
 
+07_response_models.data=msc:
+  <<: &msc_training
+    max_repeated: 1.0
+    dev_share: 0.2  # of `valid`, so 400 episodes train and 100 develop
+    max_context: 2
+    n_triplets: 2048
+    n_train: 800
+    retriever_training: {epochs: 1, batch_size: 8, learning_rate: 5.0e-5, max_length: 128}
+  n_dev: 150
+
 08_pi_retriever:
   data: gapchat
   max_repeated: 0.1
@@ -101,7 +111,19 @@ all:
   n_test: 200
   max_tokens: 20
   pool_training: {batch_size: 8}
-  n_wide: 320
+  n_wide: 1000
+  n_control: 1000
+
+08_pi_retriever.data=msc:
+  <<: *msc_training
+  n_pools: 800
+  pool_training: {epochs: 3}  # 300 steps
+  curve: [0.25, 0.5]
+  n_dev: 300
+  n_test: 300  # for half of the published 0.229 of recall, with Holm's correction
+  n_wide: null
+  n_replies: 2000  # those of 02; the estimated lead on development episodes is 0.008
+  n_control: null  # there it is under 0.002, which takes every test reply
 
 09_memory_modules:
   n_lessons: {extractor: 320, summariser: 32, responder: 400, selector: 1000}

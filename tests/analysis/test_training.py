@@ -60,9 +60,9 @@ def test_recall_at_one_counts_the_best_labelled_turn():
         Pool(REPLIES[0], tuple(turns[:3]), (0.1, 0.2, 0.3)),
         Pool(REPLIES[2], tuple(turns[:3]), (0.2, 0.3, 0.1)),
     ]
-    hits = (
-        training.rank_pools(pools, {"recent": Recent()}).groupby("condition")["recall@1"].agg(list)
-    )
+    rows = training.rank_pools(pools, {"recent": Recent()})
+    assert list(rows["label"]) == pytest.approx([0.2, 0.2, 0.3, 0.1])
+    hits = rows.groupby("condition")["recall@1"].agg(list)
     assert hits["recent"] == [1, 0] and hits["chance"] == pytest.approx([1 / 3, 1 / 3])
 
 

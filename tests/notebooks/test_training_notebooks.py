@@ -18,8 +18,9 @@ ADAPTERS = ["nopast", "keynext", "proposed"]
 @pytest.fixture(scope="module")
 def figures(tmp_path_factory, models, tiny_encoder):
     settings = {"data": "sample", "model": models["model"], "encoder": tiny_encoder}
-    settings |= {"n_triplets": 8, "n_train": 8, "max_tokens": 4, "n_seeds": 2}
-    settings |= dict.fromkeys(["n_dev", "n_pools", "n_wide", "n_replies", "n_test"], 4)
+    settings |= {"n_triplets": 8, "n_train": 8, "max_tokens": 4, "n_seeds": 2, "curve": [0.5]}
+    settings |= dict.fromkeys(["n_dev", "n_pools", "n_replies", "n_test", "n_control"], 4)
+    settings |= {"n_wide": 400, "budget": 24}
     return run(tmp_path_factory.mktemp("training"), {"all": settings}, "7", "8")
 
 
@@ -45,6 +46,7 @@ def test_each_stage_learns_from_its_own_episodes(figures, sample):
         "adapters/proposed": splits.half_a,
         "retrievers/proposed": splits.half_b,
         "retrievers/reference_ablation": splits.half_b,
+        "rerankers/seed_0": splits.train,
     }.items():
         saved = json.loads(
             (figures.parents[1] / "runs/tiny" / stage / "longtalk.json").read_bytes()
@@ -77,12 +79,25 @@ def test_a_system_works_after_it_is_moved_and_the_run_is_gone(figures, sample, t
     assert found[columns].equals(expected[columns]) and "kite" in str(chat.recalled)
 
 
-def test_each_seed_has_its_own_weights_and_the_control_stands_beside_the_first(figures):
-    folder, own = figures / SECOND, "condition == 'listwise_signals'"
-    assert pd.read_csv(folder / "weights.csv")["dense"].nunique() == 2
-    measured = lt.load_rows(folder, "target").query(f"{own} and seed == 0")
-    beside = lt.load_rows(folder, "signals").query(own)
-    assert len(beside) and list(beside["pi"]) == pytest.approx(list(measured["pi"]))
+def test_every_seed_is_compared_with_one_turn_and_at_an_equal_budget(figures):
+    target, control = (lt.load_rows(figures / SECOND, name) for name in ("target", "equal_budget"))
+    assert set(target["condition"]) == {"bm25", "dense", "proposed", "reranker"}
+    assert set(control["condition"]) == {"bm25", "dense", "equal_weights", "reranker"}
+    assert control["recalled_tokens"].between(12, 24).all() and len(control) == 4 * 4
+    assert set(target["seed"]) == set(control["seed"]) == {0, 1}
+
+
+def test_the_two_readings_of_figure_3_differ_in_their_first_term_alone(figures):
+    one, other = (lt.load_rows(figures / SECOND, name) for name in ("pi", "own_model"))
+    assert list(one["loss"]) == list(other["loss"])
+    assert one.groupby(["episode", "reply"])["base_loss"].nunique().eq(1).all()
+    assert other.groupby(["episode", "reply"])["base_loss"].nunique().eq(2).all()
+
+
+def test_the_curve_is_measured_on_development_episodes(figures, sample):
+    curve = lt.load_rows(figures / SECOND, "curve")
+    assert set(curve["episode"]) <= {e.id for e in split_episodes(sample, 0.1, 0.2, 0).dev}
+    assert curve.groupby("condition")["pools"].nunique().to_dict() == {"proposed": 3, "reranker": 3}
 
 
 def test_the_verdicts_follow_the_rows(tmp_path):
@@ -107,7 +122,7 @@ def test_the_verdicts_follow_the_rows(tmp_path):
 
     # One seed is behind Dense, though the seeds' mean is well ahead.
     target = pd.read_csv(folder / "target.csv")
-    assert list(target["verdict"]) == ["holds", "undecided", "holds"]
+    assert list(target["verdict"]) == ["holds", "undecided"]
     assert target["significant"].all() and set(target["n"]) == {1000}
     verdicts = list(pd.read_csv(folder / "claims.csv")["verdict"])
     assert verdicts == [*["holds"] * 5, "fails", "undecided", "holds", "fails"]

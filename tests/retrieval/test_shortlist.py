@@ -29,6 +29,9 @@ def test_the_estimate_prefers_a_phrase_to_its_words_and_those_to_nothing(tiny):
     replies = list(episode("e", past, ["A: well?", "B: my old red kite"]).replies())
     [(phrase, words, nothing)] = ShortlistOracle(tiny).estimates(replies)
     assert phrase > words > nothing == 0
+    budget = tiny.tokens.count("A: so\nB: my old")
+    [(cut, *_)] = ShortlistOracle(tiny).estimates(replies, budget)
+    assert 0 < cut < phrase
 
 
 def test_a_reply_that_cannot_fit_leaves_its_turns_tied(tiny_model):

@@ -3,11 +3,12 @@ import random
 
 import numpy as np
 import pytest
+from scipy.special import softmax
 
 import longtalk as lt
-from longtalk.core.ranking import score_candidates
-from longtalk.retrieval import Hybrid, Longest, Random, Weighted, fit_weighted
+from longtalk.retrieval import Hybrid, Longest, Random, Weighted
 from longtalk.retrieval.weighted import PI_SIGNALS as SIGNALS
+from longtalk.retrieval.weighted import fit_weights
 from made_up import episode
 
 WORDS = ["kite", "boat", "cake", "piano", "tea", "rain", "train", "garden", "dog", "song", "map"]
@@ -39,19 +40,17 @@ def test_the_signals_by_hand():
 
 @pytest.mark.parametrize("seed", range(4))
 def test_planted_weights_are_found_again(seed):
-    rng = np.random.default_rng(seed)
-    planted = Weighted(Random(), dict(zip(SIGNALS, rng.uniform(-1, 1, 8), strict=True)))
-    replies, others = replies_of(8, seed), replies_of(4, seed + 9)
-    labels = [0.02 * own for own in score_candidates(planted, replies)]
-    fitted = fit_weighted(replies, labels, Random(), temperature=0.02)
-    wanted, found = (np.concatenate(score_candidates(r, others)) for r in (planted, fitted))
-    assert np.corrcoef(wanted, found)[0, 1] > 0.98
-    assert fitted.weights["dense"] == pytest.approx(planted.weights["dense"], abs=0.05)
+    planted, replies = np.random.default_rng(seed).uniform(-1, 1, 8), replies_of(8, seed)
+    signals = Weighted(Random(), {}).signals([(r.context, r.candidates()) for r in replies])
+    found = fit_weights(signals, [softmax(rows @ planted) for rows in signals])
+    rows = np.concatenate(signals)
+    assert np.corrcoef(rows @ planted, rows @ found)[0, 1] > 0.98
+    assert found[0] == pytest.approx(planted[0], abs=0.05)
 
 
 def test_fitted_weights_are_not_measured_on_their_own_episodes(tiny, tiny_encoder, sample):
     replies = list(sample[0].replies())[:4]
-    weighted = fit_weighted(replies, score_candidates(Random(1), replies), Random())
+    weighted = Weighted(Random(), {}).weighing({"dense": 1}, replies)
     hybrid = lt.analysis.fit_hybrid(Hybrid(tiny_encoder), lt.analysis.searches(sample[:1]))
     for fitted in (weighted, hybrid):
         with pytest.warns(UserWarning, match=f"1 episodes were in the training of {fitted.name}"):
@@ -61,12 +60,6 @@ def test_fitted_weights_are_not_measured_on_their_own_episodes(tiny, tiny_encode
             lt.measure(sample[:1], tiny, [fitted], n=2)
 
 
-def test_what_cannot_be_fitted_is_refused():
-    replies = replies_of(1, 0)
-    flat = [np.zeros(len(reply.candidates())) for reply in replies]
-    with pytest.raises(lt.LongtalkError, match="no reply's labels differ"):
-        fit_weighted(replies, flat, Random())
-    with pytest.raises(lt.LongtalkError, match="temperature must be"):
-        fit_weighted(replies, flat, Random(), temperature=0)
+def test_an_unknown_signal_is_refused():
     with pytest.raises(lt.LongtalkError, match="lenght"):
         Weighted(Random(), {"lenght": 1})

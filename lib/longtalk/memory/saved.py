@@ -28,7 +28,7 @@ _LARGE_BYTES = 200_000_000
 PARTS = {
     "longtalk": "Decoding Endpoint LanguageModel",
     "longtalk.core": "System",
-    "longtalk.retrieval": "Dense",
+    "longtalk.retrieval": "Dense Reranker",
     "longtalk.memory": "Comedy EntailmentUpdater Framework "
     "PiSelector PromptedExtractor PromptedSelector PromptedUpdater Rsum Summariser",
     "longtalk.memory.update": "EntailmentModel",

@@ -2,7 +2,8 @@ from .baselines import BM25, Longest, Random, Recent
 from .dense import Dense
 from .hybrid import Hybrid
 from .oracles import BertScoreOracle, BowOracle, Likelihood, PIOracle, ShortlistOracle
-from .weighted import Weighted, fit_weighted
+from .reranker import Reranker
+from .weighted import Weighted
 
 __all__ = [
     "BM25",
@@ -15,7 +16,7 @@ __all__ = [
     "PIOracle",
     "Random",
     "Recent",
+    "Reranker",
     "ShortlistOracle",
     "Weighted",
-    "fit_weighted",
 ]

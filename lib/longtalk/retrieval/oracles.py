@@ -190,11 +190,12 @@ class ShortlistOracle(PIOracle):
             results.append(scores)
         return results
 
-    def estimates(self, replies: Sequence[Item]) -> list[np.ndarray]:
+    def estimates(self, replies: Sequence[Item], budget: int | None = None) -> list[np.ndarray]:
         """For each reply, a guess at each turn's PI. It takes one pass, with nothing recalled.
 
         A model copies what it has just read. So each of the reply's tokens is taken to gain
         log(1 + q / p ** `_RARITY`), where p is its probability and q the turn's `_BONUSES` for it.
+        With a `budget`, only that many of a turn's first tokens count.
         """
         bare: list[tuple[Item, list[str]]] = [(reply, []) for reply in replies]
         scored = score_cases(self.lm, bare, max_context=self.max_context, layout=self.layout)
@@ -206,7 +207,7 @@ class ShortlistOracle(PIOracle):
             endings = self._endings(reply)
             held = [
                 [[gram in grams for gram in ending] for ending in endings]
-                for grams in (self._grams_in(turn.text) for turn in turns)
+                for grams in (self._grams_in(turn.text, budget) for turn in turns)
             ]
             odds = np.array(held) @ _BONUSES * np.exp(-_RARITY * alone.alone)
             guesses.append(np.log1p(odds).mean(axis=1))
@@ -220,8 +221,8 @@ class ShortlistOracle(PIOracle):
         ends = range(len(ids) - len(own) + 1, len(ids) + 1)
         return [[tuple(ids[end - n : end]) for n in (1, 2, 3)] for end in ends]
 
-    def _grams_in_turn(self, text: str) -> set[Gram]:
-        ids = self.lm.tokens.encode([text])[0].tolist()
+    def _grams_in_turn(self, text: str, budget: int | None) -> set[Gram]:
+        ids = self.lm.tokens.encode([text])[0][:budget].tolist()
         return {tuple(ids[at : at + n]) for n in (1, 2, 3) for at in range(len(ids) - n + 1)}
 
 

@@ -1,4 +1,4 @@
-"""A retriever that weighs several signals, and the fitting of its weights to PI."""
+"""A retriever that weighs several signals, and the fitting of such weights."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -9,13 +9,12 @@ from typing import Self
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import softmax
 
 from longtalk.core.items import Fitted
 from longtalk.core.ranking import Batched, Indexed, Query, Retriever, score_queries
 from longtalk.corpora.splits import training_record
-from longtalk.dialogue import Item, Reply, Turn, Utterance
-from longtalk.errors import LongtalkError, require_number, unknown
+from longtalk.dialogue import Item, Turn, Utterance
+from longtalk.errors import unknown
 from longtalk.retrieval.baselines import BM25
 from longtalk.words import FUNCTION_WORDS, split_words
 
@@ -92,29 +91,6 @@ class Weighted(Batched):
             "same_place": -np.abs(places - np.log1p(len(context))),
         }
         return np.column_stack([columns[name] for name in PI_SIGNALS])
-
-
-def fit_weighted(
-    replies: Sequence[Reply],
-    labels: Sequence[np.ndarray],
-    encoder: Retriever,
-    *,
-    temperature: float = 0.02,
-    name: str = "weighted",
-) -> Weighted:
-    """The weights whose softmax over a past best matches that of its labels over `temperature`.
-
-    `labels` has a number for each of each reply's candidates. The fit is convex, so it has no
-    seed. `measure` leaves out the episodes of these replies.
-    """
-    require_number("temperature", temperature, "above 0", lambda x: x > 0)
-    cases = [(r, own) for r, own in zip(replies, labels, strict=True) if len(set(own)) > 1]
-    if not cases:
-        raise LongtalkError(f"There is nothing to train {name} on: no reply's labels differ.")
-    unfitted = Weighted(encoder, {}, language=replies[0].language, name=name)
-    features = unfitted.signals([(reply.context, reply.candidates()) for reply, _ in cases])
-    found = fit_weights(features, [softmax(own / temperature) for _, own in cases])
-    return unfitted.weighing(dict(zip(PI_SIGNALS, found.tolist(), strict=True)), replies)
 
 
 def z_scores(scores: np.ndarray) -> np.ndarray:

@@ -30,11 +30,13 @@ from longtalk.lm.model import LanguageModel
 from longtalk.lm.training import Training
 from longtalk.memory.saved import save_system
 from longtalk.retrieval.dense import Dense, encoder_for
+from longtalk.retrieval.reranker import Reranker, train_reranker
 from longtalk.retrieval.training import Pool, train_keynext, train_retriever
 
 Settings = Mapping[str, Any]
 """The fields of a `Training`, or of a `Lora`."""
 _LAYOUT = "before_context"
+_FOLDERS = {"retriever": "retrievers", "reranker": "rerankers", "response model": "adapters"}
 
 
 @dataclass
@@ -92,6 +94,15 @@ class Chain:
         saved = train_retriever(pools, self.untrained, *self._stage("retriever", name, settings))
         return Dense(str(saved), name=name, cache=self._cache)
 
+    def train_reranker(
+        self, name: str, pools: Sequence[Pool], settings: Settings, temperature: float
+    ) -> Reranker:
+        """A reranker that learns the softmax of each pool's labels, over `temperature`."""
+        ids, stage = {pool.reply.episode for pool in pools}, self._stage("reranker", name, settings)
+        episodes = [episode for episode in self.splits.train if episode.id in ids]
+        saved = train_reranker(pools, episodes, self.untrained, *stage, temperature)
+        return Reranker(saved, self.untrained)
+
     def train_responder(
         self,
         name: str,
@@ -112,7 +123,7 @@ class Chain:
             warn(f"{cut} of {name}'s examples lost their oldest context to fit {limit} tokens.")
         return train_adapter(self.lm, pairs, folder, training, Lora(**lora), episodes=replies)
 
-    def save_system(self, name: str, lm: LanguageModel, retriever: Dense) -> None:
+    def save_system(self, name: str, lm: LanguageModel, retriever: Retriever) -> None:
         """Keep the two as one folder under `systems/`, with the prompts that `lm` learnt from."""
         system = System(name, lm, retriever, _LAYOUT, self.max_context, Decoding(), self.language)
         save_system(system, self.folder / "systems" / name)
@@ -126,7 +137,7 @@ class Chain:
         )
 
     def _stage(self, kind: str, name: str, settings: Settings) -> tuple[Path, Training]:
-        folder = self.folder / ("retrievers" if kind == "retriever" else "adapters") / name
+        folder = self.folder / _FOLDERS[kind] / name
         self._trained[kind, name] = folder
         return folder, Training(**{"seed": self.seed, **settings})
 
@@ -176,17 +187,21 @@ def label_pools(
 
 
 def rank_pools(pools: Sequence[Pool], retrievers: Mapping[str, Retriever]) -> pd.DataFrame:
-    """A row for each pool and retriever, and for `chance`: is its first turn the best-labelled?"""
+    """A row for each pool and retriever, and for `chance`.
+
+    It has the `label` of the first choice, and in `recall@1` whether that is the pool's highest.
+    """
     queries = [(bare(pool.reply.context), [*map(bare_turn, pool.turns)]) for pool in pools]
-    best = [np.equal(pool.labels, max(pool.labels)) for pool in pools]
-    hits = {"chance": [is_best.mean() for is_best in best]}
+    picks = {"chance": [np.array(pool.labels) for pool in pools]}
     for name, retriever in retrievers.items():
-        scores = score_queries(retriever, queries)
-        hits[name] = [float(b[ranking(own)[0]]) for b, own in zip(best, scores, strict=True)]
+        scores = zip(pools, score_queries(retriever, queries), strict=True)
+        picks[name] = [np.take(pool.labels, ranking(own)[:1]) for pool, own in scores]
     return pd.DataFrame(
-        item_columns(pool.reply) | {"condition": name, "oracle": False, "recall@1": hit}
-        for name, own in hits.items()
-        for pool, hit in zip(pools, own, strict=True)
+        item_columns(pool.reply)
+        | {"condition": name, "oracle": False, "label": labels.mean()}
+        | {"recall@1": np.mean(labels == max(pool.labels))}
+        for name, own in picks.items()
+        for pool, labels in zip(pools, own, strict=True)
     )
 
 
