@@ -28,6 +28,7 @@ from longtalk.words import UNSPACED
 # Case and punctuation are kept, since a language model copies those too.
 _TOKEN = regex.compile(rf"[^\W{UNSPACED}]+|\S")
 _FEATURES, _HIDDEN, _WEIGHTS = 13 + len(PI_SIGNALS), 32, "model.safetensors"
+_Utterances = Iterable[Utterance | None]
 
 
 class Reranker(Weighted):
@@ -127,7 +128,7 @@ def train_reranker(
     return run_stage(folder, training, make_learner, examples, episodes, about)
 
 
-def _who_said_when(context: list[Utterance], turns: Sequence[Turn]) -> list[list[Utterance | None]]:
+def _who_said_when(context: list[Utterance], turns: Sequence[Turn]) -> list[_Utterances]:
     """The groups of utterances in which a phrase is counted."""
     replier = [turn.answer for turn in turns]
     lately = [turn.answer for turn in turns if turn.session == turns[-1].session]
@@ -154,7 +155,7 @@ def _phrases(text: str) -> dict[int, tuple[float, bool]]:
     return found
 
 
-def _said(utterances: Iterable[Utterance | None]) -> np.ndarray:
+def _said(utterances: _Utterances) -> np.ndarray:
     """Their phrases in order of hash, each once for every utterance that has it."""
     return np.sort(np.array([p for u in utterances if u for p in _phrases(u.content)], np.int64))
 
