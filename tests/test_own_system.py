@@ -48,7 +48,9 @@ def test_the_manual_takes_a_store_to_its_place_on_the_figure(tmp_path, tiny_mode
     assert "MyStore did worst" in report and "Shaded: yours" in report
 
 
-@pytest.mark.parametrize("more", [["15"], ["--profile", "paper"], ["-p", "systems", "[bm25]"]])
+@pytest.mark.parametrize(
+    "more", [["15"], ["--profile", "paper"], ["-p", "published", "[a]"], ["-p", "systems", "[]"]]
+)
 def test_rank_takes_nothing_that_it_would_ignore(tmp_path, more):
     assert "--rank takes no" in longtalk_run(tmp_path, "--rank", "recent", *more, exit_code=2)
 

@@ -100,8 +100,11 @@ def run(
             raise LongtalkError(f"{twice[0]} is both set and swept. Give it only once.")
         chosen, settings = runner.choose(notebooks or [], everything), runner.load_profile(profile)
         if rank:
-            if notebooks or everything or profile != "quick" or {"systems", "replay"} & {*typed}:
-                raise LongtalkError("--rank takes no notebook, profile, `systems` or `replay`.")
+            unused = sorted({"systems", "replay", "published", "n_replies"} & {*typed, *swept})
+            if notebooks or everything or profile != "quick" or unused:
+                raise LongtalkError(
+                    f"--rank takes no {' or '.join(unused or ['notebook', 'profile'])}."
+                )
             typed = {"rivals": "reference", "systems": json.dumps(rank, ensure_ascii=False)} | typed
             chosen = runner.choose(["leaderboard"])
             settings = runner.Profile(Path("ranked"), {"all": Rivals(typed["rivals"]).settings})

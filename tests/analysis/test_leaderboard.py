@@ -54,7 +54,8 @@ def test_no_time_is_that_of_a_cached_result_and_a_failure_stops_no_other(sample,
     assert found["condition"].value_counts().to_dict() == dict.fromkeys("ab", len(sessions) - 1)
 
 
-GIVEN = {"budget": 32, "n_questions": 4, "audited": False, "seed": 0, "published_budgets": [32]}
+GIVEN = {"budget": 32, "n_questions": 4, "audited": False, "seed": 0}
+GIVEN |= {"n_published": 2, "published_budgets": [32]}
 STAND_IN = {"name": "stop words", "stand_in": "A local list stood in."}
 
 
@@ -68,6 +69,7 @@ def join(tiny, sample, tmp_path):
     (tmp_path / "run.json").write_text(json.dumps(record))
     (tmp_path / "rows").mkdir()
     theirs = lt.measure(sample, setup, ["random"], task="questions", n=4)
+    theirs.assign(condition="vendor").to_parquet(tmp_path / "rows/published.parquet")
 
     def join(change=lambda rows: rows, episodes=sample, name="recent", lm=tiny, **given):
         change(theirs).to_parquet(tmp_path / "rows/questions.parquet")
@@ -104,6 +106,8 @@ def test_a_setup_that_differs_is_named(join, sample, tiny_model, monkeypatch):
         "another corpus": {"episodes": sample[1:]},
         "have model .* and this run has": {"lm": lt.LanguageModel(tiny_model("gpt2"))},
         "random is a rival already": {"name": "random"},
+        "vendor is a rival already": {"name": "vendor"},
+        "n_published 2, and this run has 1": {"n_published": 1},
         "0.2, which filled a budget": {"change": lambda rows: rows.filter(regex="^(?!setup_)")},
         "base_loss of .* differs by 1.000": {"change": last_question_changed},
     }.items():

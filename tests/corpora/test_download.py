@@ -293,3 +293,15 @@ def test_published_runs_are_not_fetched_for_another_corpus_and_a_misspelt_one_is
     assert published.published_recalls(["mflow"], lt.load("sample")) == [] and not server.hits
     with pytest.raises(lt.LongtalkError, match="zep_cloud"):
         published.published_recalls(["zep_clod"], [])
+
+
+def test_recalls_that_match_no_question_are_refused_and_any_iso_date_is_shown_as_ours(tmp_path):
+    episode = lt.Episode("talk", (), (Question("What flew?", "A kite", "single-hop", ()),))
+    line = {"question": "What flew?", "recalled": "A kite.", "dates": ["2023-05-08T13:56:00.5"]}
+    for id in ("talk", "0"):
+        (tmp_path / f"{id}.jsonl").write_text(json.dumps(line | {"episode": id}))
+    right, wrong = RecallFile(tmp_path / "talk.jsonl"), RecallFile(tmp_path / "0.jsonl")
+    [question] = published.shared_questions([right], [episode], None)
+    assert right.record(question).texts == ["[8 May 2023] A kite."]
+    with pytest.raises(lt.LongtalkError, match="No question of this corpus"):
+        published.shared_questions([right, wrong], [episode], None)

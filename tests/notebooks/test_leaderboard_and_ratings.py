@@ -84,6 +84,17 @@ def test_auc_is_mann_whitneys_with_ties_halved(figures):
     assert aucs["answer_overlap"] == pytest.approx(expected)
 
 
+def test_recalls_that_another_model_scored_are_left_out(figures, home, models, tmp_path):
+    board = shutil.copytree(figures / "15_leaderboard", tmp_path / "figures/tiny/15_leaderboard")
+    rows = lt.load_rows(board, "published")
+    rows.assign(setup_model="another").to_parquet(board / "rows/published.parquet")
+    used = record(figures / "16_validity")["parameters"]
+    settings = {key: used[key] for key in ("budget", "n_questions", "n_written", "max_tokens")}
+    settings |= {"data": str(home / "talks"), "systems": ["bm25"], "n_second": 2, **models}
+    folder = run(tmp_path, {"all": settings | {"answer_model": str(home / "writer")}}, "16")
+    assert not (folder / "16_validity/judge.csv").exists()
+
+
 def test_raters_see_the_context_and_simulated_ratings_favour_neither_system(figures, home):
     [path] = home.glob("runs/tiny/12_human_evaluation/*/key.json")
     key, folder = Key.load(path.parent), figures / "12_human_evaluation"

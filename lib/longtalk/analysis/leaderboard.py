@@ -24,7 +24,7 @@ from longtalk.usage import announce
 from longtalk.words import content_words
 
 _TIMED_SESSIONS, _THIS_MACHINE = 20, "This run's"
-_SAME_VALUE = ("budget", "n_questions", "audited", "seed", "published_budgets")
+_SAME_VALUE = ("budget", "n_questions", "audited", "seed", "n_published", "published_budgets")
 _SAME_EFFECT = ("data", "reader", "language", "model", "dtype", "chat")
 """Parameters that are checked by the corpus and the rows that they give."""
 _NOISE = 0.01  # In nats. Processors differ by about a hundredth of this, in float32.
@@ -100,21 +100,24 @@ class Rivals:
             raise self._refusal(
                 "were measured by longtalk 0.2, which filled a budget by another rule"
             )
-        if taken := sorted(set(self._rows["condition"]).intersection(names)):
+        rivals = {*self._rows["condition"], *self._read("published").get("condition", ())}
+        if taken := sorted(rivals.intersection(names)):
             raise LongtalkError(f"{taken[0]} is a rival already. Give yours another `name`.")
         for key in _SAME_VALUE:
             if (theirs := self.settings.get(key, parameters[key])) != parameters[key]:
                 raise self._refusal(f"have {key} {theirs}, and this run has {parameters[key]}")
-        corpus = self._record["corpora"][0]
-        if corpus["checksum"] != checksum(episodes):
-            raise self._refusal(
-                f"are of another corpus, or another reading of it: {corpus['name']}"
-            )
+        if not self.is_of(episodes):
+            corpus = self._record["corpora"][0]["name"]
+            raise self._refusal(f"are of another corpus, or another reading of it: {corpus}")
         # No record shows a change to the prompts, the placebos or the budget's rule. A trial does.
         cheap = [name for name in ("random", "bm25") if name in set(self._rows["condition"])]
         if not cheap or not (some := self.questions("questions", episodes)[:3]):
             raise self._refusal("lack both random and bm25, or their episodes' ids are private")
         self._require_same(measure(episodes, setup, cheap[:1], items=some), self._rows, "pi")
+
+    def is_of(self, episodes: Sequence[Episode]) -> bool:
+        """Whether it was measured on these very conversations."""
+        return self._record["corpora"][0]["checksum"] == checksum(episodes)
 
     def questions(self, table: str, episodes: Sequence[Episode]) -> list[Item]:
         """Those of one of its tables of rows; none if it lacks that table."""

@@ -4,9 +4,10 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from longtalk.core.items import sample_questions
 from longtalk.corpora.download import ReadJSON, Reshaped
-from longtalk.dialogue import Episode
-from longtalk.errors import unknown
+from longtalk.dialogue import Episode, Item
+from longtalk.errors import LongtalkError, unknown
 from longtalk.memory.recall_file import RecallFile
 
 HANDICAPS = {
@@ -16,8 +17,9 @@ HANDICAPS = {
     "so. 13% of its texts give the year of the run for the conversation's.",
     "mflow": "Its own makers ran it, and kept the last of five runs on one episode. Its summaries "
     "are long, so a small budget holds only the start of the first.",
-    "cognitive_memory_v6": "Its own makers ran it. Its file lacks the dates that its reader saw, "
-    "which harms it on temporal questions.",
+    "cognitive_memory_v6": "Its own makers ran and judged it. Its file lacks the dates that its "
+    "reader saw, which harms it on temporal questions. 15% of its texts repeat another of the "
+    "same recall, and take up the budget.",
 }
 _MFLOW = "FlowElement-ai/mflow-benchmarks/b67fecee5ad9f067742da2e9c4f4c642cd8cd247"
 _COGNITIVE = "planetaryescape/cognitive-memory-benchmarks/4ffeae9349bf630070ab3ff9d253abc4c1974207"
@@ -98,3 +100,20 @@ def published_recalls(names: Sequence[str], episodes: Sequence[Episode]) -> list
     sources = [download(name) for name in names if not name.endswith(".jsonl")]
     paths = [s.fetch() for s in sources if any(episode.id in _EPISODES for episode in episodes)]
     return [*map(RecallFile, paths), *(RecallFile(n) for n in names if n.endswith(".jsonl"))]
+
+
+def shared_questions(
+    files: Sequence[RecallFile], episodes: Sequence[Episode], n: int | None, **options: Any
+) -> list[Item]:
+    """A draw of the questions that all the files have. `options` are `sample_questions`'s."""
+    if not files:
+        return []
+    found = sample_questions(
+        episodes, n, where=lambda q: all(f.record(q) for f in files), **options
+    )
+    if not found:
+        raise LongtalkError(
+            f"No question of this corpus is in every one of {[file.name for file in files]}. A "
+            "line's `episode` must be an episode's id, and its `question` the corpus's own words."
+        )
+    return found

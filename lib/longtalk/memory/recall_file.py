@@ -1,6 +1,5 @@
 """What a system recalled elsewhere, read from a file, as a condition."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
@@ -16,7 +15,7 @@ from longtalk.corpora.sources import open_source
 from longtalk.dialogue import Item, one_line
 from longtalk.errors import LongtalkError, warn
 
-_DATE_FORMS = ("%Y-%m-%d", "%Y-%m-%dT%H:%M:%S%z", "%I:%M %p on %d %B, %Y", "%B %d, %Y")
+_DATE_FORMS = ("%I:%M %p on %d %B, %Y", "%B %d, %Y")  # beside ISO's
 
 
 class Record(BaseModel):
@@ -45,6 +44,8 @@ class Record(BaseModel):
 
 def _stamp(date: str | None) -> str:
     """As a retriever's dates are shown, so that no system gains or loses by the form of its own."""
+    with suppress(ValueError):
+        return stamp(datetime.fromisoformat(date or ""))
     for form in _DATE_FORMS:
         with suppress(ValueError):
             return stamp(datetime.strptime(date or "", form))
@@ -65,18 +66,17 @@ class RecallFile(Condition):
         if not path.is_file():
             raise LongtalkError(f"There is no file of recalls at {path.resolve()}.")
         self.name = path.stem
-        self._records: dict[tuple[str, str], list[Record]] = defaultdict(list)
+        self._records: dict[tuple[str, str], Record] = {}
         for where, line in open_source(path, None, repairs).records:
             record = validate(Record, line, where)
-            self._records[record.episode, one_line(record.question)].append(record)
+            self._records.setdefault((record.episode, one_line(record.question)), record)
         if not self._records:
             raise LongtalkError(f"{path} holds no recalls: it takes a JSON object on each line.")
         repairs.report(path.name)
 
     def record(self, item: Item) -> Record | None:
         """The line for a question. Of several for the same words, the first counts."""
-        records = self._records.get((item.episode, one_line(item.context[-1].text)))
-        return records[0] if records else None
+        return self._records.get((item.episode, one_line(item.context[-1].text)))
 
     def recall_all(self, items: Sequence[Item]) -> Iterator[tuple[int, list[str]]]:
         found = {place: own for place, item in enumerate(items) if (own := self.record(item))}

@@ -25,10 +25,6 @@ SIGNALS = tuple(WEIGHTS)
 _LONG = 400  # characters, or about 100 tokens
 _QUESTION_MARK = re.compile("[?？؟]")
 _I, _YOU = re.compile(r"\b(?:i|me|my|mine|myself|we|our)\b"), re.compile(r"\byou(?:rs?)?\b")
-_MONTHS = (
-    *("january", "february", "march", "april", "may", "june", "july"),
-    *("august", "september", "october", "november", "december"),
-)
 
 
 class Hybrid(Weighted):
@@ -182,9 +178,9 @@ def date_match(words: Sequence[str], date: datetime | None) -> float:
 
     The month must stand beside a number, and a year must be the session's.
     """
-    if date is None or _MONTHS[date.month - 1] not in words:
+    if date is None or (month := f"{date:%B}".lower()) not in words:
         return 0
-    at = words.index(_MONTHS[date.month - 1])
+    at = words.index(month)
     near = [word.rstrip("stndrh") for word in words[max(at - 1, 0) : at + 3]]  # 1st, 2nd, 3rd, 4th
     numbers = [int(word) for word in near if word.isdecimal() and len(word) <= 4]
     if not numbers or any(n > 31 and n != date.year for n in numbers):
