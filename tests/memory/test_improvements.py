@@ -37,11 +37,14 @@ def encoder():
 
 @settings(max_examples=20)
 @given(st.integers(1, 60))
-def test_the_selector_stops_as_soon_as_its_budget_is_full(encoder, tiny, budget):
-    [places] = PiSelector(encoder, tiny, budget).select([asked("What is the cat called?")])
-    sizes = [tiny.tokens.count(TEXTS[place]) for place in places]
+def test_the_selector_takes_the_best_and_what_else_fits_its_budget(encoder, smol, budget):
+    def size(places):
+        return smol.tokens.count("\n".join(TEXTS[place] for place in places))
+
+    [places] = PiSelector(encoder, smol, budget).select([asked("What is the cat called?")])
     assert places[0] == 0 and len(set(places)) == len(places)
-    assert sum(sizes[:-1]) < budget and (sum(sizes) >= budget or len(places) == len(POOL))
+    assert size(places) <= budget or places == [0]
+    assert all(size([*places, left]) > budget for left in {1, 2}.difference(places))
 
 
 def test_the_selector_learns_to_put_first_what_gains_most(encoder, tiny):
@@ -91,9 +94,9 @@ def test_a_short_line_stands_in_place_of_its_rewordings():
     assert (short.text, short.owner, short.evidence) == (said[0], "Ann", ("D1:1",))
 
 
-def test_a_memory_in_the_first_person_is_recalled_with_its_owner():
-    told = [Memory(text, "persona", "Al") for text in ("I also swim.", "AL swims.")]
+def test_a_memory_in_the_first_person_is_recalled_on_its_owners_line():
+    told = [Memory(text, "persona", "Al") for text in ("I also swim.", "AL swims.", "I row.")]
     parts = Fixed(*told, Memory("They swam.", "shared_memory"))
     system = memory.Framework(parts, parts, None)
     recalled = system.recall(system.remember(None, Session(1, ())), [], "Al")
-    assert recalled == ["Al: I also swim.", "AL swims.", "They swam."]
+    assert recalled == ["Al: I also swim. I row.", "AL swims.", "They swam."]

@@ -28,8 +28,8 @@ from longtalk.lm.prompts import continuation
 from longtalk.lm.scoring import Pair
 from longtalk.lm.training import Training
 from longtalk.memory.extract import extraction_examples
-from longtalk.memory.prompted import Prompted, attributed, warn_unless_english, with_labels
-from longtalk.memory.selectors import Selector, selection_example
+from longtalk.memory.prompted import Prompted, warn_unless_english, with_labels
+from longtalk.memory.selectors import Selector, recalled_lines, selection_example
 from longtalk.memory.systems import everything, gold_summary, summary_examples
 from longtalk.memory.update import Updater
 from longtalk.retrieval.dense import Dense
@@ -271,7 +271,7 @@ class Modules:
             found = sorted((m for m in known if m.text in used), key=lambda m: u.id in m.evidence)
             used |= {m.text: m for m in found}
             allowed = (m for m in used.values() if offers(m, reply.utterance.speaker))
-            return replace(u, labels=tuple(map(attributed, allowed)))
+            return replace(u, labels=tuple(recalled_lines(allowed)))
 
         context = with_labels(map(relabelled, reply.context))
         return replace(reply, utterance=relabelled(reply.utterance), context=context)

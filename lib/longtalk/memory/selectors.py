@@ -2,15 +2,16 @@
 
 import random
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import softmax
 
-from longtalk.core.prompts import stamp
+from longtalk.core.prompts import as_lines, stamp
 from longtalk.core.ranking import ranking
 from longtalk.dialogue import Memory, Utterance
 from longtalk.errors import require_count, warn
@@ -35,6 +36,7 @@ SIGNALS = ("dense", "bm25", "topic", "session", "own", "named", "latest", "lengt
 """A memory's match with the last utterance, by cosine and by BM25; its mean cosine with the
 context; the best match in its session; whether it is about the replier, about somebody whom the
 last utterance names, and of the latest session; its words, and those that were not just said."""
+_FEWEST_TOKENS = 4  # of a memory
 _PRIOR = 30  # The cosine alone counts as so many choices, so that a few cannot unlearn it.
 _BM25 = BM25(stop_words=FUNCTION_WORDS)
 
@@ -54,10 +56,10 @@ class Selector(Protocol):
 
 @dataclass(frozen=True)
 class PiSelector:
-    """Ranks memories by a weighted sum of `SIGNALS`, and takes them to fill `budget`.
+    """Ranks memories by a weighted sum of `SIGNALS`, and takes those that fit `budget`.
 
-    The last one taken may overrun it, so a budget of 1 takes the best alone. `lm` counts the
-    tokens. Until it is `fitted`, it goes by the cosine with the last utterance.
+    The best is taken in any case, so a budget of 1 takes that alone. `lm` counts the tokens.
+    Until it is `fitted`, it goes by the cosine with the last utterance.
     """
 
     encoder: Dense
@@ -70,7 +72,7 @@ class PiSelector:
 
     def select(self, choices: Sequence[Choice]) -> list[list[int]]:
         found = zip(choices, self._signals(choices), strict=True)
-        return [self._filling(choice.pool, ranking(rows @ self.weights)) for choice, rows in found]
+        return [self.fitting(choice.pool, ranking(rows @ self.weights)) for choice, rows in found]
 
     def fitted(self, choices: Sequence[Choice], gains: Sequence[np.ndarray]) -> Self:
         """With the weights that best put first the memories that gain most for their length.
@@ -91,13 +93,13 @@ class PiSelector:
         weights = fit_weights([rows for rows, _ in lessons], targets)
         return replace(self, weights=tuple(weights.tolist()))
 
-    def _filling(self, pool: Sequence[Memory], order: np.ndarray) -> list[int]:
-        taken, used = [], 0
-        for place in order.tolist():
-            if used >= self.budget:
-                break
-            taken.append(place)
-            used += self.lm.tokens.count(attributed(pool[place]))
+    def fitting(self, pool: Sequence[Memory], order: Iterable[int]) -> list[int]:
+        """The first place in `order`, and each later one whose memory still fits whole."""
+        taken: list[int] = []
+        for place in islice(order, self.budget // _FEWEST_TOKENS + 1):
+            text = as_lines(recalled_lines(pool[i] for i in (*taken, place)))
+            if not taken or len(self.lm.tokens.encode([text])[0]) <= self.budget:
+                taken.append(int(place))
         return taken
 
     def _signals(self, choices: Sequence[Choice]) -> list[np.ndarray]:
@@ -167,9 +169,18 @@ def shuffled(choice: Choice, seed: int = 0) -> list[int]:
     return random.Random(f"{seed} {lines(choice.context)}").sample(places, len(places))
 
 
-def dated(memory: Memory) -> str:
-    """Its text after its session's date, without which "last week" answers nothing."""
-    return stamp(memory.date if isinstance(memory, Entry) else None) + attributed(memory)
+def recalled_lines(memories: Iterable[Memory], dated: bool = False) -> list[str]:
+    """Memories as a model is shown them, in order; with `dated`, after their sessions' dates.
+
+    Those that need one owner's name share a line after it. That saves tokens, and on MSC a line
+    for each helped a third less.
+    """
+    found: dict[object, str] = {}
+    for place, memory in enumerate(memories):
+        date = stamp(memory.date if dated and isinstance(memory, Entry) else None)
+        key = place if attributed(memory) == memory.text else (date, memory.owner)
+        found[key] = f"{found[key]} {memory.text}" if key in found else date + attributed(memory)
+    return list(found.values())
 
 
 def _cosines(encoder: Dense, choices: Sequence[Choice]) -> Iterator[np.ndarray]:
@@ -197,7 +208,7 @@ def _signals_of(choice: Choice, cosines: np.ndarray) -> np.ndarray:
     asked, said = set(split_words(query)), content_words(lines(context[-2:]))
     columns: list[ArrayLike] = [
         dense,
-        z_scores(_BM25.match(query, list(map(dated, pool)))),
+        z_scores(_BM25.match(query, [recalled_lines([m], dated=True)[0] for m in pool])),
         z_scores(cosines.mean(axis=1)),
         [best[number] for number in sessions],
         [m.owner == speaker for m in pool],

@@ -11,7 +11,7 @@ from longtalk.lm.prompts import Prompt
 from longtalk.memory.bank import Bank, Decision
 from longtalk.memory.extract import Extractor, with_short_lines
 from longtalk.memory.prompted import SENTENCE_ENDS, Prompted, Task, attributed, lines
-from longtalk.memory.selectors import Choice, Selector, dated
+from longtalk.memory.selectors import Choice, Selector, recalled_lines
 from longtalk.memory.update import Updater, update
 from longtalk.words import content_words, sentences
 
@@ -100,9 +100,8 @@ class Framework(BatchedSystem):
             Choice(context, speaker, [m for m in bank.active if self.offers(m, speaker)])
             for bank, context, speaker in cues
         ]
-        show = dated if self.dated else attributed
         return [
-            [show(choice.pool[place]) for place in places]
+            recalled_lines((choice.pool[place] for place in places), self.dated)
             for choice, places in zip(choices, self.selector.select(choices), strict=True)
         ]
 
