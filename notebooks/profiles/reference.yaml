@@ -140,9 +140,9 @@ all:
     n_lessons: {extractor: 2000, summariser: 100, responder: 400, selector: 2000}
     training: {epochs: 1, batch_size: 8, learning_rate: 2.0e-3, max_length: 2048, schedule: cosine}
   n_episodes: 100
-  n_first_sessions: 3  # 300 sessions, for a lead in ROUGE-1 to within 0.01; 10 reuses their notes
-  n_replies: 800  # the same as are scored, so the F1 costs no further pass
-  n_scored: 800
+  n_first_sessions: 3  # 300 sessions, for a lead in ROUGE-1 to within 0.013; 10 reuses their notes
+  n_replies: 501  # the same as are scored, so the F1 costs no further pass
+  n_scored: 501  # one from each episode, for the share of the oracle's net to within 0.13
 
 10_memory_responses:
   n_lessons: {extractor: 320, summariser: 32, responder: 400, selector: 1000}
@@ -166,10 +166,10 @@ all:
   two_folds: false
   budget: 32
   curve_budgets: [16, 64, 128]
-  n_replies: 2000
+  n_replies: 2000  # 930 give 80% power for a lead of 0.013 over BM25; Holm's correction takes more
   n_selected: 0
   last_utterance: true
-  n_generated: 400
+  n_generated: 400  # for 0.015 of ROUGE-1, if replies' differences spread by 0.1
 
 # Only the sample has shared memories. It is small, so its modules see all of it, several times.
 11_multi_session:
@@ -190,7 +190,7 @@ all:
   systems: [no_shared, individual, accumulation, comedy, rsum, episode]
   assistant: null
   forms: {}
-  n_episodes: 50
+  n_episodes: 50  # 100 sessions a system, for the share that differ to within 0.1
 
 # Simulated ratings are no reference result.
 12_human_evaluation:

@@ -7,7 +7,6 @@ import pytest
 
 import longtalk as lt
 from command import run
-from longtalk.memory.prompted import attributed
 from published import check_run, record
 from servers import asked, completion
 
@@ -75,8 +74,8 @@ def test_the_five_responders_are_cued_as_their_names_say(figures, sample):
         reply, cues = replies[row.episode, row.reply], set(row.recalled_text.splitlines())
         past, said = [m for s in reply.past for m in s.memories], reply.utterance
         allowed = {
-            "predicted": {attributed(m) for m in past},
-            "individual": {attributed(m) for m in past if m.owner in (said.speaker, None)},
+            "predicted": {m.text for m in past},
+            "individual": {m.text for m in past if m.owner in (said.speaker, None)},
             "gold_oracle": set(said.labels),
         }
         assert row.oracle == (row.condition in allowed) == bool(cues)
