@@ -137,7 +137,8 @@ all:
 09_memory_modules.data=msc:
   <<: &msc_modules
     span: 1  # as the notes were written; a placebo's notes then come from the cache
-    n_lessons: {extractor: 2000, summariser: 100, responder: 400, selector: 2000}
+    # With 2,000 examples the extractor led copying by 0.068, and it was still learning.
+    n_lessons: {extractor: 5000, summariser: 100, responder: 400, selector: 2000}
     training: {epochs: 1, batch_size: 8, learning_rate: 2.0e-3, max_length: 2048, schedule: cosine}
   n_episodes: 100
   n_first_sessions: 3  # 300 sessions, for a lead in ROUGE-1 to within 0.013; 10 reuses their notes
@@ -181,6 +182,7 @@ all:
   training: {epochs: 3, batch_size: 4, learning_rate: 2.0e-3, max_length: 2048, schedule: cosine}
   response_training: {epochs: 1}
   n_episodes: null
+  budget: 64  # At 32 tokens, accumulation recalled other things in only half of MSC's sessions.
   max_tokens: 40
   judge_model: HuggingFaceTB/SmolLM2-360M-Instruct
   n_trials: 30
