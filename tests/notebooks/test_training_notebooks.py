@@ -85,6 +85,26 @@ def test_every_seed_is_compared_with_one_turn_and_at_an_equal_budget(figures):
     assert set(control["condition"]) == {"bm25", "dense", "equal_weights", "reranker"}
     assert control["recalled_tokens"].between(12, 24).all() and len(control) == 4 * 4
     assert set(target["seed"]) == set(control["seed"]) == {0, 1}
+    assert control.groupby(["episode", "reply"])["seed"].nunique().eq(1).all()
+
+
+def test_a_lead_with_longer_turns_holds_only_if_it_does_at_an_equal_budget(figures, tmp_path):
+    origin, rng = shutil.copytree(figures / SECOND, tmp_path / "origin"), np.random.default_rng(0)
+    for table, means in {
+        "target": {"reranker": 0.3},
+        "equal_budget": {"reranker": 0.3, "dense": 0.31},
+    }.items():
+        rows = lt.load_rows(origin, table)
+        rows = pd.concat(rows.assign(episode=rows["episode"] + f"-{n}") for n in range(10))
+        rows["pi"] = rows["condition"].map(means).fillna(0) + rng.normal(0, 0.01, len(rows))
+        if table == "target":
+            rows["recalled_tokens"] = np.where(rows["condition"] == "reranker", 65, 51)
+        rows.to_parquet(origin / f"rows/{table}.parquet", index=False)
+    folder = run(tmp_path, {"all": {"replay": str(origin)}}, "8") / SECOND
+
+    target = pd.read_csv(folder / "target.csv", index_col="against")
+    assert target["verdict"].to_dict() == {"bm25": "holds", "dense": "may be length"}
+    assert target["significant"].all() and set(target["extra_tokens"]) == {14}
 
 
 def test_the_two_readings_of_figure_3_differ_in_their_first_term_alone(figures):
@@ -97,7 +117,7 @@ def test_the_two_readings_of_figure_3_differ_in_their_first_term_alone(figures):
 def test_the_curve_is_measured_on_development_episodes(figures, sample):
     curve = lt.load_rows(figures / SECOND, "curve")
     assert set(curve["episode"]) <= {e.id for e in split_episodes(sample, 0.1, 0.2, 0).dev}
-    assert curve.groupby("condition")["pools"].nunique().to_dict() == {"proposed": 3, "reranker": 3}
+    assert list(curve["condition"].unique()) == ["0 pools", "2 pools", "4 pools"]
 
 
 def test_the_verdicts_follow_the_rows(tmp_path):
@@ -113,7 +133,9 @@ def test_the_verdicts_follow_the_rows(tmp_path):
         rows.to_parquet(origin / f"rows/{table}.parquet")
 
     ours = {f"listwise_signals{seed}": mean for seed, mean in enumerate([0.3, 0.3, 0.05])}
-    rewrite("target", pi=ours | {f"dense{seed}": 0.1 for seed in range(3)})
+    longer = {f"bm25{seed}": 1 for seed in range(3)}  # so the lead over it needs no control
+    dense = {f"dense{seed}": 0.1 for seed in range(3)}
+    rewrite("target", pi=ours | dense, recalled_tokens=longer)
     consistency = {"proposed": 0.3, "proposed_keynext_retriever": 0.4}
     rewrite("generation", rouge1={"keynext": 0.1, "proposed": 0.1}, consistency_rouge1=consistency)
     rewrite("pi", pi={"keynext": 1, "proposed": 1})
