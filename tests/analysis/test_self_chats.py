@@ -11,6 +11,7 @@ from longtalk.analysis import self_chats
 from longtalk.dialogue import Memory
 from longtalk.errors import LongtalkError
 from longtalk.memory import Framework, PromptedExtractor, PromptedSelector, Responder
+from longtalk.memory.systems import individual
 from made_up import Scripted, numbered
 
 LONG = [numbered(id, *[10] * 6) for id in "abc"]
@@ -71,6 +72,19 @@ def test_episode_starts_from_gold_memories_and_its_lines_keep_their_labels():
     assert {u.labels for u in chat.sessions[2].utterances[2:]} == {("Ann: I row.",)}
     assert "\n(Ann: I row.) Ann: Yes.\n\nEarlier:\nAnn: I row.\n" in model.prompts[1].text
     assert ("Bob sails.",) in {u.labels for u in chat.sessions[3].utterances}
+
+
+def test_no_label_shows_an_individual_responder_the_other_speakers_memories():
+    first, *later = numbered("a", 10, 10, 10).sessions
+    notes = Memory("I row.", "persona", "Ann"), Memory("They met.", "shared_memory")
+    selector = PromptedSelector(Scripted("1"))
+    selector.select = lambda choices: [[*range(len(choice.pool))] for choice in choices]
+    system, model = Framework(None, selector, None, individual), Scripted("Yes.")
+    episodes = [replace(LONG[0], sessions=(replace(first, memories=notes), *later))]
+    self_chats.carry_on(episodes, [system], lambda _: Responder(model))
+    anns, bobs = ([prompt.text for prompt in model.prompts[n::2]] for n in (0, 1))
+    assert "(Ann: I row. They met.) Ann: Yes." in anns[1]
+    assert all("(They met.) Ann: Yes." in text and "I row." not in text for text in bobs)
 
 
 def test_a_store_is_made_anew_for_each_episode():

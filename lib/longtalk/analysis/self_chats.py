@@ -71,14 +71,13 @@ def _talk(episodes: Sequence[Episode], system: MemorySystem, responder: Responde
     cued = partial(build_prompt, max_context=responder.max_context, layout="before_reply")
     memories: list[Any] = [None] * len(episodes)
     done = []
-    shown = with_labels if isinstance(system, Framework) else tuple
     for number, real in enumerate(zip(*(e.sessions for e in episodes), strict=True), 1):
         said = [bare(session.utterances[: None if number <= REAL else GIVEN]) for session in real]
         for _ in range(0 if number <= REAL else GENERATED):
             replies = [_next_reply(e, number, own) for e, own in zip(episodes, said, strict=True)]
             cues = zip(memories, replies, strict=True)
             recalled = recall(system, [Cue(m, r.context, r.utterance.speaker) for m, r in cues])
-            labelled = (replace(reply, context=shown(reply.context)) for reply in replies)
+            labelled = map(partial(_labelled, system), replies, memories)
             prompts = list(map(cued, labelled, map(as_lines, recalled)))
             texts = responder.generator.generate(prompts, responder.decoding)
             said = [
@@ -93,6 +92,20 @@ def _talk(episodes: Sequence[Episode], system: MemorySystem, responder: Responde
         elif number < len(episodes[0].sessions):
             memories = remember(system, list(zip(memories, done[-1], strict=True)))
     return [replace(e, sessions=tuple(own)) for e, *own in zip(episodes, *done, strict=True)]
+
+
+def _labelled(system: MemorySystem, reply: Reply, bank: Bank) -> Reply:
+    """A `Framework`'s lines show their labels, but no memory that it keeps from the replier."""
+    if not isinstance(system, Framework):
+        return reply
+    speaker = reply.utterance.speaker
+    hidden = [m.text for m in bank.active if not system.offers(m, speaker)]
+
+    def shown(u: Utterance) -> Utterance:
+        allowed = (line for line in u.labels if not any(text in line for text in hidden))
+        return u if u.speaker == speaker else replace(u, labels=tuple(allowed))
+
+    return replace(reply, context=with_labels(map(shown, reply.context)))
 
 
 def _next_reply(episode: Episode, session: int, said: Sequence[Utterance]) -> Reply:
