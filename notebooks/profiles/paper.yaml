@@ -108,8 +108,6 @@ all:
   convention: share
   budget: 128
   curve_budgets: [16, 32, 64]
-  n_selected: null
-  n_labelled: 2000
   n_generated: null
   last_utterance: true
   decoding: {beams: 3, no_repeat_ngram: 3, repetition_penalty: 1.5}

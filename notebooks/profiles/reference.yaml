@@ -158,7 +158,6 @@ all:
   n_first_sessions: 16
   budget: 128
   n_replies: 200
-  n_selected: 200
 
 10_memory_responses.data=msc:
   <<: *msc_modules
@@ -168,7 +167,6 @@ all:
   budget: 32
   curve_budgets: [16, 64, 128]
   n_replies: 2000  # 930 give 80% power for a lead of 0.013 over BM25; Holm's correction takes more
-  n_selected: 0
   last_utterance: true
   n_generated: 400  # for 0.015 of ROUGE-1, if replies' differences spread by 0.1
 

@@ -17,8 +17,9 @@ from longtalk.corpora import Splits, sample_replies, split_episodes
 from longtalk.dialogue import Memory
 from longtalk.errors import LongtalkError, LongtalkWarning
 from longtalk.files import bundled
-from longtalk.memory import PiSelector, PromptedSelector, PromptedUpdater
+from longtalk.memory import EntailmentUpdater, Entry, PiSelector, PromptedSelector, PromptedUpdater
 from longtalk.memory.systems import everything, individual, unshared
+from longtalk.memory.update import Case
 from made_up import Scripted, episode
 
 pytestmark = pytest.mark.filterwarnings("ignore::longtalk.errors.LongtalkWarning")
@@ -49,10 +50,8 @@ def test_a_system_that_cannot_be_saved_or_does_not_apply_is_named(locomo, tiny, 
 
 
 def test_the_model_that_selected_replies_cannot_score_a_draw_of_them(locomo, smol, tmp_path):
-    modules = modules_for(locomo, smol, tmp_path)
-    replies = modules.replies(
-        locomo, 2, select.keys_of(select.selection(locomo, smol).query("selected"))
-    )
+    among = select.keys_of(select.selection(locomo, smol).query("selected"))
+    replies = modules_for(locomo, smol, tmp_path, among=among).replies(locomo, 2)
     with pytest.raises(LongtalkError, match="selected these replies"):
         lt.measure(locomo, smol, ["recent"], items=replies, placebo=False)
 
@@ -61,6 +60,16 @@ def test_the_update_pairs_are_balanced_and_share_nothing_with_those_for_tuning()
     dev, test = (pd.read_csv(bundled(f"data/memory_updates/{s}.csv")) for s in ("dev", "test"))
     assert list(test["operation"].value_counts()) == [30] * 4
     assert set(dev["old"]).isdisjoint(test["old"])
+
+
+def test_the_default_updater_decides_most_held_out_pairs_rightly():
+    def entry(text, owner):
+        return Entry(text, "persona" if owner else "shared_memory", owner or None, id=0, session=1)
+
+    pairs = pd.read_csv(bundled("data/memory_updates/test.csv"), keep_default_na=False)
+    cases = [Case(entry(p.new, p.owner), [entry(p.old, p.owner)]) for p in pairs.itertuples()]
+    decided = [decision.operation for decision in EntailmentUpdater().decide(cases)]
+    assert (pairs["operation"] == decided).mean() > 0.75
 
 
 def test_every_module_can_be_fine_tuned_and_on_the_training_episodes_alone(sample, tiny, tmp_path):

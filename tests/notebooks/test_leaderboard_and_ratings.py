@@ -38,7 +38,7 @@ def figures(home, models):
         "all": {"data": "talks", "budget": 48, "n_questions": 6, "max_tokens": 3, **models},
         "15_leaderboard": {"systems": [*systems, "stores.py:QuestionsOnly"], "n_replies": 6},
         "16_validity": {"systems": systems, "n_second": 6, "n_written": 2},
-        "12_human_evaluation": {"n_replies": 4, "max_context": 1, "shown_context": 2},
+        "12_human_evaluation": {"n_replies": 4, "max_context": 1},
     }
     profile["15_leaderboard"] |= {"published": ["judged.jsonl"], "n_published": 8}
     profile["15_leaderboard"] |= {"published_budgets": [24, 48]}
@@ -101,7 +101,7 @@ def test_raters_see_the_context_and_simulated_ratings_favour_neither_system(figu
     replies = {reply.key: reply for e in lt.load(home / "talks") for reply in e.replies()}
     assert key.systems == ("none", "bm25") and len(key.pairs) == 4
     for pair in key.pairs:
-        shown = replies[pair.episode, pair.reply].context[-2:]
+        shown = replies[pair.episode, pair.reply].context
         assert pair.context == "\n".join(u.line for u in shown)
     assert set(pd.read_csv(folder / "simulated_means.csv")["net"].dropna()) == {0}
     results = [r for r in record(folder)["results"] if r["kind"] in ("figure", "table")]

@@ -7,6 +7,7 @@ import pytest
 
 import longtalk as lt
 from command import run
+from longtalk.records.folders import to_parquet
 from published import check_run, record
 from servers import asked, completion
 
@@ -24,7 +25,7 @@ def figures(home, models):
     measured = MEASURED | {"bertscore_model": "distilbert/distilbert-base-uncased"}
     responses = {"systems": ["episode", "individual", "episode_tuned"], "two_folds": True}
     responses |= {"n_questions": 3, "n_generated": 4, "n_replies": 6, "max_tokens": 2}
-    responses |= {"n_labelled": 1, "n_selected": 6, "curve_budgets": [8]}
+    responses |= {"curve_budgets": [8]}
     profile = {
         "all": models,
         "09_memory_modules": measured | {"n_replies": 20, "n_scored": 8},
@@ -49,10 +50,7 @@ def test_selection_is_pooled_over_memories(figures):
 def test_the_selector_its_oracle_and_the_systems_have_equal_budgets(figures):
     rows = lt.load_rows(figures / "09_memory_modules", "selection_pi")
     assert rows["condition"].nunique() == 6 and rows["recalled_tokens"].between(1, 32).all()
-    assert set(rows.query("oracle")["condition"]) == {
-        "shortlist_oracle",
-        "shortlist_oracle_placebo",
-    }
+    assert rows["oracle"].all()  # Every bank is gold.
     rows = lt.load_rows(figures / "10_memory_responses", "budgets")
     assert set(rows["budget"]) == {8, 64} and (rows["recalled_tokens"] <= rows["budget"]).all()
     assert rows.query("condition == 'episode'")["recalled_tokens"].all()
@@ -130,14 +128,22 @@ def test_only_a_scorer_that_passes_its_trial_is_used(
     assert not (folder / "likelihoods.png").exists()
     scores = pd.read_csv(folder / "scores.csv")
     assert scores["criterion"].nunique() == 6
-    assert list(scores["mean"]) == [3 if part == "1 to 5" else 1 for part in scores["sessions"]]
-    assert scores.groupby("sessions")["n"].max().tolist() == [1, 1, 3, 1, 1]
+    assert list(scores["mean"]) == [3 if part == "up to 5" else 1 for part in scores["sessions"]]
+    assert scores.groupby("sessions")["n"].max().tolist() == [1, 1, 1, 1]
     chats = whole_rows(folder, "self_chats")
     differences = pd.read_csv(folder / "differences.csv")
     assert list(differences["sessions"]) == list(differences["other_recall"]) == [4] * 3
     assert len(chats) == 12 and set(chats["session"]) == {3, 4, 5, 6}
     assert set(chats["prompt"].str.count("\n")) == {1}
     assert set(chats["generated"].str.count("\n")) == {7}
+
+    # These are the rows of a corpus without shared memories.
+    bare = shutil.copytree(folder, tmp_path / "bare")
+    for path in (bare / "rows/measures.parquet", bare / "rows/differences.parquet"):
+        rows = pd.read_parquet(path)
+        path.write_bytes(to_parquet(rows[~rows.isin(["no_shared"]).any(axis=1)]))
+    again = run(tmp_path, {"all": {"replay": str(bare)}}, "11") / "11_multi_session"
+    assert list(pd.read_csv(again / "differences.csv")["other_recall"]) == ["4", "not applicable"]
 
 
 def annotator(body):

@@ -6,12 +6,13 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from longtalk import memory
+from longtalk.analysis.select import subset_keys
 from longtalk.core.blinding import bare
 from longtalk.core.experiment import System
 from longtalk.core.items import sample_questions
@@ -21,6 +22,7 @@ from longtalk.corpora import Splits, sample_replies
 from longtalk.corpora.sampling import Picks
 from longtalk.dialogue import Episode, Item, Memory, Reply, Session, Utterance
 from longtalk.errors import LongtalkError, require_count, unknown, warn
+from longtalk.lm import chat_model
 from longtalk.lm.decoding import Decoding, Generator
 from longtalk.lm.lora import Lora, train_adapter
 from longtalk.lm.model import LanguageModel
@@ -34,6 +36,9 @@ from longtalk.memory.systems import everything, gold_summary, summary_examples
 from longtalk.memory.update import Updater
 from longtalk.retrieval.dense import Dense
 from longtalk.retrieval.oracles import ShortlistOracle
+
+if TYPE_CHECKING:
+    from longtalk.report.run import Run
 
 FORMS = {
     "extractor": ("trained", "prompted"),
@@ -293,7 +298,7 @@ class Modules:
         """A seeded draw of up to `n`, which may be empty."""
         keys = {r.key for e in episodes for r in e.replies() if r.utterance.text.strip()}
         keys = keys.intersection(*(own for own in (among, self.among) if own is not None))
-        keys = Picks(keys, among.selector) if isinstance(among, Picks) else keys
+        keys = Picks(keys, self.among.selector) if isinstance(self.among, Picks) else keys
         n = len(keys) if n is None else min(n, len(keys))
         return sample_replies(episodes, n, seed=self.seed, among=keys) if n else []
 
@@ -348,6 +353,26 @@ class Modules:
         settings = Training(**{"seed": self.seed, **self.training, **changes}), Lora(**self.lora)
         folder = self.folder / "memory" / train[0].corpus / (name or module)
         return train_adapter(lm, pairs, folder, *settings, episodes=train, by_token=True), True
+
+
+def modules_of(run: "Run", episodes: Sequence[Episode], parameters: Mapping[str, Any]) -> Modules:
+    """The modules that a notebook's `parameters` describe, so that 09, 10 and 11 get the same.
+
+    A corpus without gold memories skips the run.
+    """
+    if not gold_memories(episodes):
+        run.skip("This corpus has no gold memories; 13_build_dataset can annotate it.")
+    splits = run.split(episodes, parameters["dev_share"], parameters["test_share"])
+    dtype, chat = parameters["dtype"], parameters["chat"]
+    lm = run.use(LanguageModel(parameters["model"], dtype=dtype, chat=chat))
+    names = "training response_training lora forms n_lessons span prune verbatim max_context seed"
+    settings = {name: parameters[name] for name in names.split() if name in parameters}
+    if name := parameters["assistant"]:
+        settings["assistant"] = run.use(chat_model(name, parameters["assistant_served"], dtype))
+    if name := parameters.get("responder_model"):
+        settings["responder_lm"] = run.use(LanguageModel(name, dtype=dtype, chat=chat))
+    among = subset_keys(parameters["subset"], episodes, lm)
+    return Modules(splits, lm, run.folders.runs, among=among, **settings)
 
 
 def _cites_its_past(episodes: Sequence[Episode]) -> bool:
