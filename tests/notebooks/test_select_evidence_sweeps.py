@@ -96,6 +96,6 @@ def test_the_four_analyses_stand_side_by_side_with_their_own_nets(tmp_path):
     )
     own = lt.compare(lt.load_rows("04_oracles", "whole_past")).dropna(subset="net")
     assert list(nets["net"]) == pytest.approx(list(own["net"]))
-    rates = pd.read_csv(folder / "callbacks.csv").set_index(["sessions", "condition", "metric"])
-    selected = lt.load_rows(SELECT, "labels")["selected"].mean()
-    assert rates.loc[("All", "seed 0", "calls_back"), "mean"] == pytest.approx(selected)
+    early = lt.load_rows(SELECT, "labels").query("session <= 4 and position <= 11")
+    rates = pd.read_csv(folder / "callbacks.csv")["mean"]
+    assert list(rates) == pytest.approx([early["selected"].mean()] * 2)
