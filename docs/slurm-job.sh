@@ -1,4 +1,7 @@
 #!/bin/bash
+# The notebooks run in one task, and the other tasks are workers. All nodes must share the checkout
+# and the models. Submit it from the checkout: sbatch docs/slurm-job.sh ib0
+# For a later job to resume, copy results.sqlite to and from LONGTALK_CACHE.
 #SBATCH --nodes=2 --ntasks-per-node=4 --gpus-per-task=1 --cpus-per-task=8
 set -eu
 interface=${1:?Name the interface that joins the nodes, such as ib0}

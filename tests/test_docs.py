@@ -25,7 +25,7 @@ PAGES = {
     for path in [ROOT / "README.md", ROOT / "data/README.md", *sorted(ROOT.glob("docs/*.md"))]
 }
 # By test_own_system.py, and by a test of its own below.
-RUN_ELSEWHERE = ("docs/own-system.md", "docs/human-evaluation.md")
+RUN_ELSEWHERE = ("docs/own-system.md", "docs/papers.md")
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
@@ -105,7 +105,7 @@ def test_the_example_of_rating_sheets_reads_what_raters_wrote(tmp_path, monkeypa
 
     monkeypatch.setattr(ratings, "write_sheets", write_and_rate)
     monkeypatch.chdir(tmp_path)
-    [example], scope = examples("docs/human-evaluation.md"), {"table": table}
+    [example], scope = examples("docs/papers.md"), {"table": table}
     exec(example, scope)
     means = ratings.statistics.rating_means(scope["kept"])
     assert list(means.query("condition == 'bm25'")["net"]) == [2] * 3
@@ -152,3 +152,8 @@ def test_the_api_page_is_what_the_docstrings_give():
 
 def test_the_readme_is_short():
     assert len(PAGES["README.md"].replace("|", " ").split()) <= 800
+
+
+def test_the_manual_is_short():
+    words = {page: len(text.split()) for page, text in PAGES.items() if page != "docs/api.md"}
+    assert words["docs/results.md"] <= 1200 and sum(words.values()) <= 12_000

@@ -69,8 +69,8 @@ def test_a_system_that_recalls_a_retrievers_turn_gets_its_pi(tiny):
 
 
 def test_the_manuals_own_system_runs_and_is_short(tiny, sample):
-    page = bundled("docs/memory.md").read_text("utf-8")
-    code = re.search(r"## Your own system.*?```python\n(.*?)```", page, re.DOTALL)[1]
+    page = bundled("docs/own-system.md").read_text("utf-8")
+    code = re.search(r"## A memory that is a value.*?```python\n(.*?)```", page, re.DOTALL)[1]
     assert len(code.splitlines()) <= 20
     code = code.replace('"HuggingFaceTB/SmolLM2-135M"', repr(tiny.checkpoint.source))
     scope = {}
