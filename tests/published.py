@@ -1,23 +1,15 @@
 """What every notebook's results must satisfy."""
 
+import inspect
 import json
 
 import pandas as pd
 
 import longtalk as lt
 from command import run
+from made_up import Latest
 
-PLUG_IN = """
-class Mine:
-    def __init__(self):
-        self.lines = []
-
-    def add(self, session):
-        self.lines += [u.line for u in session.utterances]
-
-    def search(self, query):
-        return self.lines[::-1]
-"""
+PLUG_IN = inspect.getsource(Latest).replace("class Latest", "class Mine")
 
 
 def record(folder):

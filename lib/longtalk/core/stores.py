@@ -17,6 +17,7 @@ from longtalk.core.plugins import modules_behind
 from longtalk.dialogue import Item, Session, Utterance
 from longtalk.errors import LongtalkError
 
+RESULTS = 200  # that an adapter asks for, so that the token budget cuts every system's list
 Texts = tuple[str, ...]
 _TRIAL = "a trial chat"
 _TRIAL_SESSIONS, _TRIAL_UTTERANCES = 5, 12  # the most real sessions; the least in the made-up one

@@ -4,6 +4,7 @@ from importlib.util import find_spec
 
 from longtalk.core.prompts import stamp
 from longtalk.core.setup import Setup
+from longtalk.core.stores import RESULTS
 from longtalk.dialogue import Session
 from longtalk.errors import LongtalkError
 from longtalk.retrieval.dense import for_a_store
@@ -12,7 +13,6 @@ if find_spec("langgraph") is None:
     raise LongtalkError("LangGraph is not installed: pip install '.[langgraph]' in the checkout.")
 
 NAMESPACE = ("memories",)
-RESULTS = 200  # so that the token budget cuts the list, as it does every other system's
 
 
 class LangGraph:

@@ -19,6 +19,7 @@ from huggingface_hub import try_to_load_from_cache
 
 from longtalk.core.prompts import stamp
 from longtalk.core.setup import Setup
+from longtalk.core.stores import RESULTS
 from longtalk.dialogue import Session
 from longtalk.errors import LongtalkError, warn
 from longtalk.lm.endpoint import Endpoint
@@ -31,7 +32,6 @@ if not all(map(find_spec, ["mem0", "fastembed", "spacy"])):
 MODEL_VARIABLE, STAND_IN_VARIABLE = "LONGTALK_MEM0_MODEL", "LONGTALK_MEM0_BM25"
 SPACY_MODEL, KEYWORD_MODEL, STOP_WORDS = "en_core_web_sm", "Qdrant/bm25", "english.txt"
 USER = "conversation"
-RESULTS = 200  # so that the token budget cuts the list, as it does every other system's
 
 
 class Mem0:

@@ -59,7 +59,7 @@ class Hybrid(Weighted):
     ) -> np.ndarray:
         query, language = context[-1].content, self._bm25.language
         words, bursts = split_words(query, language), _Bursts(turns)
-        dated = {date: date_match(words, date) for date in {turn.date for turn in turns}}
+        dated = {date: _date_match(words, date) for date in {turn.date for turn in turns}}
         speakers = [u.speaker for u in bursts.last]
         named = {name: set(split_words(name, language)) <= set(words) for name in set(speakers)}
         asks = np.array([bool(_QUESTION_MARK.search(u.text)) for u in bursts.last])
@@ -173,7 +173,7 @@ def _about_self(text: str) -> float:
     return 10 * (len(_I.findall(text)) - len(_YOU.findall(text))) / (len(text.split()) + 5)
 
 
-def date_match(words: Sequence[str], date: datetime | None) -> float:
+def _date_match(words: Sequence[str], date: datetime | None) -> float:
     """1 if the query names the session's month, and 2 if also a day in the week up to it.
 
     The month must stand beside a number, and a year must be the session's.
