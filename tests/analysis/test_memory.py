@@ -5,19 +5,19 @@ import pytest
 
 import longtalk as lt
 from longtalk.analysis import select
-from longtalk.analysis.memory import (
-    Modules,
+from longtalk.analysis.memory import Modules
+from longtalk.corpora import Splits, sample_replies, split_episodes
+from longtalk.dialogue import Memory
+from longtalk.errors import LongtalkError, LongtalkWarning
+from longtalk.files import bundled
+from longtalk.memory import EntailmentUpdater, Entry, PiSelector, PromptedSelector, PromptedUpdater
+from longtalk.memory.gold import (
     first_sessions,
     gold_choices,
     gold_memories,
     gold_pasts,
     spoken_choice,
 )
-from longtalk.corpora import Splits, sample_replies, split_episodes
-from longtalk.dialogue import Memory
-from longtalk.errors import LongtalkError, LongtalkWarning
-from longtalk.files import bundled
-from longtalk.memory import EntailmentUpdater, Entry, PiSelector, PromptedSelector, PromptedUpdater
 from longtalk.memory.systems import everything, individual, unshared
 from longtalk.memory.update import Case
 from made_up import Scripted, episode

@@ -72,7 +72,7 @@ def test_every_part_of_episode_comes_back(tiny, tiny_encoder, mock, tmp_path):
         assert describe(loaded, tmp_path / "a") == describe(system, tmp_path / "b")
 
 
-def test_an_older_folder_selects_as_it_did_or_says_why_not(tiny, tiny_encoder, tmp_path):
+def test_a_selector_with_other_signals_is_refused(tiny, tiny_encoder, tmp_path):
     selector = memory.PiSelector(Dense(tiny_encoder), tiny)
     framework = memory.Framework(memory.PromptedExtractor(tiny), selector, None)
     save_system(System("episode", tiny, framework), tmp_path)
@@ -84,16 +84,6 @@ def test_an_older_folder_selects_as_it_did_or_says_why_not(tiny, tiny_encoder, t
     with pytest.raises(LongtalkError, match="other signals"):
         load_system(tmp_path)
 
-    def with_threshold(record):
-        settings = {"earlier": 0, "own": 3, "most": 2, "threshold": 1.5}
-        encoder = part(record)["arguments"]["encoder"]
-        part(record).update(part="EncoderSelector", arguments={"encoder": encoder, **settings})
-
-    edit(tmp_path, with_threshold)
-    pool = [lt.dialogue.Memory("I row.", "persona", owner) for owner in ("Ann", "Bob")]
-    choices = [memory.Choice(said, "Bob", pool) for said in (EPISODES[0].utterances[:2], ())]
-    assert load_system(tmp_path).ranker.selector.select(choices) == [[1], []]
-
 
 @pytest.mark.parametrize(
     ("change", "cause"),
@@ -101,7 +91,6 @@ def test_an_older_folder_selects_as_it_did_or_says_why_not(tiny, tiny_encoder, t
         (lambda r: r.update(format=2), "newer longtalk"),
         (lambda r: r.pop("system"), "is damaged"),
         (lambda r: r["system"].update(part="Mine"), "is damaged"),
-        (lambda r: r["system"].update(part="CheckedExtractor"), "Train it again"),
         (lambda r: r["system"]["arguments"].update(ranker="mine.py:Mine"), "neither a bundled"),
         (lambda r: r["system"]["arguments"]["lm"]["arguments"].update(colour=1), "is damaged"),
     ],

@@ -31,7 +31,6 @@ PARTS = {
     "longtalk.retrieval": "Dense Reranker",
     "longtalk.memory": "Comedy EntailmentUpdater Framework "
     "PiSelector PromptedExtractor PromptedSelector PromptedUpdater Rsum Summariser",
-    "longtalk.memory.selectors": "EncoderSelector",
     "longtalk.memory.update": "EntailmentModel",
     "longtalk.memory.systems": "everything individual unshared",
 }
@@ -120,8 +119,6 @@ def rebuild(description: Any, folder: Path, cache: CacheChoice) -> Any:
         return tuple(rebuild(value, folder, cache) for value in description)
     if not isinstance(description, dict):
         return description
-    if description.get("part") == "CheckedExtractor":
-        raise LongtalkError(f"{folder} holds an older episode_tuned. Train it again, with 10.")
     given: Any = description.get("values", description.get("arguments", {}))
     arguments = {key: rebuild(value, folder, cache) for key, value in given.items()}
     if "values" in description:

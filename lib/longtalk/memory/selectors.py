@@ -108,33 +108,6 @@ class PiSelector:
         return list(map(_signals_of, choices, _cosines(self.encoder, choices)))
 
 
-@dataclass(frozen=True)
-class EncoderSelector:
-    """Found in older system folders. It takes up to `most` memories that score above `threshold`.
-
-    A score is the cosine with the last utterance, plus `earlier` times the highest with any before
-    it, plus `own` unless the memory is about the other speaker.
-    """
-
-    encoder: Dense
-    earlier: float
-    own: float
-    most: int
-    threshold: float
-
-    def select(self, choices: Sequence[Choice]) -> list[list[int]]:
-        return [self._best(*choice) if choice.context and choice.pool else [] for choice in choices]
-
-    def _best(
-        self, context: Sequence[Utterance], speaker: str, pool: Sequence[Memory]
-    ) -> list[int]:
-        said = self.encoder.embed([u.content for u in context], query=True)
-        cosines = self.encoder.embed([m.text for m in pool], query=False) @ said.T
-        scores = cosines[:, -1] + self.earlier * cosines[:, :-1].max(1, initial=0)
-        scores += [self.own * (m.owner in (speaker, None)) for m in pool]
-        return [int(i) for i in ranking(scores)[: self.most] if scores[i] > self.threshold]
-
-
 class PromptedSelector(Prompted):
     """Shows the pool shuffled, so that its order tells nothing. An unreadable answer is none."""
 
