@@ -14,6 +14,9 @@ INTRODUCTION = """# The supported API
 
 These are the names to build on, after `import longtalk as lt`. A name that the manual does not show
 may move or go. `docs/make_api.py` writes this page from the docstrings.
+
+The examples build on each other. A method's example stands with its class, and that of a small
+type with the name that uses it. `MyStore` is [the README's](../README.md).
 """
 SUPPORTED = {
     "Conversations": "load corpora.list_chats sample_replies sample_questions "
@@ -58,7 +61,7 @@ def call(definition: Any) -> str:
     for node in ast.walk(definition.args):
         if isinstance(node, ast.arg):
             node.annotation = None
-    arguments = re.sub(r"^self\b(, )?", "", ast.unparse(definition.args))
+    arguments = re.sub(r"^(self|cls)\b(, )?|\b_\w+=None, ", "", ast.unparse(definition.args))
     return f"`{definition.name}({arguments})`"
 
 

@@ -3,6 +3,7 @@
 import ast
 import csv
 import inspect
+import json
 import re
 import runpy
 import shlex
@@ -33,7 +34,7 @@ def examples(page):
     """Its blocks of Python, but for those that say that they are not run."""
     for kind, block in re.findall(r"(?ms)^```(python|pycon)\n(.*?)^```", PAGES[page]):
         if kind == "pycon":
-            block = "\n".join(re.findall(r"(?m)^>>> (.*)", block))
+            block = "\n".join(re.findall(r"(?m)^(?:>>>|\.\.\.) (.*)", block))
         if "# not run by the tests" not in block.lower():
             yield block
 
@@ -76,9 +77,11 @@ def test_a_pages_examples_run_in_order(page, sample, tiny, tiny_model, mock, tmp
     monkeypatch.chdir(tmp_path)
     literals = {"locomo": "sample", "gapchat": "sample", "http://localhost:8000/v1": mock.url}
     literals |= {"HuggingFaceTB/SmolLM2-135M": model, "runs/quick/adapters/proposed": model}
-    literals |= {"runs/quick/retrievers/proposed": "bm25"}
+    said = {"type": "message", "date": "2024-03-02T10:15:00", "from": "Ann", "text": "Hello."}
+    (tmp_path / "result.json").write_text(json.dumps({"name": "Bob", "messages": [said]}))
     rows = lt.measure(sample, tiny, ["random", "bm25"], n=6, budget=96, max_context=1)
     scope = {"lt": lt, "episodes": sample, "lm": tiny, "rows": rows, "MyStore": MyStore}
+    scope |= {"__name__": "__main__", "out": str(tmp_path)}
     monkeypatch.setattr(names, "given", {})  # Some examples rename things.
     for example in examples(page):
         exec(made_small(example, literals), scope)
@@ -148,6 +151,8 @@ def test_the_api_page_is_what_the_docstrings_give():
     modules = {name for name in lt.__all__ if inspect.ismodule(getattr(lt, name))}
     assert set(lt.__all__) - modules <= set(listed)
     assert all(script["supported"](name).__doc__ for name in listed)
+    shown = "\n".join(examples("docs/api.md"))
+    assert not [n for n in listed if not re.search(rf"(\.|def ){n.split('.')[-1]}\b", shown)]
 
 
 def test_the_readme_is_short():

@@ -151,7 +151,11 @@ class Opening(Sequence[Utterance]):
 
 @dataclass(frozen=True, slots=True)
 class Item:
-    """Something to predict, such as a reply or the answer to a question, with what precedes it."""
+    """Something to predict, such as a reply or the answer to a question, with what precedes it.
+
+    >>> item: lt.Item = lt.sample_replies(episodes, 1)[0]
+    >>> latest: lt.Turn = item.candidates()[-1]
+    """
 
     episode: str
     speakers: tuple[str, ...]
@@ -196,7 +200,12 @@ Reply = Item
 
 @dataclass(frozen=True, slots=True)
 class Episode:
-    """Two people's sessions, in time order."""
+    """Two people's sessions, in time order.
+
+    >>> session = lt.Session(1, (lt.Utterance("D1:1", "Ann", "I have a new job."),))
+    >>> lt.Episode("ann-and-bob", (session,)).speakers
+    ('Ann',)
+    """
 
     id: str
     sessions: tuple[Session, ...] = field(repr=False)

@@ -13,7 +13,13 @@ WARNING = "Warning: "
 
 
 class LongtalkError(Exception):
-    """Something that the user can put right; the message names the cause."""
+    """Something that the user can put right; the message names the cause.
+
+    >>> try:
+    ...     lt.load("no-such-file.csv")
+    ... except lt.LongtalkError as error:
+    ...     print(error)
+    """
 
     brief = True
 

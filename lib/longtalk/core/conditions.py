@@ -32,7 +32,14 @@ def failing_as(what: str) -> Iterator[None]:
 
 
 class Condition:
-    """A subclass gives `name` and `recall`. Retrievers and stores are wrapped in one."""
+    """A subclass gives `name` and `recall`. Retrievers and stores are wrapped in one.
+
+    >>> class FirstLine(lt.Condition):
+    ...     name = "first_line"
+    ...     def recall(self, item):
+    ...         return [item.past[0].utterances[0].line]
+    >>> lt.measure(episodes, lm, [FirstLine()], n=20, max_context=2)
+    """
 
     name: str
     oracle = False

@@ -97,6 +97,8 @@ def sample_questions(
     unanswerable: also those without an answer, which can be generated for but have no PI.
     audited: leave out those whose gold answer LoCoMo's audit found wrong.
     where: only the items for which this is true.
+
+    >>> asked = lt.sample_questions(episodes, 5, audited=True)
     """
     episodes = as_episodes(episodes)
     wrong = {(id, str(number)) for id, number in wrong_answers(episodes)} if audited else set()

@@ -39,6 +39,8 @@ class Setup:
     bertscore_model: for `bertscore_oracle`.
     cache: for embeddings. By default the model's own.
     folder: where stores may keep their files. By default the system's temporary folder.
+
+    >>> lt.measure(episodes, lt.Setup(lm=lm, budget=64, max_context=2), ["bm25"], n=20)
     """
 
     lm: SkipValidation[Scorer | Generator | None] = None

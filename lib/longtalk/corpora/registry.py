@@ -129,6 +129,8 @@ def list_chats(
     """An export's chats, longest first: id, title, speakers, messages, first and last.
 
     Give ids or titles to `load` as `chats`. Titles name people, so keep this table private.
+
+    >>> lt.corpora.list_chats("result.json")
     """
     import pandas as pd  # slow to import
 

@@ -59,6 +59,9 @@ def text_metrics(
     Distinct is over all the predictions, so call this once for each condition. `bertscore` is True
     for the language's default model, a model's name, or a `BertScore`; `rescale` applies its
     baseline. `convention="share"` follows the SHARE code. The result's `attrs` state the variants.
+
+    >>> lt.text_metrics(["a cup of tea"], ["a cup of coffee"])["rouge1"].tolist()
+    [0.75]
     """
     pairs = as_pairs(predictions, references)
     japanese = sum(bool(_KANA.search(a + b)) for a, b in pairs) > len(pairs) / 2

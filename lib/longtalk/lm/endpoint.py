@@ -76,6 +76,8 @@ class Endpoint(Scorer):
     tokenizer: for scores and budgets, the served model's hub name or folder; by default `model`.
     window: the server's context length, if that is less than the model's own.
     send_ids: False sends text to be scored, for a server that takes no token ids.
+
+    >>> lt.Endpoint("my-chat-model", "http://localhost:8000/v1").generate(["Name a tea."])
     """
 
     dtype = "unknown"  # The API does not tell it.

@@ -32,7 +32,7 @@ Results = Iterator[dict[int, bytes]]
 
 
 class LanguageModel(Scorer):
-    """A causal model, by hub name or folder. Its weights load when a result is not in the cache.
+    r"""A causal model, by hub name or folder. Its weights load when a result is not in the cache.
 
     The folder may also hold a peft adapter, which names its base model. A model and its adapters
     share one copy of the weights. Where two models would crowd a device, the earlier is unloaded.
@@ -50,6 +50,10 @@ class LanguageModel(Scorer):
     share_prefixes: False forces one plain pass per request, and transformers' own generation.
     scheduler: the Dask scheduler whose workers score and generate. By default that in
         LONGTALK_SCHEDULER, and "" is none. `device` is then the workers'.
+
+    >>> lm = lt.LanguageModel("HuggingFaceTB/SmolLM2-135M")
+    >>> lm.loglikelihood([("Ann: Tea or coffee?\nBob:", " Tea, please.")])
+    >>> lm.generate(["Ann: Tea or coffee?\nBob:"], lt.Decoding(max_tokens=8))
     """
 
     def __init__(

@@ -61,6 +61,9 @@ class Chat:
     >>> chat.say("Ann", "I start at the observatory on Monday.")
     >>> chat.reply("Bob")
     >>> chat.end_session()
+    >>> chat.forget(chat.entries()[0].id)
+    >>> chat.save("ann-and-bob")
+    >>> chat = lt.Chat.load("ann-and-bob")
     """
 
     def __init__(
@@ -188,7 +191,8 @@ class Chat:
     def forget(self, id: str | int) -> list[Utterance]:
         """Take an entry out of the memory and the folder for good. Returns the lines that went too.
 
-        Those are its sources. Whatever quotes it whole goes as well, and `recalled` is emptied.
+        Those are its sources. Whatever quotes it whole goes as well, unless it has fewer than 20
+        characters. `recalled` is emptied.
         """
         self._require_bank_if_given("forget")
         if not (text := {entry.id: entry.text for entry in self.entries()}.get(id := str(id))):
