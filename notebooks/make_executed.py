@@ -21,15 +21,15 @@ def replay(profile: str, notebook: str) -> None:
     subprocess.run(command, cwd=ROOT, check=True)
 
 
-def keep(name: str) -> None:
+def keep(profile: str, name: str) -> None:
     """Without what differs from one machine or run to the next: paths and times."""
-    notebook = nbformat.read(ROOT / "runs/reference" / f"{name}.ipynb", as_version=4)
+    notebook = nbformat.read(ROOT / "runs" / profile / f"{name}.ipynb", as_version=4)
     notebook.metadata.pop("papermill")
     for cell in notebook.cells:
         cell.metadata = {"tags": tags} if (tags := cell.metadata.get("tags")) else {}
         if "injected-parameters" in tags:
-            cell.id, cell.source = "replay", '# Parameters\nreplay = "reference"'
-    path = ROOT / "notebooks/executed" / f"{name}.ipynb"
+            cell.id, cell.source = "replay", f'# Parameters\nreplay = "{profile}"'
+    path = ROOT / "notebooks/executed" / f"{name}{profile.removeprefix('reference')}.ipynb"
     path.parent.mkdir(exist_ok=True)
     nbformat.write(notebook, path)
 
@@ -39,5 +39,5 @@ if __name__ == "__main__":
         profile, name = rows.parts[-3:-1]
         if not sys.argv[1:] or name in sys.argv[1:]:
             replay(profile, name)
-            if profile == "reference":
-                keep(name)
+            if profile in ("reference", "reference.data=msc"):
+                keep(profile, name)

@@ -60,7 +60,8 @@ def listing(wheel):
 def source(tmp_path_factory):
     """A copy of the checkout, with what a user leaves lying in one."""
     copy = tmp_path_factory.mktemp("source")
-    for name in ("lib", "notebooks", "benchmarks", "data", "figures/reference"):
+    results = "figures/reference", "figures/reference.data=msc"
+    for name in ("lib", "notebooks", "benchmarks", "data", *results):
         shutil.copytree(ROOT / name, copy / name, ignore=shutil.ignore_patterns("raw"))
     for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
         shutil.copy(ROOT / name, copy)
@@ -80,7 +81,8 @@ def test_the_wheel_holds_the_package_the_notebooks_and_the_projects_own_data_alo
     code = ROOT.glob("benchmarks/*.py")  # 14_speed runs it.
     data = [ROOT / "data/rubrics.yaml", ROOT / "data/planted_facts.csv"]
     data += [*ROOT.glob("data/locomo_*"), *ROOT.glob("data/*/*.*")]
-    results = [*ROOT.glob("figures/reference/*/rows/*"), *ROOT.glob("figures/reference/*/run.json")]
+    runs = [*ROOT.glob("figures/reference/*/"), *ROOT.glob("figures/reference.data=msc/*/")]
+    results = [path for run in runs for path in (*run.glob("rows/*"), *run.glob("run.json"))]
     paths = [path.relative_to(ROOT) for path in (*notebooks, *code, *data, *results)]
     expected = {f"longtalk/{name}" for name in files_in(ROOT / "lib/longtalk")} | {
         f"longtalk/bundled/{path.as_posix()}"

@@ -15,7 +15,11 @@ from longtalk.files import bundled
 from longtalk.records.folders import Folders
 
 NOTEBOOKS = sorted(path.stem for path in bundled("notebooks").glob("*.ipynb"))
-REFERENCE = sorted(path.parent.name for path in bundled("figures/reference").glob("*/rows"))
+REFERENCE = sorted(
+    (path.parent.name, sweep)
+    for sweep in ("", ".data=msc")
+    for path in bundled(f"figures/reference{sweep}").glob("*/rows")
+)
 
 
 def cells(path):
@@ -47,14 +51,15 @@ def test_episode_is_the_paper_s_unless_a_profile_says_otherwise():
     assert any("\nverbatim = 0 " in cell.source for cell in cells("10_memory_responses"))
 
 
-@pytest.mark.parametrize("name", REFERENCE)
-def test_an_executed_notebook_is_in_step_with_its_source_and_its_figures(name):
-    executed = [cell for cell in cells(f"executed/{name}") if cell.id != "replay"]
+@pytest.mark.parametrize(("name", "sweep"), REFERENCE)
+def test_an_executed_notebook_is_in_step_with_its_source_and_its_figures(name, sweep):
+    executed = [cell for cell in cells(f"executed/{name}{sweep}") if cell.id != "replay"]
     advice = f"Run python notebooks/make_executed.py {name}"
     assert [cell.source for cell in executed] == [cell.source for cell in cells(name)], advice
     outputs = [output for cell in executed for output in cell.get("outputs", [])]
     shown = "\n".join(str(o.get("data", {}).get("text/plain", o.get("text"))) for o in outputs)
-    results = json.loads(bundled(f"figures/reference/{name}/run.json").read_bytes())["results"]
+    record = bundled(f"figures/reference{sweep}/{name}/run.json")
+    results = json.loads(record.read_bytes())["results"]
     assert all(result["text"] in shown for result in results if "text" in result), advice
     pictures = sum("image/png" in output.get("data", {}) for output in outputs)
     assert pictures == sum(result["kind"] == "figure" for result in results) > 0, advice

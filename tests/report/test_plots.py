@@ -95,4 +95,4 @@ def test_findings_follow_the_numbers(rows):
     above, undecided = verdicts(means).split(" Net not shown")
     assert "BM25 0.027 [0.013, 0.042]" in above and "Random" in undecided
     assert listing(means[:1]) == "Random 0.035 [0.025, 0.045]"
-    assert pair_verdicts(lt.head_to_head(rows)).startswith("0 of the 10 pairs")
+    assert pair_verdicts(lt.head_to_head(rows)).startswith("No condition is shown to beat")

@@ -95,7 +95,7 @@ def test_a_comparison_is_set_as_a_paper_sets_it():
         "PI oracle | 0.900 [0.800, 1.000] | 0.300 [0.200, 0.400] | 0.600 [0.500, 0.700] | 0.050",
     ]
     assert bold(MEANS) == ["0.250"]
-    assert typeset(MEANS).note.endswith("not a test. n = 1,200. Clustered by episode.")
+    assert typeset(MEANS).note.endswith("to lead. n = 1,200. Clustered by episode.")
 
 
 @pytest.mark.parametrize(

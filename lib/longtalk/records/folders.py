@@ -13,7 +13,7 @@ import pandas as pd
 
 from longtalk import files
 from longtalk.errors import LongtalkError, unknown
-from longtalk.records.parameters import OF_THE_OUTPUT
+from longtalk.records.parameters import OF_THE_OUTPUT, reference_runs
 
 FORMAT = 1
 """The version of run.json, of the files that it lists, and of an outcome."""
@@ -135,7 +135,7 @@ def _folder(run: str | Path) -> Path:
     path = Path(run).expanduser()
     if (path / "run.json").is_file():
         return path
-    known = {p.parent.name: p.parent for p in files.bundled("figures/reference").glob("*/rows")}
+    known = reference_runs()
     for name, folder in known.items():
         if str(run).zfill(2) in (name, *name.split("_", 1)):
             return folder

@@ -35,6 +35,8 @@ class RunRecord:
         self.results: list[dict[str, Any]] = []
         self.origin: Path | None = None
         """The folder whose rows are replayed."""
+        self.replaced: list[str] = []
+        """Each `name = value` in which that run's parameters differ from the notebook's."""
         namespace.update({name: parameters.located(name, namespace[name]) for name in self._names})
         if namespace.get("replay"):
             self._take_over(parameters.replayed_folder(namespace["replay"], outcome.notebook))
@@ -117,8 +119,11 @@ class RunRecord:
             raise LongtalkError(f"{folder} has no rows to replay. {origin.get('reason', '')}")
         self.origin, self._namespace["replay"] = folder, str(folder)
         self._measured_with: dict[str, Any] = origin["parameters"]
-        for name in set(self._names).difference(parameters.OF_THE_OUTPUT):
-            self._namespace[name] = origin["parameters"].get(name, self._namespace[name])
+        for name, ours in self._values().items():
+            theirs = self._measured_with.get(name, ours)
+            if theirs != ours and name not in parameters.OF_THE_OUTPUT:
+                self._namespace[name] = theirs
+                self.replaced.append(f"{name} = {theirs!r}")
         self._facts = {kind: origin.get(kind, []) for kind in self._facts}
         # A replay of a replay still names the run that measured.
         self._facts["replay"] = origin.get("replay") or {

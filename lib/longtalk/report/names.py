@@ -81,6 +81,8 @@ def verdicts(summary: pd.DataFrame, against: str = "its placebo") -> str:
     """Which of `compare`'s nets differ from 0 after Holm's correction, and by how much.
 
     `against` names what they were tested against.
+
+    >>> print(lt.report.verdicts(lt.compare(rows)))
     """
     # A net is not the difference from a placebo that harms, so it is said to differ from 0.
     rival = "" if against == "its placebo" else against
@@ -103,6 +105,8 @@ def verdicts(summary: pd.DataFrame, against: str = "its placebo") -> str:
 def pair_verdicts(pairs: pd.DataFrame) -> str:
     """How many of `head_to_head`'s pairs are shown to differ, and which."""
     shown = pairs[pairs["significant"]].to_dict("records")
-    count = f"{len(shown)} of the {len(pairs)} pairs are shown to differ after Holm's correction"
+    if not shown:
+        return "No condition is shown to beat another, after Holm's correction."
+    count = f"After Holm's correction, {len(shown)} of the {len(pairs)} differences are shown"
     leads = [f"{label(pair['condition'])} leads {label(pair['against'])}" for pair in shown]
-    return f"{count}: {'; '.join(leads)}." if 0 < len(leads) <= 6 else f"{count}."
+    return f"{count}: {'; '.join(leads)}." if len(leads) <= 6 else f"{count}."

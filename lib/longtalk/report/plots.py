@@ -29,6 +29,8 @@ def panels(
         `width` parameter overrides it.
     height: of each row, in inches.
     options: for `plt.subplots`, such as `sharey=True`.
+
+    >>> figure, (left, right) = lt.report.plots.panels(2, sharey=True)
     """
     total = figures.inches(figures.chosen_width or width or ("column" if count == 1 else "page"))
     down = math.ceil(count / (total // _NARROWEST_PANEL))
@@ -62,6 +64,8 @@ def forest(
     ax: draw here, in one panel.
 
     An oracle is a diamond. A tested estimate that is not `significant` is hollow.
+
+    >>> figure = lt.report.plots.forest(lt.compare(rows), value="net")
     """
     numbers = _estimates(numbers, value)
     lines = list(numbers["condition"].str.removesuffix(PLACEBO).unique())
@@ -110,6 +114,9 @@ def curves(numbers: pd.DataFrame, x: str, *, value: str = "mean", ax: Axes | Non
 
     `value` and `ax` are as for `forest`. Oracles are dashed, and placebos grey and dotted. Each
     line has a label, for `ax.legend()`.
+
+    >>> history = lt.load_rows("03_context_length", "history")
+    >>> lt.report.plots.curves(lt.compare(history, by="budget"), "budget").legend()
     """
     numbers, ax = _estimates(numbers, value), ax or panels()[1][0]
     colours = figures.palette(numbers["condition"])

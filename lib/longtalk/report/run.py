@@ -35,11 +35,20 @@ _SUMMARY = ["table", "condition", "metric", "mean", "low", "high", "n"]
 
 
 class Run:
-    """Made once, straight after the parameters: `run = lt.Run("my_analysis", globals())`.
+    """Saves a notebook's results. It is made once, straight after the parameters.
 
     It reads the parameters `profile`, `out`, `replay`, `width`, `labels`, `seed`, `reader` and
     `language`, where the notebook has them. In a replay it sets `replay` to the origin's folder,
     and the parameters of the measuring to the origin's.
+
+    >>> run = lt.Run("my_analysis", globals())
+    >>> run.rows("overall", lt.measure(run.load("locomo"), run.use(lm), ["bm25"], n=20))
+    >>> means = lt.compare(run.read("overall"))
+    >>> run.table("means", means, caption="Mean PI, in nats per token.")
+    >>> run.figure("pi", lt.report.plots.forest(means), means)
+    >>> run.finding(f"{len(means)} conditions were measured.")
+    >>> run.answer(lt.report.verdicts(means))
+    >>> run.finish()
     """
 
     def __init__(self, notebook: str, namespace: MutableMapping[str, Any]) -> None:
@@ -59,6 +68,8 @@ class Run:
         figures.chosen_width = namespace.get("width") if "replay" in namespace else None
         figures.inches(figures.chosen_width or "page")
         names.rename(namespace.get("labels", {}) if "replay" in namespace else {})
+        if replaced := self._record.replaced:
+            show(f"This replay's rows were measured with: {'; '.join(replaced)}.", style=SMALL)
 
     def load(
         self, data: str | Path | None, default: str = "locomo", needs_past: bool = True

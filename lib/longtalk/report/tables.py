@@ -67,14 +67,15 @@ def typeset(table: pd.DataFrame) -> Typeset:
     )
     bold, notes = np.zeros(cells.shape, dtype=bool), []
     if ends and {"p_holm", "clustered_by"} & set(table):
-        notes.append("Brackets: 95% intervals.")
+        notes.append("Brackets: uncorrected 95% intervals.")
     tested = next((name for name in ("net", "difference", "mean") if name in shown), None)
     if tested and "significant" in table and (stars := table["significant"].eq(True)).any():
         cells.loc[stars, tested] += "*"
         notes.append("* Holm-corrected p < 0.05.")
     if tested and (best := _best(table, tested)):
         bold[best, shown.index(tested)] = True
-        notes.append("Bold: the best, oracles aside; not a test.")
+        aside = ", oracles aside" if are_oracles(table).any() else ""
+        notes.append(f"Bold: the best{aside}, whether or not it is shown to lead.")
     notes += [_SAID_ONCE[name].format(table[name].iloc[0]) for name in once]
     return Typeset(cells.set_axis([headings[n] for n in shown], axis=1), bold, " ".join(notes))
 
