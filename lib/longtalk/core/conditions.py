@@ -36,6 +36,7 @@ class Condition:
 
     >>> class FirstLine(lt.Condition):
     ...     name = "first_line"
+    ...
     ...     def recall(self, item):
     ...         return [item.past[0].utterances[0].line]
     >>> lt.measure(episodes, lm, [FirstLine()], n=20, max_context=2)
