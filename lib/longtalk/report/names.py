@@ -107,6 +107,6 @@ def pair_verdicts(pairs: pd.DataFrame) -> str:
     shown = pairs[pairs["significant"]].to_dict("records")
     if not shown:
         return "No condition is shown to beat another, after Holm's correction."
-    count = f"After Holm's correction, {len(shown)} of the {len(pairs)} differences are shown"
+    count = f"Differences shown after Holm's correction: {len(shown)} of {len(pairs)}."
     leads = [f"{label(pair['condition'])} leads {label(pair['against'])}" for pair in shown]
-    return f"{count}: {'; '.join(leads)}." if len(leads) <= 6 else f"{count}."
+    return f"{count} {'; '.join(leads)}." if len(leads) <= 6 else count
