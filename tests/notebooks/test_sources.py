@@ -83,6 +83,7 @@ from longtalk.cli import app
 app("run 2 3 4 5 -p replay reference --out .".split())"""
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
     assert done.returncode == 0, done.stdout
+    assert b"n_replies = 1500;" in (tmp_path / "runs/quick/02_pi_histograms.ipynb").read_bytes()
     tables = list(bundled("figures/reference").glob("0[2-5]_*/*.csv"))
     assert len(tables) > 20 and not (tmp_path / "nowhere").exists()
     for path in tables:
