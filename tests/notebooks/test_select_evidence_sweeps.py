@@ -92,7 +92,7 @@ def test_the_four_analyses_stand_side_by_side_with_their_own_nets(tmp_path):
     runs = [str(folder) for folder in sorted(tmp_path.glob("figures/mine.seed=*"))]
     folder = run(tmp_path, {"all": {"runs": runs}}, "17") / SIDE_BY_SIDE
     nets = pd.read_csv(folder / "analyses.csv").query(
-        "analysis == 'Whole past' and run == 'seed 1'"
+        "analysis.str.endswith('the best one') and run == 'seed 1'"
     )
     own = lt.compare(lt.load_rows("04_oracles", "whole_past")).dropna(subset="net")
     assert list(nets["net"]) == pytest.approx(list(own["net"]))
