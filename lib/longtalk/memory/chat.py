@@ -191,8 +191,8 @@ class Chat:
     def forget(self, id: str | int) -> list[Utterance]:
         """Take an entry out of the memory and the folder for good. Returns the lines that went too.
 
-        Those are its sources. Whatever quotes it whole goes as well, unless it has fewer than 20
-        characters. `recalled` is emptied.
+        Those are its sources. If the entry has 20 characters or more, whatever quotes it whole
+        goes as well. `recalled` is emptied.
         """
         self._require_bank_if_given("forget")
         if not (text := {entry.id: entry.text for entry in self.entries()}.get(id := str(id))):

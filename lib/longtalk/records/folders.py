@@ -106,7 +106,7 @@ def to_parquet(rows: pd.DataFrame) -> bytes:
 def load_rows(run: str | Path | Sequence[str | Path], table: str) -> pd.DataFrame:
     """The rows behind one of a notebook's tables, as `measure` gave them but without any text.
 
-    run: a notebook's name for its reference run, which is on LoCoMo or else on MSC; or the folder
+    run: a notebook's name for its reference run, which for some is on MSC; or the folder
         of any run's figures. A list of those gives all their rows, with a `run` column that says
         how their parameters differ.
     table: the name of a file in that folder's `rows/`.

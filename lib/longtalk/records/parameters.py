@@ -201,15 +201,15 @@ def read_corpus(data: Any, reader: Mapping[str, Any]) -> list[Episode]:
 
 
 def reference_runs() -> dict[str, Path]:
-    """Each notebook's reference run. Where there is none on LoCoMo, it is the one on MSC."""
+    """Each notebook's reference run. Where figures/reference lacks one, it is that on MSC."""
     profiles = (files.bundled("figures") / name for name in ("reference.data=msc", "reference"))
     return {rows.parent.name: rows.parent for folder in profiles for rows in folder.glob("*/rows")}
 
 
 def replayed_folder(replay: str | Path, notebook: str) -> Path:
     """The folder whose rows `replay` names: a notebook's own, a profile's, or a reference run's."""
-    if replay == "reference" and notebook in reference_runs():
-        return reference_runs()[notebook].resolve()
+    if replay == "reference" and (found := reference_runs().get(notebook)):
+        return found.resolve()
     path = Path(located("replay", replay)).expanduser()
     is_reference = re.fullmatch(r"reference(\.[^/\\]+)?", str(replay))
     for folder in (
