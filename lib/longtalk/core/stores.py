@@ -10,6 +10,7 @@ from functools import partial
 from itertools import cycle
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
+from longtalk.bars import tqdm
 from longtalk.core.awaiting import call, call_and_wait, construct
 from longtalk.core.blinding import bare, bare_session
 from longtalk.core.conditions import Condition, ConditionFailed, failing_as, name_of
@@ -156,7 +157,8 @@ class PerConversationStore(Fed):
         return closing(OpenStore(self.name, episode, self._make))
 
     def _answers(self, items: Sequence[Item]) -> Iterator[dict[int, Texts]]:
-        for talk in _conversations(items):
+        talks = _conversations(items)
+        for talk in tqdm(talks, f"Feeding {self.name}", unit="conversation", delay=2, leave=False):
             with self.open(talk.episode) as store:
                 answers = _feed(store, [talk], items)[0]
             yield answers
