@@ -11,6 +11,7 @@ from jinja2 import Environment, FileSystemLoader
 from longtalk import files
 from longtalk.errors import LongtalkError
 from longtalk.records.folders import Folders, Outcome, read_record
+from longtalk.records.parameters import reference_runs
 from longtalk.report import names, tables
 
 TEMPLATES = Environment(loader=FileSystemLoader(Path(__file__).parent), autoescape=True)
@@ -49,13 +50,9 @@ def _section(folders: Folders, notebook: str) -> dict[str, Any]:
             item["html"] = _table(folder / f"{item['name']}.csv", item.get("names", {}))
         elif item["kind"] == "example" and examples:
             item["html"] = examples.pop(0)
-    reference = files.bundled("figures/reference") / notebook / "run.json"
-    if (
-        folders.profile not in ("reference", "ranked")
-        and "replay" not in record
-        and reference.is_file()
-    ):
-        record["reference"] = read_record(reference)
+    is_reference = folders.profile.partition(".")[0] in ("reference", "ranked")
+    if not is_reference and "replay" not in record and (ours := reference_runs().get(notebook)):
+        record["reference"] = read_record(ours / "run.json")
     return record
 
 
