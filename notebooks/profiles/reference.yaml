@@ -81,42 +81,21 @@ all:
   n_questions: null
 
 07_response_models:
-  data: gapchat
-  max_repeated: 0.1
-  n_triplets: 1024
-  n_train: 1200
-  retriever_training: {epochs: 1, batch_size: 16, learning_rate: 1.0e-4, max_length: 128}
-  response_training: {epochs: 1, batch_size: 8, learning_rate: 1.0e-3, max_length: 512}
-  n_dev: 150
-
-07_response_models.data=msc:
   <<: &msc_training
+    data: msc
     max_repeated: 1.0
     dev_share: 0.2  # of `valid`, so 400 episodes train and 100 develop
     max_context: 2
     n_triplets: 2048
     n_train: 800
     retriever_training: {epochs: 1, batch_size: 8, learning_rate: 5.0e-5, max_length: 128}
+    response_training: {epochs: 1, batch_size: 8, learning_rate: 1.0e-3, max_length: 512}
   n_dev: 150
 
 08_pi_retriever:
-  data: gapchat
-  max_repeated: 0.1
-  n_triplets: 1024
-  n_train: 1200
-  retriever_training: {epochs: 1, batch_size: 16, learning_rate: 1.0e-4, max_length: 128}
-  response_training: {epochs: 1, batch_size: 8, learning_rate: 1.0e-3, max_length: 512}
-  n_pools: 500
-  n_replies: 1000
-  n_test: 200
-  max_tokens: 20
-  pool_training: {batch_size: 8}
-  n_wide: 1000
-  n_control: 1000
-
-08_pi_retriever.data=msc:
   <<: *msc_training
   n_pools: 800
+  max_tokens: 20
   pool_training: {epochs: 3}  # 300 steps
   curve: [0.25, 0.5]
   n_dev: 300

@@ -36,6 +36,11 @@ def test_the_second_reuses_the_firsts_models(figures):
     assert not [text for text in record(figures / SECOND)["warnings"] if "train" in text]
 
 
+def test_the_report_quotes_the_reference_runs_on_msc(figures):
+    report = (figures.parents[1] / "runs/tiny/report.html").read_text()
+    assert report.count("The larger reference run, on msc") == 2
+
+
 def test_each_stage_learns_from_its_own_episodes(figures, sample):
     splits = split_episodes(sample, 0.1, 0.2, 0)
     for stage, part in {
@@ -123,7 +128,7 @@ def test_the_curve_is_measured_on_development_episodes(figures, sample):
 def test_the_verdicts_follow_the_rows(tmp_path):
     """The reference run's rows, with scores whose verdicts are known."""
     origin, rng = tmp_path / "origin", np.random.default_rng(0)
-    shutil.copytree(bundled("figures/reference") / SECOND, origin)
+    shutil.copytree(bundled("figures/reference.data=msc") / SECOND, origin)
 
     def rewrite(table, **metrics):
         rows = lt.load_rows(origin, table)
@@ -132,22 +137,28 @@ def test_the_verdicts_follow_the_rows(tmp_path):
             rows[metric] = keys.map(means).fillna(0) + rng.normal(0, 0.01, len(rows))
         rows.to_parquet(origin / f"rows/{table}.parquet")
 
-    ours = {f"listwise_signals{seed}": mean for seed, mean in enumerate([0.3, 0.3, 0.05])}
+    ours = {f"reranker{seed}": mean for seed, mean in enumerate([0.3, 0.3, 0.05])}
     longer = {f"bm25{seed}": 1 for seed in range(3)}  # so the lead over it needs no control
     dense = {f"dense{seed}": 0.1 for seed in range(3)}
     rewrite("target", pi=ours | dense, recalled_tokens=longer)
     consistency = {"proposed": 0.3, "proposed_keynext_retriever": 0.4}
     rewrite("generation", rouge1={"keynext": 0.1, "proposed": 0.1}, consistency_rouge1=consistency)
     rewrite("pi", pi={"keynext": 1, "proposed": 1})
+    rewrite("own_model", pi={"keynext": -1, "proposed": 1})
     rewrite("ranking", **{"recall@1": {"proposed": 0.2, "reference_ablation": 0.05}})
     folder = run(tmp_path, {"all": {"replay": str(origin)}}, "8") / SECOND
 
     # One seed is behind Dense, though the seeds' mean is well ahead.
     target = pd.read_csv(folder / "target.csv")
     assert list(target["verdict"]) == ["holds", "undecided"]
-    assert target["significant"].all() and set(target["n"]) == {1000}
+    assert target["significant"].all() and set(target["n"]) == {2000}
     verdicts = list(pd.read_csv(folder / "claims.csv")["verdict"])
-    assert verdicts == [*["holds"] * 5, "fails", "undecided", "holds", "fails"]
+    assert verdicts == [*["holds"] * 5, "fails", "undecided", "holds", "holds", "fails"]
+
+    # Where neither label can be foreseen, the paper's contrast between them is not shown.
+    rewrite("ranking", **{"recall@1": {"proposed": -0.01, "reference_ablation": -0.01}})
+    folder = run(tmp_path, {"all": {"replay": str(origin)}}, "8") / SECOND
+    assert list(pd.read_csv(folder / "claims.csv")["verdict"])[-2:] == ["fails", "undecided"]
 
 
 def test_the_peers_are_timed_in_turn_and_give_the_scorers_values(home, models, tmp_path):
