@@ -47,7 +47,7 @@ all:
   n_replies: null
   sessions: [3]
   max_position: null
-  n_whole_past: 400
+  n_whole_past: 1600  # for an interval under 0.05 wide, at the spread of 400 earlier ones
   whole_past_retrievers: [random, bm25, dense]  # in 02, hybrid is level with bm25
   n_checked: 24  # three from each episode that the shortlist was not tuned on
   generation_retrievers: [pi_oracle]
