@@ -2,7 +2,7 @@
 
 import lazy_loader
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # The names are listed in __init__.pyi, and each is imported when it is first used. So
 # `import longtalk` loads neither pandas nor torch.
