@@ -100,6 +100,9 @@ def test_the_report_says_what_one_chat_cannot_show(figures):
     )
     assert pd.read_csv(figures / "02_pi_histograms/overall.csv")["net"].isna().all()
     assert (figures / "02_pi_histograms/histograms.pdf").exists()
+    results = records(figures)["02"]["results"]
+    assert not [r for r in results if r["kind"] == "figure" and "placebo" in r["caption"]]
+    assert "raw PI" in (figures / "02_pi_histograms/pairs.tex").read_text("utf-8")
 
 
 def test_a_russian_table_gets_no_net_and_keeps_its_names_to_itself(tmp_path, tiny_model):
