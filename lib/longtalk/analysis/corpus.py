@@ -44,7 +44,7 @@ def corpus_statistics(
         "Episodes": len(episodes),
         "Sessions": len(sessions),
         "Utterances": int(sizes["utterances"].sum()),
-        "Period": f"{min(years)}–{max(years)}" if years else "",
+        "Period": "–".join(map(str, sorted({min(years), max(years)}))) if years else "",
         "Sessions per episode": len(sessions) / len(episodes),
         "Utterances per session": sizes["utterances"].mean(),
         "Turns per session": n_turns / len(sessions),
