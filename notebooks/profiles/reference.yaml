@@ -47,7 +47,7 @@ all:
   n_replies: null
   sessions: [3]
   max_position: null
-  n_whole_past: 1600  # for an interval under 0.05 wide, at the spread of 400 earlier ones
+  n_whole_past: 1600  # for an interval under 0.05 wide on the oracle's net
   whole_past_retrievers: [random, bm25, dense]  # in 02, hybrid is level with bm25
   n_checked: 24  # three from each episode that the shortlist was not tuned on
   generation_retrievers: [pi_oracle]
@@ -56,7 +56,7 @@ all:
   reader: {split: test}
   n_replies: 330  # 11 from each of 30 sessions, for an oracle's net of 0.026
   per_session: 11
-  n_whole_past: 250  # for half of the oracle's net of 0.066, with Holm's correction
+  n_whole_past: 250  # for a net of 0.033, with Holm's correction
 
 05_locomo_select:
   second_model: EleutherAI/pythia-70m
